@@ -1,0 +1,92 @@
+/* The options of the command line and of -agentpath, parsed from one table by both programs. */
+#pragma once
+
+#include "common/error.h"
+
+enum {
+    MAX_EVENTS = 8,
+    MAX_PATTERNS = 64,
+    EVENT_NAME_SIZE = 64
+};
+
+enum event_kind {
+    EVENT_CPU,
+    EVENT_WALL,
+    EVENT_OFFCPU,
+    EVENT_ALLOC,
+    EVENT_LOCK,
+    EVENT_PERF, /* any other name: the recorder decides whether it is a perf event */
+};
+
+enum engine {
+    ENGINE_AUTO,
+    ENGINE_BPF,
+    ENGINE_PERF,
+    ENGINE_TIMER
+};
+enum walker {
+    WALKER_AUTO,
+    WALKER_ASGCT,
+    WALKER_VM
+};
+
+enum output_format {
+    OUTPUT_BY_EXTENSION,
+    OUTPUT_TEXT,
+    OUTPUT_COLLAPSED,
+    OUTPUT_JSON,
+    OUTPUT_HTML,
+    OUTPUT_JFR,
+    OUTPUT_PPROF,
+};
+
+struct event_option {
+    enum event_kind kind;
+    char name[EVENT_NAME_SIZE];
+    /* Nanoseconds, bytes for alloc, a count for perf events. 0 asks for the event's default. */
+    uint64_t interval;
+};
+
+struct pattern_list {
+    const char *items[MAX_PATTERNS];
+    size_t count;
+};
+
+/* --from or --to. */
+struct time_bound {
+    enum {
+        BOUND_NONE,
+        BOUND_AFTER_START,
+        BOUND_BEFORE_END,
+        BOUND_EPOCH
+    } base;
+    uint64_t ns;
+};
+
+/* What a report shows, and how it names frames. Zeroed, it shows everything. */
+struct report_options {
+    bool threads, annotate, total, simple, signatures, libraries, lines, dots, normalize, reverse;
+    struct pattern_list include, exclude;
+    struct time_bound from, to;
+    const char *title;
+    const char *requests; /* a load generator's CSV */
+};
+
+/* Strings point into the parsed arguments, which must outlive this. */
+struct options {
+    struct event_option events[MAX_EVENTS];
+    size_t event_count;   /* 0 when -e was not given: record cpu, or convert every event */
+    bool all_events;      /* -e all: the best set allowed here, beside any that are listed */
+    uint64_t interval;    /* -i as given, for the events that `all` or the default chooses; or 0 */
+    uint64_t duration_ns; /* 0 when not given */
+    uint64_t loop_ns;
+    enum engine engine;
+    enum walker walker;
+    int signal;     /* SIGURG unless given */
+    uint32_t depth; /* 2048 unless given */
+    bool live;
+    struct pattern_list spans;
+    const char *file;
+    enum output_format format;
+    struct report_options report;
+};

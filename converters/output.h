@@ -1,0 +1,25 @@
+/* Writing a profile in any format. */
+#pragma once
+
+#include "common/options.h"
+#include "converters/profile.h"
+
+#include <stdio.h>
+
+/* Writes the report that `options` describes: its events, filters and naming. 0 or -errno. */
+MUST_CHECK int output_write(struct profile *p, enum output_format format,
+                            const struct options *options, FILE *out, struct error *err);
+
+/* Writes JFR a chunk at a time, while the profile grows. */
+struct jfr_writer;
+
+/* The file stays the caller's. On success the caller owns *out. */
+MUST_CHECK int jfr_writer_new(FILE *file, struct jfr_writer **out, struct error *err);
+/*
+ * Writes and flushes one finished chunk with all that `p` gained since the last. With `forget`,
+ * the events written are dropped from `p`, so that a long recording does not fill memory.
+ */
+MUST_CHECK int jfr_writer_chunk(struct jfr_writer *w, struct profile *p, bool last, bool forget,
+                                struct error *err);
+/* Accepts NULL. */
+void jfr_writer_free(struct jfr_writer *w);

@@ -1,0 +1,222 @@
+/*
+ * The one profile model. Every format reads into it or writes from it.
+ *
+ * Strings, frames, stacks and threads are interned and named by index, and index 0 means "none".
+ * Times are nanoseconds since the Unix epoch, all from one steady clock. Nothing is kept in time
+ * order. When memory runs out, the adding functions return 0, NULL or false and set
+ * `out_of_memory`; the profile stays consistent and can still be written.
+ */
+#pragma once
+
+#include "common/array.h"
+#include "common/error.h"
+
+typedef uint32_t string_id;
+typedef uint32_t frame_id;
+typedef uint32_t stack_id;
+typedef uint32_t thread_id;
+
+enum frame_type {
+    FRAME_INTERPRETED,
+    FRAME_C1,
+    FRAME_C2,
+    FRAME_INLINED,
+    FRAME_JAVA,   /* a Java method of unknown tier, or a `native` one */
+    FRAME_NATIVE, /* C, and anything else in a library */
+    FRAME_CPP,    /* a demangled name, or the JVM's own code */
+    FRAME_STUB,   /* code that the JVM generated and that is no Java method */
+    FRAME_KERNEL,
+    FRAME_CLASS, /* the allocated or locked class, as a leaf: "java.lang.String", "byte[]" */
+    FRAME_MARK,  /* our own remark, named with its brackets: "[truncated]", "[GC pause]" */
+    FRAME_TYPE_COUNT
+};
+
+struct frame {
+    string_id owner;     /* the class, as "java/lang/String", or the library's file name */
+    string_id name;      /* UTF-8 if the source was, but any bytes can occur */
+    string_id signature; /* a Java descriptor */
+    uint32_t line;       /* 0 when unknown */
+    uint32_t type;       /* enum frame_type */
+};
+
+/* A stack is its leaf frame under the stack of its callers, whose id is always smaller. */
+struct stack {
+    stack_id parent;
+    frame_id frame;
+};
+
+struct thread {
+    string_id name;   /* may be set again while recording */
+    uint32_t tid;     /* as the process itself sees it */
+    uint64_t java_id; /* 0 when unknown, or not a Java thread */
+    bool is_java;
+    /* Exact totals, when off-CPU time was recorded. */
+    bool has_totals;
+    uint64_t cpu_ns, blocked_ns, runqueue_ns;
+};
+
+/* What a thread was doing. */
+enum activity {
+    ACTIVITY_UNKNOWN, /* waiting, for a reason that cannot be told */
+    ACTIVITY_RUNNING, /* in wall samples, this includes waiting for a CPU */
+    ACTIVITY_RUNQUEUE,
+    ACTIVITY_LOCK,
+    ACTIVITY_PARK, /* also Object.wait and native condition variables */
+    ACTIVITY_SLEEP,
+    ACTIVITY_NETWORK,
+    ACTIVITY_DISK,
+    ACTIVITY_PAGE_FAULT,
+    ACTIVITY_GC,        /* stopped by the collector; the stack ends in [GC pause] */
+    ACTIVITY_SAFEPOINT, /* stopped for anything else; the stack ends in [safepoint] */
+    ACTIVITY_COUNT
+};
+
+/*
+ * One or more samples of a thread.
+ *   cpu, perf, alloc, live: an instant; `duration` is 0.
+ *   wall: a stretch without change, of `count` samples; `weight` equals `duration`.
+ *   offcpu, lock: one wait; `weight` exceeds `duration` where it stands for others not kept.
+ */
+struct event {
+    uint64_t time; /* its start */
+    uint64_t duration;
+    uint64_t weight; /* in the track's unit */
+    uint32_t count;
+    thread_id thread;
+    stack_id stack;
+    thread_id waker;      /* offcpu: may be a thread of another process; 0 for an interrupt */
+    stack_id waker_stack; /* offcpu */
+    uint8_t activity;
+};
+
+enum track_kind {
+    TRACK_CPU,    /* ns */
+    TRACK_WALL,   /* ns */
+    TRACK_OFFCPU, /* ns */
+    TRACK_ALLOC,  /* bytes */
+    TRACK_LIVE,   /* bytes still reachable at the end */
+    TRACK_LOCK,   /* ns */
+    TRACK_COUNT,  /* occurrences of a perf event, or the numbers of a collapsed file */
+};
+
+/* AsyncGetCallTrace's failures. Up to WALK_SAFEPOINT, the index is minus its return value. */
+enum walk_error {
+    WALK_NO_JAVA_FRAME,
+    WALK_NO_CLASS_LOAD,
+    WALK_GC_ACTIVE,
+    WALK_UNKNOWN_NOT_JAVA,
+    WALK_NOT_WALKABLE_NOT_JAVA,
+    WALK_UNKNOWN_JAVA,
+    WALK_NOT_WALKABLE_JAVA,
+    WALK_UNKNOWN_STATE,
+    WALK_THREAD_EXIT,
+    WALK_DEOPT,
+    WALK_SAFEPOINT,
+    WALK_FAULT,     /* "asgct_fault": it crashed, and the guard caught that */
+    WALK_CUT_SHORT, /* "asgct_truncated": it passed off part of a stack as the whole */
+    WALK_ERROR_COUNT
+};
+
+enum loss {
+    LOSS_AGENT_FULL,  /* the agent's buffer was full: the recorder was slow or stopped */
+    LOSS_AGENT_BUSY,  /* too many threads were sampled at once, or one too often to get on */
+    LOSS_KERNEL_FULL, /* the kernel's buffer was full, or it throttled the event */
+    LOSS_NO_STACK,    /* no stack matched the kernel's record; it is kept under [lost] */
+    LOSS_COUNT
+};
+
+/* How far a track can be trusted. Totals since the profile began. */
+struct accounting {
+    bool known; /* false for other tools' files */
+    uint64_t lost[LOSS_COUNT];
+    uint64_t incomplete; /* stacks that do not reach their thread's root */
+    uint64_t coarse;     /* samples in code compiled before attach, whose inlining is coarse */
+    uint64_t compared, disagreed; /* samples that both walkers finished */
+    struct {
+        uint64_t seen, recovered;
+    } walk_errors[WALK_ERROR_COUNT];
+    uint64_t process_cpu_ns;  /* cpu: the process's own clock, to set against the weights */
+    uint64_t raised_interval; /* offcpu: the highest threshold that a flood forced, or 0 */
+};
+
+struct track {
+    enum track_kind kind;
+    string_id name;   /* "cpu", "wall", "page-faults" */
+    string_id engine; /* "bpf", "perf", "timer", "jvmti", ... */
+    uint64_t interval;
+    struct accounting accounting;
+    ARRAY_OF(struct event) events;
+};
+
+struct gc_pause {
+    uint64_t time, duration;
+    string_id cause;
+};
+
+/* A named total, such as a hardware counter's. */
+struct counter {
+    string_id name;
+    uint64_t value;
+};
+
+enum {
+    MAX_TRACKS = 16
+};
+
+struct profile {
+    uint32_t pid;
+    string_id command; /* the main class or jar, without the program's arguments */
+    string_id jvm;     /* "21.0.10" */
+    string_id collector;
+    string_id walker;
+    uint64_t start, end; /* both 0 when the source has no times */
+    bool partial;
+    bool out_of_memory;
+    ARRAY_OF(string_id) warnings; /* each gives a cause and its fix */
+
+    ARRAY_OF(struct frame) frames;
+    ARRAY_OF(struct stack) stacks;
+    ARRAY_OF(struct thread) threads;
+    struct track tracks[MAX_TRACKS];
+    size_t track_count;
+
+    ARRAY_OF(struct gc_pause) pauses;
+    struct {
+        bool known;
+        uint64_t count;    /* all safepoints, the collector's included */
+        uint64_t sync_ns;  /* time to reach them */
+        uint64_t other_ns; /* time in those that were not the collector's */
+    } safepoints;
+    ARRAY_OF(struct counter) counters;
+    struct span_set *spans; /* see spans.h; never NULL */
+
+    struct profile_index *index;
+};
+
+/* NULL when memory is short. */
+struct profile *profile_new(void);
+/* Accepts NULL. */
+void profile_free(struct profile *p);
+
+string_id profile_string(struct profile *p, const char *text);
+string_id profile_string_n(struct profile *p, const char *text, size_t length);
+/* "" for id 0. The pointer is good as long as the profile. */
+const char *profile_text(const struct profile *p, string_id id);
+frame_id profile_frame(struct profile *p, struct frame frame);
+stack_id profile_stack(struct profile *p, stack_id parent, frame_id frame);
+/* Always a new thread, because the kernel reuses tids. */
+thread_id profile_add_thread(struct profile *p, uint32_t tid, const char *name);
+/* Finds the track of this name, or adds it. The pointer is good as long as the profile. */
+struct track *profile_track(struct profile *p, enum track_kind kind, const char *name);
+/* The first track of this kind, or NULL. */
+const struct track *profile_find_track(const struct profile *p, enum track_kind kind);
+bool profile_add_event(struct profile *p, struct track *track, const struct event *event);
+bool profile_add_pause(struct profile *p, struct gc_pause pause);
+void profile_set_counter(struct profile *p, const char *name, uint64_t value);
+/* The same text is kept once. */
+PRINTF_LIKE(2, 3) void profile_warn(struct profile *p, const char *format, ...);
+
+/* "ticks_unknown_Java" */
+const char *walk_error_name(enum walk_error error);
+/* "page_fault" */
+const char *activity_name(enum activity activity);

@@ -1,0 +1,11 @@
+/* Getting the agent into a running JVM, and a connection to it. */
+#pragma once
+
+#include "native/process.h"
+
+/*
+ * Loads the agent at `library` into the JVM, with the option "connect=SOCKET", and returns the
+ * connection that the agent makes to that socket, or -errno. Sends no signal to a process that it
+ * could kill, gives up after a bounded time, and leaves no file behind.
+ */
+MUST_CHECK int attach_agent(const struct process *jvm, const char *library, struct error *err);
