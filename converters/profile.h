@@ -202,7 +202,12 @@ string_id profile_string(struct profile *p, const char *text);
 string_id profile_string_n(struct profile *p, const char *text, size_t length);
 /* "" for id 0. The pointer is good as long as the profile. */
 const char *profile_text(const struct profile *p, string_id id);
+/* Every string id is below this. */
+size_t profile_string_count(const struct profile *p);
 frame_id profile_frame(struct profile *p, struct frame frame);
+/* The FRAME_MARK of this name, such as "[truncated]". */
+frame_id profile_mark(struct profile *p, const char *name);
+/* With frame 0, it is `parent`. */
 stack_id profile_stack(struct profile *p, stack_id parent, frame_id frame);
 /* Always a new thread, because the kernel reuses tids. */
 thread_id profile_add_thread(struct profile *p, uint32_t tid, const char *name);
@@ -220,3 +225,10 @@ PRINTF_LIKE(2, 3) void profile_warn(struct profile *p, const char *format, ...);
 const char *walk_error_name(enum walk_error error);
 /* "page_fault" */
 const char *activity_name(enum activity activity);
+/* "agent_full" */
+const char *loss_name(enum loss loss);
+
+static inline bool frame_is_java(const struct frame *frame)
+{
+    return frame->type <= FRAME_JAVA;
+}
