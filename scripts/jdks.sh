@@ -1,0 +1,75 @@
+#!/bin/bash
+# Finds and installs the JDKs that the tests run on.
+#   jdks.sh list      prints "VERSION HOME" for each one found, oldest first
+#   jdks.sh install   installs those that are missing, as far as this machine allows
+# EVERYTICK_JDK_17=/some/home names one outright.
+set -euo pipefail
+
+VERSIONS=(8 11 17 21 25)
+SYSTEM_FOLDER=/opt/everytick-jdks
+USER_FOLDER=${XDG_CACHE_HOME:-${HOME:-/nonexistent}/.cache}/everytick/jdks
+
+# Prints the feature version of the JDK in $1; nothing for a mere runtime.
+version_of() {
+    [[ -x $1/bin/javac && -r $1/include/jvmti.h ]] || return 0
+    if [[ -r $1/release ]]; then
+        sed -nE 's/^JAVA_VERSION="(1\.)?([0-9]+).*/\2/p' "$1/release"
+    else
+        "$1/bin/javac" -version 2>&1 | sed -nE 's/^javac (1\.)?([0-9]+).*/\2/p'
+    fi
+}
+
+home_of() {
+    local variable=EVERYTICK_JDK_$1 home
+    if [[ -n ${!variable:-} ]]; then
+        [[ $(version_of "${!variable}") == "$1" ]] && echo "${!variable}" && return
+        echo "$variable is set to ${!variable}, which is not a JDK $1" >&2
+        return 1
+    fi
+    for home in /usr/lib/jvm/*"$1"* {"$SYSTEM_FOLDER","$USER_FOLDER"}/"$1"{/lib/jvm,}; do
+        [[ $(version_of "$home") == "$1" ]] && realpath "$home" && return
+    done
+    return 0
+}
+
+list() {
+    local version home
+    for version in "${VERSIONS[@]}"; do
+        home=$(home_of "$version")
+        [[ -z $home ]] || echo "$version $home"
+    done
+}
+
+install_one() {
+    local folder=$USER_FOLDER/$1 package=openjdk-$1-jdk-headless
+    ((EUID != 0)) || folder=$SYSTEM_FOLDER/$1
+    if command -v micromamba >/dev/null; then
+        echo "Installing JDK $1 from conda-forge into $folder"
+        # Copies, because links into root's package cache are closed to other users.
+        (umask 022 && micromamba create --quiet --yes --always-copy --prefix "$folder" \
+            --override-channels --channel conda-forge "openjdk=$1") && return
+        echo "conda-forge did not supply JDK $1; trying apt"
+    fi
+    if "$(dirname "$0")/packages.sh" available "$package"; then
+        "$(dirname "$0")/packages.sh" add "$package"
+    else
+        echo "Tests on JDK $1 will be skipped: apt has no $package, and it could not be had with" \
+            "micromamba. Install micromamba, or set EVERYTICK_JDK_$1 to such a JDK's home."
+    fi
+}
+
+install() {
+    local version home
+    for version in "${VERSIONS[@]}"; do
+        home=$(home_of "$version")
+        [[ -n $home ]] || install_one "$version"
+    done
+}
+
+case ${1:-} in
+list | install) "$1" ;;
+*)
+    echo "usage: $0 list|install" >&2
+    exit 2
+    ;;
+esac
