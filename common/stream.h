@@ -1,0 +1,207 @@
+/*
+ * The records that the agent and the recorder exchange over their socket.
+ *
+ * Each is a header and a body, padded to 8 bytes, in the machine's byte order. Times are the
+ * JVM's CLOCK_MONOTONIC and tids are the JVM's own. Both ends must be of one version.
+ *
+ *   agent     HELLO               READY  records ...        SYNCED  ...  [EXITING]        DONE
+ *   recorder        TABLE* START                      SYNC                         STOP
+ */
+#pragma once
+
+#include "common/base.h"
+
+#define STREAM_MAGIC UINT32_C(0x6b636974)
+
+enum {
+    STREAM_VERSION = 1,
+    STREAM_MAX_RECORD = 256 * 1024,
+    STREAM_MAX_DEPTH = 16384,
+    STREAM_MAX_MODULES = 4096,
+};
+
+enum stream_type {
+    /* From the agent. HELLO and FAILED keep their numbers in every version. */
+    STREAM_HELLO = 1,
+    STREAM_FAILED, /* text */
+    STREAM_READY,
+    STREAM_WARNING, /* text */
+    STREAM_THREAD,
+    STREAM_THREAD_END,
+    STREAM_METHOD,
+    STREAM_SITE,
+    STREAM_STUB,
+    STREAM_FORGET, /* methods and sites sent before the previous FORGET will not be used again */
+    STREAM_STACK,
+    STREAM_RUNNING,
+    STREAM_GC_PAUSE,
+    STREAM_TOTALS,
+    STREAM_SYNCED,
+    STREAM_EXITING, /* the JVM is ending, and waits briefly for STOP */
+    STREAM_DONE,
+
+    /* From the recorder. */
+    STREAM_TABLE = 64, /* a module's id as uint64_t, with its unwind table's descriptor */
+    STREAM_MODULES,    /* all the modules, as stream_module, by address */
+    STREAM_START,
+    STREAM_SYNC,
+    STREAM_STOP,
+
+    STREAM_FIRST_PROBE = 128, /* see stream_probes.h */
+};
+
+struct stream_header {
+    uint32_t size; /* of the body, without padding */
+    uint32_t type;
+};
+
+static inline size_t stream_padded(size_t size)
+{
+    return (size + 7) & ~(size_t)7;
+}
+
+struct stream_hello {
+    uint32_t magic, version;
+    uint32_t java_version; /* 8, 11, 17, ... */
+    char jvm[60];
+    char collector[32];
+};
+
+/* Followed by the --span patterns, each ending in NUL. An interval of 0 turns its event off. */
+struct stream_start {
+    uint64_t timer_interval_ns; /* the `timer` engine; the others only send signals */
+    uint64_t wall_interval_ns;
+    uint64_t alloc_interval_bytes;
+    uint64_t lock_interval_ns;
+    uint32_t signal;
+    uint32_t walker; /* enum walker */
+    uint32_t depth;
+    uint32_t span_count;
+    uint8_t live;
+    uint8_t snapshots; /* at SYNC and STOP, send the stack of every sleeping thread */
+    uint8_t alloc_optional, lock_optional; /* chosen by `all`: warn, not fail, if not to be had */
+    uint8_t unused[4];
+    char spans[];
+};
+
+struct stream_module {
+    uint64_t start, end, bias, id;
+};
+
+/* READY, THREAD_END and RUNNING. RUNNING says that wall sampling found the thread on the move. */
+struct stream_moment {
+    uint64_t time;
+    uint32_t tid, unused;
+};
+
+/* Sent again when a thread is renamed, or turns out to be a Java thread. */
+struct stream_thread {
+    uint64_t java_id;
+    uint32_t tid;
+    uint8_t is_java, is_agent, unused[2];
+    char name[];
+};
+
+/* Followed by its class, name, signature, and line table as HotSpot packs it. */
+struct stream_method {
+    uint64_t id;
+    uint16_t class_size, name_size, signature_size, lines_size;
+    uint8_t is_native, unused[7];
+    char text[];
+};
+
+/* A place in compiled code: the methods active there, innermost first, as Java stream frames. */
+struct stream_site {
+    uint64_t id;
+    uint8_t level;  /* 0 a native method's wrapper, 1 to 3 C1, 4 C2 */
+    uint8_t coarse; /* compiled before attach */
+    uint8_t unused[6];
+    uint64_t frames[];
+};
+
+struct stream_stub {
+    uint64_t start, size;
+    char name[];
+};
+
+/* A stream frame is one word: its kind in the top four bits, and a value. */
+enum stream_frame_kind {
+    STREAM_FRAME_NATIVE,      /* an address inside the instruction that runs or calls */
+    STREAM_FRAME_STUB,        /* likewise */
+    STREAM_FRAME_SITE,        /* a site's id */
+    STREAM_FRAME_INTERPRETED, /* a method's id, then 16 bits of bytecode index */
+    STREAM_FRAME_JAVA,        /* likewise, of unknown tier; method 0 has no known name */
+};
+
+enum { STREAM_VALUE_BITS = 60, STREAM_METHOD_BITS = 44, STREAM_NO_BCI = 0xffff };
+
+static inline uint64_t stream_frame_value(uint64_t frame)
+{
+    return frame & ((UINT64_C(1) << STREAM_VALUE_BITS) - 1);
+}
+
+static inline uint64_t stream_frame(enum stream_frame_kind kind, uint64_t value)
+{
+    return (uint64_t)kind << STREAM_VALUE_BITS | stream_frame_value(value);
+}
+
+static inline uint64_t stream_java_frame(enum stream_frame_kind kind, uint64_t method, int64_t bci)
+{
+    return stream_frame(kind, method << 16 | (bci < 0 ? STREAM_NO_BCI : (uint16_t)bci));
+}
+
+static inline enum stream_frame_kind stream_frame_kind(uint64_t frame)
+{
+    return (enum stream_frame_kind)(frame >> STREAM_VALUE_BITS);
+}
+
+enum stack_purpose {
+    STACK_SIGNALLED, /* by the kernel, for one of its records */
+    STACK_CPU_TIMER,
+    STACK_WALL_TIMER, /* the answer to RUNNING */
+    STACK_ASLEEP,     /* where the thread is from now on, in wall time */
+    STACK_SNAPSHOT,   /* where the thread sleeps, until another snapshot of it comes */
+    STACK_PROBE,
+};
+
+enum stack_flags {
+    STACK_BROKEN = 1 << 0,    /* the walk failed before the thread's root */
+    STACK_TOO_DEEP = 1 << 1,  /* the walk reached the depth limit */
+    STACK_RECOVERED = 1 << 2, /* our walker finished what AsyncGetCallTrace did not */
+    STACK_COMPARED = 1 << 3,  /* both walkers finished */
+    STACK_DISAGREED = 1 << 4,
+    STACK_WANTS_MONITOR = 1 << 5,
+    STACK_IN_PAUSE = 1 << 6, /* a GC pause was under way */
+};
+
+/* Beyond AsyncGetCallTrace's own codes, which are sent negated. */
+enum { STACK_ASGCT_FAULT = 11, STACK_ASGCT_CUT_SHORT = 12, STACK_ASGCT_FINE = 255 };
+
+/* Followed by the frames, leaf first, and then by a probe's own record. */
+struct stream_stack {
+    uint64_t time;
+    uint64_t last_drop; /* when a stack was last dropped: no older kernel record may use this one */
+    uint64_t pc, sp;
+    uint32_t cost_ns; /* in the handler */
+    uint32_t tid;
+    uint32_t value; /* the ticks of a CPU timer, or the type of a probe's record */
+    uint32_t frame_count;
+    uint8_t purpose, flags, asgct, unused[5];
+    uint64_t frames[];
+};
+
+struct stream_gc_pause {
+    uint64_t time, duration;
+    char cause[];
+};
+
+/* Since START. */
+struct stream_totals {
+    uint64_t time;
+    uint64_t process_cpu_ns;
+    uint64_t safepoints, safepoint_sync_ns, safepoint_ns;
+    uint64_t has_safepoints;
+    uint64_t ticks_dropped_full, ticks_dropped_busy; /* of the CPU timers */
+    uint64_t wall_dropped;
+    uint64_t records_dropped; /* pauses, and the names of threads and stubs */
+};
