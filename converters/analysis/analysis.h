@@ -1,0 +1,46 @@
+/*
+ * All that the reports say beyond stacks: why requests were slow, what the collector had to do
+ * with it, and where threads waited. One call works it out; every output then only prints it.
+ */
+#pragma once
+
+#include "common/options.h"
+#include "converters/analysis/findings.h"
+#include "converters/analysis/methods.h"
+#include "converters/analysis/requests.h"
+#include "converters/analysis/span_report.h"
+#include "converters/analysis/stack_facts.h"
+#include "converters/analysis/thread_time.h"
+
+struct allocator {
+    stack_id stack; /* the heaviest of the allocating method's stacks; its leaf is the class */
+    uint64_t bytes; /* of all that method's stacks */
+};
+
+enum {
+    TOP_ALLOCATORS = 3
+};
+
+struct analysis {
+    const struct profile *profile;
+    struct window window;      /* --from and --to; else all of time */
+    struct stack_facts *facts; /* stack_is_idle() tells the idle pool threads */
+    struct pause_index pauses;
+    struct span_report spans;
+    struct method_table methods;
+    struct thread_time threads;
+    struct request_log *requests; /* NULL without --requests */
+    uint64_t allocated_bytes;
+    struct allocator allocators[TOP_ALLOCATORS]; /* most first */
+    size_t allocator_count;
+    struct findings findings;
+};
+
+/*
+ * Takes time nearly linear in the events. Reads the file of `options->requests`, and fails if that
+ * cannot be used. `p` must outlive *out and not change. 0 or -errno; on success the caller owns it.
+ */
+MUST_CHECK int analysis_new(const struct profile *p, const struct report_options *options,
+                            struct analysis **out, struct error *err);
+/* Accepts NULL. */
+void analysis_free(struct analysis *a);
