@@ -30,8 +30,3 @@ stack_id stack_site(const struct stack_facts *facts, stack_id stack);
 stack_id stack_java_leaf(const struct stack_facts *facts, stack_id stack);
 /* Equal for stacks with the same Java methods. */
 uint64_t stack_java_path(const struct stack_facts *facts, stack_id stack);
-
-static inline bool frame_is_java(const struct frame *frame)
-{
-    return frame->type <= FRAME_JAVA;
-}
