@@ -1,0 +1,106 @@
+package shop;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.PrintWriter;
+import java.net.HttpURLConnection;
+import java.net.Proxy;
+import java.net.URI;
+import java.net.URL;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * Runs a shop behind a server on loopback, and orders from it as standard input asks:
+ *
+ *   load ORDERS SECONDS   orders until either limit is reached, and prints DONE and the count
+ *
+ * Each load leaves requests.csv, in JMeter's format, and timings.csv in the working folder.
+ * The end of input ends the program.
+ */
+public final class Load {
+    /** Serves the shop at /order on loopback, and returns the port. */
+    public interface Server {
+        int start(Shop shop) throws Exception;
+    }
+
+    private final ExecutorService clients =
+            Executors.newFixedThreadPool(Shop.CLIENTS, task -> Job.daemon("load-client", task));
+    private final Queue<long[]> results = new ConcurrentLinkedQueue<>();
+    private final URL url;
+
+    private Load(int port) throws IOException {
+        url = URI.create("http://127.0.0.1:" + port + "/order").toURL();
+    }
+
+    /** `causes` holds any of gc, lock and io. Never returns. */
+    public static void drive(Server server, String... causes) {
+        try {
+            Shop shop = new Shop(new HashSet<>(Arrays.asList(causes)));
+            int port = server.start(shop);
+            Load load = new Load(port);
+            System.out.println("READY " + port);
+            BufferedReader input = new BufferedReader(new InputStreamReader(System.in, "UTF-8"));
+            for (String line; (line = input.readLine()) != null; ) {
+                String[] words = line.split(" ");
+                int count = load.run(Integer.parseInt(words[1]), Integer.parseInt(words[2]));
+                shop.timings.drainTo("timings.csv");
+                System.out.println("DONE " + count);
+            }
+        } catch (Exception e) {
+            e.printStackTrace();
+            System.exit(1);
+        }
+        System.exit(0);
+    }
+
+    private int run(int orders, int seconds) throws Exception {
+        AtomicInteger left = new AtomicInteger(orders);
+        long deadline = System.nanoTime() + seconds * 1_000_000_000L;
+        Callable<Void> client = () -> {
+            while (System.nanoTime() - deadline < 0 && left.getAndDecrement() > 0) {
+                order();
+            }
+            return null;
+        };
+        for (Future<Void> done : clients.invokeAll(Collections.nCopies(Shop.CLIENTS, client))) {
+            done.get();
+        }
+        return writeResults();
+    }
+
+    private void order() throws IOException {
+        long start = System.currentTimeMillis();
+        HttpURLConnection connection = (HttpURLConnection) url.openConnection(Proxy.NO_PROXY);
+        try (InputStream body = connection.getInputStream()) {
+            while (body.read() >= 0) {
+                // Only a connection that was read to its end is used again.
+            }
+        }
+        results.add(new long[] {start, System.currentTimeMillis() - start});
+    }
+
+    private int writeResults() throws IOException {
+        List<long[]> finished = new ArrayList<>(results);
+        results.clear();
+        try (PrintWriter out = new PrintWriter("requests.csv", "UTF-8")) {
+            out.println("timeStamp,elapsed,label,responseCode,success");
+            for (long[] result : finished) {
+                out.println(result[0] + "," + result[1] + ",GET /order,200,true");
+            }
+        }
+        return finished.size();
+    }
+}

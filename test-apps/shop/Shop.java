@@ -1,0 +1,58 @@
+package shop;
+
+import java.io.IOException;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * Places orders, about one in a hundred of them slowly. Each cause of that can be planted alone:
+ * "gc" reloads a large catalog, "lock" refreshes the prices under their monitor, and "io" makes the
+ * warehouse answer late. Most of the CPU goes to the fraud check, which delays nobody.
+ *
+ * Causes come every so many orders, so that their share is the same on any machine.
+ */
+public final class Shop {
+    /** A pause or a held lock delays the order of every client. */
+    static final int CLIENTS = 4;
+    private static final int DELAY_MS = Integer.getInteger("shop.delay", 80);
+
+    final Timings timings = new Timings();
+    private final Catalog catalog = new Catalog();
+    private final Prices prices = new Prices(DELAY_MS);
+    private final Warehouse warehouse = new Warehouse();
+    private final Job reload = new Job("catalog-reload", catalog::reload);
+    private final Job refresh = new Job("price-refresh", prices::refresh);
+    private final AtomicInteger orders = new AtomicInteger();
+    private final Set<String> causes;
+    private final int period;
+
+    Shop(Set<String> causes) throws IOException {
+        this.causes = causes;
+        period = causes.size() > 1 ? 100 * CLIENTS * causes.size() : 60 * CLIENTS;
+    }
+
+    /** Returns the receipt. */
+    public String placeOrder() throws IOException {
+        long start = System.nanoTime();
+        int order = orders.incrementAndGet();
+        if (isDue("gc", order, period, period / 3)) {
+            reload.request();
+        }
+        if (isDue("lock", order, period, 2 * period / 3)) {
+            refresh.request();
+        }
+        boolean late = isDue("io", order, period / CLIENTS, 0);
+        long risk = FraudCheck.score(order);
+
+        long lockStart = System.nanoTime();
+        int price = prices.priceOf(order);
+        long ioStart = System.nanoTime();
+        warehouse.reserve(late ? DELAY_MS : 1);
+        timings.add(start, lockStart, ioStart, System.nanoTime());
+        return "order " + order + " costs " + price + ", risk " + (risk & 7) + "\n";
+    }
+
+    private boolean isDue(String cause, int order, int every, int phase) {
+        return order % every == phase && causes.contains(cause);
+    }
+}
