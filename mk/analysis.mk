@@ -1,7 +1,8 @@
 RECORDER_LIBS += -lcsv
 
 # The demo's service needs only a JDK. The two on Tomcat are built where Debian's jars are.
-TOMCAT_JARS = $(addprefix /usr/share/java/,tomcat10-embed-core.jar h2.jar)
+TOMCAT_JARS = $(addprefix /usr/share/java/,tomcat10-embed-core.jar jakarta-annotation-api.jar \
+	h2.jar)
 
 test-apps: $(BUILD)/test-apps/shop.stamp
 ifeq ($(wildcard $(TOMCAT_JARS)),$(TOMCAT_JARS))

@@ -7,7 +7,6 @@ import org.apache.catalina.Context;
 import org.apache.catalina.LifecycleException;
 import org.apache.catalina.connector.Connector;
 import org.apache.catalina.startup.Tomcat;
-import org.apache.tomcat.SimpleInstanceManager;
 
 /** Tomcat on a free port of loopback, with its files in ./tomcat. */
 final class Embedded {
@@ -21,9 +20,6 @@ final class Embedded {
         connector.setProperty("address", "127.0.0.1");
         connector.setProperty("maxKeepAliveRequests", "-1");
         Context context = tomcat.addContext("", null);
-        // These two spare it the jar of Jakarta's annotations.
-        context.setIgnoreAnnotations(true);
-        context.setInstanceManager(new SimpleInstanceManager());
         Tomcat.addServlet(context, "app", servlet).addMapping(path);
         tomcat.start();
         return connector.getLocalPort();
