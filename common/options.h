@@ -6,7 +6,10 @@
 enum {
     MAX_EVENTS = 8,
     MAX_PATTERNS = 64,
-    EVENT_NAME_SIZE = 64
+    EVENT_NAME_SIZE = 64,
+    MAX_DEPTH = 65536,
+    MAX_AGENT_OPTIONS = 16384, /* bytes */
+    MIN_INTERVAL_NS = 50000
 };
 
 enum event_kind {
@@ -89,4 +92,34 @@ struct options {
     const char *file;
     enum output_format format;
     struct report_options report;
+    uint32_t keep; /* --loop: how many files to keep; 0 keeps all */
+    bool quiet, help;
+    bool start;      /* the agent was told to record, and not only to load */
+    char **operands; /* the arguments that are no options, followed by NULL */
+    size_t operand_count;
 };
+
+/* Who reads the options. Each option of the table names those that take it. */
+enum option_scope {
+    SCOPE_RECORD = 1 << 0, /* everytick PID, and start */
+    SCOPE_RUN = 1 << 1,
+    SCOPE_AGENT = 1 << 2,
+    SCOPE_DUMP = 1 << 3, /* dump and stop */
+    SCOPE_CONVERT = 1 << 4,
+    SCOPE_DIFF = 1 << 5,
+    SCOPE_EXPLAIN = 1 << 6,
+    SCOPE_PLAIN = 1 << 7, /* a command with no option but --help */
+};
+
+/* The defaults, as when nothing is given. */
+void options_init(struct options *out);
+/*
+ * Parses a command's arguments, of which argv[0] is its name, and may reorder them. With SCOPE_RUN
+ * the options end at the first operand. Returns 0 or -EINVAL. Not for use inside a JVM.
+ */
+MUST_CHECK int options_parse(enum option_scope scope, int argc, char **argv, struct options *out,
+                             struct error *err);
+/* Parses "start,event=cpu+wall,file=x", cutting `text` up in place. Returns 0 or -EINVAL. */
+MUST_CHECK int options_parse_agent(char *text, struct options *out, struct error *err);
+/* The format that -o names, or else the file's extension, or else text. */
+enum output_format options_format(const struct options *options);
