@@ -1,0 +1,29 @@
+/* The subcommands, and what they share. Each has a row in the table of commands.c. */
+#pragma once
+
+#include "common/options.h"
+#include "converters/profile.h"
+
+enum exit_status {
+    STATUS_DONE = 0,
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2,
+    STATUS_PARTIAL = 3,
+};
+
+/* Runs the whole command line, and returns the exit status. */
+int command_main(int argc, char **argv);
+
+/*
+ * Parses the options and counts the operands of the command that argv[0] names. False when the
+ * command should return *status at once, because its help or an error has been printed.
+ */
+MUST_CHECK bool command_parse(int argc, char **argv, struct options *options, int *status);
+/* Prints "everytick: MESSAGE" on standard error, with control characters made harmless. */
+PRINTF_LIKE(1, 2) void command_say(const char *format, ...);
+/* Prints the error, and returns STATUS_FAILED. */
+int command_fail(const struct error *err);
+/* Prints the profile's warnings from number `first` on, and returns how many it has. */
+size_t command_warn(const struct profile *p, size_t first);
+
+/* In each, argv[0] is the command's name, and the result is the exit status. */
