@@ -1,10 +1,17 @@
-# `make` builds build/bin/everytick and build/lib/libeverytick.so.
+# `make` builds build/bin/everytick and build/lib/libeverytick.so. `make help` lists the rest.
 BUILD ?= build
-JAVA_HOME ?= $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac)))
+VERSION := $(shell sed -n 's/.*EVERYTICK_VERSION "\(.*\)"/\1/p' common/base.h)
+# "8 HOME 11 HOME ...", oldest first.
+JDKS := $(shell scripts/jdks.sh list)
+# Any JDK will do: the build needs only its JNI and JVMTI headers.
+JAVA_HOME ?= $(lastword $(JDKS) $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac))))
+# Ubuntu's /usr/sbin/bpftool refuses to run unless the running kernel's own tools are installed.
+BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
+
 CFLAGS ?= -O2 -g
+WARNINGS = -Wall -Wextra -Werror
 ALL_CPPFLAGS = -D_GNU_SOURCE -DHASH_NONFATAL_OOM=1 -I. -isystem $(BUILD)/gen \
 	-isystem $(JAVA_HOME)/include -isystem $(JAVA_HOME)/include/linux $(CPPFLAGS)
-WARNINGS = -Wall -Wextra -Werror
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) -fPIC -fvisibility=hidden \
 	-ffunction-sections -fdata-sections $(CFLAGS)
 
@@ -15,33 +22,55 @@ RECORDER_OBJECTS = $(call objects,recorder/*.c recorder/*/*.c jvm/outside/*.c na
 	native/*/*.c converters/*.c converters/*/*.c common/*.c)
 RECORDER_LIBS = -lbpf -ldw -lelf -liberty -ljansson -lprotobuf-c -lz -lm -lpthread
 
+RECORDER = $(BUILD)/bin/everytick
+AGENT = $(BUILD)/lib/libeverytick.so
+PACKAGES_CHECKED = $(BUILD)/packages.stamp
+
 # Commands are shown only with V=1. A recipe opens with $(call step,VERB,SUBJECT), which says what
 # is being done and makes the target's folder.
 $(V).SILENT:
 step = @mkdir -p $(@D) && printf '  %-7s %s\n' '$(1)' '$(2)'
+MAKEFLAGS += --no-print-directory
+# For targets that call make again: use every core, unless the caller chose.
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) --output-sync=target
+
 .DEFAULT_GOAL = all
 .DELETE_ON_ERROR:
 .PRECIOUS: $(BUILD)/obj/%.o
+.PHONY: all demo clean help
 
-.PHONY: all clean
-all: $(BUILD)/bin/everytick $(BUILD)/lib/libeverytick.so
+all: $(PACKAGES_CHECKED) $(RECORDER) $(AGENT)
 
 include $(wildcard mk/*.mk)
 
-$(BUILD)/bin/everytick: $(RECORDER_OBJECTS)
-	$(call step,LINK,$@)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--gc-sections -o $@ $^ $(RECORDER_LIBS)
+$(PACKAGES_CHECKED): scripts/packages.txt
+	scripts/packages.sh check build
+	mkdir -p $(@D) && touch $@
 
-$(BUILD)/lib/libeverytick.so: $(AGENT_OBJECTS)
+$(RECORDER): $(RECORDER_OBJECTS)
 	$(call step,LINK,$@)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -Wl,-soname,libeverytick.so \
-		-Wl,-z,now,-z,nodelete,-z,defs,--gc-sections -o $@ $^ -ldl -lpthread -lrt
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,-z,relro,-z,now,--gc-sections -o $@ $^ $(RECORDER_LIBS)
 
-$(BUILD)/obj/%.o: %.c
+$(BUILD)/obj/%.o: %.c | $(PACKAGES_CHECKED)
 	$(call step,CC,$<)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
+demo:
+	scripts/packages.sh install build demo
+	$(MAKE) $(PARALLEL) all
+	scripts/demo.sh
+
 clean:
 	rm -rf $(BUILD)
+
+help:
+	echo 'make            build the command and the agent (V=1 shows the commands)'
+	echo 'make demo       install what is missing, profile a sample service, print the report'\''s path'
+	echo 'make test       install what is missing, and run the tests'
+	echo 'make lint       run the linters; `make format` lays the code out'
+	echo 'make sanitize   run the unit and format tests under ASan and UBSan'
+	echo 'make fuzz       fuzz each parser (FUZZ_SECONDS=$(FUZZ_SECONDS))'
+	echo 'make stress     try to harm JVMs (STRESS_MINUTES=$(STRESS_MINUTES), SEED=N)'
+	echo 'make install    install under PREFIX=$(PREFIX); also uninstall, deb, dist'
 
 -include $(patsubst %.o,%.d,$(sort $(AGENT_OBJECTS) $(RECORDER_OBJECTS) $(call objects,tests/*/*.c)))

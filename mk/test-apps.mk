@@ -1,7 +1,6 @@
 # `make test-apps` compiles the programs that the tests profile into $(APPS), which is both their
 # class path and their library path. A folder with rules of its own adds its target to `test-apps`.
 APPS = $(BUILD)/test-apps
-JDKS := $(shell scripts/jdks.sh list)
 # The newest JDK compiles for all of them.
 APPS_JAVAC = $(lastword $(JAVA_HOME) $(JDKS))/bin/javac -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC \
 	-encoding UTF-8 -g -Xlint:-options

@@ -1,0 +1,51 @@
+# Debian's Python, because that is the one its python3-pytest belongs to.
+PYTHON ?= /usr/bin/python3
+# Whole files go to a worker, so that a recording shared by a module is made once.
+PYTEST = $(PYTHON) -m pytest -q -n $(TEST_WORKERS) --dist loadfile $(PYTEST_FLAGS)
+TEST_WORKERS ?= 2
+
+.PHONY: setup test check sanitize sanitize-build fuzz fuzzers
+
+setup:
+	scripts/packages.sh install build demo package test
+	scripts/jdks.sh install
+	scripts/old-glibc.sh install
+
+# A second make, because set-up changes which JDKs and tools there are.
+test: setup
+	$(MAKE) $(PARALLEL) all test-apps unit-tests node_modules/.package-lock.json
+	$(MAKE) check
+
+check: all test-apps unit
+	EVERYTICK_BUILD=$(BUILD) $(PYTEST)
+
+# One instrumented build serves the sanitizers and the fuzzers.
+SANITIZED = $(BUILD)/sanitize
+SANITIZED_MAKE = $(MAKE) BUILD=$(SANITIZED) CC=clang CFLAGS='-O1 -g -fno-omit-frame-pointer \
+	-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
+export UBSAN_OPTIONS ?= print_stacktrace=1
+export ASAN_OPTIONS ?= allocator_may_return_null=1
+
+# The agent stays as it is, since ASan cannot be loaded into a running JVM.
+sanitize-build: all test-apps
+	+$(SANITIZED_MAKE) $(PARALLEL) $(SANITIZED)/bin/everytick unit-tests fuzzers
+	ln -sfn ../lib $(SANITIZED)/lib
+	ln -sfn ../test-apps $(SANITIZED)/test-apps
+
+sanitize: sanitize-build
+	+$(SANITIZED_MAKE) unit
+	EVERYTICK_BUILD=$(SANITIZED) $(PYTEST) tests/formats -m 'not limits'
+
+# `make fuzz FUZZ=NAME` runs only tests/fuzz/NAME_fuzz.c.
+FUZZ ?= *
+FUZZ_SECONDS ?= 60
+FUZZERS = $(patsubst tests/fuzz/%.c,%,$(wildcard $(FUZZ:%=tests/fuzz/%_fuzz.c)))
+
+fuzzers: $(FUZZERS:%=$(BUILD)/fuzz/%)
+
+$(BUILD)/fuzz/%_fuzz: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(BUILD)/obj/everytick.a
+	$(call step,LINK,$@)
+	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -Wl,--gc-sections -o $@ $^ $(RECORDER_LIBS)
+
+fuzz: sanitize-build
+	scripts/fuzz.sh $(FUZZ_SECONDS) $(FUZZERS:%=$(SANITIZED)/fuzz/%)
