@@ -1,0 +1,57 @@
+PREFIX ?= /usr/local
+ROOT = $(DESTDIR)$(PREFIX)
+DIST = everytick-$(VERSION)-linux-$(shell uname -m)
+STATIC_LIBS = $(RECORDER_LIBS) -lelf -lzstd -llzma -lbz2 -lz
+
+# Lays the files out under $(1), with $(2) as the command. Each program finds the other by this layout.
+define install_files
+	install -D -m 755 $(2) '$(1)/bin/everytick'
+	install -D -m 644 $(AGENT) '$(1)/lib/libeverytick.so'
+	install -D -m 644 docs/everytick.1 '$(1)/share/man/man1/everytick.1'
+	install -D -m 644 scripts/everytick.bash '$(1)/share/bash-completion/completions/everytick'
+	install -D -m 644 -t '$(1)/share/doc/everytick' LICENSE $(wildcard README.md)
+	cp -R --no-preserve=mode docs '$(1)/share/doc/everytick/'
+	rm '$(1)/share/doc/everytick/docs/everytick.1'
+	chmod -R u=rwX,go=rX '$(1)/share/doc/everytick'
+endef
+# Symbols stay, so that everytick's own frames have names in a profile.
+strip_debug = strip --strip-debug '$(1)/bin/everytick' '$(1)/lib/libeverytick.so'
+
+.PHONY: install uninstall deb dist
+install: all
+	$(call step,INSTALL,$(ROOT))
+	$(call install_files,$(ROOT),$(RECORDER))
+
+uninstall:
+	rm -rf '$(ROOT)/bin/everytick' '$(ROOT)/lib/libeverytick.so' '$(ROOT)/share/doc/everytick' \
+		'$(ROOT)/share/man/man1/everytick.1' '$(ROOT)/share/bash-completion/completions/everytick'
+
+deb: all
+	scripts/packages.sh check package
+	rm -rf $(BUILD)/deb
+	$(call install_files,$(BUILD)/deb/debian/everytick/usr,$(RECORDER))
+	$(call strip_debug,$(BUILD)/deb/debian/everytick/usr)
+	packaging/deb.sh $(BUILD)/deb $(VERSION) $(BUILD)
+
+# All of everytick's own code in one object. It ships, so that anyone can link it with their own
+# build of the LGPL libraries.
+$(BUILD)/static/everytick.o: $(RECORDER_OBJECTS)
+	$(call step,LINK,$@)
+	$(LD) -r --strip-debug -o $@ $^
+
+# The linker warns that libdw can dlopen a debuginfod client, which everytick never asks it to do.
+$(BUILD)/static/everytick: $(BUILD)/static/everytick.o
+	scripts/packages.sh check package
+	$(call step,LINK,$@)
+	$(CC) $(LDFLAGS) -static-pie -Wl,-z,relro,-z,now,--gc-sections,-Map=$@.map -o $@ $< $(STATIC_LIBS)
+
+dist: all $(BUILD)/static/everytick
+	$(call step,TAR,$(BUILD)/$(DIST).tar.gz)
+	rm -rf $(BUILD)/$(DIST)
+	$(call install_files,$(BUILD)/$(DIST),$(BUILD)/static/everytick)
+	$(call strip_debug,$(BUILD)/$(DIST))
+	install -D -m 644 -t $(BUILD)/$(DIST)/share/everytick $(BUILD)/static/everytick.o
+	packaging/notices.sh $(BUILD)/$(DIST)/share/doc/everytick $(BUILD)/static/everytick.map \
+		'$(STATIC_LIBS)'
+	tar -C $(BUILD) --sort=name --owner=0 --group=0 --numeric-owner --mode=u=rwX,go=rX \
+		-czf $(BUILD)/$(DIST).tar.gz $(DIST)

@@ -1,0 +1,108 @@
+"""Each way of getting everytick profiles a JVM, with nothing from the checkout."""
+
+import os
+import shutil
+
+import pytest
+
+from harness import BUILD, NOBODY, REPO, Collapsed, public_folder, require_tool, run
+
+# What an outer make exports would point the inner one at a job server that it cannot reach.
+OWN_MAKE = {"MAKEFLAGS": "", "MFLAGS": ""}
+
+
+def make(folder, *args, **options):
+    return run(["make", "-C", folder, *args], env=OWN_MAKE, timeout=900, **options)
+
+
+def newest(pattern):
+    return max(BUILD.glob(pattern), key=os.path.getmtime)
+
+
+@pytest.fixture(scope="module")
+def folder():
+    path = public_folder()
+    yield path
+    shutil.rmtree(path)
+
+
+@pytest.fixture(scope="module")
+def tarball(folder):
+    make(REPO, f"BUILD={BUILD.relative_to(REPO)}", "dist")
+    (folder / "a tarball").mkdir()
+    run(["tar", "-C", folder / "a tarball", "-xf", newest("everytick-*-linux-*.tar.gz")])
+    [top] = (folder / "a tarball").iterdir()
+    return top
+
+
+@pytest.fixture(scope="module")
+def deb(folder):
+    require_tool("dpkg-deb")
+    make(REPO, f"BUILD={BUILD.relative_to(REPO)}", "deb")
+    run(["dpkg-deb", "--extract", newest("everytick_*.deb"), folder / "deb"])
+    return folder / "deb/usr"
+
+
+@pytest.fixture(scope="module")
+def clone(folder):
+    if not (REPO / ".git").exists():
+        pytest.skip("this is not a git checkout")
+    run(["git", "-c", "safe.directory=*", "clone", "--quiet", REPO, folder / "source"])
+    make(folder / "source", "install", f"DESTDIR={folder}/clone", "PREFIX=/opt/everytick")
+    shutil.rmtree(folder / "source")
+    return folder / "clone/opt/everytick"
+
+
+@pytest.fixture(params=["tarball", "deb", "clone"])
+def prefix(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_attaches_through_a_link_on_the_path(prefix, any_jdk, start_app, workdir):
+    app = start_app(any_jdk, "Spin", user=NOBODY)
+    (workdir / "everytick").symlink_to(prefix / "bin/everytick")
+    result = run(["everytick", "-d", 1, "-o", "collapsed", app.pid], cwd=workdir,
+                 env={"PATH": f"{workdir}:{os.environ['PATH']}"})
+    assert Collapsed(result.stdout).share(r"Thread\.run;.*Spin\.spin") > 0.5
+
+
+def test_agent_finds_its_recorder(prefix, any_jdk, start_app, workdir):
+    agent = f"-agentpath:{prefix}/lib/libeverytick.so=start,interval=1ms,collapsed,file=out.txt"
+    app = start_app(any_jdk, "Spin", jvm_args=[agent], user=NOBODY)
+    assert app.finish() == 0
+    assert Collapsed.read(workdir / "out.txt").weight(r"Spin\.main") > 0
+
+
+def test_has_manual_and_completion(prefix):
+    assert len(list(prefix.glob("share/man/man1/everytick.1*"))) == 1
+    assert (prefix / "share/bash-completion/completions/everytick").stat().st_size > 0
+
+
+def test_deb_depends_on_the_libraries_it_links(deb):
+    depends = run(["dpkg-deb", "--field", newest("everytick_*.deb"), "Depends"]).stdout
+    assert all(name in depends for name in ("libc6", "libbpf", "libdw", "libelf", "libjansson"))
+
+
+def test_tarball_command_is_static(tarball):
+    headers = run(["readelf", "--program-headers", "--dynamic", tarball / "bin/everytick"]).stdout
+    assert "LOAD" in headers and "INTERP" not in headers and "NEEDED" not in headers
+
+
+def test_tarball_carries_notices_and_can_be_relinked_as_they_say(tarball, tmp_path):
+    documents = tarball / "share/doc/everytick"
+    licences = {path.name for path in (documents / "licenses").iterdir()}
+    assert {"libc6-dev.txt", "libdw-dev.txt", "libbpf-dev.txt", "LGPL-2.1", "LGPL-3"} <= licences
+
+    notice = (documents / "NOTICE").read_text()
+    copy = shutil.copytree(tarball, tmp_path / "copy")
+    (copy / "bin/everytick").unlink()
+    run(["sh", "-c", notice[notice.index("cc -static"):]], cwd=copy)
+    assert run([copy / "bin/everytick", "--version"]).stdout.startswith("everytick ")
+
+
+def test_uninstall_removes_every_file(tmp_path):
+    arguments = [f"BUILD={BUILD.relative_to(REPO)}", f"DESTDIR={tmp_path}"]
+    make(REPO, "install", *arguments)
+    assert (tmp_path / "usr/local/bin/everytick").exists()
+    make(REPO, "uninstall", *arguments)
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
