@@ -56,7 +56,7 @@ $(BUILD)/obj/%.o: %.c | $(PACKAGES_CHECKED)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 demo:
-	scripts/packages.sh install build demo
+	scripts/packages.sh install build
 	$(MAKE) $(PARALLEL) all
 	scripts/demo.sh
 

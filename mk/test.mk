@@ -7,7 +7,7 @@ TEST_WORKERS ?= 2
 .PHONY: setup test check sanitize sanitize-build fuzz fuzzers
 
 setup:
-	scripts/packages.sh install build demo package test
+	scripts/packages.sh install build package test
 	scripts/jdks.sh install
 	scripts/old-glibc.sh install
 
