@@ -1,6 +1,7 @@
 #include "recorder/output_file.h"
 
 #include "converters/output.h"
+#include "native/process_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,7 +32,8 @@ static int refuse(const struct output_file *file, int code, struct error *err)
     return error_set(err, code, "cannot write %s", file->name);
 }
 
-static int expand(const char *pattern, uint32_t pid, char out[PATH_MAX], struct error *err)
+/* After the first `attempt`, its number follows the time. */
+static int expand(const char *pattern, uint32_t pid, int attempt, char out[PATH_MAX])
 {
     size_t used = 0;
     for (const char *c = pattern; *c; c++) {
@@ -39,22 +41,28 @@ static int expand(const char *pattern, uint32_t pid, char out[PATH_MAX], struct 
         if (c[0] == '%' && c[1] == 'p') {
             (void)snprintf(part, sizeof part, "%u", pid);
         } else if (c[0] == '%' && c[1] == 't') {
-            /* time() may lag by a tick, and give two files of a loop one name. */
-            time_t now = (time_t)(clock_ns(CLOCK_REALTIME) / NS_PER_S);
+            time_t now = time(NULL);
             struct tm local;
-            (void)strftime(part, sizeof part, "%Y%m%d-%H%M%S", localtime_r(&now, &local));
+            size_t length = strftime(part, sizeof part, "%Y%m%d-%H%M%S", localtime_r(&now, &local));
+            if (attempt > 1)
+                (void)snprintf(part + length, sizeof part - length, "_%d", attempt);
         }
         c += c[0] == '%' && c[1] && strchr("pt%", c[1]);
         if (used + strlen(part) >= PATH_MAX)
-            return error_set(err, -ENAMETOOLONG, "cannot write %.60s...", pattern);
+            return -ENAMETOOLONG;
         used = (size_t)(stpcpy(out + used, part) - out);
     }
     return 0;
 }
 
-static void fd_link(int fd, char out[32])
+/* A name with the time in it replaces no file: two may begin in one second, or clocks go back. */
+static int choose_name(const char *pattern, uint32_t pid, char out[PATH_MAX])
 {
-    (void)snprintf(out, 32, "/proc/self/fd/%d", fd);
+    int rc = expand(pattern, pid, 1, out);
+    for (int attempt = 2; rc == 0 && attempt < 100 && strstr(pattern, "%t") && !access(out, F_OK);
+         attempt++)
+        rc = expand(pattern, pid, attempt, out);
+    return rc;
 }
 
 /* Creates the temporary file beside the final one. A descriptor or -errno. */
@@ -118,9 +126,7 @@ static int locate_existing(struct output_file *file)
         file->in_place = true;
         return 0;
     }
-    char link[32];
-    fd_link(file->fd, link);
-    if (readlink(link, file->path, PATH_MAX - 1) < 0)
+    if (readlink(fd_path(file->fd).text, file->path, PATH_MAX - 1) < 0)
         return -errno;
     file->mode = status.stx_mode & 0666;
     int rc = probe_folder(file);
@@ -160,8 +166,8 @@ static int open_target(struct output_file *file, const char *pattern, uint32_t p
         file->in_place = true;
         file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
         rc = file->fd < 0 ? -errno : 0;
-    } else if (expand(pattern, pid, file->name, err) < 0) {
-        return -ENAMETOOLONG;
+    } else if (choose_name(pattern, pid, file->name) < 0) {
+        return error_set(err, -ENAMETOOLONG, "cannot write %.60s...", pattern);
     } else {
         rc = locate(file);
     }
@@ -288,8 +294,6 @@ int output_file_write(struct output_file *file, struct profile *p, const struct 
 
 int output_file_reopen(const struct output_file *file, struct error *err)
 {
-    char link[32];
-    fd_link(file->fd, link);
-    int fd = open(link, O_RDONLY | O_CLOEXEC);
+    int fd = open(fd_path(file->fd).text, O_RDONLY | O_CLOEXEC);
     return fd < 0 ? error_set(err, -errno, "cannot read %s", file->name) : fd;
 }

@@ -21,9 +21,15 @@ int command_main(int argc, char **argv);
 MUST_CHECK bool command_parse(int argc, char **argv, struct options *options, int *status);
 /* Prints "everytick: MESSAGE" on standard error, with control characters made harmless. */
 PRINTF_LIKE(1, 2) void command_say(const char *format, ...);
+/* Appends "; did you mean ...?" when a command's name is near `word`. */
+bool command_suggest(const char *word, struct error *err);
 /* Prints the error, and returns STATUS_FAILED. */
 int command_fail(const struct error *err);
 /* Prints the profile's warnings from number `first` on, and returns how many it has. */
 size_t command_warn(const struct profile *p, size_t first);
 
 /* In each, argv[0] is the command's name, and the result is the exit status. */
+int command_record(int argc, char **argv);
+int command_run(int argc, char **argv);
+int command_start(int argc, char **argv);
+int command_serve_agent(int argc, char **argv);
