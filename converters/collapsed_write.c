@@ -1,0 +1,74 @@
+#include "converters/writers.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+typedef ARRAY_OF(char) line_buffer;
+
+/* Each name is followed by ';', so one inside a name becomes '|', as in async-profiler. */
+static bool append_name(line_buffer *line, const char *name)
+{
+    if (!ARRAY_RESERVE(*line, line->count + strlen(name) + 1))
+        return false;
+    char *start = line->items + line->count;
+    char *end = stpcpy(start, name);
+    for (char *at = start; (at = strchr(at, ';'));)
+        *at = '|';
+    *end++ = ';';
+    line->count = (size_t)(end - line->items);
+    return true;
+}
+
+static bool write_lines(const struct call_tree *tree, const struct view *v, const uint32_t *order,
+                        const uint64_t *before, size_t *lengths, FILE *out)
+{
+    const struct call_node *nodes = tree->nodes.items;
+    line_buffer line = { 0 };
+    bool ok = true;
+    for (size_t i = 0; ok && i + 1 < tree->nodes.count && !ferror(out); i++) {
+        uint32_t node = order[i];
+        bool shown = nodes[node].self || (before && before[node]);
+        if (v->options->reverse) {
+            line.count = 0;
+            for (uint32_t at = node; shown && ok && at; at = nodes[at].parent)
+                ok = append_name(&line, profile_text(v->profile, nodes[at].name));
+        } else {
+            /* In depth-first order, the line still begins with the callers. */
+            line.count = lengths[nodes[node].parent];
+            ok = append_name(&line, profile_text(v->profile, nodes[node].name));
+            lengths[node] = line.count;
+        }
+        if (!ok || !shown)
+            continue;
+        fwrite(line.items, 1, line.count - 1, out);
+        if (before)
+            fprintf(out, " %" PRIu64, before[node]);
+        fprintf(out, " %" PRIu64 "\n", nodes[node].self);
+    }
+    free(line.items);
+    return ok;
+}
+
+int collapsed_write_tree(const struct call_tree *tree, const struct view *v, const uint64_t *before,
+                         FILE *out, struct error *err)
+{
+    uint32_t *order = call_tree_order(tree, v->profile);
+    size_t *lengths = calloc(tree->nodes.count + 1, sizeof *lengths);
+    bool ok = order && lengths && write_lines(tree, v, order, before, lengths, out);
+    free(order);
+    free(lengths);
+    return ok ? 0 : error_set(err, -ENOMEM, "cannot write the stacks");
+}
+
+int collapsed_write(const struct view *v, FILE *out, struct error *err)
+{
+    if (!v->track_count)
+        return 0;
+    struct call_tree tree = { 0 };
+    int rc = call_tree_build(&tree, v, v->tracks[0])
+                 ? collapsed_write_tree(&tree, v, NULL, out, err)
+                 : error_set(err, -ENOMEM, "cannot merge the stacks");
+    call_tree_release(&tree);
+    return rc;
+}
