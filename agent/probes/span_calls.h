@@ -1,0 +1,15 @@
+/* What a rewritten method calls, and how a span follows its virtual thread. */
+#pragma once
+
+#include "agent/probes/support.h"
+
+/* Starts timing. No class may be rewritten before this has succeeded. */
+MUST_CHECK int span_calls_start(jvmtiEnv *jvmti, JNIEnv *jni, struct error *err);
+/* From here on, rewritten code that still runs counts for nothing. */
+void span_calls_stop(void);
+/* Renews the allowance of stacks for unmounts. */
+void span_calls_flush(uint64_t now);
+
+/* The constant that this recording's rewritten code passes for a method. */
+int span_site(uint32_t method, bool is_entry_point);
+uint32_t span_site_method(int site);
