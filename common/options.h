@@ -7,7 +7,7 @@ enum {
     MAX_EVENTS = 8,
     MAX_PATTERNS = 64,
     EVENT_NAME_SIZE = 64,
-    MAX_DEPTH = 65536,
+    MAX_DEPTH = 16384,
     MAX_AGENT_OPTIONS = 16384, /* bytes */
     MIN_INTERVAL_NS = 50000
 };
