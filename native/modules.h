@@ -33,6 +33,8 @@ size_t module_map_count(const struct module_map *map);
 const struct module *module_map_at(const struct module_map *map, size_t index);
 /* NULL when no module holds the address. */
 const struct module *module_map_find(const struct module_map *map, uint64_t address);
+/* The last unloaded module that held it, for a sample that was taken before the unloading. */
+const struct module *module_map_find_departed(const struct module_map *map, uint64_t address);
 
 /* False when no function covers the address. Symbols are loaded on first use. */
 bool module_symbol(struct module_map *map, const struct module *module, uint64_t address,
