@@ -1,0 +1,190 @@
+"""The JVM does something dangerous, while everytick samples it hard."""
+
+import re
+import shutil
+import time
+import zipfile
+
+import harness
+from trial import ask, collectors, memory_kb, scenario
+
+MEMORY_LIMIT_KB = 128 * 1024
+
+
+def plugins(trial, count):
+    """Returns copies of a small library, and the flag that tells a workload where they are."""
+    folder = trial.folder / "plugins"
+    folder.mkdir()
+    paths = [shutil.copy(trial.stage.apps / "libstress_plugin.so", folder / f"{number}.so")
+             for number in range(count)]
+    return paths, f"-Dplugins={folder}"
+
+
+@scenario()
+def every_collector(trial):
+    """Allocation and collections under G1, ZGC and Shenandoah, with -Xcheck:jni."""
+    wanted = [name for name in ("G1", "Z", "Shenandoah") if name in collectors(trial.jdk)]
+    for gc in wanted:
+        app = trial.jvm("ClassChurn", gc=gc, checked=True, watch=False)
+        trial.record(app, trial.seconds / len(wanted))
+        trial.finish(app)
+
+
+@scenario()
+def flight_recorder(trial):
+    """The JDK's Flight Recorder samples and instruments at the same time."""
+    app = trial.jvm(flight_recorder=True, watch=False)
+    trial.profile(app)
+    trial.finish(app)
+    summary = harness.run([trial.jdk.tool("jfr"), "summary", trial.folder / "jdk.jfr"]).stdout
+    assert re.search(r"jdk\.ExecutionSample +[1-9]", summary), summary
+
+
+@scenario()
+def deoptimization(trial):
+    """100 us sampling, a tiny code cache, and compiled code thrown away as it runs."""
+    app = trial.jvm("Deoptimization", "ClassChurn", flight_recorder=False,
+                    flags=["-XX:ReservedCodeCacheSize=5m", "-XX:Tier4InvocationThreshold=500"])
+    trial.profile(app, interval="100us")
+
+
+@scenario()
+def attach_while_compiling(trial):
+    """Attach after attach, with the compilers never idle."""
+    trial.profile(trial.jvm("Deoptimization", "ClassChurn"), seconds=0.02)
+
+
+@scenario()
+def class_unloading(trial):
+    """Throwaway class loaders, with a dump every 50 ms."""
+    app = trial.jvm("ClassChurn")
+    with trial.recording(app):
+        for _ in trial.rounds():
+            trial.everytick("dump", "-o", "collapsed", app.pid)
+            time.sleep(0.05)
+    assert trial.stacks().weight(r"Templates\$Made\d{8}\.applyAsLong") > 0
+
+
+@scenario()
+def redefinition(trial):
+    """Another agent redefines and retransforms hot classes, whose frames must keep their names."""
+    with zipfile.ZipFile(trial.folder / "agent.jar", "w") as jar:
+        jar.writestr("META-INF/MANIFEST.MF", "Premain-Class: stress.Redefinition\n"
+                     "Can-Redefine-Classes: true\nCan-Retransform-Classes: true\n")
+    app = trial.jvm("Redefinition", flags=["-javaagent:agent.jar"])
+    with trial.recording(app):
+        time.sleep(trial.seconds)
+    hot = trial.stacks("-t").matching(r"^\[redefined .*Thread\.run")
+    assert hot.share(r"Made00000001\.applyAsLong") > 0.8, hot
+
+
+@scenario()
+def short_threads(trial):
+    """Thousands of Java and native threads a second, each ending at once."""
+    trial.profile(trial.jvm("ShortThreads"))
+
+
+@scenario()
+def library_churn(trial):
+    """Parallel dlopen and dlclose of libraries with TLS, some deleted, beside threads in malloc."""
+    trial.profile(trial.jvm("Libraries", flags=[plugins(trial, 1)[1]]))
+
+
+@scenario()
+def corrupt_unwind_tables(trial):
+    """Libraries whose call-frame information is damaged, and whose frame pointers form a cycle."""
+    paths, flag = plugins(trial, 40)
+    sections = harness.run(["readelf", "--wide", "--sections", paths[0]]).stdout
+    tables = re.findall(r"\.eh_frame\S* +\S+ +\S+ (\S+) (\S+)", sections)
+    assert tables
+    for path in paths:
+        image = bytearray(path.read_bytes())
+        for _ in range(trial.random.randint(1, 12)):
+            start, size = (int(field, 16) for field in trial.random.choice(tables))
+            image[start + trial.random.randrange(size)] = trial.random.randrange(256)
+        path.write_bytes(image)
+    trial.profile(trial.jvm("ManyLibraries", flags=[flag]))
+
+
+@scenario()
+def foreign_signal_handlers(trial):
+    """A JNI library has handlers for SIGURG, SIGPROF and SIGSEGV, from before us or after."""
+    for before in (True, False):
+        # -Xcheck:jni would rightly complain of the library.
+        app = trial.jvm(*["ForeignHandlers"] * before, checked=False, watch=False)
+        with trial.recording(app):
+            if not before:
+                ask(app, "add ForeignHandlers")
+            time.sleep(trial.seconds / 2)
+        trial.record(app, 0.1)
+        trial.finish(app)
+
+
+@scenario()
+def timeouts(trial):
+    """Timed connect, accept, select, sleep and a raw epoll_wait, under wall-clock sampling."""
+    app = trial.jvm("Timeouts", flight_recorder=False)
+    for _ in trial.rounds():
+        trial.record(app, 1, trial.sampling(["wall"], engine="auto"))
+
+
+@scenario()
+def fork_and_exec(trial):
+    """A large heap forks and runs programs, with the FORK launch mechanism."""
+    heap = f"{max(256, trial.scaled(2048))}m"
+    trial.profile(trial.jvm("Forks", gc="G1", flags=[
+        f"-Xms{heap}", f"-Xmx{heap}", "-XX:+AlwaysPreTouch",
+        "-Djdk.lang.Process.launchMechanism=FORK"]))
+
+
+@scenario()
+def attach_to_a_giant(trial):
+    """100,000 classes and 2,000 libraries, with a heartbeat that must not stop."""
+    app = trial.jvm("ManyClasses", "ManyLibraries", flight_recorder=False, flags=[
+        "-Xmx1g", f"-Dclasses={trial.scaled(100_000)}", plugins(trial, trial.scaled(2000))[1]])
+    trial.profile(app)
+
+
+@scenario()
+def few_descriptors(trial):
+    """2,000 threads under a limit of 1,024 descriptors, 900 of which the application needs."""
+    trial.profile(trial.jvm("ManyThreads", wrapper=["prlimit", "--nofile=1024:1024"]))
+
+
+@scenario()
+def endless_variety(trial):
+    """Class churn and random recursion, under which the JVM's memory must stay bounded."""
+    app = trial.jvm("ClassChurn", "Recursion", gc="Serial", flight_recorder=False,
+                    flags=["-Xms256m", "-XX:+AlwaysPreTouch", "-XX:TieredStopAtLevel=1"])
+    before = memory_kb(app.pid, "VmRSS")
+    with trial.recording(app):
+        time.sleep(trial.seconds)
+        ask(app, "heap")
+        growth = memory_kb(app.pid, "VmRSS") - before
+    assert growth < MEMORY_LIMIT_KB, f"the JVM grew by {growth} kB"
+
+
+@scenario(since=21)
+def virtual_threads(trial):
+    """Virtual threads mount, yield, park and pin."""
+    trial.profile(trial.jvm("VirtualThreadChurn"))
+
+
+@scenario()
+def small_stacks(trial):
+    """Java threads overflow the smallest stack, and native ones all but fill theirs."""
+    trial.profile(trial.jvm("SmallStacks"))
+
+
+@scenario()
+def unknown_layout(trial):
+    """Fields are missing from vmStructs, as in a JDK of the future."""
+    fields = ["JavaThread::_anchor", "JavaThread::_thread_state", "OSThread::_thread_id",
+              "JavaFrameAnchor::_last_Java_sp", "CodeBlob::_frame_size", "CodeHeap::_segmap",
+              "Method::_constMethod", "ConstMethod::_constants", "nmethod::_comp_level"]
+    hidden = ",".join(trial.random.sample(fields, trial.random.randint(1, 2)))
+    app = trial.jvm("HiddenFields", flags=[f"-Dhidden={hidden}"])
+    for _ in trial.rounds():
+        result = trial.everytick(*trial.sampling(["cpu"], walker="auto"), "-d", "300ms",
+                                 "-o", "json", app.pid)
+        assert trial.count(result.stdout)["recording"]["warnings"], f"no warning without {hidden}"
