@@ -35,6 +35,15 @@ json_t *json_name(struct profile *p, string_id id)
     return id ? json_string(text_of(p, id)) : json_null();
 }
 
+json_t *json_stack(const struct view *v, stack_id stack)
+{
+    struct profile *p = v->profile;
+    json_t *frames = json_array();
+    for (; stack; stack = p->stacks.items[stack].parent)
+        frames = json_then(frames, json_name(p, view_frame_name(v, p->stacks.items[stack].frame)));
+    return frames;
+}
+
 void json_add_note(void *context, const char *sentence, bool warning)
 {
     (void)warning;

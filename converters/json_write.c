@@ -1,5 +1,6 @@
 /* The report for scripts. docs/formats.md describes its keys. */
 #include "converters/accounting.h"
+#include "converters/analysis/report.h"
 #include "converters/json_build.h"
 #include "converters/summary.h"
 #include "converters/text_clean.h"
@@ -88,15 +89,6 @@ static json_t *top_stacks_json(struct profile *p, const struct track_summary *s)
     return list;
 }
 
-static json_t *stack_json(const struct view *v, stack_id stack)
-{
-    struct profile *p = v->profile;
-    json_t *frames = json_array();
-    for (; stack; stack = p->stacks.items[stack].parent)
-        frames = json_then(frames, json_name(p, view_frame_name(v, p->stacks.items[stack].frame)));
-    return frames;
-}
-
 static json_t *wakers_json(const struct view *v, const struct track_summary *s)
 {
     struct profile *p = v->profile;
@@ -111,8 +103,8 @@ static json_t *wakers_json(const struct view *v, const struct track_summary *s)
         o = json_with(o, "waker_tid", json_count(waker->tid));
         o = json_with(o, "ms", json_ms(pair->ns));
         o = json_with(o, "samples", json_count(pair->waits));
-        o = json_with(o, "waiter_stack", stack_json(v, pair->waiter_stack));
-        list = json_then(list, json_with(o, "waker_stack", stack_json(v, pair->waker_stack)));
+        o = json_with(o, "waiter_stack", json_stack(v, pair->waiter_stack));
+        list = json_then(list, json_with(o, "waker_stack", json_stack(v, pair->waker_stack)));
     }
     return list;
 }
@@ -210,6 +202,10 @@ static json_t *counters_json(struct profile *p)
 int json_write(const struct view *v, FILE *out, struct error *err)
 {
     struct profile *p = v->profile;
+    struct analysis *analysis;
+    int rc = analysis_new(p, v->options, &analysis, err);
+    if (rc < 0)
+        return rc;
     json_t *events = json_object();
     for (size_t i = 0; i < v->track_count; i++)
         events = json_with(events, text_of(p, v->tracks[i]->name), track_json(v, v->tracks[i]));
@@ -220,5 +216,7 @@ int json_write(const struct view *v, FILE *out, struct error *err)
     root = json_with(root, "threads", threads_json(p));
     root = json_with(root, "gc", gc_json(v));
     root = json_with(root, "counters", counters_json(p));
+    root = analysis_with_json(analysis, root);
+    analysis_free(analysis);
     return json_finish(root, out, err);
 }

@@ -1,6 +1,7 @@
 /* The report for a terminal. */
 #include "converters/accounting.h"
 #include "converters/amount.h"
+#include "converters/analysis/report.h"
 #include "converters/summary.h"
 #include "converters/text_clean.h"
 #include "converters/writers.h"
@@ -254,7 +255,13 @@ static void write_accounting(const struct view *v, FILE *out)
 
 int text_write(const struct view *v, FILE *out, struct error *err)
 {
+    struct analysis *analysis;
+    int rc = analysis_new(v->profile, v->options, &analysis, err);
+    if (rc < 0)
+        return rc;
     write_heading(v, out);
+    analysis_write_sections(analysis, out);
+    analysis_free(analysis);
     bool ok = true;
     for (size_t i = 0; ok && i < v->track_count; i++)
         ok = write_track(v, v->tracks[i], out);

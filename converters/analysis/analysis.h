@@ -22,8 +22,9 @@ enum {
 };
 
 struct analysis {
-    const struct profile *profile;
-    struct window window;      /* --from and --to; else all of time */
+    struct profile *profile;
+    struct options options;
+    struct view *view;         /* every track, under the report's filters and naming */
     struct stack_facts *facts; /* stack_is_idle() tells the idle pool threads */
     struct pause_index pauses;
     struct span_report spans;
@@ -38,9 +39,13 @@ struct analysis {
 
 /*
  * Takes time nearly linear in the events. Reads the file of `options->requests`, and fails if that
- * cannot be used. `p` must outlive *out and not change. 0 or -errno; on success the caller owns it.
+ * cannot be used. `p` must outlive *out and gain nothing but strings. 0 or -errno; on success the
+ * caller owns it.
  */
-MUST_CHECK int analysis_new(const struct profile *p, const struct report_options *options,
+MUST_CHECK int analysis_new(struct profile *p, const struct report_options *options,
                             struct analysis **out, struct error *err);
 /* Accepts NULL. */
 void analysis_free(struct analysis *a);
+
+/* A method's name under the report's options, without its frame's tier, line and signature. */
+string_id analysis_method_name(const struct analysis *a, frame_id frame);

@@ -23,6 +23,12 @@ enum basis {
     BASIS_OFFCPU, /* measured */
 };
 
+/* Time under one method: the innermost outside the JDK (see stack_site). */
+struct site_time {
+    stack_id stack;
+    uint64_t ns;
+};
+
 /* A cause's time, and the code that most of it was spent in. */
 struct blame {
     uint64_t ns;
@@ -30,6 +36,7 @@ struct blame {
     uint64_t stack_ns; /* the part of `ns` under the innermost application method of `stack` */
     thread_id waker;   /* lock and park, from off-CPU data: who ended those waits most */
     stack_id waker_stack;
+    struct site_time next[2]; /* the methods that come after that of `stack` */
 };
 
 /* The half-open stretch of time that a report covers. */
@@ -55,8 +62,14 @@ static inline struct window window_clip(struct window w, uint64_t time, uint64_t
 
 /* value * numerator / denominator, without overflow. 0 when the denominator is. */
 uint64_t scale_u64(uint64_t value, uint64_t numerator, uint64_t denominator);
-/* The part of an event's weight that lies in a window. */
-uint64_t weight_within(const struct event *event, struct window w);
+/* The rank, from 1, of the percentile that so many thousandths of `count` values do not exceed. */
+uint64_t permille_rank(uint64_t count, unsigned thousandths);
+/* Whether `sampled_ns` of samples, one every `interval`, are too few by far for `ns` of CPU. */
+bool samples_refute(uint64_t sampled_ns, uint64_t ns, uint64_t interval);
+/* Orders two uint64_t, or two structures that begin with one, for qsort. */
+int compare_u64(const void *a, const void *b);
+/* How many of the sorted items, which each begin with a uint64_t, begin with less than `key`. */
+size_t count_below(const void *items, size_t count, size_t item_size, uint64_t key);
 
 /* "io": the key in JSON. */
 const char *cause_key(enum cause cause);

@@ -13,7 +13,7 @@ enum finding_kind {
 
 struct finding {
     enum finding_kind kind;
-    char *text;       /* whole sentences, on one line; names in it can hold any other bytes */
+    char *text;       /* whole sentences, as clean text (see text_clean.h) */
     bool brief;       /* also belongs in the few lines printed after a recording */
     int span_method;  /* the index of the timed method that it is about, or -1 */
     enum cause cause; /* FINDING_CAUSE: with `ns` and its share of the topic's time, 0 to 1 */

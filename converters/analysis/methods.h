@@ -1,7 +1,7 @@
 /* CPU against wall time, for each Java method, with idle threads set apart. */
 #pragma once
 
-#include "converters/analysis/stack_facts.h"
+#include "converters/analysis/evidence.h"
 
 /* With what it calls. wall = cpu + waiting, but for the error of two separate sets of samples. */
 struct method_time {
@@ -20,6 +20,5 @@ struct method_table {
 };
 
 /* False when memory is short. Release it either way. */
-MUST_CHECK bool method_table_build(struct method_table *table, const struct profile *p,
-                                   const struct stack_facts *facts, struct window window);
+MUST_CHECK bool method_table_build(struct method_table *table, const struct evidence *e);
 void method_table_release(struct method_table *table);

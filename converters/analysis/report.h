@@ -8,14 +8,14 @@
 
 /* The findings, with the stack behind each. */
 void analysis_write_findings(const struct analysis *a, FILE *out);
-/* The table of CPU against wall time, and the idle threads. Nothing where it is not known. */
-void analysis_write_methods(const struct analysis *a, FILE *out);
+/* The text report's part: the findings, unless only CPU was recorded, and CPU against wall time. */
+void analysis_write_sections(const struct analysis *a, FILE *out);
 /*
- * Adds "findings" to the object, and "spans", "requests", "thread_time", "cpu_vs_wall" and
- * "allocators" where they apply. False when memory is short.
+ * Adds "findings" and "spans" to the object, and "requests", "thread_time", "cpu_vs_wall" and
+ * "allocators" where they apply. Takes over `root` and returns it, as json_with does.
  */
-MUST_CHECK bool analysis_add_json(const struct analysis *a, json_t *root);
+json_t *analysis_with_json(const struct analysis *a, json_t *root);
 
 /* Analyses `p` and writes the few lines that follow a recording. 0 or -errno. */
-MUST_CHECK int explain_briefly(const struct profile *p, const struct report_options *options,
-                               FILE *out, struct error *err);
+MUST_CHECK int explain_briefly(struct profile *p, const struct report_options *options, FILE *out,
+                               struct error *err);

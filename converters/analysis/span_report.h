@@ -1,8 +1,7 @@
 /* Percentiles of the timed methods, and each kept call's duration divided among its causes. */
 #pragma once
 
-#include "converters/analysis/pauses.h"
-#include "converters/analysis/stack_facts.h"
+#include "converters/analysis/evidence.h"
 #include "converters/spans.h"
 
 struct span_split {
@@ -28,14 +27,13 @@ struct span_report {
     struct span_split *splits;    /* in the order of profile->spans->kept */
     struct span_summary *methods; /* in the order of profile->spans->methods */
     size_t method_count;
+    uint64_t unsplit; /* kept calls left unknown, because calls nest too deeply to split them all */
 };
 
 /*
- * Summaries cover the calls that began in `window`. Where that leaves out part of the recording,
+ * Summaries cover the calls that began in the view's window. With --from or --to,
  * counts and percentiles come from the kept calls' weights. False when memory is short; release
  * the report either way.
  */
-MUST_CHECK bool span_report_build(struct span_report *report, const struct profile *p,
-                                  const struct stack_facts *facts, const struct pause_index *pauses,
-                                  struct window window);
+MUST_CHECK bool span_report_build(struct span_report *report, const struct evidence *e);
 void span_report_release(struct span_report *report);

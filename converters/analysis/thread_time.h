@@ -1,7 +1,7 @@
 /* All threads' time by cause, with idle threads set apart. */
 #pragma once
 
-#include "converters/analysis/stack_facts.h"
+#include "converters/analysis/evidence.h"
 
 struct idle_time {
     const char *kind; /* "executor worker"; static */
@@ -19,6 +19,5 @@ struct thread_time {
 };
 
 /* False when memory is short. Release it either way. */
-MUST_CHECK bool thread_time_build(struct thread_time *time, const struct profile *p,
-                                  const struct stack_facts *facts, struct window window);
+MUST_CHECK bool thread_time_build(struct thread_time *time, const struct evidence *e);
 void thread_time_release(struct thread_time *time);
