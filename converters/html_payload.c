@@ -1,0 +1,149 @@
+#include "converters/html_payload.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+/* All of the page but its data, which mk/viewer.mk bundles from viewer/. */
+__asm__(".pushsection .rodata\n"
+        "viewer_page: .incbin \"viewer.html\"\n"
+        ".byte 0\n"
+        ".popsection");
+extern const char viewer_page[] __attribute__((visibility("hidden")));
+
+enum {
+    MAX_VARINT = 10,
+    BASE64_BLOCK = 3 * 4096,
+};
+
+/* Differences of times up to this size are still exact in JavaScript. */
+#define MAX_TIME (INT64_C(1) << 50)
+
+struct column column_open(struct payload *payload, enum column_kind kind, uint64_t step)
+{
+    return (struct column){ payload, kind, step, .start = payload->columns.count };
+}
+
+static void add_bytes(struct column *column, const void *bytes, size_t size)
+{
+    struct payload *payload = column->payload;
+    if (!ARRAY_RESERVE(payload->columns, payload->columns.count + size)) {
+        payload->failed = true;
+        return;
+    }
+    memcpy(payload->columns.items + payload->columns.count, bytes, size);
+    payload->columns.count += size;
+    column->count++;
+}
+
+/* The difference from the last time, with its sign in the lowest bit. */
+static uint64_t time_difference(struct column *column, int64_t time)
+{
+    int64_t step = (int64_t)column->step;
+    int64_t steps = time / step - (time % step < 0);
+    steps = steps > MAX_TIME ? MAX_TIME : steps < -MAX_TIME ? -MAX_TIME : steps;
+    int64_t difference = steps - column->previous;
+    column->previous = steps;
+    return difference < 0 ? 2 * (uint64_t)-difference - 1 : 2 * (uint64_t)difference;
+}
+
+void column_add(struct column *column, uint64_t value)
+{
+    if (column->kind == COLUMN_TIMES)
+        value = time_difference(column, (int64_t)value);
+    else if (column->step > 1)
+        value = value / column->step + (2 * (value % column->step) >= column->step);
+    uint8_t bytes[MAX_VARINT];
+    size_t size = 0;
+    for (; value > 0x7f; value >>= 7)
+        bytes[size++] = (uint8_t)(value | 0x80);
+    bytes[size++] = (uint8_t)value;
+    add_bytes(column, bytes, size);
+}
+
+void column_add_text(struct column *column, const char *text)
+{
+    add_bytes(column, text, strlen(text) + 1);
+}
+
+json_t *column_close(struct column *column)
+{
+    static const char *const kinds[] = { "ids", "amounts", "times", "texts" };
+    size_t size = column->payload->columns.count - column->start;
+    return json_pack("{ss sI sI sI sI}", "column", kinds[column->kind], "at",
+                     (json_int_t)column->start, "bytes", (json_int_t)size, "count",
+                     (json_int_t)column->count, "step", (json_int_t)column->step);
+}
+
+void payload_set(struct payload *payload, json_t *object, const char *key, json_t *value)
+{
+    payload->failed |= json_object_set_new(object, key, value) != 0;
+}
+
+void payload_append(struct payload *payload, json_t *array, json_t *value)
+{
+    payload->failed |= json_array_append_new(array, value) != 0;
+}
+
+static void write_base64(const uint8_t *bytes, size_t size, FILE *out)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    char text[BASE64_BLOCK / 3 * 4];
+    size_t length = 0;
+    for (size_t at = 0; at < size; at += 3) {
+        size_t taken = min_u64(3, size - at);
+        uint32_t bits = 0;
+        for (size_t i = 0; i < taken; i++)
+            bits |= (uint32_t)bytes[at + i] << (16 - 8 * i);
+        for (size_t i = 0; i < 4; i++)
+            text[length++] = i <= taken ? digits[(bits >> (18 - 6 * i)) & 63] : '=';
+    }
+    fwrite(text, 1, length, out);
+}
+
+/* Only the last block can be short, so only it is padded. */
+static void write_deflated(z_stream *z, const char *json, const struct payload *payload, FILE *out)
+{
+    const uint8_t *parts[] = { (const uint8_t *)json, payload->columns.items };
+    const size_t sizes[] = { strlen(json) + 1, payload->columns.count };
+    uint8_t block[BASE64_BLOCK];
+    size_t next = 0;
+    for (int rc = Z_OK; rc == Z_OK;) {
+        z->next_out = block;
+        z->avail_out = sizeof block;
+        while (rc == Z_OK && z->avail_out) {
+            if (!z->avail_in && next < ARRAY_SIZE(parts)) {
+                z->next_in = parts[next];
+                z->avail_in = (uInt)sizes[next++];
+            }
+            rc = deflate(z, next == ARRAY_SIZE(parts) ? Z_FINISH : Z_NO_FLUSH);
+        }
+        write_base64(block, sizeof block - z->avail_out, out);
+    }
+}
+
+int payload_write_page(const struct payload *payload, const json_t *root, FILE *out,
+                       struct error *err)
+{
+    if (payload->columns.count > INT32_MAX)
+        return error_say(err, -EFBIG,
+                         "the profile is too large for one page; narrow it with --from and --to");
+    char *json = payload->failed ? NULL : json_dumps(root, JSON_COMPACT);
+    z_stream z = { 0 };
+    /* Varints of noisy times have few repeats, and searching harder for them gains nothing. */
+    if (!json || deflateInit(&z, 4) != Z_OK) {
+        free(json);
+        return error_set(err, -ENOMEM, "cannot make the page");
+    }
+    fputs(viewer_page, out);
+    fputs("<script id=\"payload\" type=\"application/octet-stream\">", out);
+    write_deflated(&z, json, payload, out);
+    fputs("</script>\n</html>\n", out);
+    deflateEnd(&z);
+    free(json);
+    if (fflush(out) != 0 || ferror(out))
+        return error_set(err, errno ? -errno : -EIO, "cannot write the page");
+    return 0;
+}

@@ -1,0 +1,149 @@
+/* The events of a page, by thread and then by time. */
+#include "converters/html_page.h"
+#include "converters/text_clean.h"
+
+enum {
+    STATE_IDLE = 16 /* beside an enum cause */
+};
+
+uint32_t html_thread_stack(struct html_page *page, thread_id thread, stack_id stack)
+{
+    const struct view *v = page->view;
+    struct html_tree *tree = &page->tree;
+    uint32_t root = v->options->threads
+                        ? html_tree_child(tree, 0, view_thread_name(v, thread), FRAME_MARK, "")
+                        : 0;
+    if (stack)
+        return html_tree_stack(tree, v, root, stack);
+    return html_tree_child(tree, root, profile_string(page->profile, "[unknown]"), FRAME_MARK, "");
+}
+
+/* A waker whose stack is not known is still named. */
+static uint32_t waker_node(struct html_page *page, const struct event *event)
+{
+    if (event->waker_stack)
+        return html_thread_stack(page, event->waker, event->waker_stack);
+    if (!event->waker)
+        return 0;
+    return html_tree_child(&page->tree, 0, view_thread_name(page->view, event->waker), FRAME_MARK,
+                           "");
+}
+
+static uint32_t state_of(const struct html_page *page, const struct track *track,
+                         const struct event *event)
+{
+    const struct stack_facts *facts = page->analysis->facts;
+    if (track->kind != TRACK_WALL && track->kind != TRACK_OFFCPU)
+        return track->kind == TRACK_LOCK ? CAUSE_LOCK : CAUSE_CPU;
+    return event_cause(facts, event) | (event_idle_kind(facts, event) ? STATE_IDLE : 0);
+}
+
+static int by_thread_and_time(const void *left, const void *right)
+{
+    const struct event *a = left;
+    const struct event *b = right;
+    int order = compare_keys(a->thread, b->thread, a->time, b->time);
+    return order ? order : compare_keys(a->stack, b->stack, a->weight, b->weight);
+}
+
+static json_t *first_of_each_thread(struct html_page *page, const struct event *events,
+                                    size_t count)
+{
+    struct column column = column_open(&page->payload, COLUMN_IDS, 1);
+    size_t first = 0;
+    for (size_t thread = 0; thread <= page->profile->threads.count; thread++) {
+        while (first < count && events[first].thread < thread)
+            first++;
+        column_add(&column, first);
+    }
+    return column_close(&column);
+}
+
+static void add_columns(struct html_page *page, json_t *json, const struct track *track,
+                        const struct event *e, size_t n)
+{
+    struct payload *out = &page->payload;
+    /* Ranges are whole microseconds, so an instant's finer time would decide nothing. */
+    bool lasts =
+        track->kind == TRACK_WALL || track->kind == TRACK_OFFCPU || track->kind == TRACK_LOCK;
+    uint64_t step = lasts ? page->step : NS_PER_US;
+    payload_set(out, json, "first", first_of_each_thread(page, e, n));
+    payload_set(out, json, "time",
+                COLUMN_OF(out, COLUMN_TIMES, step, i, n, html_time(page, e[i].time)));
+    payload_set(out, json, "duration", COLUMN_OF(out, COLUMN_AMOUNTS, step, i, n, e[i].duration));
+    /* Most waits weigh what they last: 0 says so, and any other weight is stored plus one. */
+    payload_set(out, json, "weight",
+                COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n,
+                          e[i].weight == e[i].duration ? 0 : end_of(e[i].weight, 1)));
+    if (!lasts)
+        payload_set(out, json, "count", COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, e[i].count));
+    payload_set(out, json, "state",
+                COLUMN_OF(out, COLUMN_IDS, 1, i, n, state_of(page, track, &e[i])));
+    payload_set(
+        out, json, "stack",
+        COLUMN_OF(out, COLUMN_IDS, 1, i, n, html_thread_stack(page, e[i].thread, e[i].stack)));
+    if (track->kind == TRACK_OFFCPU)
+        payload_set(out, json, "wakerStack",
+                    COLUMN_OF(out, COLUMN_IDS, 1, i, n, waker_node(page, &e[i])));
+}
+
+/* A track of which nothing is left gets no view. */
+static void add_track(struct html_page *page, json_t *tracks, const struct track *track)
+{
+    static const char *const kinds[] = {
+        [TRACK_CPU] = "cpu",     [TRACK_WALL] = "wall", [TRACK_OFFCPU] = "offcpu",
+        [TRACK_ALLOC] = "alloc", [TRACK_LIVE] = "live", [TRACK_LOCK] = "lock",
+        [TRACK_COUNT] = "count",
+    };
+    struct event *events = calloc(track->events.count + 1, sizeof *events);
+    size_t count = 0;
+    page->payload.failed |= !events;
+    for (size_t i = 0; events && i < track->events.count; i++)
+        count += view_event(page->view, track, &track->events.items[i], &events[count]);
+    if (count) {
+        qsort(events, count, sizeof *events, by_thread_and_time);
+        json_t *json = json_pack("{ss ss ss}", "name", text_of(page->profile, track->name), "kind",
+                                 kinds[track->kind], "unit", unit_name(track_unit(track)));
+        add_columns(page, json, track, events, count);
+        payload_append(&page->payload, tracks, json);
+    }
+    free(events);
+}
+
+static json_t *describe_threads(struct html_page *page)
+{
+    struct profile *p = page->profile;
+    struct payload *out = &page->payload;
+    json_t *name = TEXTS_OF(out, i, p->threads.count, text_of(p, p->threads.items[i].name));
+    json_t *tid = COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, p->threads.count, p->threads.items[i].tid);
+    return json_pack("{so so}", "name", name, "tid", tid);
+}
+
+static json_t *describe_pauses(struct html_page *page)
+{
+    struct profile *p = page->profile;
+    struct payload *out = &page->payload;
+    struct gc_pause *kept = calloc(p->pauses.count + 1, sizeof *kept);
+    if (!kept)
+        return NULL;
+    size_t n = 0;
+    for (size_t i = 0; i < p->pauses.count; i++) {
+        kept[n] = p->pauses.items[i];
+        n += view_clip(page->view, &kept[n].time, &kept[n].duration);
+    }
+    json_t *time = COLUMN_OF(out, COLUMN_TIMES, page->step, i, n, html_time(page, kept[i].time));
+    json_t *duration = COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, kept[i].duration);
+    json_t *cause = TEXTS_OF(out, i, n, text_of(p, kept[i].cause));
+    free(kept);
+    return json_pack("{so so so}", "time", time, "duration", duration, "cause", cause);
+}
+
+void html_add_tracks(struct html_page *page)
+{
+    json_t *tracks = json_array();
+    for (size_t i = 0; i < page->view->track_count; i++)
+        add_track(page, tracks, page->view->tracks[i]);
+    payload_set(&page->payload, page->report, "tracks", tracks);
+    payload_set(&page->payload, page->report, "threads", describe_threads(page));
+    payload_set(&page->payload, page->report, "pauses", describe_pauses(page));
+}

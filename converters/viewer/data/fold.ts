@@ -1,0 +1,102 @@
+// Shorter stacks for the graph. Tables and search shares always use the recorded ones.
+
+import { FrameType, Origin } from "./model";
+import { StackTree } from "./tree";
+
+/** A shorter run of framework frames is not worth hiding. */
+const SHORTEST_RUN = 3;
+
+export interface Folded {
+  tree: StackTree;
+  /** The node of `tree` in which each recorded stack ends; absent if they are the same. */
+  home?: Int32Array;
+}
+
+export interface FoldOptions {
+  framework: boolean;
+  recursion: boolean;
+  /** The names that a search found, which are never hidden. */
+  matches: Uint8Array | null;
+}
+
+class TreeBuilder {
+  readonly parent: Int32Array;
+  readonly name: Int32Array;
+  readonly type: Uint8Array;
+  private size = 1;
+
+  constructor(capacity: number) {
+    this.parent = new Int32Array(capacity);
+    this.name = new Int32Array(capacity);
+    this.type = new Uint8Array(capacity).fill(FrameType.Mark, 0, 1);
+  }
+
+  add(parent: number, name: number, type: number): number {
+    this.parent[this.size] = parent;
+    this.name[this.size] = name;
+    this.type[this.size] = type;
+    return this.size++;
+  }
+
+  /** The node named `name` among `node` and its callers, or 0. */
+  findAbove(node: number, name: number): number {
+    let at = node;
+    while (at && this.name[at] !== name) at = this.parent[at];
+    return at;
+  }
+
+  finish(): StackTree {
+    const { parent, name, type, size } = this;
+    return new StackTree(parent.subarray(0, size), name.subarray(0, size), type.subarray(0, size));
+  }
+}
+
+/**
+ * A run of framework frames that leads to the application's code becomes one frame, whose name is
+ * `origin.length` plus that of the run's first. A run that ends a stack stays, because the time
+ * is spent there. A recursive call goes back to the frame that it repeats; framework methods such
+ * as `forEach` recur by chance, so only their direct recursion is folded.
+ */
+export function fold(source: StackTree, origin: Int32Array, options: FoldOptions): Folded {
+  if (!options.framework && !options.recursion) return { tree: source };
+  const capacity = 2 * source.size;
+  const out = new TreeBuilder(capacity);
+  const home = new Int32Array(source.size);
+  const runStart = new Int32Array(capacity);
+  const runLength = new Uint8Array(capacity);
+  const standIn = new Int32Array(capacity);
+
+  for (let node = 1; node < source.size; node++) {
+    const name = source.name[node];
+    const from = options.matches?.[name] ? Origin.Application : origin[name];
+    let parent = home[source.parent[node]];
+    if (options.recursion) {
+      if (parent && out.name[parent] === name) home[node] = parent;
+      else if (origin[name] !== Origin.Framework) home[node] = out.findAbove(parent, name);
+      if (home[node]) continue;
+    }
+    if (options.framework && from === Origin.Application && runLength[parent] >= SHORTEST_RUN) {
+      const first = runStart[parent];
+      standIn[first] ||= out.add(
+        out.parent[first],
+        origin.length + out.name[first],
+        FrameType.Folded,
+      );
+      parent = standIn[first];
+    }
+    const added = out.add(parent, name, source.type[node]);
+    home[node] = added;
+    if (from === Origin.Framework) {
+      runStart[added] = runStart[parent] || added;
+      runLength[added] = Math.min(SHORTEST_RUN, runLength[parent] + 1);
+    }
+  }
+  return { tree: out.finish(), home };
+}
+
+export function foldWeights({ tree, home }: Folded, self: Float64Array): Float64Array {
+  if (!home) return self;
+  const folded = new Float64Array(tree.size);
+  for (let node = 0; node < home.length; node++) folded[home[node]] += self[node];
+  return folded;
+}

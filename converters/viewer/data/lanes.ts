@@ -1,0 +1,44 @@
+// Threads, grouped into the pools that the timeline shows.
+
+import type { Report } from "./model";
+
+export interface Lane {
+  /** What the address calls it. */
+  id: string;
+  label: string;
+  threads: number[];
+}
+
+export function threadLane({ threads }: Report, thread: number): Lane {
+  const label = threads.name[thread] || (thread ? `tid ${threads.tid[thread]}` : "no thread");
+  return { id: `thread${thread}`, label, threads: [thread] };
+}
+
+/** Threads whose names differ only in numbers make a pool. Those without events are left out. */
+export function poolLanes(report: Report): Lane[] {
+  const pools = new Map<string, number[]>();
+  for (let thread = 0; thread < report.threads.name.length; thread++) {
+    if (!report.tracks.some((track) => track.first[thread] < track.first[thread + 1])) continue;
+    const key = threadLane(report, thread).label.replace(/\d+/g, "0");
+    const members = pools.get(key) ?? [];
+    members.push(thread);
+    pools.set(key, members);
+  }
+  return [...pools.values()].map((threads) => {
+    if (threads.length === 1) return threadLane(report, threads[0]);
+    const labels = threads.map((thread) => threadLane(report, thread).label);
+    return { id: `pool${threads[0]}`, label: commonLabel(labels), threads };
+  });
+}
+
+/** Keeps the numbers that all share: "http-8080-exec-*". */
+function commonLabel(labels: string[]): string {
+  const parts = labels.map((label) => label.split(/(\d+)/));
+  return parts[0].map((part, i) => (parts.every((all) => all[i] === part) ? part : "*")).join("");
+}
+
+export function findLane(report: Report, pools: Lane[], id: string): Lane | undefined {
+  const thread = Number(/^thread(\d+)$/.exec(id)?.[1]);
+  if (thread < report.threads.name.length) return threadLane(report, thread);
+  return pools.find((pool) => pool.id === id);
+}

@@ -1,0 +1,70 @@
+// Figures by method, whatever stack it is in.
+
+import type { StackTree } from "./tree";
+
+export interface MethodWeights {
+  self: Float64Array;
+  total: Float64Array;
+}
+
+export function methodWeights(
+  tree: StackTree,
+  nameCount: number,
+  selfByNode: Float64Array,
+): MethodWeights {
+  const totalByNode = tree.totals(selfByNode);
+  const outermost = tree.outermost(nameCount);
+  const self = new Float64Array(nameCount);
+  const total = new Float64Array(nameCount);
+  for (let node = 1; node < tree.size; node++) {
+    self[tree.name[node]] += selfByNode[node];
+    if (outermost[node]) total[tree.name[node]] += totalByNode[node];
+  }
+  return { self, total };
+}
+
+/** Pairs of name and weight, the heaviest first. */
+export type Ranking = [number, number][];
+
+function rank(weights: Map<number, number>): Ranking {
+  return [...weights].sort((a, b) => b[1] - a[1]);
+}
+
+/**
+ * Who calls a method, and what it calls. Under recursion, a stack counts once: for the caller of
+ * the outermost call, and for the callee of the innermost.
+ */
+export function neighbours(tree: StackTree, self: Float64Array, method: number) {
+  const NONE = -1;
+  const callerOf = new Int32Array(tree.size).fill(NONE);
+  const calleeOf = new Int32Array(tree.size).fill(NONE);
+  const callers = new Map<number, number>();
+  const callees = new Map<number, number>();
+  const add = (weights: Map<number, number>, name: number, weight: number) => {
+    if (name !== NONE) weights.set(name, (weights.get(name) ?? 0) + weight);
+  };
+  const inside = new Uint8Array(tree.size);
+  for (let node = 1; node < tree.size; node++) {
+    const parent = tree.parent[node];
+    const name = tree.name[node];
+    if (name !== method && !inside[parent]) continue;
+    inside[node] = 1;
+    callerOf[node] = inside[parent] || !parent ? callerOf[parent] : tree.name[parent];
+    if (name !== method) calleeOf[node] = tree.name[parent] === method ? name : calleeOf[parent];
+    if (!self[node]) continue;
+    add(callers, callerOf[node], self[node]);
+    add(callees, calleeOf[node], self[node]);
+  }
+  return { callers: rank(callers), callees: rank(callees) };
+}
+
+/** The weight of the stacks that hold a matching frame, each counted once. */
+export function matchedWeight(tree: StackTree, self: Float64Array, matches: Uint8Array): number {
+  const covered = new Uint8Array(tree.size);
+  let weight = 0;
+  for (let node = 1; node < tree.size; node++) {
+    covered[node] = covered[tree.parent[node]] | matches[tree.name[node]];
+    if (covered[node]) weight += self[node];
+  }
+  return weight;
+}

@@ -1,0 +1,125 @@
+// What the html*.c files write. Times are nanoseconds since the recording began.
+
+export type Unit = "ns" | "bytes" | "samples" | "events";
+
+/** `enum frame_type` of profile.h, and the page's own stand-in for folded frames. */
+export enum FrameType {
+  Interpreted,
+  C1,
+  C2,
+  Inlined,
+  Java,
+  Native,
+  Cpp,
+  Stub,
+  Kernel,
+  Class,
+  Mark,
+  Folded,
+  Count,
+}
+
+/** `enum html_origin` of html_tree.h. */
+export enum Origin {
+  Other,
+  Application,
+  Framework,
+}
+
+/** In `Track.state`, beside the cause. */
+export const IDLE = 16;
+
+/** Events, by thread and then by time. */
+export interface Track {
+  name: string;
+  kind: "cpu" | "wall" | "offcpu" | "alloc" | "live" | "lock" | "count";
+  unit: Unit;
+  /** A thread's events run from `first[thread]` up to `first[thread + 1]`. */
+  first: Int32Array;
+  time: Float64Array;
+  duration: Float64Array;
+  weight: Float64Array;
+  /** Of samples; waits have none. */
+  count?: Float64Array;
+  stack: Int32Array;
+  state: Int32Array;
+  /** 0 where nobody is known to have ended the wait. */
+  wakerStack?: Int32Array;
+}
+
+/** The calls of one timed method, or a load generator's requests, by time. */
+export interface Series {
+  name: string;
+  /** Of all requests, also those that the columns leave out. */
+  p50: number;
+  p99: number;
+  time: Float64Array;
+  duration: Float64Array;
+  /** The overlap with GC pauses. */
+  paused: Float64Array;
+  slow: Int32Array;
+  /** Timed methods have these; `split` is by cause. */
+  thread?: Int32Array;
+  virtualThread?: Float64Array;
+  split?: Float64Array[];
+  /** A load generator's requests have these. */
+  label?: Int32Array;
+  labels?: string[];
+}
+
+/** The stretches in which virtual threads had no carrier, by virtual thread and then by time. */
+export interface Unmounts {
+  virtualThread: Float64Array;
+  time: Float64Array;
+  duration: Float64Array;
+  left: Int32Array;
+  /** 0 where a filter dropped it. */
+  stack: Int32Array;
+}
+
+export interface Finding {
+  kind: "headline" | "cause" | "verdict" | "detail" | "note";
+  text: string;
+  brief: boolean;
+  /** The series that it is about, or -1. */
+  series: number;
+  cause: number;
+  share: number;
+  stack: number;
+  wakerStack: number;
+  /** The part of `stack` that ends in the method to answer for it. */
+  site: number;
+}
+
+export interface Diff {
+  event: string;
+  unit: Unit;
+  scale: number;
+  /** By stack. */
+  before: Float64Array;
+  after: Float64Array;
+}
+
+export interface Report {
+  title: string;
+  facts: string[];
+  partial: boolean;
+  reverse: boolean;
+  /** Equal when the source has no times. */
+  from: number;
+  to: number;
+  names: string[];
+  origins: Int32Array;
+  frames: { name: Int32Array; type: Int32Array };
+  stacks: { parentDistance: Int32Array; frame: Int32Array };
+  threads: { name: string[]; tid: Float64Array };
+  tracks: Track[];
+  pauses: { time: Float64Array; duration: Float64Array; cause: string[] };
+  series: Series[];
+  unmounts?: Unmounts;
+  findings: Finding[];
+  notes: { heading: string; text: string; warning: boolean }[];
+  /** Samples that were lost or incomplete, as a share of all; absent where that is not known. */
+  flawed?: number;
+  diff?: Diff;
+}

@@ -1,0 +1,107 @@
+// The report and the reader's choices, and all that follows from the two. Each step is worked out
+// only when something that it depends on has changed.
+
+import { FlameNode, mapWeights } from "./flame-node";
+import { fold, foldWeights } from "./fold";
+import { findLane, type Lane, poolLanes } from "./lanes";
+import type { Report, Series } from "./model";
+import { searchNames } from "./names";
+import { chosenRequests, clippingRange, select } from "./selection";
+import { Memo, type Range, type State, Store } from "./state";
+import { recordedTree, type StackTree } from "./tree";
+import { listViews, type Measure, type View } from "./views";
+
+export class Page {
+  readonly tree: StackTree;
+  readonly views: View[];
+  readonly pools: Lane[];
+  private readonly store: Store;
+  private readonly memos = new Map<string, Memo<unknown>>();
+
+  constructor(
+    readonly report: Report,
+    onChange: () => void,
+  ) {
+    this.tree = recordedTree(report);
+    this.views = listViews(report);
+    this.pools = poolLanes(report);
+    this.store = new Store({ reverse: report.reverse, view: this.views[0]?.id ?? "" }, onChange);
+  }
+
+  /** The last result under this name, unless one of the inputs has changed since. */
+  cached<T>(name: string, inputs: unknown[], compute: () => T): T {
+    const memo = this.memos.get(name) ?? new Memo();
+    this.memos.set(name, memo);
+    return memo.get(inputs, compute) as T;
+  }
+
+  get state(): State {
+    return this.store.state;
+  }
+
+  update(patch: Partial<State>): void {
+    this.store.update(patch);
+  }
+
+  get timed(): boolean {
+    return this.report.to > this.report.from;
+  }
+
+  get window(): Range {
+    return this.state.window ?? [this.report.from, this.report.to];
+  }
+
+  get view(): View {
+    return this.views.find((view) => view.id === this.state.view) ?? this.views[0];
+  }
+
+  get series(): Series | undefined {
+    return this.report.series[this.state.series] ?? this.report.series[0];
+  }
+
+  get requests(): number[] | null {
+    const { series } = this;
+    const choice = this.state.requests;
+    return this.cached("requests", [series, choice], () => chosenRequests(series, choice));
+  }
+
+  get lane(): Lane | undefined {
+    const id = this.state.lane;
+    return this.cached("lane", [id], () => findLane(this.report, this.pools, id));
+  }
+
+  /** A thread that serves a request is not idle, whatever its stack looks like. */
+  get canHideIdle(): boolean {
+    return Boolean(this.view.hasIdle) && !(this.requests && this.series?.thread);
+  }
+
+  get measure(): Measure {
+    const { report, view, lane, series, requests } = this;
+    const range = clippingRange(report, this.state.range);
+    const hideIdle = this.state.hideIdle && this.canHideIdle;
+    const { byState } = this.state;
+    return this.cached("measure", [view, ...range, lane, requests, hideIdle, byState], () =>
+      view.measure(select(report, range, lane, series, requests), { hideIdle, byState }),
+    );
+  }
+
+  get search() {
+    const query = this.state.search;
+    return this.cached("search", [query], () => searchNames(this.report.names, query));
+  }
+
+  get root(): FlameNode {
+    const { measure } = this;
+    const { reverse, foldFramework: framework, foldRecursion: recursion } = this.state;
+    const matches = (framework && this.search?.matches) || null;
+    const folded = this.cached("folded", [framework, recursion, matches], () =>
+      fold(this.tree, this.report.origins, { framework, recursion, matches }),
+    );
+    return this.cached("root", [measure, folded, reverse], () => {
+      const { main, other } = measure;
+      const recorded = { main: main.byStack, other: other?.byStack, parts: main.parts };
+      const self = mapWeights(recorded, (weights) => foldWeights(folded, weights));
+      return FlameNode.root(folded.tree, self, reverse);
+    });
+  }
+}

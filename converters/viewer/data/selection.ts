@@ -1,0 +1,104 @@
+// Which stretches of which threads the reader has selected.
+
+import type { Lane } from "./lanes";
+import type { Report, Series } from "./model";
+import type { Range } from "./state";
+
+/** As in `convert`, a range that reaches an end of the recording takes what lies just past it. */
+export function clippingRange(report: Report, range: Range | null): Range {
+  if (!range || report.to <= report.from) return [-Infinity, Infinity];
+  return [
+    range[0] > report.from ? range[0] : -Infinity,
+    range[1] < report.to ? range[1] : Infinity,
+  ];
+}
+
+export interface Selection {
+  range: Range;
+  /** By thread: half-open stretches that do not overlap, in order. */
+  stretches(thread: number): readonly Range[];
+  /** With timed requests selected: the unmounts that were theirs. */
+  unmounts?: Set<number>;
+  lane?: Lane;
+}
+
+/** The first index below `end` for which `test`, false and then true along the way, holds. */
+export function bisect(start: number, end: number, test: (index: number) => boolean): number {
+  let low = start;
+  for (let high = end; low < high; ) {
+    const middle = (low + high) >>> 1;
+    if (test(middle)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/** The indexes of the requests that `choice` names, or null when it names none. */
+export function chosenRequests(series: Series | undefined, choice: string): number[] | null {
+  if (!series || !choice) return null;
+  if (choice === "slow" || choice === "gc") {
+    const marks = choice === "slow" ? series.slow : series.paused;
+    return [...marks.keys()].filter((request) => marks[request] > 0);
+  }
+  const request = Number(choice);
+  return series.time[request] === undefined ? null : [request];
+}
+
+function merge(stretches: Range[], [from, to]: Range): Range[] {
+  const merged: [number, number][] = [];
+  for (const stretch of stretches.sort((a, b) => a[0] - b[0])) {
+    const start = Math.max(from, stretch[0]);
+    const end = Math.min(to, stretch[1]);
+    const last = merged[merged.length - 1];
+    if (start >= end) continue;
+    if (last && start <= last[1]) last[1] = Math.max(last[1], end);
+    else merged.push([start, end]);
+  }
+  return merged;
+}
+
+/** A request on a virtual thread is followed across its carriers, and leaves them their own work. */
+function followRequests({ unmounts }: Report, series: Series, requests: number[]) {
+  const byThread = new Map<number, Range[]>();
+  const own = new Set<number>();
+  const add = (thread: number, from: number, to: number) => {
+    if (!byThread.get(thread)?.push([from, to])) byThread.set(thread, [[from, to]]);
+  };
+  for (const request of requests) {
+    let from = series.time[request];
+    const to = from + series.duration[request];
+    const virtual = series.virtualThread?.[request];
+    if (virtual && unmounts) {
+      const { virtualThread: owner, time, duration, left } = unmounts;
+      const isLater = (i: number) => (owner[i] === virtual ? time[i] >= from : owner[i] > virtual);
+      for (let i = bisect(0, owner.length, isLater); owner[i] === virtual && time[i] < to; i++) {
+        add(left[i], from, time[i]);
+        own.add(i);
+        from = time[i] + duration[i];
+      }
+    }
+    add(series.thread?.[request] ?? 0, from, to);
+  }
+  return { byThread, own };
+}
+
+export function select(
+  report: Report,
+  range: Range,
+  lane: Lane | undefined,
+  series: Series | undefined,
+  requests: number[] | null,
+): Selection {
+  const inLane = lane && new Set(lane.threads);
+  let ofThread = (_: number): readonly Range[] => [range];
+  let unmounts: Set<number> | undefined;
+  if (series && requests) {
+    const { byThread, own } = followRequests(report, series, requests);
+    for (const [thread, stretches] of byThread) byThread.set(thread, merge(stretches, range));
+    // A load generator does not know which thread served it, so its requests cover them all.
+    ofThread = (thread) => byThread.get(series.thread ? thread : 0) ?? [];
+    if (series.thread) unmounts = own;
+  }
+  const stretches = (thread: number) => (!inLane || inLane.has(thread) ? ofThread(thread) : []);
+  return { range, stretches, unmounts, lane };
+}

@@ -1,0 +1,134 @@
+// The graphs that a report's data allows.
+
+import { type Diff, IDLE, type Report, type Track, type Unit, type Unmounts } from "./model";
+import type { Selection } from "./selection";
+import { Sums, weighTrack, weighUnmounts } from "./weigh";
+
+export interface Measure {
+  main: Sums;
+  /** CPU time against wall time; in a diff, the other run. */
+  other?: Sums;
+}
+
+export interface MeasureOptions {
+  hideIdle: boolean;
+  byState: boolean;
+}
+
+export interface View {
+  id: string;
+  label: string;
+  /** What a width stands for: "CPU time". */
+  quantity: string;
+  unit: Unit;
+  /** What its events are counted as, where the count tells more than the weight does. */
+  counts?: string;
+  hasIdle?: boolean;
+  hasStates?: boolean;
+  /** How `other` is to be read. In a diff, it says which run gives the widths. */
+  comparison?: "cpu" | "after" | "before";
+  measure(selection: Selection, options: MeasureOptions): Measure;
+}
+
+const WORDS: Record<string, [string, string, string?]> = {
+  cpu: ["CPU", "CPU time", "sample"],
+  wall: ["Wall", "wall time"],
+  offcpu: ["Off-CPU", "off-CPU time"],
+  alloc: ["Allocations", "allocated memory", "sample"],
+  live: ["Live objects", "memory still reachable", "sample"],
+  lock: ["Locks", "time waiting for locks"],
+};
+
+export function findTrack(report: Report, kind: Track["kind"]): Track | undefined {
+  return report.tracks.find((track) => track.kind === kind);
+}
+
+function stackCount(report: Report): number {
+  return report.stacks.frame.length;
+}
+
+function trackView(report: Report, track: Track, wakers = false): View {
+  const [label, quantity, counts] = WORDS[track.kind] ?? [track.name, track.name];
+  const hasStates = track.kind === "wall" || track.kind === "offcpu";
+  return {
+    id: wakers ? "wakers" : track.name,
+    label: wakers ? "Wakers" : label,
+    quantity: wakers ? "waiting, by the code that ended it" : quantity,
+    unit: track.unit,
+    counts: track.unit === "events" ? "sample" : counts,
+    hasIdle: track.state.some((state) => state & IDLE),
+    hasStates,
+    measure(selection, { hideIdle, byState }) {
+      const main = new Sums(stackCount(report), hasStates && byState);
+      weighTrack(main, track, selection, { hideIdle, wakers });
+      return { main };
+    },
+  };
+}
+
+/** Without wall samples, wall time is CPU time plus off-CPU time. */
+function cpuAgainstWall(report: Report, cpu: Track, waits: Track): View {
+  return {
+    id: "cpu-vs-wall",
+    label: "CPU against wall",
+    quantity: "wall time",
+    unit: "ns",
+    hasIdle: waits.state.some((state) => state & IDLE),
+    comparison: "cpu",
+    measure(selection, { hideIdle }) {
+      const main = new Sums(stackCount(report), true);
+      const other = new Sums(stackCount(report));
+      weighTrack(main, waits, selection, { hideIdle });
+      if (waits.kind === "offcpu") weighTrack(main, cpu, selection, {});
+      weighTrack(other, cpu, selection, {});
+      return { main, other };
+    },
+  };
+}
+
+function unmountedView(report: Report, unmounts: Unmounts): View {
+  return {
+    id: "unmounted",
+    label: "Unmounted",
+    quantity: "virtual threads' time without a carrier",
+    unit: "ns",
+    measure(selection) {
+      const main = new Sums(stackCount(report));
+      weighUnmounts(main, unmounts, selection);
+      return { main };
+    },
+  };
+}
+
+function diffViews(diff: Diff): View[] {
+  const sums = (weights: Float64Array, scale: number) => {
+    const scaled = new Sums(weights.length);
+    for (const [stack, weight] of weights.entries()) scaled.add(stack, 0, weight * scale);
+    return scaled;
+  };
+  const before = sums(diff.before, diff.scale);
+  const after = sums(diff.after, 1);
+  const common = { quantity: WORDS[diff.event]?.[1] ?? diff.event, unit: diff.unit };
+  const view = (id: "after" | "before", main: Sums, other: Sums): View => ({
+    ...common,
+    id,
+    label: `Widths ${id}`,
+    comparison: id,
+    measure: () => ({ main, other }),
+  });
+  return [view("after", after, before), view("before", before, after)];
+}
+
+export function listViews(report: Report): View[] {
+  if (report.diff) return diffViews(report.diff);
+  const views: View[] = [];
+  for (const track of report.tracks) {
+    views.push(trackView(report, track));
+    if (track.wakerStack?.some(Boolean)) views.push(trackView(report, track, true));
+  }
+  const cpu = findTrack(report, "cpu");
+  const waits = findTrack(report, "wall") ?? findTrack(report, "offcpu");
+  if (cpu?.unit === "ns" && waits) views.push(cpuAgainstWall(report, cpu, waits));
+  if (report.unmounts) views.push(unmountedView(report, report.unmounts));
+  return views;
+}

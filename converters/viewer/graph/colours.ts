@@ -1,0 +1,104 @@
+// How a graph's frames are coloured, and the legend that says so.
+
+import { CAUSE_CPU, CAUSES } from "../data/causes";
+import type { FlameNode } from "../data/flame-node";
+import { FrameType } from "../data/model";
+import { el, swatch } from "../ui/dom";
+import { blend, themeRgb, themeValue } from "../ui/theme";
+
+/** In the order of `FrameType`. */
+export const FRAME_TYPES = [
+  { colour: "interpreted", label: "Interpreted" },
+  { colour: "c1", label: "C1" },
+  { colour: "c2", label: "C2" },
+  { colour: "inlined", label: "Inlined" },
+  { colour: "java", label: "Java" },
+  { colour: "native", label: "Native" },
+  { colour: "cpp", label: "C++, JVM" },
+  { colour: "stub", label: "Stub" },
+  { colour: "kernel", label: "Kernel" },
+  { colour: "class", label: "Class" },
+  { colour: "mark", label: "Remark" },
+  { colour: "folded", label: "Folded" },
+];
+
+export interface Colouring {
+  fill(node: FlameNode, label: string): string;
+  /** Colours and shares for a strip along the frame's lower edge. */
+  strip?(node: FlameNode): [string, number][];
+  legend(): HTMLElement[];
+}
+
+/** From 0 to 1, and the same for a name in every view and every report. */
+function shade(label: string): number {
+  let hash = 0;
+  for (let i = 0; i < label.length; i++) hash = Math.imul(hash ^ label.charCodeAt(i), 0x1000193);
+  return ((hash >>> 8) & 255) / 255;
+}
+
+export function byType(present: Set<number>): Colouring {
+  return {
+    fill: (node, label) =>
+      blend(themeRgb(FRAME_TYPES[node.mainType()].colour), themeRgb("panel"), 0.16 * shade(label)),
+    legend: () =>
+      FRAME_TYPES.filter((_, type) => present.has(type) && type !== FrameType.Mark).map(
+        ({ colour, label }) => swatch(colour, label),
+      ),
+  };
+}
+
+/** A frame takes a state's colour when this much of its time is in that state. */
+const PURE_SHARE = 0.9;
+
+export function byState(): Colouring {
+  const shares = (node: FlameNode) => node.parts().map((weight) => weight / node.total);
+  return {
+    fill(node, label) {
+      const cause = shares(node).findIndex((share) => share >= PURE_SHARE);
+      if (cause < 0) return themeValue("mark");
+      return blend(themeRgb(CAUSES[cause].key), themeRgb("panel"), 0.46 + 0.08 * shade(label));
+    },
+    strip(node) {
+      const all = shares(node);
+      if (all.some((share) => share >= PURE_SHARE)) return [];
+      return all.map((share, cause) => [themeValue(CAUSES[cause].key), share]);
+    },
+    // The line above the graph already names each state beside its colour.
+    legend: () => [swatch("mark", "Mixed states")],
+  };
+}
+
+export function waitingOf(node: FlameNode): number {
+  return node.parts().reduce((sum, ns, cause) => sum + (cause === CAUSE_CPU ? 0 : ns), 0);
+}
+
+/** `position` runs from -1 to 1. */
+function diverging(position: (node: FlameNode) => number, low: string, high: string): Colouring {
+  const colours = "var(--cold), var(--neutral), var(--hot)";
+  const scale = el("i", {
+    className: "scale",
+    css: `background: linear-gradient(90deg, ${colours})`,
+  });
+  return {
+    fill(node) {
+      const at = Math.max(-1, Math.min(1, position(node)));
+      return blend(themeRgb("neutral"), themeRgb(at < 0 ? "cold" : "hot"), Math.abs(at));
+    },
+    legend: () => [el("span", "key", low, scale, high)],
+  };
+}
+
+/**
+ * CPU and wall time come from separate samples, so a small frame can have either without the other.
+ * Setting CPU time against the waiting that was seen never shows pure computing as a wait.
+ */
+export function byCpuShare(): Colouring {
+  const share = (node: FlameNode) =>
+    waitingOf(node) > 0 ? node.other / (node.other + waitingOf(node)) : 1;
+  return diverging((node) => 2 * share(node) - 1, "Waiting", "On CPU");
+}
+
+/** Full colour at twice or half the weight. `sign` is -1 when the widths are the earlier run's. */
+export function byChange(sign: number): Colouring {
+  return diverging((node) => sign * Math.log2(node.total / node.other), "Halved", "Doubled");
+}

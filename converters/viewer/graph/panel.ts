@@ -1,0 +1,125 @@
+// The lower half of the page: the flame graph of the selection, and the table beside it.
+
+import { showsTable, zoomGraph } from "../actions";
+import type { FlameNode } from "../data/flame-node";
+import { frameName, splitName } from "../data/names";
+import type { Page } from "../data/page";
+import type { State } from "../data/state";
+import { button, type Child, el, fill } from "../ui/dom";
+import { formatMoment, formatTime, plural } from "../ui/units";
+import { byChange, byCpuShare, byState, byType, type Colouring } from "./colours";
+import { describeFrame, describeTotals } from "./describe";
+import { Flame } from "./flame";
+import { MethodTable } from "./table";
+import { Toolbar } from "./toolbar";
+
+const CRUMBS = 6;
+
+function requestsLabel({ state, series, requests }: Page): string | null {
+  if (!series || !requests) return null;
+  if (state.requests === "slow") return plural(requests.length, "slow request");
+  if (state.requests === "gc") return `${plural(requests.length, "request")} that met a pause`;
+  const [request] = requests;
+  const start = formatMoment(series.time[request]);
+  return `Request of ${formatTime(series.duration[request])} at ${start}`;
+}
+
+function selectionChips(page: Page): Child[] {
+  const chip = (label: string | null | undefined, patch: Partial<State>) =>
+    label && button(label, "Remove from the selection", () => page.update(patch), "chip");
+  const range = page.timed ? page.state.range : null;
+  const length = range ? range[1] - range[0] : 0;
+  const ends = range?.map((end) => formatMoment(end, length / 100));
+  return [
+    chip(requestsLabel(page), { requests: "" }),
+    chip(page.lane?.label, { lane: "" }),
+    chip(ends && `${ends.join(" to ")} (${formatTime(length)})`, { range: null }),
+  ];
+}
+
+export class GraphPanel {
+  readonly element: HTMLElement;
+  private readonly toolbar: Toolbar;
+  private readonly flame: Flame;
+  private readonly table: MethodTable;
+  private readonly chips = el("div", "chips");
+  private readonly totals = el("div", "totals");
+  private readonly legend = el("div", "legend");
+  private readonly crumbs = el("nav", { className: "crumbs", ariaLabel: "Zoom" });
+  private readonly empty = el("p", "empty");
+  private readonly types: Set<number>;
+
+  constructor(private readonly page: Page) {
+    this.toolbar = new Toolbar(page);
+    this.flame = new Flame((node) => zoomGraph(page, node));
+    this.table = new MethodTable(page);
+    this.types = new Set(page.report.frames.type.subarray(1));
+    const graph = el("div", "graph", this.crumbs, this.empty, this.flame.element);
+    this.element = el(
+      "section",
+      { className: "card stacks", id: "stacks" },
+      el("div", "bar", this.toolbar.tabs, this.chips),
+      this.toolbar.controls,
+      el("div", "status", this.totals, this.legend),
+      el("div", "split", graph, this.table.element),
+    );
+  }
+
+  render(): void {
+    const { page } = this;
+    const top = page.root.descend(page.state.zoom);
+    const colouring = this.colouring();
+    this.toolbar.render();
+    fill(this.chips, ...selectionChips(page));
+    fill(this.totals, ...describeTotals(page));
+    fill(this.legend, ...colouring.legend());
+    this.renderCrumbs(top);
+    this.empty.hidden = top.total > 0;
+    this.empty.textContent =
+      page.measure.main.hidden > 0
+        ? "These threads were only waiting for work. Turn off “Hide idle” to see where."
+        : "Nothing was recorded in this selection.";
+    this.table.element.hidden = !showsTable(page);
+    if (showsTable(page)) this.table.render();
+    this.flame.show({
+      top,
+      colouring,
+      matches: this.highlighted(),
+      label: (node) => frameName(page.report.names, node.name),
+      describe: (node) => describeFrame(page, node),
+    });
+  }
+
+  /** The method that is open in the table, or else what the search found. */
+  private highlighted(): Uint8Array | null {
+    const { page } = this;
+    const { method } = page.state;
+    if (!showsTable(page) || page.report.names[method] === undefined)
+      return page.search?.matches ?? null;
+    return new Uint8Array(page.report.names.length).fill(1, method, method + 1);
+  }
+
+  private colouring(): Colouring {
+    const { view, measure } = this.page;
+    if (view.comparison === "cpu") return byCpuShare();
+    if (view.comparison) return byChange(view.comparison === "after" ? 1 : -1);
+    return measure.main.parts ? byState() : byType(this.types);
+  }
+
+  private renderCrumbs(top: FlameNode): void {
+    const { page } = this;
+    const path = top.path();
+    const crumb = (node: FlameNode, label?: string) => {
+      const name = frameName(page.report.names, node.name);
+      return button(label ?? splitName(name)[1], name, () => zoomGraph(page, node), "link");
+    };
+    const skipped = path.slice(0, -CRUMBS);
+    this.crumbs.hidden = !path.length;
+    fill(
+      this.crumbs,
+      crumb(page.root),
+      skipped.length > 0 && crumb(skipped[skipped.length - 1], `${skipped.length} more`),
+      ...path.slice(-CRUMBS).map((node) => crumb(node)),
+    );
+  }
+}

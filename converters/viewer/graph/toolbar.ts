@@ -1,0 +1,90 @@
+// The graph's tabs, search field and switches.
+
+import { showsTable, toggleFold, toggleReverse, toggleTable } from "../actions";
+import { matchedWeight } from "../data/methods";
+import { Origin } from "../data/model";
+import type { Page } from "../data/page";
+import { button, el, setPressed } from "../ui/dom";
+import { formatAmount, formatShare } from "../ui/units";
+
+interface Switch {
+  element: HTMLElement;
+  pressed(): boolean;
+  shown(): boolean;
+}
+
+function switches(page: Page): Switch[] {
+  const add = (label: string, hint: string, act: () => void, pressed: () => boolean) => ({
+    element: button(label, hint, act),
+    pressed,
+    shown: () => true,
+  });
+  const flag = (key: "hideIdle" | "byState", label: string, hint: string, shown: () => boolean) => {
+    const pressed = () => page.state[key];
+    return { ...add(label, hint, () => page.update({ [key]: !pressed() }), pressed), shown };
+  };
+  const folding = (key: "foldFramework" | "foldRecursion", label: string, hint: string) =>
+    add(label, hint, toggleFold.bind(null, page, key), () => page.state[key]);
+  const hasFramework = page.report.origins.includes(Origin.Framework);
+  return [
+    add("Reverse", "Leaves on top (R)", toggleReverse.bind(null, page), () => page.state.reverse),
+    {
+      ...folding("foldFramework", "Fold framework", "One frame for each run of them (F)"),
+      shown: () => hasFramework,
+    },
+    folding("foldRecursion", "Fold recursion", "Merge recursive calls (C)"),
+    flag("hideIdle", "Hide idle", "Leave out waits for work (I)", () => page.canHideIdle),
+    flag("byState", "Colour by state", "Not by frame type (O)", () => !!page.view.hasStates),
+    add("Table", "Methods, callers and callees (T)", toggleTable.bind(null, page), () =>
+      showsTable(page),
+    ),
+  ];
+}
+
+export class Toolbar {
+  readonly tabs = el("div", { className: "tabs", role: "tablist" });
+  readonly controls: HTMLElement;
+  private readonly matched = el("output", { id: "matched" });
+  private readonly field = el("input", {
+    id: "search",
+    type: "search",
+    placeholder: "Search by regular expression  /",
+    ariaLabel: "Search frames",
+    spellcheck: false,
+  });
+  private readonly switches: Switch[];
+
+  constructor(private readonly page: Page) {
+    page.views.forEach(({ id, label, quantity }, i) => {
+      const hint = `Widths are ${quantity}${i < 9 ? ` (${i + 1})` : ""}`;
+      const tab = button(label, hint, () => page.update({ view: id }), "tab");
+      tab.role = "tab";
+      this.tabs.append(tab);
+    });
+    this.field.oninput = () => page.update({ search: this.field.value });
+    this.switches = switches(page);
+    const search = el("div", "search", this.field, this.matched);
+    this.controls = el("div", "controls", search, ...this.switches.map(({ element }) => element));
+  }
+
+  render(): void {
+    const { page } = this;
+    page.views.forEach((view, i) => {
+      this.tabs.children[i].ariaSelected = String(view === page.view);
+    });
+    for (const { element, pressed, shown } of this.switches) {
+      setPressed(element, pressed());
+      element.hidden = !shown();
+    }
+    if (this.field.value !== page.state.search) this.field.value = page.state.search;
+    this.matched.value = page.cached("matched", [page.measure, page.search], () => this.share());
+  }
+
+  private share(): string {
+    const { search, measure, tree, view } = this.page;
+    if (!search) return "";
+    const weight = matchedWeight(tree, measure.main.byStack, search.matches);
+    const share = `${formatShare(weight, measure.main.total)} · ${formatAmount(weight, view.unit)}`;
+    return `${weight > 0 ? share : "no match"}${search.literal ? ", as plain text" : ""}`;
+  }
+}

@@ -1,0 +1,106 @@
+// The slowest requests, each with a bar split by cause.
+
+import { slowestRequests, toggleRequests } from "../actions";
+import { CAUSE_GC, CAUSES } from "../data/causes";
+import { threadLane } from "../data/lanes";
+import type { Report, Series } from "../data/model";
+import type { Page } from "../data/page";
+import { causeRows, rankCauses } from "../graph/describe";
+import { button, type Child, el, fill, setPressed } from "../ui/dom";
+import { hideTooltip, showTooltip } from "../ui/tooltip";
+import { formatMoment, formatShare, formatTime } from "../ui/units";
+
+const LISTED = 100;
+
+/** Of a load generator's request, only the overlap with pauses is known. */
+function split(series: Series, request: number): number[] {
+  if (series.split) return series.split.map((column) => column[request]);
+  const paused = series.paused[request];
+  const unknown = series.duration[request] - paused;
+  return CAUSES.map(({ key }, cause) =>
+    cause === CAUSE_GC ? paused : key === "unknown" ? unknown : 0,
+  );
+}
+
+export function describeRequest(report: Report, series: Series, request: number): Child[] {
+  const virtual = series.virtualThread?.[request];
+  const thread = series.thread && threadLane(report, series.thread[request]).label;
+  const place = virtual ? ` on virtual thread ${virtual}` : thread ? ` on ${thread}` : "";
+  const name = series.labels?.[series.label?.[request] ?? 0] || series.name;
+  return [
+    el("div", "name", `${formatTime(series.duration[request])} · ${name}`),
+    ...causeRows(split(series, request), formatTime),
+    el("div", "quiet", `at ${formatMoment(series.time[request])}${place}`),
+  ];
+}
+
+export class RequestList {
+  readonly element: HTMLElement;
+  private readonly list = el("div", "scroll");
+  private readonly picker = el("select", { ariaLabel: "Requests to show" });
+  private readonly summary = el("span", "quiet");
+
+  constructor(private readonly page: Page) {
+    const { series } = page.report;
+    this.picker.append(...series.map(({ name }) => el("option", "", name)));
+    this.picker.onchange = () => page.update({ series: this.picker.selectedIndex, requests: "" });
+    const heading = el("h2", "", "Slowest requests");
+    const bar = el("div", "bar", heading, series.length > 1 ? this.picker : this.summary);
+    this.element = el("section", "card requests", bar, this.list);
+  }
+
+  render(): void {
+    const { page } = this;
+    const { series } = page;
+    if (!series) return;
+    const { range } = page.state;
+    const rows = page.cached("request rows", [series, range?.[0], range?.[1]], () => {
+      const inRange = (request: number) =>
+        !range ||
+        (series.time[request] < range[1] &&
+          series.time[request] + series.duration[request] > range[0]);
+      const listed = slowestRequests(page, series).filter(inRange).slice(0, LISTED);
+      const made = listed.map((request) => this.row(series, request, series.duration[listed[0]]));
+      fill(this.list, ...made, !made.length && el("p", "empty", "None in the selected range."));
+      this.list.scrollTop = 0;
+      return made;
+    });
+    this.picker.selectedIndex = page.report.series.indexOf(series);
+    this.summary.textContent = `p50 ${formatTime(series.p50)} · p99 ${formatTime(series.p99)}`;
+    for (const row of rows) setPressed(row, row.value === page.state.requests);
+    const chosen = rows.find((row) => row.value === page.state.requests);
+    if (chosen) this.reveal(chosen);
+  }
+
+  /** Scrolls the list alone, never the page. */
+  private reveal({ offsetTop, offsetHeight }: HTMLElement): void {
+    const least = offsetTop + offsetHeight - this.list.clientHeight;
+    this.list.scrollTop = Math.min(offsetTop, Math.max(least, this.list.scrollTop));
+  }
+
+  private row(series: Series, request: number, longest: number): HTMLButtonElement {
+    const duration = series.duration[request];
+    const causes = rankCauses(split(series, request));
+    const parts = causes.map(([{ key }, ns]) =>
+      el("i", { css: `width: ${(100 * ns) / longest}%; background: var(--${key})` }),
+    );
+    const [main] = causes.filter(([{ key }]) => series.split || key === "gc");
+    const row = button(null, "", () => toggleRequests(this.page, `${request}`), "plain request");
+    row.value = `${request}`;
+    fill(
+      row,
+      el("span", "number", formatTime(duration)),
+      el("span", "parts", ...parts),
+      el(
+        "span",
+        "",
+        main && `${main[0].label} ${formatShare(main[1], duration).replace(/\.\d/, "")}`,
+      ),
+      el("span", "number quiet", `at ${formatMoment(series.time[request], 1e7)}`),
+    );
+    row.onpointermove = ({ clientX, clientY }) =>
+      showTooltip(clientX, clientY, ...describeRequest(this.page.report, series, request));
+    row.onpointerleave = hideTooltip;
+    return row;
+  }
+}

@@ -1,0 +1,142 @@
+// One lane for each pool, which opens into its threads. Only the lanes in view exist, so
+// thousands of threads cost no more than ten.
+
+import { CAUSES } from "../data/causes";
+import { type Lane, threadLane } from "../data/lanes";
+import { IDLE, type Track } from "../data/model";
+import type { Page } from "../data/page";
+import { button, el, fill, prepareCanvas, setPressed } from "../ui/dom";
+import { formatCount } from "../ui/units";
+import { Bins, stateTracks } from "./bins";
+import type { Scale } from "./scale";
+
+const ROW = 18;
+const BIN_WIDTH = 2;
+
+interface Row {
+  lane: Lane;
+  inPool: boolean;
+}
+
+export class LaneList {
+  private readonly labels = el("div", "labels");
+  private readonly canvas = el("canvas");
+  private readonly stuck = el("div", "stuck", this.labels, this.canvas);
+  private readonly content = el("div", "", this.stuck);
+  readonly element = el("div", "lanes", this.content);
+  /** The causes that occur, and whether a height is a number of threads. */
+  readonly causes = new Set<number>();
+  readonly countsThreads: boolean;
+  private readonly tracks: Track[];
+  private readonly pools: Lane[];
+  private readonly open = new Set<Lane>();
+  private readonly bins = new Map<string, Bins>();
+  private rows: Row[] = [];
+  private scale?: Scale;
+
+  constructor(private readonly page: Page) {
+    this.tracks = stateTracks(page.report);
+    this.countsThreads = this.tracks.every(({ unit }) => unit === "ns");
+    this.pools = this.busiestFirst(page.pools);
+    const holder = this.pools.find(({ threads }) => threads.includes(page.lane?.threads[0] ?? -1));
+    if (holder && holder.id !== page.lane?.id) this.open.add(holder);
+    this.element.onscroll = () => this.draw();
+    this.listRows();
+  }
+
+  /** Those that serve requests come first. */
+  private busiestFirst(pools: Lane[]): Lane[] {
+    const busy = new Float64Array(this.page.report.threads.name.length);
+    for (const { first, weight, state } of this.tracks)
+      for (let thread = 0; thread < busy.length; thread++)
+        for (let i = first[thread]; i < first[thread + 1]; i++) {
+          if (state[i] < CAUSES.length) busy[thread] += weight[i];
+          this.causes.add(state[i] & IDLE || state[i]);
+        }
+    const serving = new Set(this.page.report.series.flatMap(({ thread }) => [...new Set(thread)]));
+    const ranked = pools.map((pool) => ({
+      pool,
+      serves: Number(pool.threads.some((thread) => serving.has(thread))),
+      busy: pool.threads.reduce((sum, thread) => sum + busy[thread], 0),
+    }));
+    return ranked.sort((a, b) => b.serves - a.serves || b.busy - a.busy).map(({ pool }) => pool);
+  }
+
+  private listRows(): void {
+    const { report } = this.page;
+    this.rows = this.pools.flatMap((pool) => [
+      { lane: pool, inPool: false },
+      ...(this.open.has(pool) ? pool.threads : []).map((thread) => ({
+        lane: threadLane(report, thread),
+        inPool: true,
+      })),
+    ]);
+    this.content.style.height = `${this.rows.length * ROW}px`;
+    this.element.classList.toggle("opened", this.open.size > 0);
+  }
+
+  show(scale: Scale): void {
+    if (scale !== this.scale) this.bins.clear();
+    this.scale = scale;
+    this.draw();
+  }
+
+  laneAt(clientY: number): Lane | undefined {
+    const y = clientY - this.element.getBoundingClientRect().top + this.element.scrollTop;
+    return this.rows[Math.floor(y / ROW)]?.lane;
+  }
+
+  binsOf(lane: Lane, scale: Scale): Bins {
+    const bins = this.bins.get(lane.id) ?? new Bins(scale, BIN_WIDTH, this.tracks, lane.threads);
+    this.bins.set(lane.id, bins);
+    return bins;
+  }
+
+  select(lane: Lane): void {
+    this.page.update({ lane: lane.id === this.page.state.lane ? "" : lane.id });
+  }
+
+  private draw(): void {
+    const { scale } = this;
+    if (!scale) return;
+    const { scrollTop, clientHeight } = this.element;
+    const context = prepareCanvas(this.canvas, scale.width, clientHeight);
+    this.stuck.style.height = `${clientHeight}px`;
+    const first = Math.floor(scrollTop / ROW);
+    const shift = Math.round(first * ROW - scrollTop);
+    const rows = this.rows.slice(first, first + Math.ceil(clientHeight / ROW) + 1);
+    const selected = this.page.lane;
+    rows.forEach(({ lane }, i) => {
+      const bins = this.binsOf(lane, scale);
+      const chosen = !selected || selected.threads.includes(lane.threads[0]);
+      const full = this.countsThreads ? Math.max(1, Math.min(lane.threads.length, bins.peak)) : 0;
+      context.globalAlpha = chosen ? 1 : 0.35;
+      bins.draw(context, shift + i * ROW + 2, ROW - 3, full || bins.peak);
+    });
+    const focused = document.activeElement?.id;
+    this.labels.style.marginTop = `${shift}px`;
+    fill(this.labels, ...rows.map((row) => this.label(row)));
+    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  }
+
+  private label({ lane, inPool }: Row): HTMLElement {
+    const { threads } = lane;
+    const isPool = threads.length > 1;
+    const hint = isPool
+      ? lane.label
+      : `${lane.label}, tid ${this.page.report.threads.tid[threads[0]]}`;
+    const name = button(lane.label, hint, () => this.select(lane), "plain name");
+    name.id = lane.id;
+    setPressed(name, lane.id === this.page.state.lane);
+    if (!isPool) return el("div", inPool ? "lane member" : "lane", el("span", "opener"), name);
+    const toggle = () => {
+      if (!this.open.delete(lane)) this.open.add(lane);
+      this.listRows();
+      this.draw();
+    };
+    const opener = button(null, "Show or hide its threads", toggle, "plain opener");
+    opener.id = `open-${lane.id}`;
+    opener.ariaExpanded = String(this.open.has(lane));
+    return el("div", "lane", opener, name, el("span", "quiet", formatCount(threads.length)));
+  }
+}

@@ -1,0 +1,206 @@
+// The timeline: requests, GC pauses, CPU use and threads, over one axis.
+
+import { selectedStretch, toggleRequests, toggleTimelineZoom } from "../actions";
+import { CAUSES } from "../data/causes";
+import { IDLE } from "../data/model";
+import type { Page } from "../data/page";
+import { chosenRequests } from "../data/selection";
+import { NO_SELECTION, type Range, wholeRange } from "../data/state";
+import { causeRows } from "../graph/describe";
+import { describeRequest } from "../panels/requests";
+import { button, type Child, el, fill, prepareCanvas, setPressed, swatch } from "../ui/dom";
+import { isDark } from "../ui/theme";
+import { tooltipRow } from "../ui/tooltip";
+import { formatCount, formatMoment, formatTime, plural } from "../ui/units";
+import { type Bins, cpuAt, cpuBins } from "./bins";
+import { LaneList } from "./lane-list";
+import { LatencyPlot } from "./latency";
+import { drawPauses, findPause } from "./pauses";
+import { followPointer, type Target } from "./pointer";
+import { drawAxis, Scale } from "./scale";
+
+/** A label at the side, and a canvas whose height the style sheet sets. */
+class Strip {
+  readonly label = el("div", "label");
+  readonly canvas = el("canvas");
+  readonly element: HTMLElement;
+
+  constructor(name: string) {
+    this.element = el("div", `strip ${name}`, this.label, this.canvas);
+  }
+
+  get height(): number {
+    return this.element.clientHeight;
+  }
+
+  begin(scale: Scale, ...label: Child[]): CanvasRenderingContext2D {
+    fill(this.label, ...label);
+    return prepareCanvas(this.canvas, scale.width, this.height);
+  }
+}
+
+export class Timeline {
+  readonly element: HTMLElement;
+  private readonly axis = new Strip("axis");
+  private readonly latency = new Strip("latency");
+  private readonly pauses = new Strip("pauses");
+  private readonly cpu = new Strip("cpu");
+  private readonly lanes: LaneList;
+  private readonly bands = el("canvas");
+  private readonly marker = el("div", "marker");
+  private readonly overlay = el("div", "overlay", this.bands, this.marker);
+  private readonly filters = el("div", "filters");
+  private readonly zoom: HTMLButtonElement;
+  private scale = new Scale([0, 1], 1);
+  private plot?: LatencyPlot;
+  private cpuUse?: Bins;
+
+  constructor(private readonly page: Page) {
+    this.lanes = new LaneList(page);
+    this.zoom = button(null, "Or hold Ctrl and scroll (Z)", () => toggleTimelineZoom(page));
+    this.latency.element.hidden = !page.series;
+    this.pauses.element.hidden = !page.report.pauses.time.length;
+    const strips = [this.axis, this.latency, this.pauses, this.cpu].map(({ element }) => element);
+    const body = el("div", "plots", ...strips, this.lanes.element, this.overlay);
+    const heading = el("h2", "", "Timeline");
+    const bar = el("div", "bar", heading, this.filters, this.zoom, this.legend());
+    this.element = el("section", "card timeline", bar, body);
+    followPointer(body, page, {
+      scale: () => this.scale,
+      left: () => this.overlay.getBoundingClientRect().left,
+      targetAt: (event, x) => this.targetAt(event, x),
+      preview: (range) => this.mark(range, true),
+    });
+  }
+
+  private legend(): HTMLElement {
+    const { causes, countsThreads } = this.lanes;
+    const paused = this.page.report.pauses.time.length > 0;
+    const keys = CAUSES.filter(
+      ({ key }, cause) => (countsThreads && causes.has(cause)) || (paused && key === "gc"),
+    ).map(({ key, label }) => swatch(key, label));
+    return el("div", "legend", ...keys, causes.has(IDLE) && swatch("idle", "Idle"));
+  }
+
+  render(): void {
+    const { page } = this;
+    const width = Math.max(1, this.overlay.clientWidth);
+    const looks = [isDark(page.state.theme), devicePixelRatio, innerHeight];
+    const scale = page.cached(
+      "scale",
+      [width, ...page.window],
+      () => new Scale(page.window, width),
+    );
+    this.scale = scale;
+    page.cached("strips", [scale, ...looks], () => this.drawStrips());
+    page.cached("latency", [scale, page.series, page.requests, ...looks], () => this.drawLatency());
+    page.cached("lanes", [scale, page.lane, ...looks], () => this.lanes.show(scale));
+    this.renderFilters();
+    this.mark(selectedStretch(page), Boolean(page.state.range));
+    this.zoom.hidden = !page.state.window && !selectedStretch(page);
+    this.zoom.textContent = page.state.window ? "Show all time" : "Zoom to selection";
+  }
+
+  private renderFilters(): void {
+    const { page } = this;
+    const { series } = page;
+    const filters = page.cached("filters", [series], () => {
+      const filter = (choice: string, label: string, hint: string) => {
+        const count = chosenRequests(series, choice)?.length ?? 0;
+        const control = button(`${label} `, hint, () => toggleRequests(page, choice));
+        control.append(el("span", "count", formatCount(count)));
+        control.hidden = count === 0;
+        return { choice, control };
+      };
+      const list = [
+        filter("slow", "Slow requests only", "Those at or above p99 (S)"),
+        filter("gc", "Requests that met a GC pause", "Those that overlap one (G)"),
+      ];
+      fill(this.filters, ...list.map(({ control }) => control));
+      return list;
+    });
+    for (const { choice, control } of filters) setPressed(control, choice === page.state.requests);
+  }
+
+  private drawStrips(): void {
+    const { scale, axis, cpu } = this;
+    const { pauses } = this.page.report;
+    drawAxis(axis.begin(scale, el("span", "quiet", "Drag to select")), scale, axis.height);
+
+    const total = pauses.duration.reduce((sum, ns) => sum + ns, 0);
+    const summary = el("span", "quiet", formatTime(total));
+    const marks = this.pauses.begin(scale, plural(pauses.time.length, "GC pause"), summary);
+    drawPauses(marks, pauses, scale, this.pauses.height, [0.45, 1]);
+    // One pixel high: the style sheet stretches it over the lanes, however many are open.
+    drawPauses(prepareCanvas(this.bands, scale.width, 1), pauses, scale, 1, [0.04, 0.24]);
+
+    this.cpuUse = cpuBins(this.page.report, scale);
+    cpu.element.hidden = !this.cpuUse;
+    if (!this.cpuUse) return;
+    const cores = Math.max(1, Math.ceil(this.cpuUse.peak - 0.1));
+    const context = cpu.begin(scale, "CPU use", el("span", "quiet", `0–${plural(cores, "core")}`));
+    this.cpuUse.draw(context, 2, cpu.height - 2, cores);
+  }
+
+  private drawLatency(): void {
+    const { series, requests } = this.page;
+    if (!series) return;
+    this.plot = new LatencyPlot(series, this.scale, this.latency.height);
+    const ticks = this.plot
+      .ticks()
+      .map(([text, y]) => el("span", { className: "tick quiet", css: `top: ${y}px` }, text));
+    this.plot.draw(this.latency.begin(this.scale, "Latency", ...ticks), requests);
+  }
+
+  /** A range dims all else; a request is only pointed out, since it covers one thread. */
+  private mark(stretch: Range | null, isRange: boolean): void {
+    this.marker.hidden = !stretch;
+    this.marker.classList.toggle("range", isRange);
+    if (!stretch) return;
+    const [from, to] = stretch.map((time) =>
+      Math.max(-2, Math.min(this.scale.width + 2, this.scale.x(time))),
+    );
+    this.marker.style.cssText = `left: ${from - 1}px; width: ${to - from + 2}px`;
+  }
+
+  private targetAt(event: PointerEvent, x: number): Target | undefined {
+    const { page, scale, plot } = this;
+    const moment = el("div", "quiet", `at ${formatMoment(scale.time(x), scale.nsPerPixel)}`);
+    if (event.target === this.cpu.canvas && this.cpuUse)
+      return {
+        tooltip: [tooltipRow("CPU use", `${cpuAt(this.cpuUse, x).toFixed(2)} cores`), moment],
+      };
+    if (event.target instanceof Node && this.lanes.element.contains(event.target))
+      return this.laneTarget(event.clientY, x, moment);
+    const request = event.target === this.latency.canvas ? plot?.find(x, event.offsetY) : undefined;
+    if (!plot || request === undefined) return this.pauseTarget(x);
+    const click = () => toggleRequests(page, `${request}`);
+    return { tooltip: describeRequest(page.report, plot.series, request), click };
+  }
+
+  private laneTarget(clientY: number, x: number, moment: Child): Target | undefined {
+    const lane = this.lanes.laneAt(clientY);
+    if (!lane) return undefined;
+    const busy = this.lanes.binsOf(lane, this.scale).at(x).slice(0, CAUSES.length);
+    const format = (threads: number) =>
+      lane.threads.length > 1 ? `${threads.toFixed(1)} threads` : `${Math.round(100 * threads)}%`;
+    const rows = this.lanes.countsThreads ? causeRows(busy, format) : [];
+    const tooltip = [el("div", "name", lane.label), ...rows, moment];
+    return { tooltip, click: () => this.lanes.select(lane) };
+  }
+
+  private pauseTarget(x: number): Target | undefined {
+    const { pauses } = this.page.report;
+    const pause = findPause(pauses, this.scale, x);
+    if (pause === undefined) return undefined;
+    const [time, duration] = [pauses.time[pause], pauses.duration[pause]];
+    return {
+      tooltip: [
+        el("div", "name", pauses.cause[pause] || "GC pause"),
+        tooltipRow(swatch("gc", "Pause"), formatTime(duration)),
+        el("div", "quiet", `at ${formatMoment(time)}`),
+      ],
+      click: () => this.page.update({ ...NO_SELECTION, range: wholeRange(time, time + duration) }),
+    };
+  }
+}

@@ -1,0 +1,43 @@
+// GC pauses: bands across the whole timeline, with a solid mark to click on.
+
+import type { Report } from "../data/model";
+import { snap } from "../ui/dom";
+import { themeValue } from "../ui/theme";
+import type { Scale } from "./scale";
+
+const REACH = 4;
+
+/** A band is at least a pixel wide. It fades where the pause is shorter, so as not to overstate. */
+export function drawPauses(
+  context: CanvasRenderingContext2D,
+  { time, duration }: Report["pauses"],
+  scale: Scale,
+  height: number,
+  [faintest, strongest]: [number, number],
+): void {
+  const cover = new Float32Array(Math.ceil(scale.width));
+  time.forEach((start, pause) => {
+    const [from, to] = [scale.x(start), scale.x(start + duration[pause]) + 1e-6];
+    for (let x = Math.max(0, Math.floor(from)); x < to && x < cover.length; x++)
+      cover[x] += Math.min(to, x + 1) - Math.max(from, x);
+  });
+  context.fillStyle = themeValue("gc");
+  cover.forEach((share, x) => {
+    if (share <= 0) return;
+    context.globalAlpha = faintest + (strongest - faintest) * Math.min(1, share);
+    context.fillRect(snap(x), 0, snap(x + 1) - snap(x), height);
+  });
+  context.globalAlpha = 1;
+}
+
+/** The pause under the pointer, or else the longest within reach of it. */
+export function findPause({ time, duration }: Report["pauses"], scale: Scale, x: number) {
+  let found: number | undefined;
+  for (let pause = 0; pause < time.length; pause++) {
+    const [from, to] = [scale.x(time[pause]), scale.x(time[pause] + duration[pause])];
+    if (x >= from && x <= to) return pause;
+    const near = x >= from - REACH && x <= to + REACH;
+    if (near && (found === undefined || duration[pause] > duration[found])) found = pause;
+  }
+  return found;
+}

@@ -1,0 +1,19 @@
+# The report page is bundled into one file, which html_payload.c embeds.
+ESBUILD ?= esbuild
+VIEWER_PAGE = $(BUILD)/gen/viewer.html
+
+$(VIEWER_PAGE): $(wildcard converters/viewer/*.* converters/viewer/*/*.*) tsconfig.json
+	$(call step,BUNDLE,converters/viewer)
+	ESBUILD='$(ESBUILD)' converters/viewer/bundle.sh >$@
+
+$(BUILD)/obj/converters/html_payload.o: $(VIEWER_PAGE)
+$(BUILD)/obj/converters/html_payload.o: ALL_CFLAGS += -Wa,-I$(dir $(VIEWER_PAGE))
+
+# `make bench-page` measures the page's size and speed on a very large profile.
+.PHONY: bench-page
+bench-page: $(BUILD)/bench/page node_modules/.package-lock.json
+	node tests/bench/page.js $<
+
+$(BUILD)/bench/page: $(BUILD)/obj/tests/bench/page.o $(filter-out %/main.o,$(RECORDER_OBJECTS))
+	$(call step,LINK,$@)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--gc-sections -o $@ $^ $(RECORDER_LIBS)
