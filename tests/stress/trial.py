@@ -191,7 +191,9 @@ class Trial(contextlib.ExitStack):
         assert stall_ms < STALL_LIMIT_MS, f"the JVM stood still for {stall_ms:.0f} ms"
 
     def check_output(self, app):
-        lines = app.lines + app.stderr.splitlines()
+        # JDK 8's own System.loadLibrary draws warnings from -Xcheck:jni.
+        first = app.lines.index("READY") if self.jdk.version == 8 else 0
+        lines = app.lines[first:] + app.stderr.splitlines()
         unexpected = [line for line in lines if not ALLOWED_OUTPUT.match(line)]
         assert not unexpected, "the JVM printed:\n" + "\n".join(unexpected[:30])
 

@@ -71,7 +71,7 @@ def redefinition(trial):
     with zipfile.ZipFile(trial.folder / "agent.jar", "w") as jar:
         jar.writestr("META-INF/MANIFEST.MF", "Premain-Class: stress.Redefinition\n"
                      "Can-Redefine-Classes: true\nCan-Retransform-Classes: true\n")
-    app = trial.jvm("Redefinition", flags=["-javaagent:agent.jar"])
+    app = trial.jvm("Redefinition", flags=["-javaagent:agent.jar"], flight_recorder=False)
     with trial.recording(app):
         time.sleep(trial.seconds)
     hot = trial.stacks("-t").matching(r"^\[redefined .*Thread\.run")
