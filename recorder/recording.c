@@ -1,5 +1,7 @@
 #include "recorder/recording.h"
 
+#include "native/privileges.h"
+
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
@@ -34,6 +36,9 @@ int recording_start(struct recording *r, const struct process *jvm, const char *
     p->pid = r->pid;
     p->command = profile_string(p, name);
     int rc = session_start(r->options, jvm, agent_fd, p, &r->session, err);
+    struct error kept;
+    if (rc == 0 && privileges_drop(&kept) < 0)
+        profile_warn(p, "%s", kept.message);
     r->started = monotonic_ns();
     r->next_chunk = r->started + CHUNK_SECONDS * NS_PER_S;
     r->next_file = r->started + r->options->loop_ns;

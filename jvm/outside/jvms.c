@@ -59,7 +59,7 @@ static struct bytes read_counters(const struct process *jvm, const struct survey
 static size_t u32_at(const struct bytes *bytes, size_t offset)
 {
     uint32_t value = 0;
-    if (offset + sizeof value <= bytes->size)
+    if (bytes->data && offset + sizeof value <= bytes->size)
         memcpy(&value, bytes->data + offset, sizeof value);
     return value;
 }
@@ -73,7 +73,8 @@ static size_t find_counter(const struct bytes *counters, const char *name)
         ENTRY_DATA = 16,
         ENTRY_SIZE = 20
     };
-    if (counters->size < FIRST_ENTRY || memcmp(counters->data, "\xca\xfe\xc0\xc0", 4) != 0)
+    if (!counters->data || counters->size < FIRST_ENTRY ||
+        memcmp(counters->data, "\xca\xfe\xc0\xc0", 4) != 0)
         return 0;
     for (size_t entry = u32_at(counters, FIRST_ENTRY); u32_at(counters, entry) >= ENTRY_SIZE;
          entry += u32_at(counters, entry)) {

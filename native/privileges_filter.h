@@ -1,0 +1,7 @@
+/* The processor-specific half of privileges_drop. */
+#pragma once
+
+#include "common/base.h"
+
+/* Makes the calls that a recorder never needs fail with EPERM. Returns 0 or -errno. */
+MUST_CHECK int privileges_filter_calls(void);
