@@ -1,0 +1,226 @@
+#include "converters/requests/csv_rows.h"
+#include "tests/unit/scene.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <cmocka.h>
+
+/* Loads `size` bytes as a file. NULL when they are refused. */
+static struct request_log *load(struct scene *s, const char *bytes, size_t size, const char *mode,
+                                struct error *err)
+{
+    char path[] = "/tmp/everytick-requests-XXXXXX";
+    gzFile file = gzdopen(mkstemp(path), mode);
+    assert_int_equal(gzwrite(file, bytes, (unsigned)size), size);
+    gzclose(file);
+    struct request_log *log = NULL;
+    int rc = request_log_load(path, &scene_analyse(s)->pauses, &log, err);
+    unlink(path);
+    assert_int_equal(rc == 0, log != NULL);
+    return log;
+}
+
+static struct request_log *accept_text(struct scene *s, const char *text)
+{
+    struct error err;
+    struct request_log *log = load(s, text, strlen(text), "wT", &err);
+    if (!log)
+        fail_msg("%s\n%s", err.message, text);
+    return log;
+}
+
+/* The first request began 1.25 s into the recording, and took 1,500 ms. */
+static void check_first(struct request_log *log, const char *text)
+{
+    const struct request *r = log->requests.items;
+    if (llabs((long long)(r->time - SCENE_START - MS(1250))) > 1 || r->duration != MS(1500))
+        fail_msg("%s\nbegan at %lld ns and took %llu", text, (long long)(r->time - SCENE_START),
+                 (unsigned long long)r->duration);
+    request_log_free(log);
+}
+
+static void every_spelling_gives_the_same_request(void **state)
+{
+    static const char *const files[] = {
+        "timeStamp,elapsed,label,Latency\n1772366401250,1500,\"a,\"\"b\"\"\n\",7\n",
+        "\xef\xbb\xbfTIMESTAMP;ELAPSED\r\n1772366401250;1500\r\n",
+        "sep=;\rLoad test, March\r\r;;\rtimeStamp;elapsed;;\r\r1772366401250;1500;;\r;;",
+        "timeStamp\tlabel\telapsed\n1772366401250\t\t1500",
+        " timeStamp | elapsed \n 1772366401250 | 1500 \n",
+        "timeStamp,elapsed\n\"1,772,366,401,250\",\"1,500\"\n1772366402000,12\n",
+        "timeStamp;elapsed\n1.772.366.401.250;1.500\n1772366402000;12\n",
+        "timeStamp,elapsed\n2026/03/01 12:00:01.250,1500.0\n",
+        "metric_name,timestamp,metric_value,name\nhttp_reqs,1772366401000,1,a\n"
+        "http_req_duration,1772366402750,1500.000000,a\n",
+        "start,duration_s\n1772366401.25,1.5\n",
+        "start,duration_s\n1772366401.25,1.500\n",
+        "Start Time;Response Time (s)\n1772366401,25;1,500\n",
+        "start;duration_s\n1772366401250;1,500\n",
+        "start;Latency [\xc2\xb5s]\n1772366401250000;1 500 000\n",
+        "started_at,duration_in_ns\n1772366401250000000,1.5E+09\n",
+        "start,duration\n1.77236640125e12,1.5 s\n",
+        "end_time,durationMs\n2026-03-01T12:00:02.75Z,1500\n",
+        "timestamp,time_ms\n2026-03-01T14:00:01.250+02:00,1500\n",
+        "time;duration_ms\n2026-03-01 06:30:01,250 -0530;1.500,00\n",
+        "time (UTC+01:00),duration_ms\n01.03.2026 13:00:01.25,1500\n",
+        "time_utc,duration_ms\n3/1/26 12:00:01.25 PM,1500\n",
+        "time,duration_ms\n\"Sun, 1 Mar 2026 12:00:01.250 GMT\",1500\n",
+        "time,duration_ms\n01/Mar/2026:13:00:01.250 +0100,1500\n",
+        "date,time,duration_ms\n2026-03-01,12:00:01.250,1500\n",
+        "# made by "
+        "hand\nstart,duration_ms\n1772366402000,1\nstart,duration_ms\n1772366401250,1500\n",
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+        check_first(accept_text(*state, files[i]), files[i]);
+}
+
+static void gzip_and_utf16_are_read(void **state)
+{
+    static const char text[] = "timeStamp\telapsed\r\n1772366401250\t1500\r\n";
+    struct error err;
+    check_first(load(*state, text, strlen(text), "w", &err), "gzip");
+    char wide[2 * sizeof text] = "\xff\xfe";
+    for (size_t i = 0; text[i]; i++)
+        wide[2 + 2 * i] = text[i];
+    check_first(load(*state, wide, sizeof wide, "wT", &err), "UTF-16");
+}
+
+static void what_is_unclear_is_refused_with_its_cause(void **state)
+{
+    static const char *const cases[][2] = {
+        { "", "no header row" },
+        { "1772366401250,1500,home\n", "no header row" },
+        { "time,bytes\n1772366401250,15\n", "but none of durations" },
+        { "timeStamp,elapsed\n", "has no requests" },
+        { "metric_name,timestamp,metric_value\nvus,1772366401,1\n", "no http_req_duration rows" },
+        { "start,duration\n1772366401250,15\n",
+          "line 2: the unit of \"15\" in column \"duration\"" },
+        { "timestamp,elapsed\n1772366401250,0.15\n", "the unit of \"0.15\"" },
+        { "start;duration_ms\n1772366401250;15\n1772366401250;1.500\n", "line 3: in \"1.500\"" },
+        { "start,duration_ms\n1772366401250,1,5\n", "line 2 has 3 fields" },
+        { "start,duration_ms\n1772366401250,-3\n", "\"-3\" for a duration" },
+        { "start,duration_ms\n1.25,3\n", "\"1.25\" for a time" },
+        { "start,duration_ms\n2026-02-30 12:00:01,3\n", "for a time" },
+        { "start,duration_ms\n2026-03-01 12:00:01 CET,3\n", "for a time" },
+        { "start,duration_ms\n1.77237E+12,3\n", "have lost their seconds" },
+        { "start,duration_ms\n2026-03-01 12:01,3\n", "have lost their seconds" },
+        { "start,duration_ms\n2026-03-01 14:00:01.5,3\n", "rename the column \"start (+02:00)\"" },
+        { "start,duration_ms\n2026-03-01 11:00:00,3\n2026-03-01 13:00:00,3\n", "one of the zones" },
+        { "start,duration_ms\n2026-03-09 12:00:01,3\n", "in no zone" },
+        { "start,duration_ms\n1772370001250,3\n", "began from 2026-03-01 13:00:01 UTC" },
+        { "start,duration_s\n1772366401250,1500\n", "check the unit of the durations" },
+        { "start,duration_ms,label\n1772366401250,3,\"open\n1772366401251,3,b\n",
+          "line 2: a quotation" },
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct error err = { "" };
+        struct request_log *log = load(*state, cases[i][0], strlen(cases[i][0]), "wT", &err);
+        if (log || !strstr(err.message, cases[i][1]))
+            fail_msg("%s\ngave: %s", cases[i][0], err.message);
+    }
+}
+
+static void rows_past_the_limits_are_refused(void **state)
+{
+    static char text[CSV_MAX_ROW_BYTES + 100] = "start,duration_ms\n";
+    size_t header = strlen(text);
+    for (const char *filler = "x,"; *filler; filler++) {
+        struct error err;
+        memset(text + header, *filler, *filler == ',' ? CSV_MAX_COLUMNS : sizeof text - header);
+        size_t size = *filler == ',' ? header + CSV_MAX_COLUMNS : sizeof text;
+        assert_null(load(*state, text, size, "w", &err));
+        assert_non_null(strstr(err.message, "line 2: the row has more than"));
+    }
+}
+
+static void what_is_left_out_is_told(void **state)
+{
+    struct request_log *log = accept_text(*state, "start,duration_ms,label\n"
+                                                  "1772366399000,5,early\n"
+                                                  "1772366401250,1500,kept\n"
+                                                  "Total,1505,\n"
+                                                  "1772366402250,15");
+    assert_int_equal(log->requests.count, 1);
+    assert_string_equal(log->labels.items[log->requests.items[0].label], "kept");
+    assert_int_equal(log->outside, 1);
+    assert_non_null(strstr(log->notes.items[0], "unreadable: 2; line 4 has \"Total\""));
+    request_log_free(log);
+}
+
+static void the_local_zone_is_taken_when_it_alone_fits(void **state)
+{
+    setenv("TZ", "XXX-2", 1);
+    tzset();
+    struct request_log *log =
+        accept_text(*state, "start,duration_ms\n2026-03-01 14:00:01.25,1500\n");
+    setenv("TZ", "UTC", 1);
+    tzset();
+    assert_non_null(strstr(log->notes.items[0], "read as UTC+02:00"));
+    check_first(log, "local");
+}
+
+/* A request every 100 ms takes 5 ms, or 205 ms where it meets one of twenty pauses. */
+static struct request_log *run_load(struct scene *s, bool whole_seconds)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    fputs("metric_name,timestamp,metric_value\n", out);
+    for (int i = 0; i < 1000; i++) {
+        int ms = i % 50 == 25 ? 205 : 5;
+        unsigned long long end = SCENE_START / NS_PER_MS + 100ULL * i + ms;
+        fprintf(out, "http_req_duration,%llu,%d\n", whole_seconds ? end / 1000 : end, ms);
+    }
+    fclose(out);
+    for (int i = 25; i < 1000; i += 50)
+        scene_pause(s, 100 * i + 2, 200);
+    struct request_log *log = accept_text(s, text);
+    free(text);
+    return log;
+}
+
+static void slow_requests_are_set_against_pauses(void **state)
+{
+    struct request_log *log = run_load(*state, false);
+    assert_string_equal(log->source, "k6");
+    assert_int_equal(log->p50_ns, MS(5));
+    assert_int_equal(log->p99_ns, MS(205));
+    assert_int_equal(log->gc.slow, 20);
+    assert_int_equal(log->gc.overlapping, 20);
+    assert_float_equal(log->gc.by_chance, 20 * (20 * 0.405 / 100), 1e-6);
+    assert_int_equal(log->gc.p99_without_ns, MS(5));
+    assert_int_equal(log->gc.verdict, GC_MAIN_CAUSE);
+    request_log_free(log);
+}
+
+static void whole_seconds_widen_both_the_overlap_and_its_chance(void **state)
+{
+    struct request_log *log = run_load(*state, true);
+    assert_int_equal(log->gc.overlapping, 20);
+    assert_float_equal(log->gc.by_chance, 20 * (20 * 1.405 / 100), 1e-6);
+    assert_int_equal(log->gc.verdict, GC_A_CAUSE);
+    assert_non_null(strstr(log->notes.items[0], "K6_CSV_TIME_FORMAT"));
+    request_log_free(log);
+}
+
+int main(void)
+{
+    setenv("TZ", "UTC", 1);
+    const struct CMUnitTest tests[] = {
+        SCENE_TEST(every_spelling_gives_the_same_request),
+        SCENE_TEST(gzip_and_utf16_are_read),
+        SCENE_TEST(what_is_unclear_is_refused_with_its_cause),
+        SCENE_TEST(rows_past_the_limits_are_refused),
+        SCENE_TEST(what_is_left_out_is_told),
+        SCENE_TEST(the_local_zone_is_taken_when_it_alone_fits),
+        SCENE_TEST(slow_requests_are_set_against_pauses),
+        SCENE_TEST(whole_seconds_widen_both_the_overlap_and_its_chance),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
