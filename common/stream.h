@@ -159,7 +159,7 @@ enum stack_purpose {
     STACK_SIGNALLED, /* by the kernel, for one of its records */
     STACK_CPU_TIMER,
     STACK_WALL_TIMER, /* the answer to RUNNING */
-    STACK_ASLEEP,     /* where the thread is from now on, in wall time */
+    STACK_PARKED,     /* where a thread outside Java code is from now on, in wall time */
     STACK_SNAPSHOT,   /* where the thread sleeps, until another snapshot of it comes */
     STACK_PROBE,
 };
@@ -172,6 +172,7 @@ enum stack_flags {
     STACK_DISAGREED = 1 << 4,
     STACK_WANTS_MONITOR = 1 << 5,
     STACK_IN_PAUSE = 1 << 6, /* a GC pause was under way */
+    STACK_AWAKE = 1 << 7, /* with STACK_PARKED: it runs outside Java code, or is about to */
 };
 
 /* Beyond AsyncGetCallTrace's own codes, which are sent negated. */

@@ -1,0 +1,154 @@
+/* The ways in: -agentpath, and the attach mechanism. */
+#include "agent/agent.h"
+#include "agent/launch.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#define START_PATIENCE_NS (20 * NS_PER_S)
+
+static const char CONNECT[] = "connect=";
+
+/* From Agent_OnLoad to VMInit. */
+static struct {
+    int socket;
+    bool launched;
+} early = { -1, false };
+
+static void complain(const struct error *err)
+{
+    if (err->message[0])
+        dprintf(STDERR_FILENO, "everytick: %s\n", err->message);
+}
+
+/* A user outside our user namespace has no id in it, and only such a user's root can reach here. */
+static bool may_record_us(uid_t uid)
+{
+    enum { UNMAPPED = 65534 };
+    return uid == 0 || uid == geteuid() || uid == UNMAPPED;
+}
+
+static int connect_to(const char *path, struct error *err)
+{
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    if (strlen(path) >= sizeof address.sun_path)
+        return error_set(err, -ENAMETOOLONG, "cannot reach the recorder at %s", path);
+    memcpy(address.sun_path, path, strlen(path));
+
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int rc = 0;
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) != 0 ||
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+        rc = -errno;
+    else if (!may_record_us(peer.uid))
+        rc = -EPERM;
+    if (rc == 0)
+        return fd;
+    if (fd >= 0)
+        close(fd);
+    return error_set(err, rc, "cannot reach the recorder at %s", path);
+}
+
+static bool names_a_socket(const char *options)
+{
+    return options && strncmp(options, CONNECT, strlen(CONNECT)) == 0;
+}
+
+static int reach_recorder(const char *options, struct error *err)
+{
+    return names_a_socket(options) ? connect_to(options + strlen(CONNECT), err)
+                                   : launch_recorder(options, err);
+}
+
+typedef jint JNICALL entry_point(JavaVM *vm, char *options, void *reserved);
+
+/* Signals and their handlers belong to the process, so the copy that was loaded first serves all. */
+static entry_point *earlier_copy(const char *name)
+{
+    void *first = dlopen("libeverytick.so", RTLD_NOW | RTLD_NOLOAD);
+    void *entry = first ? dlsym(first, name) : NULL;
+    Dl_info theirs;
+    Dl_info ours;
+    bool other = entry && dladdr(entry, &theirs) && dladdr(&early, &ours) &&
+                 theirs.dli_fbase != ours.dli_fbase;
+    return other ? (entry_point *)entry : NULL;
+}
+
+static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+    (void)jvmti, (void)jni, (void)thread;
+    if (early.socket < 0)
+        return;
+    struct error err;
+    int rc = recording_begin(early.socket, early.launched);
+    if (rc == 0) {
+        (void)milestone_wait(RUNNING | STOP_WANTED, monotonic_ns() + START_PATIENCE_NS);
+    } else {
+        (void)error_set(&err, rc, "cannot start recording");
+        complain(&err);
+    }
+}
+
+JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
+{
+    entry_point *other = earlier_copy(__func__);
+    if (other)
+        return other(vm, options, reserved);
+
+    milestones_init();
+    agent.vm = vm;
+    agent.preloaded = true;
+    struct error err = { "" };
+    if (jvm_connect(on_vm_init, &err) < 0) {
+        complain(&err);
+        return JNI_OK;
+    }
+    if (early.socket >= 0) {
+        (void)error_say(&err, -EBUSY, "the agent is named twice, and only the first one records");
+        complain(&err);
+        return JNI_OK;
+    }
+
+    int fd = reach_recorder(options, &err);
+    /* JAVA_TOOL_OPTIONS reaches every later JVM too, and those run on unrecorded. */
+    if (fd < 0 && names_a_socket(options))
+        return JNI_OK;
+    complain(&err);
+    if (fd < 0)
+        return fd == LAUNCH_PRELOAD_ONLY ? JNI_OK : JNI_ERR;
+    if (agent_claim() == 0) {
+        early.socket = fd;
+        early.launched = !names_a_socket(options);
+    }
+    return JNI_OK;
+}
+
+/* Returns 0 or an errno, which the JVM passes on to whoever attached. */
+JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
+{
+    entry_point *other = earlier_copy(__func__);
+    if (other)
+        return other(vm, options, reserved);
+
+    milestones_init();
+    agent.vm = vm;
+    int rc = agent_claim();
+    if (rc < 0)
+        return -rc;
+
+    struct error err = { "" };
+    int fd = reach_recorder(options, &err);
+    if (fd >= 0)
+        return -recording_begin(fd, !names_a_socket(options));
+    agent_unclaim();
+    if (!names_a_socket(options))
+        complain(&err);
+    return fd == LAUNCH_PRELOAD_ONLY ? 0 : -fd;
+}

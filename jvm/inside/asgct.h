@@ -1,0 +1,33 @@
+/* AsyncGetCallTrace, HotSpot's own walker for signal handlers. */
+#pragma once
+
+#include "jvm/inside/walker.h"
+
+#include <jni.h>
+
+struct asgct_frame {
+    jint bci;
+    jmethodID method;
+};
+
+struct asgct_trace {
+    JNIEnv *env;
+    jint count; /* or minus an error's code */
+    struct asgct_frame *frames;
+};
+
+typedef void asgct_function(struct asgct_trace *trace, jint depth, void *ucontext);
+
+enum asgct_verdict {
+    ASGCT_SAME,
+    ASGCT_UNNAMED,   /* as deep, but some of its methods have no ids to compare */
+    ASGCT_CUT_SHORT, /* it stopped before the thread's root */
+    ASGCT_DIFFERENT,
+};
+
+/* Sets a trace with frames against the walk of the same stack. */
+SIGNAL_SAFE enum asgct_verdict asgct_compare(const struct walk *w, const struct asgct_trace *trace);
+/* The Method of the trace's outermost frame, or 0. */
+SIGNAL_SAFE uintptr_t asgct_last_method(const struct walk *w, const struct asgct_trace *trace);
+/* Adds the trace's frames to the walk's. */
+SIGNAL_SAFE void asgct_append(struct walk *w, const struct asgct_trace *trace);

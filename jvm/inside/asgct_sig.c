@@ -1,0 +1,40 @@
+#include "jvm/inside/asgct.h"
+
+/* Up to JDK 25, an id points to a slot that holds its Method and is never freed. */
+static uintptr_t method_of(const struct walk *w, const struct asgct_frame *frame)
+{
+    return frame->method ? peek(&w->namer.mem, (uintptr_t)frame->method) : 0;
+}
+
+uintptr_t asgct_last_method(const struct walk *w, const struct asgct_trace *trace)
+{
+    return method_of(w, &trace->frames[trace->count - 1]);
+}
+
+enum asgct_verdict asgct_compare(const struct walk *w, const struct asgct_trace *trace)
+{
+    struct chain chain = { 0 };
+    bool named = true;
+    for (jint i = 0; i < trace->count; i++) {
+        uintptr_t method = method_of(w, &trace->frames[i]);
+        named &= method != 0;
+        chain = chain_join(chain, chain_of(method));
+    }
+    if (chain.depth == w->at.chain.depth && !named)
+        return ASGCT_UNNAMED;
+    if (chain.depth == w->at.chain.depth && chain.hash == w->at.chain.hash)
+        return ASGCT_SAME;
+    bool short_of_root =
+        chain.depth < w->at.chain.depth && asgct_last_method(w, trace) != walk_last_method(w);
+    return short_of_root ? ASGCT_CUT_SHORT : ASGCT_DIFFERENT;
+}
+
+void asgct_append(struct walk *w, const struct asgct_trace *trace)
+{
+    for (jint i = 0; i < trace->count; i++) {
+        struct method_info info;
+        if (!names_method(&w->namer, method_of(w, &trace->frames[i]), &info))
+            info.id = 0;
+        walk_push(w, stream_java_frame(STREAM_FRAME_JAVA, info.id, trace->frames[i].bci));
+    }
+}
