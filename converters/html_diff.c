@@ -29,10 +29,11 @@ static json_t *describe_weights(struct html_tree *tree, const struct html_diff *
             nodes[i] =
                 html_tree_child(tree, nodes[node->parent], text_clean(tree->profile, node->name),
                                 node->type, node->name);
-            weights[nodes[i]].before += node->before;
-            weights[nodes[i]].after += node->after;
+            uint32_t leaf = node->before || node->after ? html_tree_leaf(tree, nodes[i]) : 0;
+            weights[leaf].before += node->before;
+            weights[leaf].after += node->after;
         }
-        size_t n = tree->nodes.table.count + 1;
+        size_t n = tree->leaves.table.count + 1;
         json = json_pack("{ss ss sf}", "event", clean(tree->profile, diff->event), "unit",
                          units[diff->unit], "scale", diff->scale);
         payload_set(out, json, "before",

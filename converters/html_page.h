@@ -22,10 +22,10 @@ void html_add_requests(struct html_page *page);
 /* The title, findings and accounting. After the requests, which they refer to. */
 void html_add_words(struct html_page *page);
 
-/* The node of a thread's stack, which is under the thread's own frame with -t. */
+/* The leaf of a thread's stack, which is under the thread's own frame with -t. */
 uint32_t html_thread_stack(struct html_page *page, thread_id thread, stack_id stack);
 
-/* A time as the page counts it; before the start it wraps, as COLUMN_TIMES expects. */
+/* A time as the page counts it; before the start it wraps, as COLUMN_RISING expects. */
 static inline uint64_t html_time(const struct html_page *page, uint64_t time)
 {
     return time - page->profile->start;

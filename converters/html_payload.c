@@ -14,12 +14,12 @@ __asm__(".pushsection .rodata\n"
 extern const char viewer_page[] __attribute__((visibility("hidden")));
 
 enum {
-    MAX_VARINT = 10,
+
     BASE64_BLOCK = 3 * 4096,
 };
 
-/* Differences of times up to this size are still exact in JavaScript. */
-#define MAX_TIME (INT64_C(1) << 50)
+/* Differences of numbers up to this size are still exact in JavaScript. */
+#define MAX_RISING (INT64_C(1) << 50)
 
 struct column column_open(struct payload *payload, enum column_kind kind, uint64_t step)
 {
@@ -38,12 +38,12 @@ static void add_bytes(struct column *column, const void *bytes, size_t size)
     column->count++;
 }
 
-/* The difference from the last time, with its sign in the lowest bit. */
-static uint64_t time_difference(struct column *column, int64_t time)
+/* The difference from the last number, with its sign in the lowest bit. */
+static uint64_t difference_from_last(struct column *column, int64_t number)
 {
     int64_t step = (int64_t)column->step;
-    int64_t steps = time / step - (time % step < 0);
-    steps = steps > MAX_TIME ? MAX_TIME : steps < -MAX_TIME ? -MAX_TIME : steps;
+    int64_t steps = number / step - (number % step < 0);
+    steps = steps > MAX_RISING ? MAX_RISING : steps < -MAX_RISING ? -MAX_RISING : steps;
     int64_t difference = steps - column->previous;
     column->previous = steps;
     return difference < 0 ? 2 * (uint64_t)-difference - 1 : 2 * (uint64_t)difference;
@@ -51,15 +51,17 @@ static uint64_t time_difference(struct column *column, int64_t time)
 
 void column_add(struct column *column, uint64_t value)
 {
-    if (column->kind == COLUMN_TIMES)
-        value = time_difference(column, (int64_t)value);
-    else if (column->step > 1)
-        value = value / column->step + (2 * (value % column->step) >= column->step);
+    if (column->kind == COLUMN_RISING)
+        value = difference_from_last(column, (int64_t)value);
+    else
+        value /= column->step;
     uint8_t bytes[MAX_VARINT];
     size_t size = 0;
     for (; value > 0x7f; value >>= 7)
         bytes[size++] = (uint8_t)(value | 0x80);
     bytes[size++] = (uint8_t)value;
+    for (size_t i = 0; i < size; i++)
+        column->lengths[i]++;
     add_bytes(column, bytes, size);
 }
 
@@ -68,13 +70,42 @@ void column_add_text(struct column *column, const char *text)
     add_bytes(column, text, strlen(text) + 1);
 }
 
+/*
+ * Puts all the varints' first bytes together, then their second bytes, and so on: deflate does much
+ * better when the noisy low bits are apart from the high ones. Returns where each plane begins.
+ */
+static json_t *split_into_planes(struct column *column, size_t size)
+{
+    json_t *planes = json_array();
+    if (column->kind == COLUMN_TEXTS || !size || column->payload->failed)
+        return planes;
+    size_t next[MAX_VARINT];
+    for (size_t plane = 0, at = 0; plane < MAX_VARINT; at += column->lengths[plane++]) {
+        next[plane] = at;
+        if (column->lengths[plane])
+            payload_append(column->payload, planes, json_integer((json_int_t)at));
+    }
+    uint8_t *bytes = column->payload->columns.items + column->start;
+    uint8_t *sorted = malloc(size);
+    column->payload->failed |= !sorted;
+    for (size_t i = 0, plane = 0; sorted && i < size; i++) {
+        sorted[next[plane]++] = bytes[i];
+        plane = bytes[i] > 0x7f ? plane + 1 : 0;
+    }
+    if (sorted)
+        memcpy(bytes, sorted, size);
+    free(sorted);
+    return planes;
+}
+
 json_t *column_close(struct column *column)
 {
-    static const char *const kinds[] = { "ids", "amounts", "times", "texts" };
+    static const char *const kinds[] = { "ids", "amounts", "rising", "texts" };
     size_t size = column->payload->columns.count - column->start;
-    return json_pack("{ss sI sI sI sI}", "column", kinds[column->kind], "at",
+    return json_pack("{ss sI sI sI sI so}", "column", kinds[column->kind], "at",
                      (json_int_t)column->start, "bytes", (json_int_t)size, "count",
-                     (json_int_t)column->count, "step", (json_int_t)column->step);
+                     (json_int_t)column->count, "step", (json_int_t)column->step, "planes",
+                     split_into_planes(column, size));
 }
 
 void payload_set(struct payload *payload, json_t *object, const char *key, json_t *value)
@@ -132,8 +163,8 @@ int payload_write_page(const struct payload *payload, const json_t *root, FILE *
                          "the profile is too large for one page; narrow it with --from and --to");
     char *json = payload->failed ? NULL : json_dumps(root, JSON_COMPACT);
     z_stream z = { 0 };
-    /* Varints of noisy times have few repeats, and searching harder for them gains nothing. */
-    if (!json || deflateInit(&z, 4) != Z_OK) {
+    /* Short repeats among noisy bytes are chance, and cost more than they save. */
+    if (!json || deflateInit2(&z, 5, Z_DEFLATED, MAX_WBITS, MAX_MEM_LEVEL, Z_FILTERED) != Z_OK) {
         free(json);
         return error_set(err, -ENOMEM, "cannot make the page");
     }

@@ -16,10 +16,14 @@ struct payload {
     bool failed; /* memory ran out, here or in whatever fills it */
 };
 
+enum {
+    MAX_VARINT = 10
+};
+
 enum column_kind {
     COLUMN_IDS,     /* below 2^31 */
     COLUMN_AMOUNTS, /* exact up to 2^53 */
-    COLUMN_TIMES,   /* signed, and stored as differences, which are small if they come in order */
+    COLUMN_RISING,  /* signed, and stored as differences, which are small if they come in order */
     COLUMN_TEXTS,
 };
 
@@ -27,9 +31,10 @@ enum column_kind {
 struct column {
     struct payload *payload;
     enum column_kind kind;
-    uint64_t step; /* numbers are stored as multiples of this: times floored, amounts rounded */
+    uint64_t step; /* numbers are stored as multiples of this, floored */
     size_t start, count;
     int64_t previous;
+    size_t lengths[MAX_VARINT]; /* how many varints have a first byte, a second, and so on */
 };
 
 struct column column_open(struct payload *payload, enum column_kind kind, uint64_t step);

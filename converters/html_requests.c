@@ -52,7 +52,7 @@ static json_t *describe_series(struct html_page *page, struct series *series, co
     size_t n = series->points.count;
     json_t *json = json_pack("{ss sf sf}", "name", name, "p50", (double)p50, "p99", (double)p99);
     payload_set(out, json, "time",
-                COLUMN_OF(out, COLUMN_TIMES, page->step, i, n, html_time(page, at[i].time)));
+                COLUMN_OF(out, COLUMN_RISING, page->step, i, n, html_time(page, at[i].time)));
     payload_set(out, json, "duration", COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, at[i].duration));
     payload_set(out, json, "paused", COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, at[i].paused));
     payload_set(out, json, "slow", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].slow));
@@ -145,7 +145,7 @@ static int by_virtual_thread(const void *left, const void *right)
 }
 
 /* One that the filters drop has stack 0: it weighs nothing, but still tells the carrier. */
-static uint32_t unmount_node(struct html_page *page, const struct unmount *unmount)
+static uint32_t unmount_leaf(struct html_page *page, const struct unmount *unmount)
 {
     bool kept = view_keeps(page->view, unmount->left, unmount->stack);
     return kept ? html_thread_stack(page, unmount->left, unmount->stack) : 0;
@@ -168,12 +168,13 @@ static void add_unmounts(struct html_page *page)
         payload_set(out, json, "virtualThread",
                     COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, u[i].virtual_thread));
         payload_set(out, json, "time",
-                    COLUMN_OF(out, COLUMN_TIMES, page->step, i, n, html_time(page, u[i].time)));
+                    COLUMN_OF(out, COLUMN_RISING, page->step, i, n, html_time(page, u[i].time)));
         payload_set(out, json, "duration",
-                    COLUMN_OF(out, COLUMN_AMOUNTS, page->step, i, n, u[i].duration));
+                    COLUMN_OF(out, COLUMN_AMOUNTS, page->step, i, n,
+                              end_of(u[i].duration, page->step / 2)));
         payload_set(out, json, "left", COLUMN_OF(out, COLUMN_IDS, 1, i, n, u[i].left));
         payload_set(out, json, "stack",
-                    COLUMN_OF(out, COLUMN_IDS, 1, i, n, unmount_node(page, &u[i])));
+                    COLUMN_OF(out, COLUMN_IDS, 1, i, n, unmount_leaf(page, &u[i])));
         payload_set(out, page->report, "unmounts", json);
     }
     free(u);

@@ -14,19 +14,20 @@ uint32_t html_thread_stack(struct html_page *page, thread_id thread, stack_id st
                         ? html_tree_child(tree, 0, view_thread_name(v, thread), FRAME_MARK, "")
                         : 0;
     if (stack)
-        return html_tree_stack(tree, v, root, stack);
-    return html_tree_child(tree, root, profile_string(page->profile, "[unknown]"), FRAME_MARK, "");
+        return html_tree_leaf(tree, html_tree_stack(tree, v, root, stack));
+    string_id unknown = profile_string(page->profile, "[unknown]");
+    return html_tree_leaf(tree, html_tree_child(tree, root, unknown, FRAME_MARK, ""));
 }
 
 /* A waker whose stack is not known is still named. */
-static uint32_t waker_node(struct html_page *page, const struct event *event)
+static uint32_t waker_leaf(struct html_page *page, const struct event *event)
 {
     if (event->waker_stack)
         return html_thread_stack(page, event->waker, event->waker_stack);
     if (!event->waker)
         return 0;
-    return html_tree_child(&page->tree, 0, view_thread_name(page->view, event->waker), FRAME_MARK,
-                           "");
+    string_id name = view_thread_name(page->view, event->waker);
+    return html_tree_leaf(&page->tree, html_tree_child(&page->tree, 0, name, FRAME_MARK, ""));
 }
 
 static uint32_t state_of(const struct html_page *page, const struct track *track,
@@ -59,6 +60,29 @@ static json_t *first_of_each_thread(struct html_page *page, const struct event *
     return column_close(&column);
 }
 
+/* Both ends are floored, so that stretches that adjoin still do, and errors cancel. */
+static uint64_t stored_duration(const struct html_page *page, const struct event *event,
+                                uint64_t step)
+{
+    uint64_t past_step = (event->time % step + step - page->profile->start % step) % step;
+    return end_of(event->duration, past_step) / step * step;
+}
+
+/* Each time less the durations before it: a thread's next stretch begins about where one ends. */
+static json_t *gaps_before(struct html_page *page, const struct event *events, size_t count,
+                           uint64_t step)
+{
+    struct column column = column_open(&page->payload, COLUMN_RISING, step);
+    uint64_t lasted = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i && events[i].thread != events[i - 1].thread)
+            lasted = 0;
+        column_add(&column, html_time(page, events[i].time) - lasted);
+        lasted += stored_duration(page, &events[i], step);
+    }
+    return column_close(&column);
+}
+
 static void add_columns(struct html_page *page, json_t *json, const struct track *track,
                         const struct event *e, size_t n)
 {
@@ -68,9 +92,9 @@ static void add_columns(struct html_page *page, json_t *json, const struct track
         track->kind == TRACK_WALL || track->kind == TRACK_OFFCPU || track->kind == TRACK_LOCK;
     uint64_t step = lasts ? page->step : NS_PER_US;
     payload_set(out, json, "first", first_of_each_thread(page, e, n));
-    payload_set(out, json, "time",
-                COLUMN_OF(out, COLUMN_TIMES, step, i, n, html_time(page, e[i].time)));
-    payload_set(out, json, "duration", COLUMN_OF(out, COLUMN_AMOUNTS, step, i, n, e[i].duration));
+    payload_set(out, json, "time", gaps_before(page, e, n, step));
+    payload_set(out, json, "duration",
+                COLUMN_OF(out, COLUMN_AMOUNTS, step, i, n, stored_duration(page, &e[i], step)));
     /* Most waits weigh what they last: 0 says so, and any other weight is stored plus one. */
     payload_set(out, json, "weight",
                 COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n,
@@ -84,7 +108,7 @@ static void add_columns(struct html_page *page, json_t *json, const struct track
         COLUMN_OF(out, COLUMN_IDS, 1, i, n, html_thread_stack(page, e[i].thread, e[i].stack)));
     if (track->kind == TRACK_OFFCPU)
         payload_set(out, json, "wakerStack",
-                    COLUMN_OF(out, COLUMN_IDS, 1, i, n, waker_node(page, &e[i])));
+                    COLUMN_OF(out, COLUMN_IDS, 1, i, n, waker_leaf(page, &e[i])));
 }
 
 /* A track of which nothing is left gets no view. */
@@ -131,7 +155,7 @@ static json_t *describe_pauses(struct html_page *page)
         kept[n] = p->pauses.items[i];
         n += view_clip(page->view, &kept[n].time, &kept[n].duration);
     }
-    json_t *time = COLUMN_OF(out, COLUMN_TIMES, page->step, i, n, html_time(page, kept[i].time));
+    json_t *time = COLUMN_OF(out, COLUMN_RISING, page->step, i, n, html_time(page, kept[i].time));
     json_t *duration = COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, kept[i].duration);
     json_t *cause = TEXTS_OF(out, i, n, text_of(p, kept[i].cause));
     free(kept);

@@ -107,6 +107,13 @@ uint32_t html_tree_stack(struct html_tree *tree, const struct view *v, uint32_t 
     return node;
 }
 
+uint32_t html_tree_leaf(struct html_tree *tree, uint32_t node)
+{
+    uint32_t leaf = node ? key_set_add(&tree->leaves, node) : 0;
+    tree->payload->failed |= node && !leaf;
+    return leaf;
+}
+
 /* Entry 0 of every column is the root's, and is zero. */
 static uint32_t high(const struct key_set *set, size_t number)
 {
@@ -135,8 +142,11 @@ void html_tree_describe(const struct html_tree *tree, json_t *report)
     payload_set(out, report, "frames", json_pack("{so so}", "name", name, "type", type));
     json_t *distance = COLUMN_OF(out, COLUMN_IDS, 1, i, nodes, i - high(&tree->nodes, i));
     json_t *frame = COLUMN_OF(out, COLUMN_IDS, 1, i, nodes, low(&tree->nodes, i));
-    payload_set(out, report, "stacks",
+    payload_set(out, report, "nodes",
                 json_pack("{so so}", "parentDistance", distance, "frame", frame));
+    size_t leaves = tree->leaves.table.count + 1;
+    payload_set(out, report, "leaves",
+                COLUMN_OF(out, COLUMN_RISING, 1, i, leaves, low(&tree->leaves, i)));
 }
 
 void html_tree_release(struct html_tree *tree)
@@ -144,6 +154,7 @@ void html_tree_release(struct html_tree *tree)
     key_set_release(&tree->names);
     key_set_release(&tree->frames);
     key_set_release(&tree->nodes);
+    key_set_release(&tree->leaves);
     free(tree->origins.items);
     free(tree->mapped);
     free(tree->path.items);

@@ -23,7 +23,7 @@ struct mapped_stack {
 struct html_tree {
     struct profile *profile; /* holds the names */
     struct payload *payload;
-    struct key_set names, frames, nodes;
+    struct key_set names, frames, nodes, leaves;
     ARRAY_OF(uint8_t) origins;   /* by name, from 1 */
     struct mapped_stack *mapped; /* by the profile's stack: where it was last put */
     ARRAY_OF(stack_id) path;
@@ -35,6 +35,8 @@ uint32_t html_tree_child(struct html_tree *tree, uint32_t parent, string_id name
 /* Finds or adds a stack of the profile under `root`. Fastest while `root` stays the same. */
 uint32_t html_tree_stack(struct html_tree *tree, const struct view *v, uint32_t root,
                          stack_id stack);
+/* Numbers, from 1, the nodes in which weighted stacks end. The root's number is 0. */
+uint32_t html_tree_leaf(struct html_tree *tree, uint32_t node);
 /* Adds the tree's columns to the report. No node may be added afterwards. */
 void html_tree_describe(const struct html_tree *tree, json_t *report);
 void html_tree_release(struct html_tree *tree);

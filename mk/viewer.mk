@@ -14,6 +14,6 @@ $(BUILD)/obj/converters/html_payload.o: ALL_CFLAGS += -Wa,-I$(dir $(VIEWER_PAGE)
 bench-page: $(BUILD)/bench/page node_modules/.package-lock.json
 	node tests/bench/page.js $<
 
-$(BUILD)/bench/page: $(BUILD)/obj/tests/bench/page.o $(filter-out %/main.o,$(RECORDER_OBJECTS))
+$(BUILD)/bench/page: $(BUILD)/obj/tests/bench/page.o $(BUILD)/obj/everytick.a
 	$(call step,LINK,$@)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--gc-sections -o $@ $^ $(RECORDER_LIBS)

@@ -4,7 +4,7 @@
 import { FrameType } from "./model";
 import type { StackTree } from "./tree";
 
-/** Weights by node. */
+/** Weights by stack. */
 export interface Weights {
   main: Float64Array;
   /** What the graph is coloured against: CPU time, or the other run. */
@@ -13,17 +13,40 @@ export interface Weights {
   parts?: (Float64Array | undefined)[];
 }
 
-export function mapWeights(weights: Weights, map: (of: Float64Array) => Float64Array): Weights {
-  const { main, other, parts } = weights;
-  return { main: map(main), other: other && map(other), parts: parts?.map((p) => p && map(p)) };
-}
+/**
+ * A frame is made of members, which are nodes of the tree. A member's carrier says which weight it
+ * brings: that of all below a node or, in a reversed graph, that of one stack.
+ */
+class Source {
+  readonly main: Float64Array;
+  readonly other?: Float64Array;
+  readonly parts: (Float64Array | undefined)[];
 
-interface Source {
-  tree: StackTree;
-  reversed: boolean;
-  self: Weights;
-  /** The weight that a member brings: all below it, or when reversed, its leaf's own. */
-  carried: Weights;
+  constructor(
+    readonly tree: StackTree,
+    { main, other, parts = [] }: Weights,
+    readonly reversed: boolean,
+  ) {
+    const prepare = (byStack: Float64Array) => (reversed ? byStack : tree.run(byStack));
+    this.main = prepare(main);
+    this.other = other && prepare(other);
+    this.parts = parts.map((part) => part && prepare(part));
+  }
+
+  carried(weights: Float64Array | undefined, carrier: number): number {
+    if (!weights) return 0;
+    return this.reversed ? weights[carrier] : this.tree.total(weights, carrier);
+  }
+
+  all(weights: Float64Array | undefined): number {
+    if (!weights || !this.reversed) return this.carried(weights, 0);
+    return weights.reduce((sum, weight) => sum + weight, 0);
+  }
+
+  self(member: number, carrier: number): number {
+    if (!this.reversed) return this.tree.self(this.main, member);
+    return this.tree.leaves[carrier] === member ? this.main[carrier] : 0;
+  }
 }
 
 export const ROOT_NAME = -1;
@@ -31,7 +54,7 @@ export const ROOT_NAME = -1;
 export class FlameNode {
   total = 0;
   other = 0;
-  /** The tree's nodes that were merged into this one, and for each, where its weight is kept. */
+
   private readonly members: number[] = [];
   private readonly carriers: number[];
   private childCache?: FlameNode[];
@@ -46,26 +69,27 @@ export class FlameNode {
     this.carriers = source.reversed ? [] : this.members;
   }
 
-  static root(tree: StackTree, self: Weights, reversed: boolean): FlameNode {
-    const totals = mapWeights(self, (weights) => tree.totals(weights));
-    const source = { tree, reversed, self, carried: reversed ? self : totals };
+  static root(tree: StackTree, weights: Weights, reversed: boolean): FlameNode {
+    const source = new Source(tree, weights, reversed);
+
     const root = new FlameNode(source, null, ROOT_NAME);
     root.members.push(0);
-    root.total = totals.main[0];
-    root.other = totals.other?.[0] ?? 0;
+    root.total = source.all(source.main);
+    root.other = source.all(source.other);
     root.typeCache = FrameType.Mark;
-    root.partCache = totals.parts?.map((part) => part?.[0] ?? 0);
+    root.partCache = source.parts.map((part) => source.all(part));
     return root;
   }
 
   /** The widest first. */
   children(): FlameNode[] {
     if (this.childCache) return this.childCache;
-    const { tree, carried, reversed } = this.source;
+    const { source } = this;
+    const { tree, reversed } = source;
     const byName = new Map<number, FlameNode>();
     this.visitChildren((member, carrier) => {
-      const main = carried.main[carrier];
-      const other = carried.other ? carried.other[carrier] : 0;
+      const main = source.carried(source.main, carrier);
+      const other = source.carried(source.other, carrier);
       if (!main && !other) return;
       let child = byName.get(tree.name[member]);
       if (!child) {
@@ -84,7 +108,7 @@ export class FlameNode {
   }
 
   private visitChildren(visit: (member: number, carrier: number) => void): void {
-    const { parent, firstChild, nextSibling, size } = this.source.tree;
+    const { parent, firstChild, nextSibling, leaves } = this.source.tree;
     if (!this.source.reversed) {
       for (const member of this.members)
         for (let child = firstChild[member]; child; child = nextSibling[child]) visit(child, child);
@@ -93,38 +117,40 @@ export class FlameNode {
         if (parent[member]) visit(parent[member], this.carriers[i]);
       });
     } else {
-      for (let leaf = 1; leaf < size; leaf++) visit(leaf, leaf);
+      for (let stack = 1; stack < leaves.length; stack++) visit(leaves[stack], stack);
     }
   }
 
   /** The weight of the stacks whose innermost frame this is. */
   self(): number {
-    let self = 0;
-    this.members.forEach((member, i) => {
-      if (member === this.carriers[i]) self += this.source.self.main[member];
-    });
-    return self;
+    return this.members.reduce(
+      (sum, member, i) => sum + this.source.self(member, this.carriers[i]),
+      0,
+    );
   }
 
   /** Pairs of frame type and weight, the heaviest first. */
   types(): [number, number][] {
-    const { tree, carried } = this.source;
+    const { tree, main } = this.source;
     const weights: number[] = new Array(FrameType.Count).fill(0);
     this.members.forEach((member, i) => {
-      weights[tree.type[member]] += carried.main[this.carriers[i]];
+      weights[tree.type[member]] += this.source.carried(main, this.carriers[i]);
     });
     return [...weights.entries()].filter(([, weight]) => weight > 0).sort((a, b) => b[1] - a[1]);
   }
 
   mainType(): number {
-    this.typeCache ??= this.types()[0][0];
+    const { members, source } = this;
+    this.typeCache ??= members.length === 1 ? source.tree.type[members[0]] : this.types()[0][0];
     return this.typeCache;
   }
 
   /** The total, split by cause. */
   parts(): number[] {
-    this.partCache ??= (this.source.carried.parts ?? []).map((part) =>
-      part ? this.carriers.reduce((sum, carrier) => sum + part[carrier], 0) : 0,
+    this.partCache ??= this.source.parts.map((part) =>
+      part
+        ? this.carriers.reduce((sum, carrier) => sum + this.source.carried(part, carrier), 0)
+        : 0,
     );
     return this.partCache;
   }

@@ -6,12 +6,6 @@ import { StackTree } from "./tree";
 /** A shorter run of framework frames is not worth hiding. */
 const SHORTEST_RUN = 3;
 
-export interface Folded {
-  tree: StackTree;
-  /** The node of `tree` in which each recorded stack ends; absent if they are the same. */
-  home?: Int32Array;
-}
-
 export interface FoldOptions {
   framework: boolean;
   recursion: boolean;
@@ -45,9 +39,14 @@ class TreeBuilder {
     return at;
   }
 
-  finish(): StackTree {
+  finish(leaves: Int32Array): StackTree {
     const { parent, name, type, size } = this;
-    return new StackTree(parent.subarray(0, size), name.subarray(0, size), type.subarray(0, size));
+    return new StackTree(
+      parent.subarray(0, size),
+      name.subarray(0, size),
+      type.subarray(0, size),
+      leaves,
+    );
   }
 }
 
@@ -57,8 +56,8 @@ class TreeBuilder {
  * is spent there. A recursive call goes back to the frame that it repeats; framework methods such
  * as `forEach` recur by chance, so only their direct recursion is folded.
  */
-export function fold(source: StackTree, origin: Int32Array, options: FoldOptions): Folded {
-  if (!options.framework && !options.recursion) return { tree: source };
+export function fold(source: StackTree, origin: Int32Array, options: FoldOptions): StackTree {
+  if (!options.framework && !options.recursion) return source;
   const capacity = 2 * source.size;
   const out = new TreeBuilder(capacity);
   const home = new Int32Array(source.size);
@@ -91,12 +90,5 @@ export function fold(source: StackTree, origin: Int32Array, options: FoldOptions
       runLength[added] = Math.min(SHORTEST_RUN, runLength[parent] + 1);
     }
   }
-  return { tree: out.finish(), home };
-}
-
-export function foldWeights({ tree, home }: Folded, self: Float64Array): Float64Array {
-  if (!home) return self;
-  const folded = new Float64Array(tree.size);
-  for (let node = 0; node < home.length; node++) folded[home[node]] += self[node];
-  return folded;
+  return out.finish(source.leaves.map((leaf) => home[leaf]));
 }

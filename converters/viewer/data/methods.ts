@@ -10,16 +10,16 @@ export interface MethodWeights {
 export function methodWeights(
   tree: StackTree,
   nameCount: number,
-  selfByNode: Float64Array,
+  byStack: Float64Array,
 ): MethodWeights {
-  const totalByNode = tree.totals(selfByNode);
+  const running = tree.run(byStack);
   const outermost = tree.outermost(nameCount);
   const self = new Float64Array(nameCount);
   const total = new Float64Array(nameCount);
-  for (let node = 1; node < tree.size; node++) {
-    self[tree.name[node]] += selfByNode[node];
-    if (outermost[node]) total[tree.name[node]] += totalByNode[node];
-  }
+  const { name, leaves } = tree;
+  for (let stack = 1; stack < leaves.length; stack++) self[name[leaves[stack]]] += byStack[stack];
+  for (let node = 1; node < tree.size; node++)
+    if (outermost[node]) total[name[node]] += tree.total(running, node);
   return { self, total };
 }
 
@@ -34,7 +34,7 @@ function rank(weights: Map<number, number>): Ranking {
  * Who calls a method, and what it calls. Under recursion, a stack counts once: for the caller of
  * the outermost call, and for the callee of the innermost.
  */
-export function neighbours(tree: StackTree, self: Float64Array, method: number) {
+export function neighbours(tree: StackTree, byStack: Float64Array, method: number) {
   const NONE = -1;
   const callerOf = new Int32Array(tree.size).fill(NONE);
   const calleeOf = new Int32Array(tree.size).fill(NONE);
@@ -51,20 +51,19 @@ export function neighbours(tree: StackTree, self: Float64Array, method: number) 
     inside[node] = 1;
     callerOf[node] = inside[parent] || !parent ? callerOf[parent] : tree.name[parent];
     if (name !== method) calleeOf[node] = tree.name[parent] === method ? name : calleeOf[parent];
-    if (!self[node]) continue;
-    add(callers, callerOf[node], self[node]);
-    add(callees, calleeOf[node], self[node]);
   }
+  tree.leaves.forEach((leaf, stack) => {
+    if (!byStack[stack]) return;
+    add(callers, callerOf[leaf], byStack[stack]);
+    add(callees, calleeOf[leaf], byStack[stack]);
+  });
   return { callers: rank(callers), callees: rank(callees) };
 }
 
 /** The weight of the stacks that hold a matching frame, each counted once. */
-export function matchedWeight(tree: StackTree, self: Float64Array, matches: Uint8Array): number {
+export function matchedWeight(tree: StackTree, byStack: Float64Array, matches: Uint8Array): number {
   const covered = new Uint8Array(tree.size);
-  let weight = 0;
-  for (let node = 1; node < tree.size; node++) {
+  for (let node = 1; node < tree.size; node++)
     covered[node] = covered[tree.parent[node]] | matches[tree.name[node]];
-    if (covered[node]) weight += self[node];
-  }
-  return weight;
+  return byStack.reduce((sum, weight, stack) => sum + weight * covered[tree.leaves[stack]], 0);
 }

@@ -85,6 +85,7 @@ export interface Finding {
   series: number;
   cause: number;
   share: number;
+  /** These three are nodes. */
   stack: number;
   wakerStack: number;
   /** The part of `stack` that ends in the method to answer for it. */
@@ -111,7 +112,9 @@ export interface Report {
   names: string[];
   origins: Int32Array;
   frames: { name: Int32Array; type: Int32Array };
-  stacks: { parentDistance: Int32Array; frame: Int32Array };
+  nodes: { parentDistance: Int32Array; frame: Int32Array };
+  /** By stack: the node in which it ends. Stack 0 is none. */
+  leaves: Float64Array;
   threads: { name: string[]; tid: Float64Array };
   tracks: Track[];
   pauses: { time: Float64Array; duration: Float64Array; cause: string[] };

@@ -1,8 +1,8 @@
 // The report and the reader's choices, and all that follows from the two. Each step is worked out
 // only when something that it depends on has changed.
 
-import { FlameNode, mapWeights } from "./flame-node";
-import { fold, foldWeights } from "./fold";
+import { FlameNode } from "./flame-node";
+import { fold } from "./fold";
 import { findLane, type Lane, poolLanes } from "./lanes";
 import type { Report, Series } from "./model";
 import { searchNames } from "./names";
@@ -99,9 +99,8 @@ export class Page {
     );
     return this.cached("root", [measure, folded, reverse], () => {
       const { main, other } = measure;
-      const recorded = { main: main.byStack, other: other?.byStack, parts: main.parts };
-      const self = mapWeights(recorded, (weights) => foldWeights(folded, weights));
-      return FlameNode.root(folded.tree, self, reverse);
+      const weights = { main: main.byStack, other: other?.byStack, parts: main.parts };
+      return FlameNode.root(folded, weights, reverse);
     });
   }
 }

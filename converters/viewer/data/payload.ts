@@ -1,13 +1,15 @@
 // Opens what html_payload.c packs: JSON, a NUL, then the columns that the JSON points into.
 
-import type { Report } from "./model";
+import type { Report, Track } from "./model";
 
 interface ColumnReference {
-  column: "ids" | "amounts" | "times" | "texts";
+  column: "ids" | "amounts" | "rising" | "texts";
   at: number;
   bytes: number;
   count: number;
   step: number;
+  /** Where the varints' first bytes begin, their second bytes, and so on. */
+  planes: number[];
 }
 
 /** What a comparison leaves out. */
@@ -35,40 +37,55 @@ async function inflate(base64: string): Promise<Uint8Array> {
 }
 
 /** Varints can exceed 32 bits, so this multiplies where C would shift. */
-function readNumbers(
-  bytes: Uint8Array,
-  delta: boolean,
-  step: number,
-  out: Int32Array | Float64Array,
-) {
-  let at = 0;
-  let previous = 0;
+function readNumbers(bytes: Uint8Array, planes: number[], out: Float64Array): Float64Array {
+  const next = Int32Array.from(planes);
   for (let i = 0; i < out.length; i++) {
-    let byte = bytes[at++];
-    const negative = byte & 1;
+    let byte = bytes[i];
     let value = byte & 127;
-    for (let scale = 128; byte > 127; scale *= 128) {
-      byte = bytes[at++];
+    for (let plane = 1, scale = 128; byte > 127; plane++, scale *= 128) {
+      byte = bytes[next[plane]++];
       value += (byte & 127) * scale;
     }
-    if (delta) {
-      previous += negative ? -(value + 1) / 2 : value / 2;
-      value = previous;
-    }
-    out[i] = value * step;
+    out[i] = value;
   }
   return out;
+}
+
+/** The lowest bit of a difference is its sign. */
+function addUp(differences: Float64Array): void {
+  let sum = 0;
+  for (let i = 0; i < differences.length; i++) {
+    const half = Math.floor(differences[i] / 2);
+    sum += differences[i] > 2 * half ? -half - 1 : half;
+    differences[i] = sum;
+  }
 }
 
 function decodeText(bytes: Uint8Array): string {
   return new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes);
 }
 
-function readColumn(columns: Uint8Array, { column, at, bytes, count, step }: ColumnReference) {
+function readColumn(columns: Uint8Array, reference: ColumnReference) {
+  const { column, at, bytes, count, step, planes } = reference;
   const source = columns.subarray(at, at + bytes);
   if (column === "texts") return decodeText(source).split("\0", count);
-  const out = column === "ids" ? new Int32Array(count) : new Float64Array(count);
-  return readNumbers(source, column === "times", step, out);
+  const numbers = readNumbers(source, planes, new Float64Array(count));
+  if (column === "ids") return new Int32Array(numbers);
+  if (column === "rising") addUp(numbers);
+  if (step > 1) for (let i = 0; i < count; i++) numbers[i] *= step;
+  return numbers;
+}
+
+/** Undoes the two short cuts of html_tracks.c. */
+function restoreEvents({ first, time, duration, weight }: Track): void {
+  for (let thread = 0; thread + 1 < first.length; thread++) {
+    let lasted = 0;
+    for (let i = first[thread]; i < first[thread + 1]; i++) {
+      time[i] += lasted;
+      lasted += duration[i];
+      weight[i] = weight[i] ? weight[i] - 1 : duration[i];
+    }
+  }
 }
 
 export async function openPayload(base64: string): Promise<Report> {
@@ -78,7 +95,6 @@ export async function openPayload(base64: string): Promise<Report> {
   const written: Partial<Report> = JSON.parse(decodeText(bytes.subarray(0, end)), (_, value) =>
     value?.column ? readColumn(columns, value) : value,
   );
-  for (const { weight, duration } of written.tracks ?? [])
-    for (let i = 0; i < weight.length; i++) weight[i] = weight[i] ? weight[i] - 1 : duration[i];
+  written.tracks?.forEach(restoreEvents);
   return { ...UNTIMED, ...written } as Report;
 }

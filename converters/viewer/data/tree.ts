@@ -1,34 +1,73 @@
-// Stacks as columns. Node 0 is the root, and a parent always comes before its children.
+// Frames as columns. Node 0 is the root, and a parent always comes before its children.
 
 import { FrameType, type Report } from "./model";
+
+/**
+ * Weights by stack, added up in the tree's order, in which all the stacks below a node are
+ * neighbours. Any node's total is then one subtraction, so a new selection costs nothing per node.
+ */
+type Running = Float64Array;
 
 export class StackTree {
   readonly size: number;
   readonly firstChild: Int32Array;
   readonly nextSibling: Int32Array;
+  /** By node, places in the order: its own stacks begin, those below it begin, and those end. */
+  private readonly start: Int32Array;
+  private readonly below: Int32Array;
+  private readonly end: Int32Array;
+  private readonly order: Int32Array;
   private outermostCache?: Uint8Array;
 
-  /** `name` indexes the report's names. One method has a node for each tier that it ran in. */
+  /**
+   * `name` indexes the report's names; one method has a node for each tier that it ran in.
+   * `leaves` gives the node in which each of the report's stacks ends.
+   */
   constructor(
     readonly parent: Int32Array,
     readonly name: Int32Array,
     readonly type: Uint8Array,
+    readonly leaves: Int32Array,
   ) {
-    this.size = parent.length;
-    this.firstChild = new Int32Array(this.size);
-    this.nextSibling = new Int32Array(this.size);
-    for (let node = this.size - 1; node > 0; node--) {
-      this.nextSibling[node] = this.firstChild[parent[node]];
-      this.firstChild[parent[node]] = node;
+    const size = parent.length;
+    const [firstChild, nextSibling, start, below, end] = Array.from(
+      { length: 5 },
+      () => new Int32Array(size),
+    );
+    for (const leaf of leaves) below[leaf]++;
+    const count = below.slice();
+    for (let node = size - 1; node > 0; node--) {
+      nextSibling[node] = firstChild[parent[node]];
+      firstChild[parent[node]] = node;
+      count[parent[node]] += count[node];
     }
+    end[0] = below[0];
+    for (let node = 1; node < size; node++) {
+      start[node] = end[parent[node]];
+      end[parent[node]] += count[node];
+      below[node] += start[node];
+      end[node] = below[node];
+    }
+    const free = start.slice();
+    this.order = new Int32Array(leaves.length);
+    for (let stack = 0; stack < leaves.length; stack++) this.order[free[leaves[stack]]++] = stack;
+    [this.size, this.firstChild, this.nextSibling] = [size, firstChild, nextSibling];
+    [this.start, this.below, this.end] = [start, below, end];
   }
 
-  /** Each node's own weight plus that of all below it. */
-  totals(self: Float64Array): Float64Array {
-    const { parent } = this;
-    const total = self.slice();
-    for (let node = this.size - 1; node > 0; node--) total[parent[node]] += total[node];
-    return total;
+  run(byStack: Float64Array): Running {
+    const { order } = this;
+    const running = new Float64Array(order.length + 1);
+    for (let i = 0; i < order.length; i++) running[i + 1] = running[i] + byStack[order[i]];
+    return running;
+  }
+
+  self(running: Running, node: number): number {
+    return running[this.below[node]] - running[this.start[node]];
+  }
+
+  total(running: Running, node: number): number {
+    return running[this.end[node]] - running[this.start[node]];
   }
 
   /** Marks the nodes whose name is in none of their callers, so that recursion counts once. */
@@ -52,16 +91,16 @@ export class StackTree {
   }
 }
 
-export function recordedTree({ stacks, frames }: Report): StackTree {
-  const size = stacks.frame.length;
+export function recordedTree({ nodes, frames, leaves }: Report): StackTree {
+  const size = nodes.frame.length;
   const parent = new Int32Array(size);
   const name = new Int32Array(size);
   const type = new Uint8Array(size);
   type[0] = FrameType.Mark;
   for (let node = 1; node < size; node++) {
-    parent[node] = node - stacks.parentDistance[node];
-    name[node] = frames.name[stacks.frame[node]];
-    type[node] = frames.type[stacks.frame[node]];
+    parent[node] = node - nodes.parentDistance[node];
+    name[node] = frames.name[nodes.frame[node]];
+    type[node] = frames.type[nodes.frame[node]];
   }
-  return new StackTree(parent, name, type);
+  return new StackTree(parent, name, type, Int32Array.from(leaves));
 }

@@ -44,7 +44,7 @@ export function findTrack(report: Report, kind: Track["kind"]): Track | undefine
 }
 
 function stackCount(report: Report): number {
-  return report.stacks.frame.length;
+  return report.leaves.length;
 }
 
 function trackView(report: Report, track: Track, wakers = false): View {

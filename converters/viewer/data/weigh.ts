@@ -5,31 +5,45 @@ import { IDLE, type Track, type Unmounts } from "./model";
 import { bisect, type Selection } from "./selection";
 
 export class Sums {
-  readonly byStack: Float64Array;
   readonly byCause = new Float64Array(CAUSES.length);
   /** By cause and then by stack, where that was asked for. */
   readonly parts?: (Float64Array | undefined)[];
-  total = 0;
   samples = 0;
   /** The weight of the idle threads that were left out. */
   hidden = 0;
+  private merged?: Float64Array;
 
-  constructor(stackCount: number, withParts = false) {
-    this.byStack = new Float64Array(stackCount);
+  constructor(
+    private readonly stackCount: number,
+    withParts = false,
+  ) {
     if (withParts) this.parts = CAUSES.map(() => undefined);
+    else this.merged = new Float64Array(stackCount);
   }
 
   add(stack: number, cause: number, weight: number): void {
-    this.byStack[stack] += weight;
     this.byCause[cause] += weight;
-    this.total += weight;
-    if (!this.parts) return;
-    let part = this.parts[cause];
-    if (!part) {
-      part = new Float64Array(this.byStack.length);
-      this.parts[cause] = part;
-    }
-    part[stack] += weight;
+    (this.merged ?? this.parts?.[cause] ?? this.newPart(cause))[stack] += weight;
+  }
+
+  private newPart(cause: number): Float64Array {
+    const part = new Float64Array(this.stackCount);
+    this.parts?.splice(cause, 1, part);
+    return part;
+  }
+
+  get total(): number {
+    return this.byCause.reduce((sum, weight) => sum + weight, 0);
+  }
+
+  /** Nothing may be added once this has been read. */
+  get byStack(): Float64Array {
+    if (this.merged) return this.merged;
+    const merged = new Float64Array(this.stackCount);
+    for (const part of this.parts ?? [])
+      for (let stack = 0; part && stack < part.length; stack++) merged[stack] += part[stack];
+    this.merged = merged;
+    return merged;
   }
 }
 

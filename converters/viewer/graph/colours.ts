@@ -4,7 +4,7 @@ import { CAUSE_CPU, CAUSES } from "../data/causes";
 import type { FlameNode } from "../data/flame-node";
 import { FrameType } from "../data/model";
 import { el, swatch } from "../ui/dom";
-import { blend, themeRgb, themeValue } from "../ui/theme";
+import { blend, themeValue } from "../ui/theme";
 
 /** In the order of `FrameType`. */
 export const FRAME_TYPES = [
@@ -38,8 +38,7 @@ function shade(label: string): number {
 
 export function byType(present: Set<number>): Colouring {
   return {
-    fill: (node, label) =>
-      blend(themeRgb(FRAME_TYPES[node.mainType()].colour), themeRgb("panel"), 0.16 * shade(label)),
+    fill: (node, label) => blend(FRAME_TYPES[node.mainType()].colour, "panel", 0.16 * shade(label)),
     legend: () =>
       FRAME_TYPES.filter((_, type) => present.has(type) && type !== FrameType.Mark).map(
         ({ colour, label }) => swatch(colour, label),
@@ -56,7 +55,7 @@ export function byState(): Colouring {
     fill(node, label) {
       const cause = shares(node).findIndex((share) => share >= PURE_SHARE);
       if (cause < 0) return themeValue("mark");
-      return blend(themeRgb(CAUSES[cause].key), themeRgb("panel"), 0.46 + 0.08 * shade(label));
+      return blend(CAUSES[cause].key, "panel", 0.46 + 0.08 * shade(label));
     },
     strip(node) {
       const all = shares(node);
@@ -82,7 +81,7 @@ function diverging(position: (node: FlameNode) => number, low: string, high: str
   return {
     fill(node) {
       const at = Math.max(-1, Math.min(1, position(node)));
-      return blend(themeRgb("neutral"), themeRgb(at < 0 ? "cold" : "hot"), Math.abs(at));
+      return blend("neutral", at < 0 ? "cold" : "hot", Math.abs(at));
     },
     legend: () => [el("span", "key", low, scale, high)],
   };

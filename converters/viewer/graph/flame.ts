@@ -10,7 +10,8 @@ import type { Colouring } from "./colours";
 
 const ROW = 19;
 const PADDING = 4;
-const NARROWEST = 0.4;
+const NARROWEST = 1;
+const NARROWEST_STRIP = 6;
 const NARROWEST_LABEL = 26;
 const STRIP = 3;
 
@@ -29,6 +30,8 @@ interface Box {
   x: number;
   width: number;
   row: number;
+  /** Where its children that are too narrow to draw begin, and their width together. */
+  narrow?: [number, number];
 }
 
 function layOut(top: FlameNode, width: number): Box[][] {
@@ -39,12 +42,17 @@ function layOut(top: FlameNode, width: number): Box[][] {
     const next: Box[] = [];
     for (const box of row) {
       let x = box.x;
+      let rest = 0;
       for (const node of box.node.children()) {
         const size = (node.total / top.total) * width;
-        if (size < NARROWEST) break;
-        next.push({ node, x, width: size, row: rows.length });
-        x += size;
+        if (size < NARROWEST) {
+          rest += size;
+        } else {
+          next.push({ node, x, width: size, row: rows.length });
+          x += size;
+        }
       }
+      if (rest >= NARROWEST) box.narrow = [x, rest];
     }
     row = next;
   }
@@ -97,12 +105,17 @@ export class Flame {
     const width = this.element.clientWidth;
     if (scene.top !== this.scene?.top || width !== this.width) {
       this.rows = layOut(scene.top, width);
-      this.element.style.height = `${this.rows.length * ROW}px`;
+      this.element.style.height = `${this.height}px`;
       this.point(undefined);
     }
     this.scene = scene;
     this.width = width;
     this.draw();
+  }
+
+  /** With a row for the last one's narrow children. */
+  private get height(): number {
+    return (this.rows.length + 1) * ROW;
   }
 
   private stuckOffset(): number {
@@ -112,12 +125,12 @@ export class Flame {
   private draw(): void {
     const { scene } = this;
     if (!scene) return;
-    const height = Math.min(this.rows.length * ROW, innerHeight);
+    const height = Math.min(this.height, innerHeight);
     const context = prepareCanvas(this.canvas, this.width, height);
     context.font = font(12);
     this.offset = this.stuckOffset();
-    const first = Math.max(0, Math.floor(this.offset / ROW));
-    for (const row of this.rows.slice(first, first + Math.ceil(height / ROW) + 1))
+    const first = Math.max(0, Math.floor(this.offset / ROW) - 1);
+    for (const row of this.rows.slice(first, first + Math.ceil(height / ROW) + 2))
       for (const box of row) this.drawBox(context, scene, box);
   }
 
@@ -128,10 +141,16 @@ export class Flame {
     const x = snap(box.x);
     const y = snap(box.row * ROW - this.offset);
     const gap = box.width > 3 ? 1 : 0;
-    const width = Math.max(1 / devicePixelRatio, snap(box.x + box.width - gap) - x);
+    const width = snap(box.x + box.width - gap) - x;
     context.globalAlpha = scene.matches && !found ? 0.4 : 1;
     context.fillStyle = found ? themeValue("found") : scene.colouring.fill(node, label);
     context.fillRect(x, y, width, snap(ROW - 1));
+    if (box.narrow) {
+      // Blank space would read as the frame's own time.
+      context.fillStyle = themeValue("narrow");
+      context.fillRect(snap(box.narrow[0]), y + ROW, snap(box.narrow[1]), snap(ROW - 1));
+    }
+    if (box.width < NARROWEST_STRIP) return;
     let stripX = x;
     for (const [colour, share] of scene.colouring.strip?.(node) ?? []) {
       context.fillStyle = colour;

@@ -8,7 +8,7 @@ import { button, el, fill } from "../ui/dom";
 import { formatAmount, formatCount, formatShare } from "../ui/units";
 import { type Column, tableColumns } from "./columns";
 
-const PAGE_ROWS = 100;
+const PAGE_ROWS = 50;
 const NEIGHBOURS = 8;
 
 export class MethodTable {
@@ -29,7 +29,7 @@ export class MethodTable {
       if (!shown.includes(method) && columns.some(({ values }) => values[method]))
         shown.unshift(method);
       const more = () => {
-        this.limit += 5 * PAGE_ROWS;
+        this.limit += 10 * PAGE_ROWS;
         this.render();
       };
       const rest = names.length - this.limit;

@@ -10,7 +10,7 @@ import { button, type Child, el, fill, setPressed } from "../ui/dom";
 import { hideTooltip, showTooltip } from "../ui/tooltip";
 import { formatMoment, formatShare, formatTime } from "../ui/units";
 
-const LISTED = 100;
+const LISTED = 50;
 
 /** Of a load generator's request, only the overlap with pauses is known. */
 function split(series: Series, request: number): number[] {
@@ -59,10 +59,12 @@ export class RequestList {
         !range ||
         (series.time[request] < range[1] &&
           series.time[request] + series.duration[request] > range[0]);
-      const listed = slowestRequests(page, series).filter(inRange).slice(0, LISTED);
+      const listed: number[] = [];
+      for (const request of slowestRequests(page, series))
+        if (inRange(request) && listed.push(request) === LISTED) break;
       const made = listed.map((request) => this.row(series, request, series.duration[listed[0]]));
       fill(this.list, ...made, !made.length && el("p", "empty", "None in the selected range."));
-      this.list.scrollTop = 0;
+
       return made;
     });
     this.picker.selectedIndex = page.report.series.indexOf(series);

@@ -47,13 +47,16 @@ export function swatch(colour: string, ...label: Child[]): HTMLElement {
   return el("span", "key", el("i", { css: `background: var(--${colour})` }), ...label);
 }
 
+/** Read once for each canvas, because asking the browser is slow. */
+let ratio = 1;
+
 /** Sizes and clears a canvas. The context draws in CSS pixels, at the screen's full density. */
 export function prepareCanvas(
   canvas: HTMLCanvasElement,
   width: number,
   height: number,
 ): CanvasRenderingContext2D {
-  const ratio = devicePixelRatio;
+  ratio = devicePixelRatio;
   canvas.width = Math.round(width * ratio);
   canvas.height = Math.round(height * ratio);
   canvas.style.width = `${canvas.width / ratio}px`;
@@ -67,5 +70,5 @@ export function prepareCanvas(
 
 /** Moves a coordinate to the nearest edge of a screen pixel. */
 export function snap(x: number): number {
-  return Math.round(x * devicePixelRatio) / devicePixelRatio;
+  return Math.round(x * ratio) / ratio;
 }

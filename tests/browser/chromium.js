@@ -1,0 +1,42 @@
+// Opens report pages in the Chromium on PATH, and notes all that they should never do.
+
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+const QUIET = [
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+  "--disable-quic",
+  "--no-first-run",
+];
+
+export function launch() {
+  const executablePath = ["chromium", "chromium-browser"]
+    .flatMap((name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name)))
+    .find(existsSync);
+  if (!executablePath) throw new Error("chromium is not on PATH");
+  return chromium.launch({ executablePath, args: QUIET, ignoreDefaultArgs: ["--hide-scrollbars"] });
+}
+
+/** `page.faults` gathers errors, dialogs, and requests for anything but the file itself. */
+export async function openReport(browser, file, { hash = "", ...options } = {}) {
+  const page = await browser.newPage({ viewport: { width: 1400, height: 900 }, ...options });
+  const url = pathToFileURL(file).href;
+  page.setDefaultTimeout(60_000);
+  page.faults = [];
+  page.on("pageerror", (error) => page.faults.push(`error: ${error.stack}`));
+  page.on("console", (message) => page.faults.push(`console: ${message.text()}`));
+  page.on(
+    "dialog",
+    (dialog) => page.faults.push(`dialog: ${dialog.message()}`) && dialog.dismiss(),
+  );
+  page.on("request", (request) => {
+    if (request.url().split("#")[0] !== url) page.faults.push(`request: ${request.url()}`);
+  });
+  await page.goto(`${url}#${hash}`);
+  await page.waitForSelector("body[data-ready]");
+  return page;
+}
