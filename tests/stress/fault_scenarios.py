@@ -45,7 +45,7 @@ def stopped_recorder(trial):
     assert recorder.wait(HANG_SECONDS) == 0, recorder.stderr
     most = cpu_seconds(app.pid) - before
     cpu = trial.count(recorder.stdout)["events"]["cpu"]
-    told = (cpu["samples"] + cpu["lost"]) * 100e-6 + cpu["unsampled_ms"] / 1000
+    told = (cpu["total_ms"] + cpu["lost"] * cpu["interval"] / 1e6 + cpu["unsampled_cpu_ms"]) / 1000
     assert 0.9 * least - 0.05 < told < 1.1 * most + 0.05, f"{least} to {most} s of CPU, but {cpu}"
 
 
