@@ -64,7 +64,8 @@ choose() {
 
 available() {
     command -v apt-get >/dev/null || return 1
-    has_candidate "$1" || { update_once && has_candidate "$1"; }
+    compgen -G '/var/lib/apt/lists/*_Packages*' >/dev/null || update_once
+    has_candidate "$1"
 }
 
 add() {
