@@ -43,13 +43,7 @@ list() {
 install_one() {
     local folder=$USER_FOLDER/$1 package=openjdk-$1-jdk-headless
     ((EUID != 0)) || folder=$SYSTEM_FOLDER/$1
-    if command -v micromamba >/dev/null; then
-        echo "Installing JDK $1 from conda-forge into $folder"
-        # Copies, because links into root's package cache are closed to other users.
-        (umask 022 && micromamba create --quiet --yes --always-copy --prefix "$folder" \
-            --override-channels --channel conda-forge "openjdk=$1") && return
-        echo "conda-forge did not supply JDK $1; trying apt"
-    fi
+    "$(dirname "$0")/conda-create.sh" "$folder" "openjdk=$1" && return
     if "$(dirname "$0")/packages.sh" available "$package"; then
         "$(dirname "$0")/packages.sh" add "$package"
     else

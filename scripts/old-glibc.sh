@@ -19,11 +19,7 @@ install() {
     local folder=$USER_FOLDER
     ((EUID != 0)) || folder=$SYSTEM_FOLDER
     [[ -z $(libraries) ]] || return 0
-    if command -v micromamba >/dev/null; then
-        echo "Installing glibc 2.17 from conda-forge into $folder"
-        micromamba create --quiet --yes --prefix "$folder" --override-channels \
-            --channel conda-forge sysroot_linux-64=2.17 && return
-    fi
+    "$(dirname "$0")/conda-create.sh" "$folder" sysroot_linux-64=2.17 && return
     echo "The test on glibc 2.17 will be skipped: it could not be had with micromamba."
 }
 
