@@ -1,9 +1,11 @@
 /* -e alloc and --live, on the JVM's own sampling of allocations. */
+#include "agent/agent.h"
 #include "agent/probes/live.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 
 enum {
     JVM_DEFAULT_INTERVAL = 512 * 1024,
@@ -13,7 +15,6 @@ enum {
 static const jvmtiCapabilities SAMPLING = { .can_generate_sampled_object_alloc_events = 1 };
 
 static struct {
-    JavaVM *vm;
     jvmtiEnv *jvmti;
     _Atomic bool is_on, is_live;
 } allocs;
@@ -22,12 +23,12 @@ static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobj
                               jclass class, jlong size)
 {
     (void)thread;
-    if (!allocs.is_on)
+    if (!allocs.is_on || !probe_is_sampling())
         return;
     struct probe_alloc sample = { monotonic_ns(), (uint64_t)size, LIVE_SLOTS };
     bool sent = allocs.is_live
                     ? live_send_sample(jvmti, jni, &sample, object, class)
-                    : probe_send_with_class(jvmti, PROBE_ALLOC, &sample, sizeof sample, class);
+                    : probe_send_with_class(jvmti, jni, PROBE_ALLOC, &sample, sizeof sample, class);
     if (!sent)
         probe_count_drop(DROP_ALLOC);
 }
@@ -44,7 +45,7 @@ static void stop_sampling(void)
 static int start_sampling(uint64_t interval, struct error *err)
 {
     jvmtiEnv *jvmti = allocs.jvmti;
-    if (probe_java_version(jvmti) < 11)
+    if (probe_java_version() < 11)
         return error_say(err, -ENOTSUP,
                          "-e alloc needs JDK 11 or later, which can sample allocations; on JDK 8, "
                          "-e cpu shows the slow path of allocation");
@@ -73,11 +74,9 @@ static int start_sampling(uint64_t interval, struct error *err)
 
 static int start(JavaVM *vm, JNIEnv *jni, const struct stream_start *config, struct error *err)
 {
-    (void)jni;
     if (!config->alloc_interval_bytes)
         return 0;
-    allocs.vm = vm;
-    int rc = probe_environment(vm, &allocs.jvmti, err);
+    int rc = probe_environment(vm, jni, &allocs.jvmti, err);
     if (rc == 0)
         rc = start_sampling(config->alloc_interval_bytes, err);
     if (rc < 0)
@@ -94,15 +93,22 @@ static int start(JavaVM *vm, JNIEnv *jni, const struct stream_start *config, str
 /* Without a collection, all recent garbage would look alive. */
 static void take_census(JNIEnv *jni)
 {
-    (*allocs.jvmti)->ForceGarbageCollection(allocs.jvmti);
+    /* A JVM that is exiting has stopped these collectors' threads, and we would wait for ever. */
+    const char *collector = agent.hello.collector;
+    if (probe_jvm_is_exiting() && (collector[0] == 'Z' || strstr(collector, "Shenandoah")))
+        agent_warn("--live includes the garbage since the last collection, because %s cannot "
+                   "collect while the JVM exits; end the recording before the program",
+                   collector);
+    else
+        (*allocs.jvmti)->ForceGarbageCollection(allocs.jvmti);
     live_send_census(jni);
 }
 
 static void *census_thread(void *unused)
 {
-    JavaVM *vm = allocs.vm;
+    JavaVM *vm = agent.vm;
     JNIEnv *jni = NULL;
-    JavaVMAttachArgs thread = { JNI_VERSION_1_6, "everytick-live", NULL };
+    JavaVMAttachArgs thread = { JNI_VERSION_1_6, AGENT_THREAD_NAME, NULL };
     if ((*vm)->AttachCurrentThreadAsDaemon(vm, (void **)&jni, &thread) == JNI_OK) {
         take_census(jni);
         (*vm)->DetachCurrentThread(vm);
@@ -115,7 +121,7 @@ static void census_from_outside(void)
 {
     pthread_t thread;
     struct timespec deadline = { .tv_sec = time(NULL) + CENSUS_SECONDS };
-    if (pthread_create(&thread, NULL, census_thread, NULL) != 0) {
+    if (start_own_thread(&thread, census_thread, NULL) < 0) {
         agent_warn("--live has no result, because the JVM cannot start another thread");
     } else if (pthread_timedjoin_np(thread, NULL, &deadline) != 0) {
         pthread_detach(thread);
@@ -135,7 +141,8 @@ static void stop(JNIEnv *jni)
     if (!allocs.is_on)
         return;
     stop_sampling();
-    if (allocs.is_live && jni)
+    bool has_recorder = !milestone_wait(LINK_CLOSED, 0);
+    if (allocs.is_live && jni && has_recorder)
         take_census(jni);
     live_close(jni);
     probe_send_drops();

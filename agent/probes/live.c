@@ -92,7 +92,7 @@ bool live_send_sample(jvmtiEnv *jvmti, JNIEnv *jni, struct probe_alloc *sample, 
 {
     pthread_mutex_lock(&lock);
     sample->slot = table ? follow(jni, object, sample->time) : LIVE_SLOTS;
-    bool sent = probe_send_with_class(jvmti, PROBE_ALLOC, sample, sizeof *sample, class);
+    bool sent = probe_send_with_class(jvmti, jni, PROBE_ALLOC, sample, sizeof *sample, class);
     if (!sent && sample->slot < LIVE_SLOTS)
         release_slot(jni, (uint32_t)sample->slot);
     pthread_mutex_unlock(&lock);

@@ -1,19 +1,14 @@
 #include "agent/probes/loaded.h"
 
-#include <string.h>
+#include "agent/agent.h"
 
-/* The most that -Xcheck:jni lets a frame ask for. Beyond it, it only warns. */
-enum {
-    LOCAL_REFERENCES = 65536
-};
+#include <string.h>
 
 bool loaded_list(struct loaded_classes *classes, jvmtiEnv *jvmti, JNIEnv *jni)
 {
     *classes = (struct loaded_classes){ .jvmti = jvmti, .jni = jni };
-    if ((*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) != JNI_OK) {
-        probe_threw(jni);
+    if (!local_frame_for_many(jni))
         return false;
-    }
     if ((*jvmti)->GetLoadedClasses(jvmti, &classes->count, &classes->items) == JVMTI_ERROR_NONE)
         return true;
     (*jni)->PopLocalFrame(jni, NULL);

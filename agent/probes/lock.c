@@ -2,8 +2,8 @@
  * -e lock: waits for monitors and for java.util.concurrent's locks. A wait of length d is kept with
  * probability min(1, d / threshold), and the recorder weighs it as max(d, threshold).
  */
-#include "agent/probes/mounts.h"
 #include "agent/probes/park_hook.h"
+#include "agent/probes/virtual_threads.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -42,13 +42,13 @@ static void end_wait(JNIEnv *jni, uint64_t start, jobject lock)
     struct probe_lock wait = { .time = start,
                                .duration = monotonic_ns() - start,
                                .threshold = locks.interval << doublings };
-    if (random_from(start, wait.duration) % wait.threshold >= wait.duration)
+    if (random_from(start, wait.duration) % wait.threshold >= wait.duration || !probe_is_sampling())
         return;
     /* Past a second, a higher threshold would only hide long waits, which cannot be many. */
     if (wait.threshold < NS_PER_S)
         atomic_fetch_add_explicit(&locks.kept_since_flush, 1, memory_order_relaxed);
     jclass class = (*jni)->GetObjectClass(jni, lock);
-    if (!probe_send_with_class(locks.jvmti, PROBE_LOCK, &wait, sizeof wait, class))
+    if (!probe_send_with_class(locks.jvmti, jni, PROBE_LOCK, &wait, sizeof wait, class))
         probe_count_drop(DROP_LOCK);
     (*jni)->DeleteLocalRef(jni, class);
 }
@@ -149,9 +149,9 @@ static jvmtiError set_monitor_events(bool on)
     return code ? code : probe_set_event(locks.jvmti, JVMTI_EVENT_MONITOR_CONTENDED_ENTER, on);
 }
 
-static int watch_monitors(JavaVM *vm, struct error *err)
+static int watch_monitors(JavaVM *vm, JNIEnv *jni, struct error *err)
 {
-    int rc = probe_environment(vm, &locks.jvmti, err);
+    int rc = probe_environment(vm, jni, &locks.jvmti, err);
     if (rc < 0)
         return rc;
     jvmtiEnv *jvmti = locks.jvmti;
@@ -176,10 +176,10 @@ static void watch_parks(JavaVM *vm, JNIEnv *jni)
                    "-e wall shows the other waits");
         return;
     }
-    if (probe_java_version(locks.jvmti) < 21)
+    if (probe_java_version() < 21)
         return;
     struct error ignored;
-    locks.follows_mounts = probe_environment(vm, &locks.mounts_jvmti, &ignored) == 0 &&
+    locks.follows_mounts = probe_environment(vm, jni, &locks.mounts_jvmti, &ignored) == 0 &&
                            mounts_watch(locks.mounts_jvmti, on_mount, on_unmount);
     if (!locks.follows_mounts)
         agent_warn("-e lock misses virtual threads that wait for java.util.concurrent's locks, "
@@ -190,7 +190,7 @@ static int start(JavaVM *vm, JNIEnv *jni, const struct stream_start *config, str
 {
     if (!config->lock_interval_ns)
         return 0;
-    int rc = watch_monitors(vm, err);
+    int rc = watch_monitors(vm, jni, err);
     if (rc < 0)
         return probe_excuse(config->lock_optional, rc, err);
     watch_parks(vm, jni);

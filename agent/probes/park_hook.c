@@ -61,7 +61,7 @@ bool park_hook_install(jvmtiEnv *jvmti, JNIEnv *jni, park_function *hook)
     state.hook = hook;
     if (!state.unsafe)
         state.unsafe = probe_find_class(
-            jni, probe_java_version(jvmti) == 8 ? "sun/misc/Unsafe" : "jdk/internal/misc/Unsafe");
+            jni, probe_java_version() == 8 ? "sun/misc/Unsafe" : "jdk/internal/misc/Unsafe");
     return state.unsafe && (state.original || probe_as_boot_code(jni, learn_original, NULL)) &&
            probe_as_boot_code(jni, bind_park, (void *)hook);
 }

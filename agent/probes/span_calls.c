@@ -1,14 +1,13 @@
 #include "agent/probes/span_calls.h"
 
-#include "agent/probes/mounts.h"
 #include "agent/probes/span_tally.h"
+#include "agent/probes/virtual_threads.h"
+#include "agent/threads.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 /* A site holds a method, a flag, and the low bits of its recording's number. */
 enum {
@@ -42,8 +41,6 @@ static struct {
     jvmtiEnv *jvmti;
     pthread_key_t caller_key;
     bool has_key, has_helper, follows_mounts;
-    jclass virtual_thread_class;
-    jfieldID thread_id_field;
     uint32_t recordings;
     _Atomic uint32_t recording; /* 0 between recordings */
     _Atomic uint64_t started_at;
@@ -74,7 +71,7 @@ static struct caller *this_caller(void)
     struct caller *caller = pthread_getspecific(calls.caller_key);
     if (caller || !(caller = calloc(1, sizeof *caller)))
         return caller;
-    caller->tid = (uint32_t)syscall(SYS_gettid);
+    caller->tid = current_tid();
     if (pthread_setspecific(calls.caller_key, caller) == 0)
         return caller;
     free(caller);
@@ -85,12 +82,7 @@ static struct caller *this_caller(void)
 static void join_recording(struct caller *caller, JNIEnv *jni, uint32_t recording)
 {
     caller->open = caller->carrier = (union nesting){ .recording = recording };
-    caller->virtual_thread = 0;
-    jthread thread = NULL;
-    if (calls.follows_mounts &&
-        (*calls.jvmti)->GetCurrentThread(calls.jvmti, &thread) == JVMTI_ERROR_NONE && thread &&
-        (*jni)->IsInstanceOf(jni, thread, calls.virtual_thread_class))
-        caller->virtual_thread = (uint64_t)(*jni)->GetLongField(jni, thread, calls.thread_id_field);
+    caller->virtual_thread = calls.follows_mounts ? virtual_thread_current(calls.jvmti, jni) : 0;
 }
 
 static void send_virtual(const struct caller *caller, enum probe_type type)
@@ -100,7 +92,7 @@ static void send_virtual(const struct caller *caller, enum probe_type type)
                                     .carrier = caller->tid };
     if (type == PROBE_UNMOUNT) {
         if (atomic_fetch_sub(&calls.stacks_left, 1) > 0 &&
-            agent_send_with_stack(type, &record, sizeof record))
+            virtual_thread_send(calls.jvmti, type, &record, sizeof record))
             return;
         probe_count_drop(DROP_UNMOUNT_STACK);
     }
@@ -162,7 +154,7 @@ static void JNICALL on_mount(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
         return;
     if (!caller->virtual_thread)
         caller->carrier = caller->open;
-    caller->virtual_thread = (uint64_t)(*jni)->GetLongField(jni, thread, calls.thread_id_field);
+    caller->virtual_thread = virtual_thread_id(jni, thread);
     (*jvmti)->GetThreadLocalStorage(jvmti, NULL, &saved.word);
     caller->open = saved.recording == none.recording ? saved : none;
     if (caller->open.depth > 0) {
@@ -197,16 +189,11 @@ static bool define_helper(JNIEnv *jni, void *unused)
     return probe_define_natives(jni, SPAN_HELPER_CLASS, methods, ARRAY_SIZE(methods));
 }
 
-static void follow_mounts(JNIEnv *jni)
+static void follow_mounts(void)
 {
-    if (probe_java_version(calls.jvmti) < 21)
+    if (probe_java_version() < 21)
         return;
-    if (!calls.virtual_thread_class) {
-        /* Not VirtualThread: finding that class would initialize it, and start its scheduler. */
-        calls.virtual_thread_class = probe_find_class(jni, "java/lang/BaseVirtualThread");
-        calls.thread_id_field = probe_find_field(jni, calls.virtual_thread_class, "tid", "J");
-    }
-    calls.follows_mounts = calls.thread_id_field && mounts_watch(calls.jvmti, on_mount, on_unmount);
+    calls.follows_mounts = mounts_watch(calls.jvmti, on_mount, on_unmount);
     if (!calls.follows_mounts)
         agent_warn("this JVM does not tell when virtual threads move, so the causes of their "
                    "spans may be wrong; their durations are right");
@@ -222,7 +209,7 @@ int span_calls_start(jvmtiEnv *jvmti, JNIEnv *jni, struct error *err)
     if (!calls.has_helper && !(calls.has_helper = probe_as_boot_code(jni, define_helper, NULL)))
         return error_say(err, -EIO, "cannot time methods: the JVM refuses the class %s",
                          SPAN_HELPER_CLASS);
-    follow_mounts(jni);
+    follow_mounts();
     calls.started_at = calls.stacks_renewed_at = monotonic_ns();
     calls.stacks_left = UNMOUNT_STACKS_PER_SECOND;
     calls.recording = ++calls.recordings;

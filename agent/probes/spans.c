@@ -213,17 +213,17 @@ static void finish(JNIEnv *jni, bool with_report)
     bool is_listed = jni && loaded_list(&classes, spans.jvmti, jni);
     if (with_report)
         span_methods_report(is_listed ? &classes : NULL);
-    if (is_listed) {
+    if (is_listed && !probe_jvm_is_exiting())
         restore(&classes);
+    if (is_listed)
         loaded_release(&classes);
-    }
     span_methods_close();
     span_tally_close();
 }
 
 static int prepare(JavaVM *vm, JNIEnv *jni, struct error *err)
 {
-    int rc = probe_environment(vm, &spans.jvmti, err);
+    int rc = probe_environment(vm, jni, &spans.jvmti, err);
     if (rc < 0)
         return rc;
     jvmtiEnv *jvmti = spans.jvmti;

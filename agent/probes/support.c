@@ -1,11 +1,15 @@
 #include "agent/probes/support.h"
 
+#include "agent/agent.h"
+#include "agent/probes/virtual_threads.h"
+
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-const struct probe *const agent_probes[] = { &span_probe, &alloc_probe, &lock_probe, NULL };
+/* They stop in reverse, so the collection that --live asks for falls in no span. */
+const struct probe *const agent_probes[] = { &alloc_probe, &span_probe, &lock_probe, NULL };
 
 static _Atomic uint64_t drops[DROP_KINDS];
 
@@ -15,20 +19,37 @@ static struct {
     jmethodID method;
 } boot_call;
 
-int probe_environment(JavaVM *vm, jvmtiEnv **jvmti, struct error *err)
+bool probe_is_sampling(void)
 {
-    if (*jvmti || (*vm)->GetEnv(vm, (void **)jvmti, JVMTI_VERSION_1_2) == JNI_OK)
-        return 0;
-    *jvmti = NULL;
-    return error_say(err, -ENOTSUP, "this JVM gives no JVMTI environment");
+    struct recording *r = agent_enter();
+    if (!r)
+        return false;
+    bool sampling = r->sampling;
+    agent_leave();
+    return sampling;
 }
 
-int probe_java_version(jvmtiEnv *jvmti)
+bool probe_jvm_is_exiting(void)
 {
-    jint version = 0;
-    (*jvmti)->GetVersionNumber(jvmti, &version);
-    int major = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
-    return major < 9 ? 8 : major;
+    pthread_mutex_lock(&agent.lock);
+    bool is_exiting = agent.jvm_dying;
+    pthread_mutex_unlock(&agent.lock);
+    return is_exiting;
+}
+
+int probe_environment(JavaVM *vm, JNIEnv *jni, jvmtiEnv **jvmti, struct error *err)
+{
+    if (!*jvmti && (*vm)->GetEnv(vm, (void **)jvmti, JVMTI_VERSION_1_2) != JNI_OK) {
+        *jvmti = NULL;
+        return error_say(err, -ENOTSUP, "this JVM gives no JVMTI environment");
+    }
+    virtual_threads_prepare(jni);
+    return 0;
+}
+
+uint32_t probe_java_version(void)
+{
+    return agent.hello.java_version;
 }
 
 jvmtiError probe_set_event(jvmtiEnv *jvmti, jvmtiEvent event, bool on)
@@ -142,8 +163,8 @@ bool probe_as_boot_code(JNIEnv *jni, bool (*action)(JNIEnv *, void *), void *arg
     return !probe_threw(jni) && done;
 }
 
-bool probe_send_with_class(jvmtiEnv *jvmti, enum probe_type type, const void *head, size_t size,
-                           jclass class)
+bool probe_send_with_class(jvmtiEnv *jvmti, JNIEnv *jni, enum probe_type type, const void *head,
+                           size_t size, jclass class)
 {
     char *signature = NULL;
     if ((*jvmti)->GetClassSignature(jvmti, class, &signature, NULL) != JVMTI_ERROR_NONE)
@@ -153,6 +174,8 @@ bool probe_send_with_class(jvmtiEnv *jvmti, enum probe_type type, const void *he
     memcpy(record, head, size);
     memcpy(record + size, signature, length);
     probe_release(jvmti, signature);
+    if (virtual_thread_current(jvmti, jni))
+        return virtual_thread_send(jvmti, type, record, size + length);
     return agent_send_with_stack(type, record, size + length);
 }
 

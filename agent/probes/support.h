@@ -9,10 +9,14 @@
 
 extern const struct probe span_probe, alloc_probe, lock_probe;
 
+/* Between the recording's start, which follows that of all probes, and its end. */
+bool probe_is_sampling(void);
+bool probe_jvm_is_exiting(void);
+
 /* Makes *jvmti on first use. It is never disposed of, since callbacks may still be running. */
-MUST_CHECK int probe_environment(JavaVM *vm, jvmtiEnv **jvmti, struct error *err);
+MUST_CHECK int probe_environment(JavaVM *vm, JNIEnv *jni, jvmtiEnv **jvmti, struct error *err);
 /* 8, 11, 17, ... */
-int probe_java_version(jvmtiEnv *jvmti);
+uint32_t probe_java_version(void);
 jvmtiError probe_set_event(jvmtiEnv *jvmti, jvmtiEvent event, bool on);
 /* Says "cannot WHAT" with JVMTI's name for `code`. Returns -EIO. */
 int probe_error(jvmtiEnv *jvmti, jvmtiError code, const char *what, struct error *err);
@@ -39,7 +43,7 @@ MUST_CHECK bool probe_define_natives(JNIEnv *jni, const char *name,
 MUST_CHECK bool probe_as_boot_code(JNIEnv *jni, bool (*action)(JNIEnv *, void *), void *argument);
 
 /* Sends `head` followed by the class's signature, with the stack. False when it was dropped. */
-bool probe_send_with_class(jvmtiEnv *jvmti, enum probe_type type, const void *head, size_t size,
-                           jclass class);
+bool probe_send_with_class(jvmtiEnv *jvmti, JNIEnv *jni, enum probe_type type, const void *head,
+                           size_t size, jclass class);
 void probe_count_drop(enum probe_drop kind);
 void probe_send_drops(void);

@@ -19,8 +19,8 @@ static struct track *add_track(struct profile *p, enum track_kind kind, const ch
 static void use_profile(struct probe_reader *r, struct profile *p)
 {
     r->profile = p;
-    r->live = add_track(p, TRACK_LIVE, "live", r->wants_live ? r->alloc_interval : 0);
     r->alloc = add_track(p, TRACK_ALLOC, "alloc", r->alloc_interval);
+    r->live = add_track(p, TRACK_LIVE, "live", r->wants_live ? r->alloc_interval : 0);
     r->lock = add_track(p, TRACK_LOCK, "lock", r->lock_interval);
     if (r->live_slots)
         memset(r->live_slots, 0, LIVE_SLOTS * sizeof *r->live_slots);
