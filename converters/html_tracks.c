@@ -126,8 +126,9 @@ static void add_track(struct html_page *page, json_t *tracks, const struct track
         count += view_event(page->view, track, &track->events.items[i], &events[count]);
     if (count) {
         qsort(events, count, sizeof *events, by_thread_and_time);
-        json_t *json = json_pack("{ss ss ss}", "name", text_of(page->profile, track->name), "kind",
-                                 kinds[track->kind], "unit", unit_name(track_unit(track)));
+        json_t *json = json_pack("{ss ss ss sf}", "name", text_of(page->profile, track->name),
+                                 "kind", kinds[track->kind], "unit", unit_name(track_unit(track)),
+                                 "interval", (double)track->interval);
         add_columns(page, json, track, events, count);
         payload_append(&page->payload, tracks, json);
     }

@@ -34,6 +34,7 @@ export interface Track {
   name: string;
   kind: "cpu" | "wall" | "offcpu" | "alloc" | "live" | "lock" | "count";
   unit: Unit;
+  interval: number;
   /** A thread's events run from `first[thread]` up to `first[thread + 1]`. */
   first: Int32Array;
   time: Float64Array;

@@ -67,10 +67,6 @@ export function byState(): Colouring {
   };
 }
 
-export function waitingOf(node: FlameNode): number {
-  return node.parts().reduce((sum, ns, cause) => sum + (cause === CAUSE_CPU ? 0 : ns), 0);
-}
-
 /** `position` runs from -1 to 1. */
 function diverging(position: (node: FlameNode) => number, low: string, high: string): Colouring {
   const colours = "var(--cold), var(--neutral), var(--hot)";
@@ -88,12 +84,13 @@ function diverging(position: (node: FlameNode) => number, low: string, high: str
 }
 
 /**
- * CPU and wall time come from separate samples, so a small frame can have either without the other.
- * Setting CPU time against the waiting that was seen never shows pure computing as a wait.
+ * CPU time and wall time come from separate samples, so in a frame of only a few, their ratio is
+ * chance. Such a frame leans on the wall samples' own states, which count for `fewSamplesNs`.
  */
-export function byCpuShare(): Colouring {
+export function byCpuShare(fewSamplesNs: number): Colouring {
   const share = (node: FlameNode) =>
-    waitingOf(node) > 0 ? node.other / (node.other + waitingOf(node)) : 1;
+    (node.other + (fewSamplesNs * node.parts()[CAUSE_CPU]) / node.total) /
+    (node.total + fewSamplesNs);
   return diverging((node) => 2 * share(node) - 1, "Waiting", "On CPU");
 }
 

@@ -1,6 +1,5 @@
 // The columns of the table of methods, for each kind of view.
 
-import { CAUSE_CPU } from "../data/causes";
 import { methodWeights } from "../data/methods";
 import type { Page } from "../data/page";
 import { formatAmount, formatChange } from "../ui/units";
@@ -41,12 +40,11 @@ export function tableColumns(page: Page): Column[] {
     ];
   const against = weigh(other.byStack);
   if (comparison === "cpu") {
-    const running = main.parts?.[CAUSE_CPU];
-    const waiting = weigh(running ? minus(main.byStack, running) : main.byStack).total;
+    const waiting = minus(own.total, against.total).map((ns) => Math.max(0, ns));
     return [
       column("wall", "Wall", "Wall time, with all that it calls", own.total),
       column("cpu", "CPU", "CPU time, with all that it calls", against.total),
-      column("waiting", "Waiting", "The part of wall time in which it was not running", waiting),
+      column("waiting", "Waiting", "Wall time less CPU time", waiting),
     ];
   }
   const [before, after] = beforeAndAfter(page, own, against);

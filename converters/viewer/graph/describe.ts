@@ -8,7 +8,7 @@ import type { Page } from "../data/page";
 import { type Child, el, swatch } from "../ui/dom";
 import { tooltipRow } from "../ui/tooltip";
 import { formatAmount, formatChange, formatShare, formatTime, plural } from "../ui/units";
-import { FRAME_TYPES, waitingOf } from "./colours";
+import { FRAME_TYPES } from "./colours";
 
 /** A name with its package in a quieter colour. */
 export function nameText(name: string): Child[] {
@@ -40,7 +40,7 @@ function amountRows(page: Page, node: FlameNode): Child[] {
     return [
       tooltipRow("Wall", share(node.total, page.root.total)),
       tooltipRow("CPU", formatTime(node.other)),
-      tooltipRow("Waiting", formatTime(waitingOf(node))),
+      tooltipRow("Waiting", formatTime(Math.max(0, node.total - node.other))),
     ];
   const [before, after] = beforeAndAfter(page, node.total, node.other);
   return [

@@ -5,6 +5,7 @@ import type { FlameNode } from "../data/flame-node";
 import { frameName, splitName } from "../data/names";
 import type { Page } from "../data/page";
 import type { State } from "../data/state";
+import { findTrack } from "../data/views";
 import { button, type Child, el, fill } from "../ui/dom";
 import { formatMoment, formatTime, plural } from "../ui/units";
 import { byChange, byCpuShare, byState, byType, type Colouring } from "./colours";
@@ -14,6 +15,7 @@ import { MethodTable } from "./table";
 import { Toolbar } from "./toolbar";
 
 const CRUMBS = 6;
+const FEW_SAMPLES = 5;
 
 function requestsLabel({ state, series, requests }: Page): string | null {
   if (!series || !requests) return null;
@@ -100,8 +102,9 @@ export class GraphPanel {
   }
 
   private colouring(): Colouring {
-    const { view, measure } = this.page;
-    if (view.comparison === "cpu") return byCpuShare();
+    const { view, measure, report } = this.page;
+    if (view.comparison === "cpu")
+      return byCpuShare(FEW_SAMPLES * (findTrack(report, "wall")?.interval ?? 0));
     if (view.comparison) return byChange(view.comparison === "after" ? 1 : -1);
     return measure.main.parts ? byState() : byType(this.types);
   }

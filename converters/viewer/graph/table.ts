@@ -97,6 +97,7 @@ export class MethodTable {
       const cell = el("td", { className: "number", title: formatShare(size, full) });
       if (signed && size >= 0.5) cell.classList.add(values[name] > 0 ? "grew" : "shrank");
       cell.style.setProperty("--share", `${Math.min(100, (100 * size) / full)}%`);
+      cell.dataset.exact = String(values[name]);
       cell.append(format(values[name]));
       return cell;
     });

@@ -84,6 +84,7 @@ export class Toolbar {
     const { search, measure, tree, view } = this.page;
     if (!search) return "";
     const weight = matchedWeight(tree, measure.main.byStack, search.matches);
+    this.matched.dataset.exact = String(weight);
     const share = `${formatShare(weight, measure.main.total)} · ${formatAmount(weight, view.unit)}`;
     return `${weight > 0 ? share : "no match"}${search.literal ? ", as plain text" : ""}`;
   }
