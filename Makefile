@@ -9,10 +9,14 @@ JAVA_HOME ?= $(lastword $(JDKS) $(patsubst %/bin/javac,%,$(realpath $(shell comm
 BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
 
 CFLAGS ?= -O2 -g
-WARNINGS = -Wall -Wextra -Werror
+# A newer compiler's new warning should not stop a user's build: only CI and its gcc 12 are strict.
+WARNINGS := -Wall -Wextra $(if $(CI)$(filter 12,$(shell $(CC) -dumpversion 2>&1)),-Werror)
+# Said outright, so that Debian builds what Ubuntu does. A fortified longjmp may abort the JVM.
+HARDENING = -fstack-protector-strong -U_FORTIFY_SOURCE $(if $(filter %_sig.o,$@),,$(FORTIFY))
+FORTIFY = $(if $(filter -O2 -O3,$(CFLAGS)),-D_FORTIFY_SOURCE=2)
 ALL_CPPFLAGS = -D_GNU_SOURCE -DHASH_NONFATAL_OOM=1 -I. -isystem $(BUILD)/gen \
 	-isystem $(JAVA_HOME)/include -isystem $(JAVA_HOME)/include/linux $(CPPFLAGS)
-ALL_CFLAGS = -std=gnu11 $(WARNINGS) -fPIC -fvisibility=hidden \
+ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(HARDENING) -fPIC -fvisibility=hidden \
 	-ffunction-sections -fdata-sections $(CFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(wildcard $(1))))
