@@ -19,3 +19,10 @@ $(BUILD)/test-apps/tomcat.stamp: $(wildcard test-apps/tomcat/*.java) $(BUILD)/te
 	$(APPS_JAVAC) --release 11 -cp $(APPS)$(subst $() ,,$(TOMCAT_JARS:%=:%)) -d $(APPS) \
 		$(filter %.java,$^)
 	touch $@
+
+$(BUILD)/unit/analysis_memory_test: UNIT_FLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
+
+.PHONY: bench-analysis
+bench-analysis: $(BUILD)/obj/tests/bench/analysis_bench.o $(BUILD)/obj/everytick.a
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--gc-sections -o $(BUILD)/$@ $^ $(RECORDER_LIBS) -lcmocka
+	$(BUILD)/$@

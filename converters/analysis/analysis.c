@@ -61,10 +61,12 @@ static int out_of_memory(struct error *err)
 
 static int analyse(struct analysis *a, struct error *err)
 {
-    int rc = view_new(a->profile, &a->options, &a->view, err);
+    struct view *view;
+    int rc = view_new(a->profile, &a->options, &view, err);
     if (rc < 0)
         return rc;
-    if (!pause_index_build(&a->pauses, a->profile, (struct window){ a->view->from, a->view->to }))
+    a->view = view;
+    if (!pause_index_build(&a->pauses, a->profile, (struct window){ view->from, view->to }))
         return out_of_memory(err);
     const char *requests = a->options.report.requests;
     if (requests && (rc = request_log_load(requests, &a->pauses, &a->requests, err)) < 0)

@@ -278,12 +278,13 @@ static void say_pauses(struct wording *w)
 bool findings_build(struct findings *findings, const struct analysis *a)
 {
     struct wording w = { .analysis = a, .findings = findings, .brief = true, .span_method = -1 };
+    bool was_short = a->profile->out_of_memory;
     if (!say_spans(&w))
         say_threads(&w);
     if (a->requests)
         say_requests(&w, a->requests);
     say_pauses(&w);
-    return !w.failed;
+    return !w.failed && a->profile->out_of_memory == was_short;
 }
 
 void findings_release(struct findings *findings)

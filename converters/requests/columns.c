@@ -182,6 +182,8 @@ int columns_find(struct csv_text *text, struct columns *out, struct error *err)
         int rc = csv_each_row(text, try_row, &search, err);
         if (rc == FOUND)
             return 0;
+        if (rc == -ENOMEM)
+            return rc;
         failure = rc < 0 ? rc : failure;
     }
     if (search.lone_line)

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    GROWTH_BYTES = 64 * 1024
+    GROWTH_BYTES = 4096
 };
 
 struct reader {
@@ -17,8 +17,8 @@ struct reader {
     int result;
     bool in_row;
     struct csv_row row;
-    size_t used;
-    char bytes[CSV_MAX_ROW_BYTES];
+    size_t used, room;
+    char bytes[];
 };
 
 static void refuse_long_row(struct reader *r)
@@ -34,7 +34,7 @@ static void on_field(void *field, size_t length, void *context)
     struct reader *r = context;
     if (r->result)
         return;
-    if (r->row.written == CSV_MAX_COLUMNS || length >= sizeof r->bytes - r->used) {
+    if (r->row.written == CSV_MAX_COLUMNS || length >= r->room - r->used) {
         refuse_long_row(r);
         return;
     }
@@ -109,12 +109,14 @@ static void read_lines(struct reader *r, struct csv_parser *parser)
 int csv_each_row(const struct csv_text *text, csv_row_handler *handler, void *context,
                  struct error *err)
 {
-    struct reader *r = calloc(1, sizeof *r);
+    size_t room = min_u64(text->size + 1, CSV_MAX_ROW_BYTES);
+    struct reader *r = calloc(1, sizeof *r + room);
     struct csv_parser parser;
     if (!r || csv_init(&parser, CSV_REPALL_NL) != 0) {
         free(r);
         return error_set(err, -ENOMEM, "cannot read %s", text->name);
     }
+    r->room = room;
     r->text = text;
     r->handler = handler;
     r->context = context;

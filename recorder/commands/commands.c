@@ -22,6 +22,8 @@ static const struct command COMMANDS[] = {
     { "run", command_run, SCOPE_RUN, 1, SIZE_MAX, "-- java ...",
       "record a program from its start" },
     { "start", command_start, SCOPE_RECORD, 1, 1, "PID", "record in the background" },
+    { "explain", command_explain, SCOPE_EXPLAIN, 1, SIZE_MAX, "IN",
+      "where the time went, in words" },
     { LAUNCH_COMMAND, command_serve_agent, SCOPE_PLAIN, 1, 1, "OPTIONS", NULL },
     { 0 },
 };

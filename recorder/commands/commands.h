@@ -33,3 +33,4 @@ int command_record(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_start(int argc, char **argv);
 int command_serve_agent(int argc, char **argv);
+int command_explain(int argc, char **argv);

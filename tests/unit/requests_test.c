@@ -56,8 +56,7 @@ static void every_spelling_gives_the_same_request(void **state)
         "timeStamp,elapsed\n\"1,772,366,401,250\",\"1,500\"\n1772366402000,12\n",
         "timeStamp;elapsed\n1.772.366.401.250;1.500\n1772366402000;12\n",
         "timeStamp,elapsed\n2026/03/01 12:00:01.250,1500.0\n",
-        "metric_name,timestamp,metric_value,name\nhttp_reqs,1772366401000,1,a\n"
-        "http_req_duration,1772366402750,1500.000000,a\n",
+        "metric_name,timestamp,metric_value\nvus,1,1\nhttp_req_duration,1772366402750,1500.000\n",
         "start,duration_s\n1772366401.25,1.5\n",
         "start,duration_s\n1772366401.25,1.500\n",
         "Start Time;Response Time (s)\n1772366401,25;1,500\n",
