@@ -21,7 +21,7 @@ check: all test-apps unit
 
 # One instrumented build serves the sanitizers and the fuzzers.
 SANITIZED = $(BUILD)/sanitize
-SANITIZED_MAKE = $(MAKE) BUILD=$(SANITIZED) CC=clang CFLAGS='-O1 -g -fno-omit-frame-pointer \
+SANITIZED_MAKE = $(MAKE) BUILD=$(SANITIZED) CC=clang WARNINGS=-Wall CFLAGS='-O1 -g -fno-omit-frame-pointer \
 	-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
 export UBSAN_OPTIONS ?= print_stacktrace=1
 export ASAN_OPTIONS ?= allocator_may_return_null=1
