@@ -8,6 +8,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#if defined(__SANITIZE_ADDRESS__)
+#define ADDRESS_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define ADDRESS_SANITIZER
+#endif
+#endif
+
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define SKIP(test, value, if_true, if_false)                                                       \
     BPF_JUMP(BPF_JMP | (test) | BPF_K, value, if_true, if_false)
@@ -23,7 +31,7 @@ static struct sock_filter FILTER[] = {
     LOAD(nr),
     SKIP(BPF_JGE, __X32_SYSCALL_BIT, 0, 1),
     REFUSE,
-#ifndef __SANITIZE_ADDRESS__ /* its leak check traces the process, and runs a symbolizer */
+#ifndef ADDRESS_SANITIZER /* its leak check traces the process, and runs a symbolizer */
     REFUSE_CALL(execve),
     REFUSE_CALL(ptrace),
 #endif

@@ -142,6 +142,20 @@ static void a_deleted_library_is_read_from_memory_without_privileges(void **stat
     dlclose(library);
 }
 
+/* libelf 0.188 leaks a damaged file's section names when libdw turns to the program headers. */
+__attribute__((weak)) void __lsan_disable(void);
+__attribute__((weak)) void __lsan_enable(void);
+
+static int unwind_table_of_damaged(struct module_map *from, const struct module *module)
+{
+    if (__lsan_disable)
+        __lsan_disable();
+    int table = module_unwind_table(from, module);
+    if (__lsan_enable)
+        __lsan_enable();
+    return table;
+}
+
 /* Maps the file as code, without the loader, and asks for everything in it. */
 static size_t count_names(int fd, size_t size, off_t shrink_to)
 {
@@ -153,7 +167,7 @@ static size_t count_names(int fd, size_t size, off_t shrink_to)
     assert_int_equal(ftruncate(fd, shrink_to), 0);
     const struct module *module = module_map_find(fresh, (uintptr_t)code);
     assert_non_null(module);
-    int table = module_unwind_table(fresh, module);
+    int table = unwind_table_of_damaged(fresh, module);
     if (table >= 0)
         close(table);
     size_t named = 0;
