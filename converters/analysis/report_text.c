@@ -1,34 +1,15 @@
 #include "converters/amount.h"
 #include "converters/analysis/report.h"
+#include "converters/text_wrap.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    WIDTH = 100,
     INDENT = 5,
     CALLERS_SHOWN = 4,
     METHODS_SHOWN = 20,
 };
-
-/* Breaks lines between words. The first begins with `lead`, and the others at `indent`. */
-static void write_wrapped(const char *lead, const char *text, int indent, FILE *out)
-{
-    int column = fprintf(out, "%s", lead);
-    for (bool first = true; *text; first = false) {
-        int length = (int)strcspn(text, " ");
-        /* A number stays with its unit. */
-        if (text[length] && length && strchr("0123456789", text[length - 1]))
-            length += 1 + (int)strcspn(text + length + 1, " ");
-        if (!first && column + 1 + length > WIDTH)
-            column = fprintf(out, "\n%*s", indent, "") - 1;
-        else if (!first)
-            column += fprintf(out, " ");
-        column += fprintf(out, "%.*s", length, text);
-        text += length + (text[length] != '\0');
-    }
-    fputc('\n', out);
-}
 
 static void write_frame(const struct analysis *a, const char *lead, stack_id stack, FILE *out)
 {
@@ -83,7 +64,7 @@ static void write_findings(const struct analysis *a, bool brief, FILE *out)
             snprintf(lead, sizeof lead, "   - ");
         }
         int indent = f->kind == FINDING_HEADLINE ? 0 : (int)strlen(lead);
-        write_wrapped(lead, f->text, indent, out);
+        text_wrap(lead, f->text, indent, out);
         begun = true;
         if (f->stack && !brief)
             write_stack(a, "at", f->stack, out);
