@@ -2,6 +2,7 @@
 
 #include "common/launch_reply.h"
 #include "common/suggest.h"
+#include "converters/analysis/report.h"
 #include "recorder/commands/help.h"
 #include "recorder/commands/progress.h"
 
@@ -22,6 +23,9 @@ static const struct command COMMANDS[] = {
     { "run", command_run, SCOPE_RUN, 1, SIZE_MAX, "-- java ...",
       "record a program from its start" },
     { "start", command_start, SCOPE_RECORD, 1, 1, "PID", "record in the background" },
+    { "status", command_status, SCOPE_PLAIN, 1, 1, "PID", "show how that recording is going" },
+    { "dump", command_dump, SCOPE_DUMP, 1, 1, "PID", "write what it has so far" },
+    { "stop", command_stop, SCOPE_DUMP, 1, 1, "PID", "end it, and write it" },
     { "explain", command_explain, SCOPE_EXPLAIN, 1, SIZE_MAX, "IN",
       "where the time went, in words" },
     { LAUNCH_COMMAND, command_serve_agent, SCOPE_PLAIN, 1, 1, "OPTIONS", NULL },
@@ -37,6 +41,14 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
+void command_make_printable(char *text)
+{
+    for (char *c = text; *c; c++) {
+        if (iscntrl((unsigned char)*c) && *c != '\n')
+            *c = '?';
+    }
+}
+
 void command_say(const char *format, ...)
 {
     char text[4096];
@@ -44,10 +56,7 @@ void command_say(const char *format, ...)
     va_start(args, format);
     (void)vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    for (char *c = text; *c; c++) {
-        if (iscntrl((unsigned char)*c) && *c != '\n')
-            *c = '?';
-    }
+    command_make_printable(text);
     progress_clear();
     (void)fprintf(stderr, "everytick: %s\n", text);
 }
@@ -63,6 +72,13 @@ size_t command_warn(const struct profile *p, size_t first)
     for (size_t i = first; i < p->warnings.count; i++)
         command_say("warning: %s", profile_text(p, p->warnings.items[i]));
     return p->warnings.count;
+}
+
+void command_explain_briefly(struct profile *p, const struct options *options)
+{
+    struct error err;
+    if (explain_briefly(p, &options->report, stderr, &err) < 0)
+        command_say("warning: %s", err.message);
 }
 
 bool command_suggest(const char *word, struct error *err)

@@ -19,6 +19,8 @@ int command_main(int argc, char **argv);
  * command should return *status at once, because its help or an error has been printed.
  */
 MUST_CHECK bool command_parse(int argc, char **argv, struct options *options, int *status);
+/* Replaces control characters, but for newlines, with '?'. */
+void command_make_printable(char *text);
 /* Prints "everytick: MESSAGE" on standard error, with control characters made harmless. */
 PRINTF_LIKE(1, 2) void command_say(const char *format, ...);
 /* Appends "; did you mean ...?" when a command's name is near `word`. */
@@ -27,10 +29,15 @@ bool command_suggest(const char *word, struct error *err);
 int command_fail(const struct error *err);
 /* Prints the profile's warnings from number `first` on, and returns how many it has. */
 size_t command_warn(const struct profile *p, size_t first);
+/* Prints the few lines of findings that follow a recording, on standard error. */
+void command_explain_briefly(struct profile *p, const struct options *options);
 
 /* In each, argv[0] is the command's name, and the result is the exit status. */
 int command_record(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_start(int argc, char **argv);
+int command_status(int argc, char **argv);
+int command_dump(int argc, char **argv);
+int command_stop(int argc, char **argv);
 int command_serve_agent(int argc, char **argv);
 int command_explain(int argc, char **argv);

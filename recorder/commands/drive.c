@@ -1,7 +1,6 @@
 #include "recorder/commands/drive.h"
 
 #include "converters/amount.h"
-#include "converters/analysis/report.h"
 #include "jvm/outside/attach.h"
 #include "recorder/commands/commands.h"
 #include "recorder/commands/progress.h"
@@ -180,14 +179,13 @@ static void describe_result(const struct drive *drive, uint64_t length, uint64_t
 /* Only beside a file: what went to standard output is being read, or piped on. */
 static void explain(const struct recording *r)
 {
-    struct error err;
     if (r->options->quiet || r->options->loop_ns || !output_file_is_regular(r->file.output))
         return;
     if (r->file.forgot)
         command_say("'everytick explain %s' says where the time went",
                     output_file_name(r->file.output));
-    else if (explain_briefly(r->file.profile, &r->options->report, stderr, &err) < 0)
-        command_say("warning: %s", err.message);
+    else
+        command_explain_briefly(r->file.profile, r->options);
 }
 
 /* Whoever is answered may start the next recording at once, so the socket goes first. */

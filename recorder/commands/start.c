@@ -45,27 +45,27 @@ static void set_aside_leftovers(const struct control *control)
 }
 
 /* The detached child. It reports its own errors, then sends its parent one byte if it records. */
-static int record_detached(struct options *options, int parent)
+static int record_detached(struct options options, int parent)
 {
     struct error err;
     struct control_file spool;
     struct drive drive = { .control = CONTROL_CLOSED };
-    if (target_open(options->operands[0], &drive.jvm, &err) < 0)
+    if (target_open(options.operands[0], &drive.jvm, &err) < 0)
         return command_fail(&err);
     pid_t pid = drive.jvm.pid;
     drive_catch_signals();
     int rc = control_listen(pid, &drive.control, &err);
     if (rc == 0) {
         set_aside_leftovers(&drive.control);
-        if (!options->file)
-            use_spool(&drive, options, &spool);
-        rc = recording_open(&drive.recording, options, (uint32_t)pid, &err);
+        if (!options.file)
+            use_spool(&drive, &options, &spool);
+        rc = recording_open(&drive.recording, &options, (uint32_t)pid, &err);
     }
     if (rc == 0)
         rc = drive_attach(&drive, &err);
     int status = rc < 0 ? command_fail(&err) : STATUS_FAILED;
     if (rc == 0) {
-        if (!options->quiet)
+        if (!options.quiet)
             command_say("recording process %d; end it with 'everytick stop %s%d'", pid,
                         drive.spooled ? "-f FILE " : "", pid);
         silence(STDERR_FILENO);
@@ -95,7 +95,7 @@ int command_start(int argc, char **argv)
     close(ends[child == 0 ? 0 : 1]);
     if (child == 0) {
         setsid();
-        return record_detached(&options, ends[1]);
+        return record_detached(options, ends[1]);
     }
     char started;
     return read(ends[0], &started, 1) == 1 ? STATUS_DONE : STATUS_FAILED;

@@ -118,3 +118,17 @@ int target_agent_library(char out[PATH_MAX], struct error *err)
                      "cannot find libeverytick.so in %s or %s/../lib; copy bin/ and lib/ together",
                      folder, folder);
 }
+
+static void note_jdk8(void *is_jdk8, const struct mapping *mapping)
+{
+    if (strcmp(mapping->name, "libjvm.so") == 0)
+        *(bool *)is_jdk8 |= strstr(mapping->path, "/lib/amd64/server/") ||
+                            strstr(mapping->path, "/lib/aarch64/server/");
+}
+
+bool target_is_jdk8(const struct process *jvm)
+{
+    bool is_jdk8 = false;
+    (void)process_each_mapping(jvm, note_jdk8, &is_jdk8);
+    return is_jdk8;
+}

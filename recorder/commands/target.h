@@ -13,3 +13,5 @@ MUST_CHECK int target_open(const char *text, struct process *out, struct error *
 const char *target_short_name(const char *main_class);
 /* Finds libeverytick.so, beside this program or in ../lib. Returns 0 or -errno. */
 MUST_CHECK int target_agent_library(char out[PATH_MAX], struct error *err);
+/* By where its libjvm.so lies: only JDK 8 has a folder for the processor in lib/. */
+bool target_is_jdk8(const struct process *jvm);
