@@ -87,6 +87,7 @@ struct options {
     enum walker walker;
     int signal;     /* SIGURG unless given */
     uint32_t depth; /* 2048 unless given */
+    bool depth_given;
     bool live;
     struct pattern_list spans;
     const char *file;

@@ -154,6 +154,7 @@ static int set_number(struct option_parser *parser, const char *text, uint32_t m
 
 static int set_depth(struct option_parser *parser, const char *text)
 {
+    parser->options->depth_given = true;
     return set_number(parser, text, MAX_DEPTH, &parser->options->depth);
 }
 

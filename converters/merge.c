@@ -124,8 +124,7 @@ static int copy_track(struct merge *m, const struct track *from, struct error *e
     keep_first(m, &track->engine, from->engine);
     add_accounting(&track->accounting, &from->accounting);
 
-    const struct report_options *options = m->view->options;
-    if (m->view->windowed || options->include.count || options->exclude.count)
+    if (view_is_filtered(m->view))
         track->accounting = (struct accounting){ 0 }; /* it was of the whole */
     else if (!ARRAY_RESERVE(track->events, track->events.count + from->events.count))
         p->out_of_memory = true;

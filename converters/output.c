@@ -7,26 +7,47 @@
 
 #include <errno.h>
 
+static int write_whole_jfr(struct profile *p, FILE *out, struct error *err)
+{
+    struct jfr_writer *w;
+    int rc = jfr_writer_new(out, &w, err);
+    if (rc < 0)
+        return rc;
+    rc = jfr_writer_chunk(w, p, true, false, err);
+    jfr_writer_free(w);
+    return rc;
+}
+
+static int jfr_write(const struct view *v, FILE *out, struct error *err)
+{
+    if (!view_is_filtered(v) && v->track_count == v->profile->track_count)
+        return write_whole_jfr(v->profile, out, err);
+    struct profile *part = profile_new();
+    int rc = part ? profile_merge(part, v, err) : error_set(err, -ENOMEM, "cannot select events");
+    if (rc == 0)
+        rc = write_whole_jfr(part, out, err);
+    profile_free(part);
+    return rc;
+}
+
 static int write_format(struct profile *p, enum output_format format, const struct options *options,
                         FILE *out, struct error *err)
 {
+    static int (*const writers[])(const struct view *, FILE *, struct error *) = {
+        [OUTPUT_BY_EXTENSION] = text_write,
+        [OUTPUT_TEXT] = text_write,
+        [OUTPUT_COLLAPSED] = collapsed_write,
+        [OUTPUT_JSON] = json_write,
+        [OUTPUT_JFR] = jfr_write,
+        [OUTPUT_PPROF] = pprof_write,
+    };
+    if (format == OUTPUT_HTML)
+        return html_write(p, options, out, err);
     struct view *v;
     int rc = view_new(p, options, &v, err);
     if (rc < 0)
         return rc;
-    switch (format) {
-    case OUTPUT_COLLAPSED:
-        rc = collapsed_write(v, out, err);
-        break;
-    case OUTPUT_JSON:
-        rc = json_write(v, out, err);
-        break;
-    case OUTPUT_TEXT:
-        rc = text_write(v, out, err);
-        break;
-    default:
-        rc = error_say(err, -ENOTSUP, "cannot write this format");
-    }
+    rc = writers[format](v, out, err);
     view_free(v);
     return rc;
 }

@@ -156,8 +156,7 @@ static bool write_track(const struct view *v, const struct track *track, FILE *o
 
 static const char *scope(const struct view *v)
 {
-    bool filtered = v->windowed || v->options->include.count || v->options->exclude.count;
-    return filtered ? " (whole recording)" : "";
+    return view_is_filtered(v) ? " (whole recording)" : "";
 }
 
 static bool write_threads(const struct view *v, FILE *out)

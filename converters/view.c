@@ -140,6 +140,9 @@ static int choose_tracks(struct view *v, const struct options *options, struct e
         for (size_t i = 0; i < p->track_count; i++)
             if (strcmp(profile_text(p, p->tracks[i].name), event->name) == 0)
                 found = &p->tracks[i];
+        /* Collapsed stacks do not say what they count, so they pass for any event. */
+        if (!p->end && p->track_count == 1 && track_unit(p->tracks) == UNIT_SAMPLES)
+            found = p->tracks;
         bool wants_live = event->kind == EVENT_ALLOC && live && (options->live || !found);
         if (wants_live)
             choose_track(v, live);

@@ -40,6 +40,12 @@ void view_free(struct view *v);
 /* The track that -e chose of this kind, or NULL. */
 const struct track *view_track(const struct view *v, enum track_kind kind);
 
+/* Whether the window, -I or -X may drop events. */
+static inline bool view_is_filtered(const struct view *v)
+{
+    return v->windowed || v->options->include.count || v->options->exclude.count;
+}
+
 /* False when the filters or the window drop `event`. Else *out is its part inside the window. */
 bool view_event(const struct view *v, const struct track *track, const struct event *event,
                 struct event *out);

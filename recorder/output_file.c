@@ -1,6 +1,7 @@
 #include "recorder/output_file.h"
 
 #include "converters/output.h"
+#include "recorder/commands/commands.h"
 #include "native/process_files.h"
 
 #include <errno.h>
@@ -289,6 +290,9 @@ int output_file_write(struct output_file *file, struct profile *p, const struct 
     int rc = begin(file);
     if (rc < 0)
         return refuse(file, rc, err);
+    struct error note;
+    if (output_leaves_out(p, file->format, options, &note))
+        command_say("%s", note.message);
     return output_file_commit(file, output_write(p, file->format, options, file->stream, err), err);
 }
 

@@ -39,5 +39,7 @@ int command_start(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_dump(int argc, char **argv);
 int command_stop(int argc, char **argv);
+int command_convert(int argc, char **argv);
+int command_diff(int argc, char **argv);
 int command_serve_agent(int argc, char **argv);
 int command_explain(int argc, char **argv);

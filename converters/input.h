@@ -1,0 +1,47 @@
+/* A file or pipe, read a piece at a time and unpacked if it is gzip; and the limits on input. */
+#pragma once
+
+#include "converters/profile.h"
+
+#include <zlib.h>
+
+/* docs/formats.md states these. */
+enum input_limit {
+    LIMIT_CHUNK_BYTES = 1 << 30,
+    LIMIT_LINE_BYTES = 16 << 20,
+    LIMIT_NAME_BYTES = 1 << 20,
+    LIMIT_STACK_DEPTH = 1 << 17,
+    LIMIT_EVENTS = 100000000, /* of one kind, in one file */
+    LIMIT_LISTED = 4096,      /* timed methods, counters and warnings, each */
+    LIMIT_GZIP_RATIO = 250,   /* once this much has been unpacked: */
+    LIMIT_GZIP_FREE_BYTES = 64 << 20,
+};
+
+struct input {
+    const char *name;
+    const uint8_t *data; /* the bytes at hand */
+    size_t size;
+    uint64_t offset;    /* of `data`, in the unpacked stream */
+    const char *damage; /* set when a gzip stream ended badly; what came before is served */
+    int failure;        /* -errno, with `err` set, when it cannot or may not be read on */
+    struct error *err;
+
+    int fd;
+    bool ended, packed, between_members;
+    ARRAY_OF(uint8_t) buffer;
+    z_stream zlib;
+    uint64_t packed_bytes;
+    uint8_t block[1 << 16];
+};
+
+/* The descriptor stays the caller's. NULL when memory is short. */
+struct input *input_new(int fd, const char *name, struct error *err);
+/* Accepts NULL. */
+void input_free(struct input *in);
+/* Reads until `wanted` bytes are at hand, which may move `data`. False if there are fewer. */
+bool input_want(struct input *in, size_t wanted);
+void input_skip(struct input *in, size_t count);
+
+/* The readers behind profile_load. Each fills an empty profile, and returns 0 or -errno. */
+MUST_CHECK int collapsed_read(struct input *in, struct profile *p, struct error *err);
+MUST_CHECK int jfr_read(struct input *in, struct profile *p, struct error *err);

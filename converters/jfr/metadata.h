@@ -1,0 +1,104 @@
+/* The types that a chunk's metadata describes, and values read by them. */
+#pragma once
+
+#include "converters/id_table.h"
+#include "converters/jfr/bytes.h"
+#include "converters/profile.h"
+
+/* The fields that we look at, in any type. F_startTime stands for "startTime". */
+/* clang-format off */
+#define JFR_FIELD_NAMES(X) \
+    X(activity) X(allocationSize) X(blockedTime) X(bucketCounts) X(bucketFloors) X(cause) X(chunk) \
+    X(coarse) X(collector) X(command) X(compared) X(count) X(cpuTime) X(descriptor) X(disagreed) \
+    X(duration) X(engine) X(event) X(eventThread) X(formatVersion) X(frames) X(gcId) X(id) \
+    X(incomplete) X(interval) X(javaArguments) X(javaName) X(javaThreadId) X(jvmVersion) X(kind) \
+    X(known) X(lastChunk) X(lineNumber) X(longestTime) X(lostSamples) X(lostSpans) X(message) \
+    X(method) X(monitorClass) X(name) X(objectClass) X(oldCollector) X(osName) X(osThreadId) \
+    X(otherTime) X(outOfMemory) X(parkedClass) X(partial) X(pid) X(processCpuTime) \
+    X(raisedInterval) X(recovered) X(resumedOn) X(runQueueTime) X(sampledThread) X(samples) \
+    X(samplingPeriod) X(seen) X(stackTrace) X(startTime) X(state) X(syncTime) X(tlabSize) \
+    X(totalTime) X(truncated) X(type) X(value) X(virtualThreadId) X(waker) X(wakerStackTrace) \
+    X(walker) X(weight)
+
+enum field_name {
+#define X(name) F_##name,
+    JFR_FIELD_NAMES(X)
+#undef X
+    FIELD_NAME_COUNT
+};
+/* clang-format on */
+
+enum {
+    MAX_FIELDS = 63, /* that can be looked at; any more are skipped */
+    MAX_NESTING = 16,
+};
+
+enum encoding {
+    ENCODING_VARINT, /* integers and keys */
+    ENCODING_BYTE,
+    ENCODING_FLOAT,
+    ENCODING_DOUBLE,
+    ENCODING_STRING,
+    ENCODING_STRUCT,
+};
+
+struct jfr_field {
+    struct jfr_type *type;
+    uint64_t type_id;
+    enum encoding encoding;
+    bool pooled, array;
+};
+
+/* An entry of a constant pool. */
+struct constant {
+    uint32_t offset; /* in the chunk */
+    uint32_t id;     /* what it became in the profile, as what: */
+    enum {
+        AS_NOTHING_YET,
+        AS_TEXT,
+        AS_THREAD,
+        AS_STACK,
+        AS_CLASS,
+        AS_CHOICE
+    } as;
+};
+
+struct jfr_reader;
+struct record;
+
+struct handler {
+    const char *type;
+    void (*read)(struct jfr_reader *r, const struct record *event);
+    bool early; /* it is read before the chunk's other events, which depend on it */
+};
+
+struct jfr_type {
+    uint64_t id;
+    const char *name;
+    enum encoding encoding;
+    ARRAY_OF(struct jfr_field) fields;
+    uint8_t slots[FIELD_NAME_COUNT]; /* 1 + the index of the field of each name, or 0 */
+    const struct handler *handler;
+
+    struct key_set keys; /* its constant pool */
+    ARRAY_OF(struct constant) constants;
+};
+
+/* A zeroed one is empty. */
+struct metadata {
+    struct profile *words;
+    ARRAY_OF(struct jfr_type) types;
+    struct key_set ids;
+    bool out_of_memory;
+};
+
+/* Parses the event, from after its type. False if it is damaged, or memory is short. */
+MUST_CHECK bool metadata_parse(struct metadata *m, struct cursor c);
+/* Leaves it empty. */
+void metadata_release(struct metadata *m);
+/* NULL when there is none. */
+struct jfr_type *metadata_type(const struct metadata *m, uint64_t id);
+struct jfr_type *metadata_type_named(const struct metadata *m, const char *name);
+
+/* Interns a string that is not pooled, from after its encoding. */
+string_id get_string(struct cursor *c, uint8_t encoding, struct profile *p);

@@ -1,0 +1,239 @@
+/* Values and constant pools, decoded as the metadata describes them. */
+#include "converters/jfr/reader.h"
+
+static struct cursor cursor_at(const struct jfr_reader *r, uint64_t offset)
+{
+    return (struct cursor){ r->chunk.data + offset, r->chunk.data + r->chunk.size, false };
+}
+
+static void skip_string(struct jfr_reader *r, struct cursor *c)
+{
+    uint8_t encoding = get_byte(c);
+    if (encoding == STRING_POOLED) {
+        get_varint(c);
+    } else if (encoding == STRING_UTF8 || encoding == STRING_LATIN1) {
+        cursor_skip(c, get_count(c));
+    } else if (encoding == STRING_UTF16) {
+        uint64_t length = get_count(c);
+        r->budget -= (int64_t)length;
+        while (length--)
+            get_varint(c);
+    } else if (encoding > STRING_LATIN1) {
+        cursor_fail(c);
+    }
+}
+
+static void skip_field(struct jfr_reader *r, struct cursor *c, const struct jfr_field *field,
+                       unsigned depth);
+
+static void skip_struct(struct jfr_reader *r, struct cursor *c, const struct jfr_type *type,
+                        unsigned depth)
+{
+    r->budget -= 1 + (int64_t)type->fields.count;
+    if (depth > MAX_NESTING || r->budget < 0)
+        cursor_fail(c);
+    for (size_t i = 0; i < type->fields.count && !c->bad; i++) {
+        const struct jfr_field *field = &type->fields.items[i];
+        if (field->encoding == ENCODING_VARINT && !field->array)
+            get_varint(c);
+        else
+            skip_field(r, c, field, depth);
+    }
+}
+
+static void skip_field(struct jfr_reader *r, struct cursor *c, const struct jfr_field *field,
+                       unsigned depth)
+{
+    uint64_t count = field->array ? get_count(c) : 1;
+    r->budget -= (int64_t)count;
+    for (; count && !c->bad; count--) {
+        if (field->encoding == ENCODING_STRUCT)
+            skip_struct(r, c, field->type, depth + 1);
+        else if (field->encoding == ENCODING_VARINT)
+            get_varint(c);
+        else if (field->encoding == ENCODING_STRING)
+            skip_string(r, c);
+        else if (field->encoding == ENCODING_BYTE)
+            get_byte(c);
+        else
+            cursor_skip(c, field->encoding == ENCODING_FLOAT ? sizeof(float) : sizeof(double));
+    }
+}
+
+void get_record(struct jfr_reader *r, struct cursor *c, const struct jfr_type *type,
+                struct record *out)
+{
+    out->type = type;
+    out->offset = (size_t)(c->at - r->chunk.data);
+    out->values[0] = 0;
+    r->budget -= 1 + (int64_t)type->fields.count;
+    if (r->budget < 0)
+        cursor_fail(c);
+    for (size_t i = 0; i < type->fields.count && (i < MAX_FIELDS || !c->bad); i++) {
+        const struct jfr_field *field = &type->fields.items[i];
+        uint64_t value;
+        if (field->encoding == ENCODING_VARINT && !field->array) {
+            value = get_varint(c);
+        } else if (field->encoding == ENCODING_BYTE && !field->array) {
+            value = get_byte(c);
+        } else {
+            value = (uint64_t)(c->at - r->chunk.data);
+            skip_field(r, c, field, 0);
+        }
+        if (i < MAX_FIELDS)
+            out->values[i + 1] = value;
+    }
+}
+
+/* The first entry of a key counts, as it does for the JDK. */
+static void index_pool(struct jfr_reader *r, struct cursor *c, struct jfr_type *type)
+{
+    struct jfr_field entry = { .type = type, .encoding = type->encoding };
+    for (uint64_t count = get_count(c); count && !c->bad; count--) {
+        uint64_t key = get_varint(c);
+        struct constant constant = { .offset = (uint32_t)(c->at - r->chunk.data) };
+        skip_field(r, c, &entry, 0);
+        if (c->bad)
+            return;
+        uint32_t number = ARRAY_RESERVE(type->constants, type->constants.count + 1)
+                              ? key_set_add(&type->keys, key)
+                              : 0;
+        r->p->out_of_memory |= !number;
+        if (number > type->constants.count)
+            type->constants.items[type->constants.count++] = constant;
+    }
+}
+
+bool index_pools(struct jfr_reader *r, struct cursor c)
+{
+    for (int i = 0; i < 3; i++)
+        get_varint(&c); /* its time, its duration, and the way to the one before */
+    get_byte(&c);
+    for (uint64_t pools = get_count(&c); pools && !c.bad; pools--) {
+        struct jfr_type *type = metadata_type(&r->chunk.metadata, get_varint(&c));
+        if (!type)
+            return false;
+        index_pool(r, &c, type);
+    }
+    return !c.bad;
+}
+
+static struct constant *find_constant(const struct jfr_type *type, uint64_t key)
+{
+    uint32_t number = type ? key_set_find(&type->keys, key) : 0;
+    return number ? &type->constants.items[number - 1] : NULL;
+}
+
+struct constant *constant_of(const struct record *record, enum field_name name)
+{
+    const struct jfr_field *field = field_of(record, name);
+    if (!field || !field->pooled || field->array)
+        return NULL;
+    return find_constant(field->type, number_of(record, name));
+}
+
+void get_constant(struct jfr_reader *r, const struct record *record, enum field_name name,
+                  const struct constant *constant, struct record *out)
+{
+    struct cursor c = cursor_at(r, constant->offset);
+    get_record(r, &c, field_of(record, name)->type, out);
+}
+
+struct cursor array_of(struct jfr_reader *r, const struct record *record, enum field_name name,
+                       enum encoding encoding, size_t *count)
+{
+    const struct jfr_field *field = field_of(record, name);
+    bool fits = field && field->array && field->encoding == encoding;
+    struct cursor c = cursor_at(r, fits ? number_of(record, name) : r->chunk.size);
+    *count = get_count(&c);
+    return c;
+}
+
+static string_id constant_text(struct jfr_reader *r, const struct jfr_type *type, uint64_t key,
+                               unsigned depth);
+
+static string_id inline_text(struct jfr_reader *r, uint64_t offset, unsigned depth)
+{
+    struct cursor c = cursor_at(r, offset);
+    uint8_t encoding = get_byte(&c);
+    if (encoding == STRING_POOLED)
+        return constant_text(r, r->chunk.strings, get_varint(&c), depth + 1);
+    string_id id = get_string(&c, encoding, r->p);
+    r->budget -= c.at - (r->chunk.data + offset);
+    return id;
+}
+
+static string_id field_text(struct jfr_reader *r, const struct record *record, uint8_t slot,
+                            unsigned depth)
+{
+    const struct jfr_field *field = slot ? &record->type->fields.items[slot - 1] : NULL;
+    if (!field || field->array)
+        return 0;
+    if (field->pooled)
+        return constant_text(r, field->type, record->values[slot], depth + 1);
+    return field->encoding == ENCODING_STRING ? inline_text(r, record->values[slot], depth) : 0;
+}
+
+static string_id constant_text(struct jfr_reader *r, const struct jfr_type *type, uint64_t key,
+                               unsigned depth)
+{
+    struct constant *constant = find_constant(type, key);
+    if (!constant || depth > MAX_NESTING)
+        return 0;
+    if (constant->as == AS_TEXT)
+        return constant->id;
+    string_id text;
+    if (type->encoding == ENCODING_STRING) {
+        text = inline_text(r, constant->offset, depth);
+    } else {
+        struct record inner;
+        struct cursor c = cursor_at(r, constant->offset);
+        get_record(r, &c, type, &inner);
+        text = field_text(r, &inner, type->fields.count == 1 ? 1 : type->slots[F_name], depth);
+    }
+    if (constant->as == AS_NOTHING_YET)
+        *constant = (struct constant){ constant->offset, text, AS_TEXT };
+    return text;
+}
+
+string_id string_of(struct jfr_reader *r, const struct record *record, enum field_name name)
+{
+    return field_text(r, record, record->type->slots[name], 0);
+}
+
+const char *chars_of(struct jfr_reader *r, const struct record *record, enum field_name name)
+{
+    const char *text = profile_text(r->p, string_of(r, record, name));
+    r->budget -= (int64_t)(strlen(text) / 16); /* for what the caller does with it */
+    return text;
+}
+
+bool is_null(const struct jfr_reader *r, const struct record *record, enum field_name name)
+{
+    const struct jfr_field *field = field_of(record, name);
+    if (!field || field->encoding != ENCODING_STRING)
+        return !constant_of(record, name);
+    struct cursor c = cursor_at(r, number_of(record, name));
+    return get_byte(&c) == STRING_NULL;
+}
+
+static uint64_t ticks_to_ns(const struct jfr_chunk *chunk, uint64_t ticks)
+{
+    if (chunk->ticks_per_s == NS_PER_S)
+        return ticks;
+    return (uint64_t)((__int128)(int64_t)ticks * NS_PER_S / chunk->ticks_per_s);
+}
+
+uint64_t timespan_of(const struct jfr_reader *r, const struct record *record, enum field_name name)
+{
+    uint64_t ns = ticks_to_ns(&r->chunk, number_of(record, name));
+    return ns > INT64_MAX ? 0 : ns;
+}
+
+uint64_t start_of(const struct jfr_reader *r, const struct record *event)
+{
+    const struct jfr_chunk *chunk = &r->chunk;
+    uint64_t since = ticks_to_ns(chunk, number_of(event, F_startTime) - chunk->start_ticks);
+    uint64_t time = chunk->start_ns + since;
+    return time > INT64_MAX ? 0 : time;
+}
