@@ -4,7 +4,7 @@ import { FrameType, Origin } from "./model";
 import { StackTree } from "./tree";
 
 /** A shorter run of framework frames is not worth hiding. */
-const SHORTEST_RUN = 3;
+const SHORTEST_RUN = 2;
 
 export interface FoldOptions {
   framework: boolean;

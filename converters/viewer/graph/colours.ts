@@ -26,7 +26,8 @@ export interface Colouring {
   fill(node: FlameNode, label: string): string;
   /** Colours and shares for a strip along the frame's lower edge. */
   strip?(node: FlameNode): [string, number][];
-  legend(): HTMLElement[];
+  /** `types` gives the frame types that are drawn. */
+  legend(types: () => Set<number>): HTMLElement[];
 }
 
 /** From 0 to 1, and the same for a name in every view and every report. */
@@ -36,13 +37,15 @@ function shade(label: string): number {
   return ((hash >>> 8) & 255) / 255;
 }
 
-export function byType(present: Set<number>): Colouring {
+export function byType(): Colouring {
   return {
     fill: (node, label) => blend(FRAME_TYPES[node.mainType()].colour, "panel", 0.16 * shade(label)),
-    legend: () =>
-      FRAME_TYPES.filter((_, type) => present.has(type) && type !== FrameType.Mark).map(
+    legend(types) {
+      const drawn = types();
+      return FRAME_TYPES.filter((_, type) => drawn.has(type) && type !== FrameType.Mark).map(
         ({ colour, label }) => swatch(colour, label),
-      ),
+      );
+    },
   };
 }
 

@@ -12,7 +12,7 @@ const ROW = 19;
 const PADDING = 4;
 const NARROWEST = 1;
 const NARROWEST_STRIP = 6;
-const NARROWEST_LABEL = 26;
+const NARROWEST_LABEL = 34;
 const STRIP = 3;
 
 export interface Scene {
@@ -111,6 +111,11 @@ export class Flame {
     this.scene = scene;
     this.width = width;
     this.draw();
+  }
+
+  /** The types of the frames that are wide enough to see. */
+  types(): Set<number> {
+    return new Set(this.rows.flat().map(({ node }) => node.mainType()));
   }
 
   /** With a row for the last one's narrow children. */

@@ -49,13 +49,12 @@ export class GraphPanel {
   private readonly legend = el("div", "legend");
   private readonly crumbs = el("nav", { className: "crumbs", ariaLabel: "Zoom" });
   private readonly empty = el("p", "empty");
-  private readonly types: Set<number>;
 
   constructor(private readonly page: Page) {
     this.toolbar = new Toolbar(page);
     this.flame = new Flame((node) => zoomGraph(page, node));
     this.table = new MethodTable(page);
-    this.types = new Set(page.report.frames.type.subarray(1));
+
     const graph = el("div", "graph", this.crumbs, this.empty, this.flame.element);
     this.element = el(
       "section",
@@ -74,7 +73,7 @@ export class GraphPanel {
     this.toolbar.render();
     fill(this.chips, ...selectionChips(page));
     fill(this.totals, ...describeTotals(page));
-    fill(this.legend, ...colouring.legend());
+
     this.renderCrumbs(top);
     this.empty.hidden = top.total > 0;
     this.empty.textContent =
@@ -90,6 +89,7 @@ export class GraphPanel {
       label: (node) => frameName(page.report.names, node.name),
       describe: (node) => describeFrame(page, node),
     });
+    fill(this.legend, ...colouring.legend(() => this.flame.types()));
   }
 
   /** The method that is open in the table, or else what the search found. */
@@ -106,7 +106,7 @@ export class GraphPanel {
     if (view.comparison === "cpu")
       return byCpuShare(FEW_SAMPLES * (findTrack(report, "wall")?.interval ?? 0));
     if (view.comparison) return byChange(view.comparison === "after" ? 1 : -1);
-    return measure.main.parts ? byState() : byType(this.types);
+    return measure.main.parts ? byState() : byType();
   }
 
   private renderCrumbs(top: FlameNode): void {

@@ -82,10 +82,12 @@ export class Bins {
   }
 }
 
-/** CPU use, from the CPU samples. Slices hold several samples, or the line would be noise. */
+/** A slice is several sampling intervals long, or the graph would be noise. */
 export function cpuBins(report: Report, scale: Scale): Bins | undefined {
   const cpu = findTrack(report, "cpu");
-  return cpu?.unit === "ns" ? new Bins(scale, 4, [cpu], report.threads.name.keys()) : undefined;
+  if (cpu?.unit !== "ns") return undefined;
+  const width = Math.max(3, Math.ceil((8 * cpu.interval) / scale.nsPerPixel));
+  return new Bins(scale, Math.min(width, scale.width / 12), [cpu], report.threads.name.keys());
 }
 
 export function cpuAt(bins: Bins, x: number): number {

@@ -2,12 +2,13 @@
 
 import type { Series } from "../data/model";
 import { snap } from "../ui/dom";
-import { font, themeValue } from "../ui/theme";
+import { themeValue } from "../ui/theme";
 import { formatRoundTime, formatTime } from "../ui/units";
 import type { Scale } from "./scale";
 
 const MARGIN = 6;
 const REACH = 7;
+const LABEL_HEIGHT = 12;
 /** The scale leaves out what is this much faster than the median. */
 const FLOOR_BELOW_MEDIAN = 4;
 
@@ -31,8 +32,14 @@ export class LatencyPlot {
     return this.height - MARGIN - share * (this.height - 2 * MARGIN);
   }
 
-  /** Labels for the side, as text and height. */
-  ticks(): [string, number][] {
+  /** For the side, as text and height: p99 first, and then the ticks that leave it room. */
+  labels(): [string, number][] {
+    const y = this.y(this.series.p99);
+    const clear = this.ticks().filter(([, at]) => Math.abs(at - y) >= LABEL_HEIGHT);
+    return [[`p99 ${formatTime(this.series.p99)}`, y], ...clear];
+  }
+
+  private ticks(): [string, number][] {
     const span = this.high - this.low;
     const ticks: [string, number][] = [];
     for (let power = Math.floor(this.low); power <= this.high; power += span > 5 ? 2 : 1)
@@ -69,20 +76,13 @@ export class LatencyPlot {
     this.points(context, tail, "point-slow", 2.2, selected ? 0.3 : 0.9);
     if (selected) this.points(context, selected, "accent", selected.length > 1 ? 2.4 : 4, 1);
 
-    context.strokeStyle = context.fillStyle = themeValue("quiet");
-    context.font = font(11);
-    const label = `p99 ${formatTime(p99)}`;
     const y = snap(this.y(p99)) + 0.5;
-    const labelX = this.scale.width - context.measureText(label).width - 4;
+    context.strokeStyle = themeValue("quiet");
     context.setLineDash([3, 3]);
     context.beginPath();
     context.moveTo(0, y);
-    context.lineTo(labelX - 4, y);
+    context.lineTo(this.scale.width, y);
     context.stroke();
-    context.fillStyle = themeValue("panel");
-    context.fillRect(labelX - 3, y - 6, this.scale.width, 12);
-    context.fillStyle = themeValue("text");
-    context.fillText(label, labelX, y);
   }
 
   /** A request that is wider than its point gets a tail as long as it took. */

@@ -147,8 +147,10 @@ export class Timeline {
     if (!series) return;
     this.plot = new LatencyPlot(series, this.scale, this.latency.height);
     const ticks = this.plot
-      .ticks()
-      .map(([text, y]) => el("span", { className: "tick quiet", css: `top: ${y}px` }, text));
+      .labels()
+      .map(([text, y], i) =>
+        el("span", { className: i ? "tick quiet" : "tick", css: `top: ${y}px` }, text),
+      );
     this.plot.draw(this.latency.begin(this.scale, "Latency", ...ticks), requests);
   }
 

@@ -65,6 +65,7 @@ export function prepareCanvas(
   if (!context) throw new Error("this browser cannot draw on a canvas");
   context.scale(ratio, ratio);
   context.textBaseline = "middle";
+  context.textRendering = "optimizeSpeed";
   return context;
 }
 
