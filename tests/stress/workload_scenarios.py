@@ -1,5 +1,6 @@
 """The JVM does something dangerous, while everytick samples it hard."""
 
+import os
 import re
 import shutil
 import time
@@ -122,10 +123,10 @@ def foreign_signal_handlers(trial):
 
 @scenario()
 def timeouts(trial):
-    """Timed connect, accept, select, sleep and a raw epoll_wait, under wall-clock sampling."""
+    """Timed connect, accept, select, sleep and a raw epoll_wait, under wall and off-CPU."""
     app = trial.jvm("Timeouts", flight_recorder=False)
     for _ in trial.rounds():
-        trial.record(app, 1, trial.sampling(["wall"], engine="auto"))
+        trial.record(app, 1, trial.sampling(["wall", *["offcpu"] * (os.geteuid() == 0)]))
 
 
 @scenario()
