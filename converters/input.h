@@ -25,6 +25,7 @@ struct input {
     const char *damage; /* set when a gzip stream ended badly; what came before is served */
     int failure;        /* -errno, with `err` set, when it cannot or may not be read on */
     struct error *err;
+    bool growing; /* its recorder is known to be running */
 
     int fd;
     bool ended, packed, between_members;

@@ -33,11 +33,13 @@ static int read_input(struct input *in, struct profile *p, struct error *err)
     return rc;
 }
 
-int profile_load_fd(int fd, const char *name, struct profile **out, struct error *err)
+static int load(int fd, const char *name, bool growing, struct profile **out, struct error *err)
 {
     struct error input_error;
     struct profile *p = profile_new();
     struct input *in = input_new(fd, name, &input_error);
+    if (in)
+        in->growing = growing;
     int rc = p && in ? read_input(in, p, err) : error_set(err, -ENOMEM, "cannot read %s", name);
     input_free(in);
     close(fd);
@@ -46,6 +48,16 @@ int profile_load_fd(int fd, const char *name, struct profile **out, struct error
     else
         *out = p;
     return rc;
+}
+
+int profile_load_fd(int fd, const char *name, struct profile **out, struct error *err)
+{
+    return load(fd, name, false, out, err);
+}
+
+int profile_load_growing(int fd, const char *name, struct profile **out, struct error *err)
+{
+    return load(fd, name, true, out, err);
 }
 
 static int load_path(const char *path, struct profile **out, struct error *err)

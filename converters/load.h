@@ -11,3 +11,6 @@ MUST_CHECK int profile_load(char *const *paths, size_t count, struct profile **o
                             struct error *err);
 /* The same for one open file, which it closes. `name` stands for it in messages. */
 MUST_CHECK int profile_load_fd(int fd, const char *name, struct profile **out, struct error *err);
+/* The same for a recording that still runs, which is not partial for lack of its last chunk. */
+MUST_CHECK int profile_load_growing(int fd, const char *name, struct profile **out,
+                                    struct error *err);

@@ -272,7 +272,7 @@ const struct handler OWN_HANDLERS[] = {
 
 void finish_own_recording(struct jfr_reader *r)
 {
-    if (!r->recording.ended) {
+    if (!r->recording.ended && !r->in->growing) {
         r->p->partial = true;
         profile_warn(r->p,
                      "%s: the recording has no last chunk, and ends at offset %" PRIu64 ". The "

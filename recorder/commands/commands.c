@@ -26,11 +26,11 @@ static const struct command COMMANDS[] = {
     { "status", command_status, SCOPE_PLAIN, 1, 1, "PID", "show how that recording is going" },
     { "dump", command_dump, SCOPE_DUMP, 1, 1, "PID", "write what it has so far" },
     { "stop", command_stop, SCOPE_DUMP, 1, 1, "PID", "end it, and write it" },
-    { "explain", command_explain, SCOPE_EXPLAIN, 1, SIZE_MAX, "IN",
-      "where the time went, in words" },
     { "convert", command_convert, SCOPE_CONVERT, 1, SIZE_MAX, "IN...",
       "turn JFR or collapsed stacks into any output" },
     { "diff", command_diff, SCOPE_DIFF, 2, 2, "BEFORE AFTER", "compare two profiles" },
+    { "explain", command_explain, SCOPE_EXPLAIN, 1, SIZE_MAX, "IN",
+      "where the time went, in words" },
     { LAUNCH_COMMAND, command_serve_agent, SCOPE_PLAIN, 1, 1, "OPTIONS", NULL },
     { 0 },
 };

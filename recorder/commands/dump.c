@@ -1,5 +1,6 @@
 /* everytick dump, stop and status: the clients of a detached recorder. */
 #include "converters/load.h"
+#include "converters/truncate.h"
 #include "native/process_files.h"
 #include "recorder/commands/commands.h"
 #include "recorder/commands/target.h"
@@ -51,14 +52,16 @@ static bool show_note(const struct control *control)
 }
 
 /* Takes over `fd`. */
-static int write_report(struct client *c, int fd)
+static int write_report(struct client *c, int fd, bool still_running)
 {
     struct error err;
     struct profile *p = NULL;
-    if (profile_load_fd(fd, "the recording", &p, &err) < 0)
+    if ((still_running ? profile_load_growing : profile_load_fd)(fd, "the recording", &p, &err) < 0)
         return command_fail(&err);
     int status = p->partial ? STATUS_PARTIAL : STATUS_DONE;
-    int rc = output_file_write(c->output, p, &c->options, &err);
+    int rc = c->options.depth_given ? profile_truncate(p, c->options.depth, &err) : 0;
+    if (rc == 0)
+        rc = output_file_write(c->output, p, &c->options, &err);
     command_warn(p, 0);
     if (rc < 0)
         status = command_fail(&err);
@@ -78,7 +81,7 @@ static int collect_leftovers(struct client *c)
     if (c->stops)
         control_remove(&c->control, "sock");
     if (fd >= 0)
-        return write_report(c, fd);
+        return write_report(c, fd, false);
     return failed ? STATUS_FAILED : refuse_unrecorded(c->pid);
 }
 
@@ -98,7 +101,7 @@ static int fetch(struct client *c)
     if (reply.text.message[0] && (reply.status != STATUS_DONE || !o->quiet))
         command_say("%s", reply.text.message);
     if (fd >= 0)
-        return write_report(c, fd);
+        return write_report(c, fd, !c->stops);
     return reply.status == STATUS_DONE || reply.status == STATUS_PARTIAL ? reply.status
                                                                          : STATUS_FAILED;
 }
