@@ -23,8 +23,8 @@
 
 enum {
     SLOT_COUNT = 64,
-    MAX_NATIVE_RUN = 256,   /* native frames in a row */
-    EXTRA_FRAMES = 1024,    /* room in a stack for what is not Java */
+    MAX_NATIVE_RUN = 256, /* native frames in a row */
+    EXTRA_FRAMES = 1024,  /* room in a stack for what is not Java */
     MAX_PROBE_BODY = 4096,
     TIMER_TAG_CPU = 0x65746370,
     TIMER_TAG_WALL = 0x65747761,
@@ -42,11 +42,11 @@ struct slot {
 
 /* Things that happen once in a recording, and that its threads wait for. */
 enum milestone {
-    CONFIGURED = 1 << 0,  /* the recorder has sent START */
+    CONFIGURED = 1 << 0, /* the recorder has sent START */
     RUNNING = 1 << 1,
     STOP_WANTED = 1 << 2,
-    ALL_QUEUED = 1 << 3,  /* nothing more will be sent */
-    ALL_SENT = 1 << 4,    /* or it never can be */
+    ALL_QUEUED = 1 << 3, /* nothing more will be sent */
+    ALL_SENT = 1 << 4,   /* or it never can be */
     LINK_CLOSED = 1 << 5,
     SYNC_WANTED = 1 << 6, /* cleared when it is taken up */
 };
@@ -103,7 +103,7 @@ struct agent {
     struct field os_thread, os_thread_id;
     bool checks_jni;     /* the JVM would complain of a fault handler of ours */
     bool faults_guarded; /* our fault handler is installed */
-    bool never_precise; /* -XX:-DebugNonSafepoints */
+    bool never_precise;  /* -XX:-DebugNonSafepoints */
     struct precision precision;
     _Atomic uint64_t method_id_ns, method_id_count; /* spent on ids that were not essential */
 

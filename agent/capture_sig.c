@@ -28,8 +28,8 @@ static enum native_end walk_native(struct walk *w, struct regs *regs, bool inter
             return NATIVE_LOST;
 
         const struct unwind_table *table = library && library->table.data ? &library->table : NULL;
-        enum unwind_status status =
-            unwind_step(table, library ? library->module.bias : 0, &w->namer.mem, interrupted, regs);
+        enum unwind_status status = unwind_step(table, library ? library->module.bias : 0,
+                                                &w->namer.mem, interrupted, regs);
         if (status == UNWIND_ROOT)
             return NATIVE_AT_ROOT;
         if (status == UNWIND_FAILED)
@@ -48,7 +48,10 @@ bool capture_begin(struct capture *c, struct recording *r, uint32_t tid,
 
     const struct hotspot *vm = &agent.hotspot;
     *c = (struct capture){
-        .walk = { .namer = { vm, { !may_fault || !agent.faults_guarded }, &r->names, slot->scratch },
+        .walk = { .namer = { vm,
+                             { !may_fault || !agent.faults_guarded },
+                             &r->names,
+                             slot->scratch },
                   .thread = entry ? atomic_load(&entry->java_thread) : 0,
                   .stack_high = UINTPTR_MAX,
                   .max_depth = r->config->depth,
@@ -69,6 +72,8 @@ bool capture_begin(struct capture *c, struct recording *r, uint32_t tid,
 
 void capture_note_end(struct capture *c, enum walk_end end)
 {
+    if (end == WALK_WHOLE && c->walk.at.chain.depth > c->walk.max_depth)
+        end = WALK_TOO_DEEP;
     if (end != WALK_WHOLE)
         c->record->flags |= end == WALK_TOO_DEEP ? STACK_TOO_DEEP : STACK_BROKEN;
 }

@@ -29,7 +29,9 @@ static void complain(const struct error *err)
 /* A user outside our user namespace has no id in it, and only such a user's root can reach here. */
 static bool may_record_us(uid_t uid)
 {
-    enum { UNMAPPED = 65534 };
+    enum {
+        UNMAPPED = 65534
+    };
     return uid == 0 || uid == geteuid() || uid == UNMAPPED;
 }
 
@@ -69,7 +71,8 @@ static int reach_recorder(const char *options, struct error *err)
 
 typedef jint JNICALL entry_point(JavaVM *vm, char *options, void *reserved);
 
-/* Signals and their handlers belong to the process, so the copy that was loaded first serves all. */
+/* Signals and their handlers belong to the process, so the copy that was loaded first serves all.
+ */
 static entry_point *earlier_copy(const char *name)
 {
     void *first = dlopen("libeverytick.so", RTLD_NOW | RTLD_NOLOAD);

@@ -108,7 +108,9 @@ static void take_stack(struct capture *c, struct thread_entry *entry, void *ucon
 /* Such a thread may be gone before the sampler lists it. */
 static void name_unknown_thread(struct recording *r, uint32_t tid)
 {
-    enum { KERNEL_NAME_SIZE = 16 };
+    enum {
+        KERNEL_NAME_SIZE = 16
+    };
     uint64_t buffer[(sizeof(struct stream_thread) + KERNEL_NAME_SIZE) / 8] = { 0 };
     struct stream_thread *record = (void *)buffer;
     record->tid = tid;
@@ -136,7 +138,8 @@ static void drop(struct recording *r, _Atomic uint64_t *counter, uint32_t ticks,
 /* With these blocked, a fault would end the process instead of reaching our guard. */
 static bool may_fault(const ucontext_t *context)
 {
-    return !sigismember(&context->uc_sigmask, SIGSEGV) && !sigismember(&context->uc_sigmask, SIGBUS);
+    return !sigismember(&context->uc_sigmask, SIGSEGV) &&
+           !sigismember(&context->uc_sigmask, SIGBUS);
 }
 
 static void sample(struct recording *r, const siginfo_t *info, void *ucontext)

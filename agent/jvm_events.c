@@ -113,8 +113,8 @@ static void adopt_thread(struct recording *r, JNIEnv *jni, jthread object)
     struct java_thread thread = inspect_thread(jni, object);
     uintptr_t os_thread = thread.address ? peek_field(&mem, thread.address, agent.os_thread) : 0;
     uint32_t tid = os_thread ? peek_field(&mem, os_thread, agent.os_thread_id) : 0;
-    bool alive = tid && (uintptr_t)(*jni)->GetLongField(jni, object, agent.thread_pointer) ==
-                            thread.address;
+    bool alive =
+        tid && (uintptr_t)(*jni)->GetLongField(jni, object, agent.thread_pointer) == thread.address;
     struct thread_entry *entry = alive ? threads_add(r, tid) : NULL;
     if (entry) {
         pthread_mutex_lock(&r->threads.lock);
@@ -146,7 +146,9 @@ static void adopt_threads(struct recording *r, JNIEnv *jni)
 static void JNICALL on_stub(jvmtiEnv *jvmti, const char *name, const void *address, jint size)
 {
     (void)jvmti;
-    enum { MAX_NAME_SIZE = 128 };
+    enum {
+        MAX_NAME_SIZE = 128
+    };
     struct recording *r = enter_started();
     if (!r)
         return;
@@ -204,7 +206,9 @@ static void JNICALL on_pause_start(jvmtiEnv *jvmti)
 static void JNICALL on_pause_end(jvmtiEnv *jvmti)
 {
     (void)jvmti;
-    enum { MAX_CAUSE_SIZE = 80 };
+    enum {
+        MAX_CAUSE_SIZE = 80
+    };
     uint64_t now = monotonic_ns();
     struct recording *r = enter_started();
     if (!r)

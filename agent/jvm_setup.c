@@ -18,7 +18,8 @@ int jvm_connect(jvmtiEventVMInit on_init, struct error *err)
         return 0;
     jvmtiEnv *jvmti;
     if ((*agent.vm)->GetEnv(agent.vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK)
-        return error_say(err, -ENOTSUP, "this JVM has no JVMTI; everytick needs HotSpot 8 or later");
+        return error_say(err, -ENOTSUP,
+                         "this JVM has no JVMTI; everytick needs HotSpot 8 or later");
 
     jvmtiCapabilities wanted = { .can_generate_compiled_method_load_events = 1,
                                  .can_generate_garbage_collection_events = 1 };
@@ -105,9 +106,11 @@ static int find_thread_fields(JNIEnv *jni, struct error *err)
 
     jthread self;
     if (!agent.thread_id || (*agent.jvmti)->GetCurrentThread(agent.jvmti, &self))
-        return error_say(err, -ENOTSUP, "this JVM's threads are not HotSpot's; everytick needs "
-                                        "HotSpot 8 or later");
-    agent.env_offset = (intptr_t)jni - (intptr_t)(*jni)->GetLongField(jni, self, agent.thread_pointer);
+        return error_say(err, -ENOTSUP,
+                         "this JVM's threads are not HotSpot's; everytick needs "
+                         "HotSpot 8 or later");
+    agent.env_offset =
+        (intptr_t)jni - (intptr_t)(*jni)->GetLongField(jni, self, agent.thread_pointer);
     return 0;
 }
 
@@ -118,7 +121,8 @@ int jvm_describe(JNIEnv *jni, struct error *err)
     struct vmstructs vs;
     void *libjvm = open_libjvm();
     if (!libjvm || !vmstructs_open(libjvm, &vs))
-        return error_say(err, -ENOTSUP, "this JVM is not HotSpot; everytick needs HotSpot 8 or later");
+        return error_say(err, -ENOTSUP,
+                         "this JVM is not HotSpot; everytick needs HotSpot 8 or later");
     int rc = find_thread_fields(jni, err);
     if (rc < 0)
         return rc;
@@ -139,7 +143,8 @@ int jvm_describe(JNIEnv *jni, struct error *err)
 
     enum vm_flag between_safepoints = vmstructs_flag(&vs, "DebugNonSafepoints");
     agent.never_precise = between_safepoints == VM_FLAG_OFF;
-    agent.precision.all = between_safepoints == VM_FLAG_ON || (agent.preloaded && !agent.never_precise);
+    agent.precision.all =
+        between_safepoints == VM_FLAG_ON || (agent.preloaded && !agent.never_precise);
     agent.described = true;
     return 0;
 }

@@ -11,7 +11,8 @@ bool libraries_add_table(struct libraries *libraries, uint64_t id, int fd)
         return false;
     void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
     return data != MAP_FAILED &&
-           ARRAY_PUSH(libraries->mapped, (struct library){ .module.id = id, .table = { data, size } });
+           ARRAY_PUSH(libraries->mapped,
+                      (struct library){ .module.id = id, .table = { data, size } });
 }
 
 static void unmap(const struct library *library)

@@ -101,9 +101,10 @@ static ssize_t receive(struct link *link, void *to, size_t size)
         char space[CMSG_SPACE(sizeof(int))];
     } control;
     struct iovec part = { to, size };
-    struct msghdr message = {
-        .msg_iov = &part, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = CMSG_LEN(sizeof(int))
-    };
+    struct msghdr message = { .msg_iov = &part,
+                              .msg_iovlen = 1,
+                              .msg_control = &control,
+                              .msg_controllen = CMSG_LEN(sizeof(int)) };
     ssize_t got = recvmsg(link->recording->socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (got < 0)
         return errno == EAGAIN || errno == EINTR ? 0 : -1;
@@ -134,7 +135,8 @@ static bool read_commands(struct link *link)
         char *to = (char *)&link->header + link->have;
         if (link->have >= header_size) {
             total += stream_padded(link->header.size);
-            if (link->header.size > STREAM_MAX_RECORD || (!link->body && !(link->body = malloc(total))))
+            if (link->header.size > STREAM_MAX_RECORD ||
+                (!link->body && !(link->body = malloc(total))))
                 return false;
             to = (char *)link->body + link->have - header_size;
         }
@@ -204,7 +206,8 @@ void *link_run(void *recording)
         if (finished && !r->holds_exit)
             break;
 
-        bool hurried = reached != RUNNING || sent > RING_SIZE / 16 || monotonic_ns() < link.hurry_until;
+        bool hurried =
+            reached != RUNNING || sent > RING_SIZE / 16 || monotonic_ns() < link.hurry_until;
         struct pollfd watch = { r->socket, POLLIN | (stuck ? POLLOUT : 0), 0 };
         int timeout = finished || stuck ? -1 : hurried ? HURRIED_MS : FLUSH_MS;
         if (poll(&watch, 1, timeout) > 0 && watch.revents != POLLOUT && !read_commands(&link))

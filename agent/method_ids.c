@@ -37,7 +37,9 @@ void method_ids_create(jclass class, bool essential)
 /* Without it, -Xcheck:jni warns of the many references that one JVMTI call returns. */
 bool local_frame_for_many(JNIEnv *jni)
 {
-    enum { MOST_THAT_THE_JVM_GRANTS = 65536 };
+    enum {
+        MOST_THAT_THE_JVM_GRANTS = 65536
+    };
     bool pushed = (*jni)->PushLocalFrame(jni, MOST_THAT_THE_JVM_GRANTS) == JNI_OK ||
                   ((*jni)->ExceptionClear(jni), (*jni)->PushLocalFrame(jni, 16) == JNI_OK);
     (*jni)->ExceptionClear(jni);

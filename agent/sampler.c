@@ -15,6 +15,7 @@ static void send_totals(struct recording *r)
         .process_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - r->cpu_at_start,
         .ticks_dropped_full = r->ticks_dropped_full,
         .ticks_dropped_busy = r->ticks_dropped_busy,
+        .last_drop = r->last_drop,
         .wall_dropped = r->wall_dropped,
         .records_dropped = r->records_dropped,
     };
@@ -56,8 +57,9 @@ static void begin(struct recording *r)
     own_thread_join_in(r);
     r->scan.tasks = opendir("/proc/self/task");
     if (!r->scan.tasks)
-        agent_warn("the JVM cannot read /proc/self/task, for want of a file descriptor or of /proc, "
-                   "so threads outside Java may be missing, and waits cannot be told from work");
+        agent_warn(
+            "the JVM cannot read /proc/self/task, for want of a file descriptor or of /proc, "
+            "so threads outside Java may be missing, and waits cannot be told from work");
     threads_refresh(r, monotonic_ns());
 
     (void)perf_data_safepoints(&agent.perf_data, &r->safepoints_at_start);

@@ -39,7 +39,8 @@ int signals_install(int signal, struct error *err)
 
     struct sigaction current;
     if (signal <= 0 || signal >= NSIG || sigaction(signal, NULL, &current) != 0)
-        return error_say(err, -EINVAL, "cannot use signal %d; choose another with --signal", signal);
+        return error_say(err, -EINVAL, "cannot use signal %d; choose another with --signal",
+                         signal);
     /* A later handler may pass signals on to ours, so going on top of it could make a loop. */
     bool handled = current.sa_handler != SIG_DFL && current.sa_handler != SIG_IGN;
     if (agent.installed[signal] && handled)
@@ -51,7 +52,8 @@ int signals_install(int signal, struct error *err)
                                     SA_SIGINFO | SA_RESTART | (current.sa_flags & SA_ONSTACK) };
     all_but_faults(&action.sa_mask);
     if (sigaction(signal, &action, NULL) != 0)
-        return error_set(err, -errno, "cannot handle signal %d; choose another with --signal", signal);
+        return error_set(err, -errno, "cannot handle signal %d; choose another with --signal",
+                         signal);
     agent.installed[signal] = true;
     return 0;
 }
@@ -59,7 +61,9 @@ int signals_install(int signal, struct error *err)
 int start_own_thread(pthread_t *thread, void *(*run)(void *), void *argument)
 {
     /* The control thread runs Java code, and the JVM's guard zones take a good part of this. */
-    enum { STACK_SIZE = 1 << 20 };
+    enum {
+        STACK_SIZE = 1 << 20
+    };
     pthread_attr_t attributes;
     int rc = pthread_attr_init(&attributes);
     if (rc != 0)

@@ -49,7 +49,8 @@ static void set_timer(int timer, uint64_t first_ns, uint64_t interval_ns)
 
 static void delete_timers(struct thread_entry *entry)
 {
-    int timers[] = { atomic_exchange(&entry->cpu_timer, 0), atomic_exchange(&entry->wall_timer, 0) };
+    int timers[] = { atomic_exchange(&entry->cpu_timer, 0),
+                     atomic_exchange(&entry->wall_timer, 0) };
     for (size_t i = 0; i < ARRAY_SIZE(timers); i++) {
         if (timers[i])
             (void)syscall(SYS_timer_delete, timers[i] - 1);
@@ -83,7 +84,8 @@ static struct thread_entry *insert(struct thread_table *table, uint32_t tid)
         _Atomic uint16_t *bucket = &table->buckets[thread_bucket(tid, probe)];
         if (*bucket)
             continue;
-        uint32_t index = table->free_count ? table->free_entries[--table->free_count] : table->used++;
+        uint32_t index =
+            table->free_count ? table->free_entries[--table->free_count] : table->used++;
         table->entries[index].tid = tid;
         *bucket = index + 1;
         table->count++;
@@ -131,7 +133,9 @@ static void remove_entry(struct recording *r, struct thread_entry *entry, uint64
 void threads_name(struct recording *r, struct thread_entry *entry, uint32_t tid, const char *name,
                   uint64_t java_id)
 {
-    enum { MAX_NAME_SIZE = 512 };
+    enum {
+        MAX_NAME_SIZE = 512
+    };
     size_t size = strnlen(name, MAX_NAME_SIZE);
     uint64_t hash = hash_mix(1, java_id);
     for (size_t i = 0; i < size; i++)
@@ -194,11 +198,11 @@ static void scan(struct recording *r, uint64_t now)
     }
 }
 
-/* A folder's link count follows its subfolders. glibc's fstat has no version as old as 2.17. */
+/* A folder's link count follows its subfolders. */
 static uint32_t count_threads(struct recording *r)
 {
     struct stat status;
-    return syscall(SYS_fstat, dirfd(r->scan.tasks), &status) == 0 ? status.st_nlink - 2 : 0;
+    return fstat(dirfd(r->scan.tasks), &status) == 0 ? status.st_nlink - 2 : 0;
 }
 
 void threads_refresh(struct recording *r, uint64_t now)

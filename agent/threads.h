@@ -12,14 +12,19 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_THREADS = 1 << 15, THREAD_BUCKETS = 2 * MAX_THREADS, THREAD_PROBES = 32 };
+enum {
+    MAX_THREADS = 1 << 15,
+    THREAD_BUCKETS = 2 * MAX_THREADS,
+    THREAD_PROBES = 32
+};
 
 /* What wall sampling last saw of a thread. Only the sampler's thread uses it. */
 struct sighting {
     struct anchor anchor;
     uint32_t state;
-    bool asleep;    /* the recorder has it asleep here */
-    bool in_pause;  /* it may have been stopped by the collector */
+    bool asleep; /* the recorder has it asleep here */
+    uint8_t visits;
+    uint64_t safepoint_clock;
     uint64_t moved; /* when it was last seen to */
     uint64_t cpu_ns;
     uint64_t snapshot_cpu_ns;
@@ -28,10 +33,10 @@ struct sighting {
 };
 
 struct thread_entry {
-    _Atomic uint32_t tid;            /* 0 when the entry is free */
-    _Atomic uintptr_t java_thread;   /* its JavaThread, from ThreadStart to ThreadEnd */
+    _Atomic uint32_t tid;          /* 0 when the entry is free */
+    _Atomic uintptr_t java_thread; /* its JavaThread, from ThreadStart to ThreadEnd */
     struct sighting seen;
-    _Atomic bool left_java;          /* ThreadEnd has come: the thread may be gone at any moment */
+    _Atomic bool left_java; /* ThreadEnd has come: the thread may be gone at any moment */
     _Atomic bool is_agent;
     _Atomic uint64_t name_hash; /* of the name that the recorder has */
     uint32_t scans;             /* in which a thread outside Java was listed */
@@ -46,7 +51,7 @@ struct thread_entry {
 
 /* Entries never move. Any thread may add one, and only the sampler's removes them. */
 struct thread_table {
-    pthread_mutex_t lock; /* held only to add or remove */
+    pthread_mutex_t lock;  /* held only to add or remove */
     _Atomic uint32_t used; /* entries at and above this have never been used */
     _Atomic uint32_t count;
     uint32_t free_count;
@@ -63,7 +68,9 @@ SIGNAL_SAFE static inline uint32_t current_tid(void)
 /* The CPU clock of one of this process's threads. */
 static inline clockid_t thread_clock(uint32_t tid)
 {
-    enum { PER_THREAD_SCHEDULER_CLOCK = 6 };
+    enum {
+        PER_THREAD_SCHEDULER_CLOCK = 6
+    };
     return (clockid_t)(~tid << 3 | PER_THREAD_SCHEDULER_CLOCK);
 }
 
@@ -73,7 +80,8 @@ static inline uint32_t thread_bucket(uint32_t tid, uint32_t probe)
     return (tid + probe * 1021) % THREAD_BUCKETS;
 }
 
-SIGNAL_SAFE static inline struct thread_entry *threads_find(struct thread_table *table, uint32_t tid)
+SIGNAL_SAFE static inline struct thread_entry *threads_find(struct thread_table *table,
+                                                            uint32_t tid)
 {
     for (uint32_t probe = 0; probe < THREAD_PROBES; probe++) {
         uint16_t index = atomic_load(&table->buckets[thread_bucket(tid, probe)]);

@@ -12,6 +12,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum {
     STATE_IN_JAVA = 8,
@@ -21,6 +22,7 @@ enum {
     PREFETCH_AHEAD = 8,
     MAX_TRAIL = 1024,
     LOOK_TRIES = 2,
+    TRUSTED_VISITS = 16,
 };
 
 #define IDLE_AFTER_NS NS_PER_S
@@ -82,9 +84,31 @@ static void keep_trail(struct trail *kept, const struct trail *trail)
         memcpy(kept->addresses, trail->addresses, trail->count * sizeof *trail->addresses);
 }
 
-/* Whether the thread sleeps in the kernel. regs->pc is 0 unless that says where. */
-static bool is_asleep(struct recording *r, uint32_t tid, const struct position *at, struct regs *regs)
+/* The same frames read from a disk, a pipe or a socket. `call` is a call's number and arguments. */
+static enum stack_descriptor descriptor_in_use(const char *call)
 {
+    char *arguments;
+    long number = strtol(call, &arguments, 10);
+    struct stat status;
+    if ((number != SYS_read && number != SYS_write && number != SYS_readv &&
+         number != SYS_writev) ||
+        fstat((int)strtol(arguments, NULL, 16), &status) != 0)
+        return DESCRIPTOR_NONE;
+    return S_ISREG(status.st_mode) || S_ISBLK(status.st_mode) ? DESCRIPTOR_FILE : DESCRIPTOR_STREAM;
+}
+
+/* Changes when a safepoint ends. */
+static uint64_t safepoint_clock(void)
+{
+    return agent.perf_data.safepoint_ticks ? (uint64_t)*agent.perf_data.safepoint_ticks
+                                           : monotonic_ns();
+}
+
+/* Whether the thread sleeps in the kernel. regs->pc is 0 unless that says where. */
+static bool is_asleep(struct capture *c, const struct position *at, struct regs *regs)
+{
+    struct recording *r = c->recording;
+    uint32_t tid = c->record->tid;
     char text[256];
     *regs = (struct regs){ 0 };
     if (read_task_file(r, tid, "syscall", text, sizeof text) > 0) {
@@ -93,14 +117,20 @@ static bool is_asleep(struct recording *r, uint32_t tid, const struct position *
         char *sp = pc ? memrchr(text, ' ', pc - text) : NULL;
         if (sp)
             *regs = (struct regs){ strtoul(pc, NULL, 16), strtoul(sp, NULL, 16), 0 };
+        c->record->descriptor = sp ? descriptor_in_use(text) : DESCRIPTOR_NONE;
         return sp != NULL;
     }
     /* A process that has changed its user, or has file capabilities, may not read that file. */
-    char *name_end = read_task_file(r, tid, "stat", text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
+    char *name_end =
+        read_task_file(r, tid, "stat", text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
     return name_end ? strncmp(name_end, ") R", 3) != 0 : at->state == STATE_BLOCKED;
 }
 
-enum look { LOOK_ASLEEP, LOOK_AWAKE, LOOK_MOVING };
+enum look {
+    LOOK_ASLEEP,
+    LOOK_AWAKE,
+    LOOK_MOVING
+};
 
 /* Takes the stack of another thread, and checks that it held still meanwhile. */
 static enum look look(struct capture *c, struct thread_entry *entry, struct position *at,
@@ -111,7 +141,7 @@ static enum look look(struct capture *c, struct thread_entry *entry, struct posi
     *cpu_ns = clock_ns(thread_clock(tid));
     *at = position_of(entry);
     struct regs regs;
-    bool asleep = is_asleep(c->recording, tid, at, &regs);
+    bool asleep = is_asleep(c, at, &regs);
     if (*cpu_ns == 0 || (!asleep && !at->anchor.sp))
         return LOOK_MOVING;
 
@@ -124,9 +154,10 @@ static enum look look(struct capture *c, struct thread_entry *entry, struct posi
         at->thread && peek_field(&w->namer.mem, at->thread, agent.hotspot.thread.pending_monitor);
 
     struct position after = position_of(entry);
-    bool held_still = asleep ? clock_ns(thread_clock(tid)) == *cpu_ns
-                             : after.thread == at->thread && same_anchor(after.anchor, at->anchor) &&
-                                   trail_stands(w->trail) && end != WALK_BROKEN;
+    bool held_still = asleep
+                          ? clock_ns(thread_clock(tid)) == *cpu_ns
+                          : after.thread == at->thread && same_anchor(after.anchor, at->anchor) &&
+                                trail_stands(w->trail) && end != WALK_BROKEN;
     if (!held_still)
         return LOOK_MOVING;
     capture_note_end(c, w->at.count || at->thread ? end : WALK_BROKEN);
@@ -138,7 +169,7 @@ static enum look look(struct capture *c, struct thread_entry *entry, struct posi
 
 static uint64_t stack_hash(const struct capture *c)
 {
-    uint64_t hash = hash_mix(1, c->record->flags);
+    uint64_t hash = hash_mix(c->record->descriptor, c->record->flags);
     for (uint32_t i = 0; i < c->walk.at.count; i++)
         hash = hash_mix(hash, c->walk.frames[i]);
     return hash;
@@ -161,6 +192,7 @@ static bool report_parked(struct capture *c, struct thread_entry *entry, uint64_
     struct sighting *seen = &entry->seen;
     struct position at;
     enum look result = LOOK_MOVING;
+    seen->safepoint_clock = safepoint_clock();
     for (int i = 0; i < LOOK_TRIES && result == LOOK_MOVING; i++)
         result = look(c, entry, &at, &seen->cpu_ns);
     if (result == LOOK_MOVING)
@@ -177,7 +209,6 @@ static bool report_parked(struct capture *c, struct thread_entry *entry, uint64_
         threads_ask_for_stack(c->recording, entry);
 
     seen->asleep = sent && result == LOOK_ASLEEP;
-    seen->in_pause = c->record->flags & STACK_IN_PAUSE;
     seen->anchor = at.anchor;
     seen->state = at.state;
     seen->stack_hash = hash;
@@ -203,22 +234,19 @@ static void report(struct recording *r, struct thread_entry *entry, uint64_t tim
 }
 
 /* For a thread that was asleep, with the same anchor and state as then. */
-static bool may_have_moved(struct recording *r, struct thread_entry *entry, uint64_t time)
+static bool may_have_moved(struct recording *r, struct thread_entry *entry)
 {
     struct sighting *seen = &entry->seen;
     if (!trail_stands(&seen->trail))
         return true;
-    /* A blocked thread can have woken and gone to sleep here again, which is no change. But in a
-     * pause, it may have woken only to be stopped. */
-    bool pause_matters = seen->in_pause || atomic_load(&r->pause_start);
-    if (seen->state == STATE_BLOCKED && !pause_matters)
+    /* A blocked thread can have woken and gone to sleep here again, which is no change. But the JVM
+     * can also have stopped it on the way, or let it go, with the same Java frames. */
+    bool safepoint_matters =
+        atomic_load(&r->pause_start) || seen->safepoint_clock != safepoint_clock();
+    if (seen->state == STATE_BLOCKED && !safepoint_matters && ++seen->visits % TRUSTED_VISITS != 0)
         return false;
-    if (clock_ns(thread_clock(entry->tid)) == seen->cpu_ns) {
-        seen->in_pause &= atomic_load(&r->pause_start) != 0;
-        return false;
-    }
-    seen->moved = time;
-    return true;
+    seen->safepoint_clock = safepoint_clock();
+    return clock_ns(thread_clock(entry->tid)) != seen->cpu_ns;
 }
 
 static bool is_sampled(const struct thread_entry *entry)
@@ -228,7 +256,8 @@ static bool is_sampled(const struct thread_entry *entry)
 
 static void prefetch(const struct thread_entry *entry)
 {
-    const char *thread = (const char *)atomic_load_explicit(&entry->java_thread, memory_order_relaxed);
+    const char *thread =
+        (const char *)atomic_load_explicit(&entry->java_thread, memory_order_relaxed);
     if (thread) {
         __builtin_prefetch(thread + agent.hotspot.thread.state.offset);
         __builtin_prefetch(thread + agent.hotspot.thread.anchor.offset);
@@ -240,7 +269,8 @@ void wall_sample(struct recording *r, uint64_t time)
     uint32_t count = r->threads.used;
     uint32_t first = r->next_idle < count ? r->next_idle : 0;
     uint32_t idle_checks = 0;
-    for (uint32_t i = 0, index = first; i < count; i++, index = index + 1 == count ? 0 : index + 1) {
+    for (uint32_t i = 0, index = first; i < count;
+         i++, index = index + 1 == count ? 0 : index + 1) {
         struct thread_entry *entry = &r->threads.entries[index];
         if (index + PREFETCH_AHEAD < count)
             prefetch(entry + PREFETCH_AHEAD);
@@ -255,7 +285,7 @@ void wall_sample(struct recording *r, uint64_t time)
                     continue;
                 r->next_idle = index + 1;
             }
-            if (!may_have_moved(r, entry, time))
+            if (!may_have_moved(r, entry))
                 continue;
         }
         if (at.state == STATE_IN_JAVA)
@@ -271,7 +301,8 @@ void wall_snapshot(struct recording *r)
     for (uint32_t i = 0; i < r->threads.used; i++) {
         struct thread_entry *entry = &r->threads.entries[i];
         struct capture c;
-        if (!is_sampled(entry) || clock_ns(thread_clock(entry->tid)) == entry->seen.snapshot_cpu_ns ||
+        if (!is_sampled(entry) ||
+            clock_ns(thread_clock(entry->tid)) == entry->seen.snapshot_cpu_ns ||
             !capture_begin(&c, r, entry->tid, entry, true))
             continue;
 

@@ -78,7 +78,7 @@ struct stream_start {
     uint32_t depth;
     uint32_t span_count;
     uint8_t live;
-    uint8_t snapshots; /* at SYNC and STOP, send the stack of every sleeping thread */
+    uint8_t snapshots;                     /* at SYNC, send the stack of every sleeping thread */
     uint8_t alloc_optional, lock_optional; /* chosen by `all`: warn, not fail, if not to be had */
     uint8_t unused[4];
     char spans[];
@@ -133,7 +133,11 @@ enum stream_frame_kind {
     STREAM_FRAME_JAVA,        /* likewise, of unknown tier; method 0 has no known name */
 };
 
-enum { STREAM_VALUE_BITS = 60, STREAM_METHOD_BITS = 44, STREAM_NO_BCI = 0xffff };
+enum {
+    STREAM_VALUE_BITS = 60,
+    STREAM_METHOD_BITS = 44,
+    STREAM_NO_BCI = 0xffff
+};
 
 static inline uint64_t stream_frame_value(uint64_t frame)
 {
@@ -172,11 +176,22 @@ enum stack_flags {
     STACK_DISAGREED = 1 << 4,
     STACK_WANTS_MONITOR = 1 << 5,
     STACK_IN_PAUSE = 1 << 6, /* a GC pause was under way */
-    STACK_AWAKE = 1 << 7, /* with STACK_PARKED: it runs outside Java code, or is about to */
+    STACK_AWAKE = 1 << 7,    /* with STACK_PARKED: it runs outside Java code, or is about to */
+};
+
+/* What a sleeping thread is reading or writing. */
+enum stack_descriptor {
+    DESCRIPTOR_NONE,
+    DESCRIPTOR_FILE,
+    DESCRIPTOR_STREAM
 };
 
 /* Beyond AsyncGetCallTrace's own codes, which are sent negated. */
-enum { STACK_ASGCT_FAULT = 11, STACK_ASGCT_CUT_SHORT = 12, STACK_ASGCT_FINE = 255 };
+enum {
+    STACK_ASGCT_FAULT = 11,
+    STACK_ASGCT_CUT_SHORT = 12,
+    STACK_ASGCT_FINE = 255
+};
 
 /* Followed by the frames, leaf first, and then by a probe's own record. */
 struct stream_stack {
@@ -187,7 +202,7 @@ struct stream_stack {
     uint32_t tid;
     uint32_t value; /* the ticks of a CPU timer, or the type of a probe's record */
     uint32_t frame_count;
-    uint8_t purpose, flags, asgct, unused[5];
+    uint8_t purpose, flags, asgct, descriptor, unused[4];
     uint64_t frames[];
 };
 
@@ -203,6 +218,7 @@ struct stream_totals {
     uint64_t safepoints, safepoint_sync_ns, safepoint_ns;
     uint64_t has_safepoints;
     uint64_t ticks_dropped_full, ticks_dropped_busy; /* of the CPU timers */
+    uint64_t last_drop;
     uint64_t wall_dropped;
     uint64_t records_dropped; /* pauses, and the names of threads and stubs */
 };

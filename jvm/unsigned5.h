@@ -3,7 +3,9 @@
 
 #include "common/base.h"
 
-enum { UNSIGNED5_MAX_BYTES = 5 };
+enum {
+    UNSIGNED5_MAX_BYTES = 5
+};
 
 /* From JDK 20 on, no packed byte is zero. */
 static inline uint32_t unsigned5_excluded(uint32_t java_version)

@@ -1,124 +1,179 @@
-import java.io.StringReader;
-import java.lang.annotation.ElementType;
-import java.lang.annotation.Retention;
-import java.lang.annotation.RetentionPolicy;
-import java.lang.annotation.Target;
-import java.util.ArrayList;
-import java.util.List;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.lang.reflect.Method;
 
-/** Methods of the shapes that a bytecode rewriter gets wrong. Prints what each returns. */
+/**
+ * Keeps the main thread in code that is hard to walk. Each line of input names the next workload,
+ * and is echoed once that is running.
+ */
 public class Shapes {
-    @Target(ElementType.TYPE_USE)
-    @Retention(RetentionPolicy.RUNTIME)
-    @interface Seen {
-        String[] value() default {};
+    static volatile String wanted;
+    static volatile int round;
+    static long sink;
+
+    interface Shape {
+        int area(int x);
     }
 
-    @Target(ElementType.TYPE_USE)
-    @interface Unseen {}
+    abstract static class Base implements Shape {
+        abstract int edge(int x);
+    }
 
-    interface Doubler {
-        default long twice(long x) {
-            return x < 0 ? 0 : 2 * x;
+    static final class Circle extends Base {
+        public int area(int x) { return x * 3; }
+        int edge(int x) { return x + 1; }
+    }
+
+    static final class Square extends Base {
+        public int area(int x) { return x * x; }
+        int edge(int x) { return x + 2; }
+    }
+
+    static final class Line extends Base {
+        public int area(int x) { return x ^ 5; }
+        int edge(int x) { return x + 3; }
+    }
+
+    static final class Dot extends Base {
+        public int area(int x) { return x >> 1; }
+        int edge(int x) { return x + 4; }
+    }
+
+    static final Base[] BASES = {new Circle(), new Square(), new Line(), new Dot()};
+    static final Shape[] SHAPES = {new Dot(), new Line(), new Square(), new Circle()};
+
+    static void megamorphic() {
+        int x = 0;
+        for (int i = 0; i < 10000; i++) {
+            x += SHAPES[i & 3].area(x) + BASES[i & 3].edge(x);
+        }
+        sink += x;
+    }
+
+    static final byte[] BYTES = new byte[8192];
+    static final long[] LONGS = new long[1024];
+    static final Object[] OBJECTS = new Object[256];
+    static final String[] STRINGS = new String[256];
+    static final Object[] ARRAYS = {BYTES, LONGS, OBJECTS};
+
+    static void arraycopy() {
+        for (int i = 0; i < 1000; i++) {
+            System.arraycopy(BYTES, i, BYTES, 4096, i * 2);
+            System.arraycopy(LONGS, 0, LONGS, 1, i);
+            System.arraycopy(OBJECTS, 0, STRINGS, 0, i & 63);
+            System.arraycopy(ARRAYS[i % 3], 0, ARRAYS[i % 3], 128, i & 127);
         }
     }
 
-    static final Object LOCK = new Object();
-
-    static void nothing() {}
-
-    static int loopAtStart(int n) {
-        while (n > 3) {
-            n -= 2;
-        }
-        return n;
-    }
-
-    static int switches(int n) {
-        switch (n) {
-        case 0: return 10;
-        case 1: return 11;
-        case 2: break;
-        default:
-            switch (n * 1000) {
-            case 3000: return 13;
-            case 500000: return 14;
-            default: n += 1000;
-            }
-        }
-        return n;
-    }
-
-    static String branchInsideNew(int n) {
-        if (n == 0) {
-            return "";
-        }
-        return new StringBuilder(new String(n > 2 ? "big" : "small")).toString();
-    }
-
-    double wideParameters(long a, double b, int[][] c, List<String> d, float e) {
-        for (long i = 0; i < a; i++) {
-            double step = i * b;
-            if (step > 4) {
-                return step + c.length + d.size() + e;
-            }
-        }
-        return -1;
-    }
-
-    static synchronized int lockedMethod(int n) {
-        if (n == 1) {
-            throw new IllegalStateException();
-        }
-        return n;
-    }
-
-    static int lockedBlocks(int n, Object inner) {
-        synchronized (LOCK) {
-            if (n == 0) {
-                return 0;
-            }
-            synchronized (inner) {
-                try {
-                    return 12 / (n - 2);
-                } catch (ArithmeticException e) {
-                    return lockedMethod(n - 1);
-                }
-            }
+    static void nanotime() {
+        for (int i = 0; i < 1000; i++) {
+            sink += System.nanoTime() + System.currentTimeMillis();
         }
     }
 
-    static int annotated(Object o, int n) throws Exception {
-        if (n == 0) {
-            return 0;
+    static final RuntimeException REUSED = new IllegalStateException();
+
+    static int thrower(int depth, int i) {
+        if (depth == 0) {
+            throw i % 8 == 0 ? new IllegalArgumentException() : REUSED;
         }
-        @Seen({"a", "b"}) List<@Unseen String> list = new @Seen ArrayList<>();
-        try (@Seen StringReader reader = new StringReader("x")) {
-            list.add(o instanceof @Unseen String ? (@Seen String) o : "");
-            return reader.read() / (n - 1);
-        } catch (@Seen ArithmeticException e) {
-            return -1;
-        } finally {
-            list.clear();
-        }
+        return thrower(depth - 1, i) + 1;
     }
 
-    static int recurse(int n) {
-        return n < 2 ? n : recurse(n - 1) + recurse(n - 2);
-    }
-
-    public static void main(String[] args) throws Exception {
-        for (int n = 0; n < 6; n++) {
-            nothing();
-            double wide = new Shapes().wideParameters(n, 1.5, new int[2][], new ArrayList<>(), 1);
-            System.out.println("RESULT " + loopAtStart(n) + " " + switches(n) + " "
-                    + branchInsideNew(n) + " " + wide + " " + annotated("s", n) + " " + recurse(n)
-                    + " " + new Doubler() {}.twice(n));
+    static void exceptions() {
+        for (int i = 0; i < 100; i++) {
             try {
-                System.out.println("RESULT " + lockedBlocks(n, new Object()));
-            } catch (IllegalStateException e) {
-                System.out.println("RESULT " + java.util.Arrays.toString(e.getStackTrace()));
+                sink += thrower(i % 7, i);
+            } catch (RuntimeException e) {
+                sink++;
             }
+        }
+    }
+
+    public static int twice(int x) { return x * 2; }
+    public static int thrice(int x) { return x * 3; }
+
+    static void reflection() throws Exception {
+        Method[] methods = {
+            Shapes.class.getMethod("twice", int.class), Shapes.class.getMethod("thrice", int.class)
+        };
+        for (int i = 0; i < 10000; i++) {
+            sink += (Integer) methods[i & 1].invoke(null, i);
+        }
+    }
+
+    static MethodHandle[] handles;
+
+    static void handles() throws Throwable {
+        if (handles == null) {
+            MethodType type = MethodType.methodType(int.class, int.class);
+            MethodHandles.Lookup lookup = MethodHandles.lookup();
+            MethodHandle twice = lookup.findStatic(Shapes.class, "twice", type);
+            MethodHandle area = lookup.findVirtual(Shape.class, "area", type);
+            handles = new MethodHandle[] {
+                twice, area.bindTo(SHAPES[0]), area.bindTo(SHAPES[1]),
+                MethodHandles.filterReturnValue(twice, lookup.findStatic(Shapes.class, "thrice", type))
+            };
+        }
+        for (int i = 0; i < 10000; i++) {
+            sink += (int) handles[i & 3].invokeExact(i);
+        }
+    }
+
+    /** Small enough to be inlined, and slow enough to hold nearly all of the time. */
+    static long hotLeaf(long x) {
+        return x / 7919 % (x | 3) + x * 31 / (x >>> 40 | 1);
+    }
+
+    static void inlined() {
+        long x = sink | 1;
+        for (int i = 0; i < 10000; i++) {
+            x = hotLeaf(x) + i;
+        }
+        sink = x;
+    }
+
+    static int descend(int depth) {
+        if (depth > 0) {
+            return descend(depth - 1) + 1;
+        }
+        for (int i = 0; i < 100; i++) {
+            inlined();
+        }
+        return 0;
+    }
+
+    static void work(String name) throws Throwable {
+        switch (name) {
+            case "megamorphic": megamorphic(); break;
+            case "arraycopy": arraycopy(); break;
+            case "nanotime": nanotime(); break;
+            case "exceptions": exceptions(); break;
+            case "reflection": reflection(); break;
+            case "handles": handles(); break;
+            case "inlined": inlined(); break;
+            case "deep": descend(100); break;
+            case "idle": Thread.sleep(10); break;
+            default: throw new IllegalArgumentException(name);
+        }
+    }
+
+    public static void main(String[] args) throws Throwable {
+        wanted = args[0];
+        Input.onEachLine(line -> {
+            wanted = line;
+            System.out.println(line);
+        });
+        System.out.println("READY");
+        String[] names = null;
+        for (String now = null; ; round++) {
+            if (!wanted.equals(now)) {
+                now = wanted;
+                names = now.split(",");
+            }
+            // A clock, and not a count, gives each workload of a list the same time.
+            work(names[(int) ((System.nanoTime() >>> 24) % names.length)]);
         }
     }
 }

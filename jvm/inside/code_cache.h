@@ -54,7 +54,8 @@ SIGNAL_SAFE struct blob code_cache_find(const struct hotspot *vm, const struct m
 /* The first entry at or above `pc`. */
 SIGNAL_SAFE struct pc_desc nmethod_find_pc(const struct hotspot *vm, const struct memory *mem,
                                            uintptr_t nmethod, uintptr_t pc);
-/* The methods active at an entry, innermost first. Returns how many, or 0 if they cannot be read. */
+/* The methods active at an entry, innermost first. Returns how many, or 0 if they cannot be read.
+ */
 SIGNAL_SAFE size_t nmethod_scopes(const struct hotspot *vm, const struct memory *mem,
                                   uintptr_t nmethod, struct pc_desc desc, struct scope *out,
                                   size_t capacity);

@@ -4,7 +4,11 @@
 
 #include <string.h>
 
-enum { SEGMENT_FREE = 0xff, MAX_SEGMENT_HOPS = 4096, MAX_PC_DESCS = 1 << 20 };
+enum {
+    SEGMENT_FREE = 0xff,
+    MAX_SEGMENT_HOPS = 4096,
+    MAX_PC_DESCS = 1 << 20
+};
 
 /* Only the name tells a blob's kind in every version, and its first 8 bytes are enough. */
 static enum blob_kind kind_by_name(uint64_t prefix)
@@ -66,7 +70,8 @@ struct pc_desc nmethod_find_pc(const struct hotspot *vm, const struct memory *me
         return none;
 
     uint64_t begin = peek_field(mem, nmethod, vm->nmethod.pcs_offset);
-    size_t count = (peek_field(mem, nmethod, vm->nmethod.pcs_end_offset) - begin) / vm->pc_desc.size;
+    size_t count =
+        (peek_field(mem, nmethod, vm->nmethod.pcs_end_offset) - begin) / vm->pc_desc.size;
     if (count > MAX_PC_DESCS)
         return none;
 
@@ -103,10 +108,10 @@ static uintptr_t metadata_of(const struct hotspot *vm, const struct memory *mem,
 size_t nmethod_scopes(const struct hotspot *vm, const struct memory *mem, uintptr_t nmethod,
                       struct pc_desc desc, struct scope *out, size_t capacity)
 {
-    uintptr_t scopes = vm->nmethod.scopes.pointer.width
-                           ? peek_address(mem, nmethod, vm->nmethod.scopes)
-                           : debug_base(vm, mem, nmethod) +
-                                 peek_field(mem, nmethod, vm->nmethod.scopes.offset);
+    uintptr_t scopes =
+        vm->nmethod.scopes.pointer.width
+            ? peek_address(mem, nmethod, vm->nmethod.scopes)
+            : debug_base(vm, mem, nmethod) + peek_field(mem, nmethod, vm->nmethod.scopes.offset);
     uintptr_t metadata = metadata_of(vm, mem, nmethod);
     uint32_t excluded = unsigned5_excluded(vm->version);
 

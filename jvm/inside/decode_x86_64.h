@@ -3,9 +3,16 @@
 
 #include "common/base.h"
 
-enum { MAX_INSTRUCTION_SIZE = 15, NO_REGISTER = -1 };
+enum {
+    MAX_INSTRUCTION_SIZE = 15,
+    NO_REGISTER = -1
+};
 
-enum opcode_map { MAP_ONE_BYTE, MAP_0F, MAP_OTHER };
+enum opcode_map {
+    MAP_ONE_BYTE,
+    MAP_0F,
+    MAP_OTHER
+};
 
 struct instruction {
     uint8_t size;

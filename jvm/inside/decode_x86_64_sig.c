@@ -41,7 +41,13 @@ static const char AFTER_0F[] = "mmmmx.....x.xmxx"
                                "mmmmmmmmmmmmmmmm"
                                "mmmmmmmmmmmmmmmm";
 
-enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8, SIZE_PREFIX = 0x66 };
+enum {
+    REX_B = 1,
+    REX_X = 2,
+    REX_R = 4,
+    REX_W = 8,
+    SIZE_PREFIX = 0x66
+};
 
 static int32_t read_signed(const uint8_t **at, size_t size)
 {

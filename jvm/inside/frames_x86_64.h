@@ -3,10 +3,17 @@
 
 #include "jvm/inside/walker.h"
 
-enum { WORD = sizeof(uintptr_t) };
+enum {
+    WORD = sizeof(uintptr_t)
+};
 
 /* An interpreted frame, in words from its frame pointer. vmStructs exports too few of these. */
-enum { SLOT_RETURN = 1, SLOT_LINK = 0, SLOT_SENDER_SP = -1, SLOT_METHOD = -3 };
+enum {
+    SLOT_RETURN = 1,
+    SLOT_LINK = 0,
+    SLOT_SENDER_SP = -1,
+    SLOT_METHOD = -3
+};
 
 static inline int slot_bcp(const struct hotspot *vm)
 {

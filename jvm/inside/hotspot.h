@@ -4,7 +4,9 @@
 #include "common/memory.h"
 #include "jvm/inside/vmstructs.h"
 
-enum { MAX_CODE_HEAPS = 8 };
+enum {
+    MAX_CODE_HEAPS = 8
+};
 
 struct code_heap {
     uintptr_t low, high;

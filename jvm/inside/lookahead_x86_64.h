@@ -10,9 +10,22 @@
 
 #include "common/memory.h"
 
-enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R13 = 13, REGISTER_COUNT = 16 };
+enum {
+    RAX,
+    RCX,
+    RDX,
+    RBX,
+    RSP,
+    RBP,
+    RSI,
+    RDI,
+    R13 = 13,
+    REGISTER_COUNT = 16
+};
 
-enum { MAX_STORES = 24 };
+enum {
+    MAX_STORES = 24
+};
 
 struct machine {
     uintptr_t pc;

@@ -2,10 +2,15 @@
 
 #include "jvm/inside/decode_x86_64.h"
 
-enum { WORD = sizeof(uintptr_t) };
+enum {
+    WORD = sizeof(uintptr_t)
+};
 
 /* The outcome of one instruction: an enum lookahead_end, or one of these. */
-enum { GO_ON = -1, DEAD_END = -2 };
+enum {
+    GO_ON = -1,
+    DEAD_END = -2
+};
 
 uintptr_t lookahead_load(const struct lookahead *la, const struct machine *m, uintptr_t address)
 {
@@ -63,7 +68,12 @@ static uintptr_t operand(const struct lookahead *la, const struct machine *m,
 
 static void arithmetic(struct machine *m, const struct instruction *in)
 {
-    enum { ADD = 0, AND = 4, SUB = 5, CMP = 7 };
+    enum {
+        ADD = 0,
+        AND = 4,
+        SUB = 5,
+        CMP = 7
+    };
     int operation = in->reg & 7;
     if (!in->direct || operation == CMP || !m->reg[in->base])
         return;
@@ -103,7 +113,11 @@ static void call(struct machine *m)
 
 static int group_five(const struct lookahead *la, struct machine *m, const struct instruction *in)
 {
-    enum { CALL = 2, JUMP = 4, PUSH = 6 };
+    enum {
+        CALL = 2,
+        JUMP = 4,
+        PUSH = 6
+    };
     switch (in->reg & 7) {
     case CALL:
         call(m);
@@ -200,7 +214,8 @@ static int step(const struct lookahead *la, struct machine *m, uint64_t met[4])
         return DEAD_END;
     m->pc += in.size;
 
-    if ((in.map == MAP_ONE_BYTE && in.opcode >> 4 == 7) || (in.map == MAP_0F && in.opcode >> 4 == 8))
+    if ((in.map == MAP_ONE_BYTE && in.opcode >> 4 == 7) ||
+        (in.map == MAP_0F && in.opcode >> 4 == 8))
         branch(la, m, &in, met);
     else if (in.map == MAP_ONE_BYTE)
         return execute(la, m, &in);

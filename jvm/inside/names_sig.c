@@ -1,6 +1,10 @@
 #include "jvm/inside/names.h"
 
-enum { ACC_NATIVE = 0x100, HAS_LINE_TABLE = 1, SITE_OFFSET_BITS = 28 };
+enum {
+    ACC_NATIVE = 0x100,
+    HAS_LINE_TABLE = 1,
+    SITE_OFFSET_BITS = 28
+};
 
 static struct seen_entry *bucket_of(struct seen_set *set, uint64_t key)
 {
@@ -120,7 +124,11 @@ static uint16_t copy_lines(const struct namer *n, uintptr_t const_method,
     return memory_read(&n->mem, table, to, size) ? size : 0;
 }
 
-enum described { UNREADABLE, DROPPED, DESCRIBED };
+enum described {
+    UNREADABLE,
+    DROPPED,
+    DESCRIBED
+};
 
 static enum described describe_method(const struct namer *n, uintptr_t method,
                                       struct method_info *out)
@@ -166,7 +174,8 @@ static bool is_precise(struct precision *precision, uint32_t compile_id)
 {
     uint32_t newest = atomic_load(&precision->newest);
     uint8_t reported = atomic_load(&precision->reported[compile_id % PRECISE_BITS / 8]);
-    return precision->all || (newest != 0 && compile_id > newest) || reported >> (compile_id % 8) & 1;
+    return precision->all || (newest != 0 && compile_id > newest) ||
+           reported >> (compile_id % 8) & 1;
 }
 
 /* A pc of 0 stands for the method alone. */
@@ -198,7 +207,8 @@ bool names_site(const struct namer *n, uintptr_t nmethod, struct pc_desc desc, s
     struct stream_site *record = (void *)n->scratch->site;
     *record = (struct stream_site){ .id = out->id };
     record->level = peek_field(&n->mem, nmethod, vm->nmethod.level);
-    record->coarse = record->level != 0 && !is_precise(n->names->precision, out->id >> SITE_OFFSET_BITS);
+    record->coarse =
+        record->level != 0 && !is_precise(n->names->precision, out->id >> SITE_OFFSET_BITS);
     bool whole = true;
     for (size_t i = 0; i < count; i++) {
         struct method_info method;

@@ -13,7 +13,7 @@ struct perf_data {
 };
 
 struct safepoint_totals {
-    uint64_t count, sync_ns, total_ns; /* the total does not include the time to get there */
+    uint64_t count, sync_ns, total_ns; /* the total includes the time to get there */
 };
 
 void perf_data_find(const struct vmstructs *vs, struct perf_data *out);

@@ -129,7 +129,9 @@ bool vmstructs_constant(const struct vmstructs *vs, const char *name, int32_t *o
 
 enum vm_flag vmstructs_flag(const struct vmstructs *vs, const char *name)
 {
-    enum { ORIGIN_MASK = 15 };
+    enum {
+        ORIGIN_MASK = 15
+    };
     uintptr_t flags = vmstructs_static(vs, "JVMFlag::flags|Flag::flags");
     uintptr_t count = vmstructs_static(vs, "JVMFlag::numFlags|Flag::numFlags");
     struct field name_at = vmstructs_field(vs, "JVMFlag::_name|Flag::_name");

@@ -29,7 +29,12 @@ uintptr_t vmstructs_static(const struct vmstructs *vs, const char *names);
 uint32_t vmstructs_size(const struct vmstructs *vs, const char *type);
 bool vmstructs_constant(const struct vmstructs *vs, const char *name, int32_t *out);
 
-enum vm_flag { VM_FLAG_MISSING, VM_FLAG_ON, VM_FLAG_OFF, VM_FLAG_OFF_BY_DEFAULT };
+enum vm_flag {
+    VM_FLAG_MISSING,
+    VM_FLAG_ON,
+    VM_FLAG_OFF,
+    VM_FLAG_OFF_BY_DEFAULT
+};
 
 /* A boolean -XX flag. */
 enum vm_flag vmstructs_flag(const struct vmstructs *vs, const char *name);

@@ -1,7 +1,10 @@
 /* The walk over complete frames. Each step checks its frame, so a wrong start soon fails. */
 #include "jvm/inside/frames_x86_64.h"
 
-enum { MAX_JAVA_CODE_SIZE = 65535, MAX_DEOPTIMIZED_FRAMES = 256 };
+enum {
+    MAX_JAVA_CODE_SIZE = 65535,
+    MAX_DEOPTIMIZED_FRAMES = 256
+};
 
 static const struct anchor NO_ANCHOR;
 
@@ -168,7 +171,8 @@ static bool add_generated(struct walk *w, struct regs *regs, enum arrival arriva
     /* A stub with no frame is never a caller. The one that passes for it, below the thawed part
      * of a virtual thread's stack, hides the frames that are still frozen. */
     struct blob blob = code_cache_find(vm, &w->namer.mem, regs->pc);
-    int64_t words = blob.address ? peek_signed(&w->namer.mem, blob.address, vm->blob.frame_words) : 0;
+    int64_t words =
+        blob.address ? peek_signed(&w->namer.mem, blob.address, vm->blob.frame_words) : 0;
     uintptr_t end = blob.kind == BLOB_UPCALL ? regs->fp + 2 * WORD : regs->sp + words * WORD;
     if (blob.kind == BLOB_NONE || end <= regs->sp)
         return false;

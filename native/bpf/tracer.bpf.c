@@ -1,0 +1,426 @@
+/*
+ * Samples and waits of one process, seen from the kernel.
+ *
+ * Nothing here reads user memory. For each record, the thread is signalled and the agent takes its
+ * stack. A signal in the middle of a system call would end it with EINTR, so such a thread is only
+ * marked, and gets its signal when the call is over and its stack is still the one that waited.
+ *
+ * SPDX-License-Identifier: MIT OR GPL-2.0-only
+ */
+#include "native/bpf/kernel_x86_64.h"
+#include "native/kernel_record.h"
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+enum {
+    MARK_SLOTS = 1 << 16,
+    MAX_THREADS = 1 << 15
+};
+
+/* Set before loading. The target is named as it knows itself, which holds in any namespace. */
+const volatile __u32 target_namespace = 0;
+const volatile __u32 target_pid = 0;
+const volatile __u32 signal_number = 0;
+const volatile __u64 periods[KERNEL_MAX_SOURCES] = { 0 };
+const volatile __u8 has_resume_hook = 0;
+
+/* Set while running. Nothing is recorded before the start, or after an end that is not 0. */
+volatile __u64 start_time = 0;
+volatile __u64 end_time = 0;
+volatile __u64 threshold = 0; /* below 2^32 */
+
+__u64 lost_ticks[KERNEL_MAX_SOURCES] = { 0 };
+__u64 lost_waits = 0;
+__u32 target_tgid = 0;
+__u32 marks[MARK_SLOTS] = { 0 }; /* threads that are owed a signal */
+
+enum state {
+    RUNNING,
+    BLOCKED,
+    QUEUED,
+    STATES
+};
+
+struct account {
+    __u64 since;
+    __u64 totals[STATES];
+    __u64 last_early_signal;
+    __u32 tid;
+    __u32 state;
+};
+
+/* Allocated in advance: the scheduler's hooks are no place to ask for memory. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, MAX_THREADS);
+    __type(key, __u32);
+    __type(value, struct account);
+} accounts SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 1 << 22);
+} records SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct kernel_record);
+} listing_record SEC(".maps");
+
+static __always_inline struct upid *innermost_id(struct pid *pid)
+{
+    return (void *)pid + bpf_core_field_offset(pid->numbers) +
+           BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid);
+}
+
+static __always_inline __u32 inner_tid(struct task_struct *task)
+{
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    if (!pid)
+        return 0;
+    struct upid *id = innermost_id(pid);
+    return BPF_CORE_READ(id, nr);
+}
+
+static __always_inline int is_target(struct task_struct *task)
+{
+    if (target_tgid)
+        return (__u32)task->tgid == target_tgid;
+    if (!start_time)
+        return 0;
+    struct upid *id = innermost_id(BPF_CORE_READ(task, group_leader, thread_pid));
+    if ((__u32)BPF_CORE_READ(id, nr) != target_pid ||
+        BPF_CORE_READ(id, ns, ns.inum) != target_namespace)
+        return 0;
+    target_tgid = task->tgid;
+    return 1;
+}
+
+static __always_inline __u64 recording_time(void)
+{
+    __u64 now = bpf_ktime_get_ns();
+    __u64 end = end_time;
+    return end && now > end ? end : now;
+}
+
+static __always_inline struct pt_regs *user_regs(struct task_struct *task)
+{
+    return (struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+static __always_inline void mark(struct task_struct *task)
+{
+    __u32 pid = task->pid;
+    marks[pid % MARK_SLOTS] = pid;
+}
+
+static __always_inline void ask_current_for_stack(struct task_struct *task)
+{
+    if (in_syscall(user_regs(task)))
+        mark(task);
+    else
+        bpf_send_signal_thread(signal_number);
+}
+
+static __always_inline void describe(struct kernel_record *r, struct task_struct *task, __u32 tid,
+                                     enum kernel_record_kind kind)
+{
+    __builtin_memset(r, 0, __builtin_offsetof(struct kernel_record, frames));
+    struct pt_regs *regs = user_regs(task);
+    r->user.pc = regs->ip;
+    r->user.sp = regs->sp;
+    r->tid = tid;
+    r->kind = kind;
+    r->flags = task->flags & PF_EXITING ? KERNEL_NO_USER : 0;
+}
+
+static __always_inline void set_frames(struct kernel_record *r, long bytes)
+{
+    r->frame_count = bytes > 0 ? (__u64)bytes / sizeof r->frames[0] : 0;
+}
+
+static __always_inline void tick(void *context, __u64 source)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (source >= KERNEL_MAX_SOURCES || end_time)
+        return;
+    struct kernel_record *r = bpf_ringbuf_reserve(&records, sizeof *r, 0);
+    if (!r) {
+        __sync_fetch_and_add(&lost_ticks[source], 1);
+        return;
+    }
+    describe(r, task, inner_tid(task), KERNEL_TICK);
+    r->time = bpf_ktime_get_ns();
+    r->weight = periods[source];
+    r->source = source;
+    set_frames(r, bpf_get_stack(context, r->frames, sizeof r->frames, 0));
+    bpf_ringbuf_submit(r, BPF_RB_NO_WAKEUP);
+    ask_current_for_stack(task);
+}
+
+SEC("perf_event")
+int on_overflow(void *context)
+{
+    if (is_target(bpf_get_current_task_btf()))
+        tick(context, bpf_get_attach_cookie(context));
+    return 0;
+}
+
+/* A tracepoint's program runs on every hit, and returning 0 would hide it from other tools. */
+SEC("tracepoint")
+int on_tracepoint(void *context)
+{
+    __u64 source = bpf_get_attach_cookie(context) % KERNEL_MAX_SOURCES;
+    if (is_target(bpf_get_current_task_btf()) && bpf_get_prandom_u32() % periods[source] == 0)
+        tick(context, source);
+    return 1;
+}
+
+static __always_inline int pay_signal(void)
+{
+    __u64 ids = bpf_get_current_pid_tgid();
+    __u32 pid = ids;
+    if (ids >> 32 != target_tgid || marks[pid % MARK_SLOTS] != pid ||
+        in_syscall(user_regs(bpf_get_current_task_btf())))
+        return 0;
+    marks[pid % MARK_SLOTS] = 0;
+    bpf_send_signal_thread(signal_number);
+    return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int on_syscall_exit(void *context __attribute__((unused)))
+{
+    return pay_signal();
+}
+
+/* A thread that was preempted, or waited for a page, resumes with no system call to end. */
+SEC("tp_btf/sched_exit_tp")
+int on_resume(void *context __attribute__((unused)))
+{
+    return pay_signal();
+}
+
+static __always_inline __u64 first_moment(struct task_struct *task)
+{
+    return task->start_time > start_time ? task->start_time : start_time;
+}
+
+/* A thread's first event shows the state that it has been in since the start. */
+static __always_inline struct account *account_of(struct task_struct *task, enum state so_far)
+{
+    __u32 pid = task->pid;
+    struct account *account = bpf_map_lookup_elem(&accounts, &pid);
+    if (account)
+        return account;
+    struct account fresh = { .since = first_moment(task), .tid = inner_tid(task), .state = so_far };
+    if (bpf_map_update_elem(&accounts, &pid, &fresh, BPF_NOEXIST) != 0)
+        __sync_fetch_and_add(&lost_waits, 1);
+    return bpf_map_lookup_elem(&accounts, &pid);
+}
+
+/* Charges the time since the last change to `past`, and returns how long that was. */
+static __always_inline __u64 change(struct account *account, enum state past, enum state next)
+{
+    __u64 now = recording_time();
+    __u64 length = now > account->since ? now - account->since : 0;
+    account->totals[past] += length;
+    account->since += length;
+    __asm__ volatile("" ::: "memory");
+    account->state = next;
+    return length;
+}
+
+/* Keeps a wait with probability length / threshold, and weighs it so that totals come out true. */
+static __always_inline struct kernel_record *keep_wait(struct task_struct *task,
+                                                       struct account *account, __u64 length,
+                                                       enum kernel_record_kind kind)
+{
+    __u64 least = threshold;
+    if (length < least && (bpf_get_prandom_u32() * least) >> 32 >= length)
+        return 0;
+    struct kernel_record *r = bpf_ringbuf_reserve(&records, sizeof *r, 0);
+    if (!r) {
+        __sync_fetch_and_add(&lost_waits, 1);
+        return 0;
+    }
+    describe(r, task, account->tid, kind);
+    r->time = account->since;
+    r->since = account->since - length;
+    r->weight = length > least ? length : least;
+    mark(task);
+    return r;
+}
+
+static __always_inline void describe_sleep(struct kernel_record *r, struct task_struct *task)
+{
+    if (!in_syscall(user_regs(task)))
+        r->flags |= KERNEL_NO_SYSCALL;
+    set_frames(r, bpf_get_task_stack(task, r->frames, sizeof r->frames, 0));
+}
+
+/* An interrupt has a stack of its own, unless it came in user mode, and so in no system call. */
+static __always_inline int woke_by_itself(struct task_struct *waker)
+{
+    enum {
+        PF_KTHREAD = 0x200000
+    };
+    __u64 here = 0;
+    volatile __u64 address = (__u64)&here;
+    bpf_probe_read_kernel(&here, sizeof here, (const void *)&address);
+    int on_own_stack = here - (__u64)BPF_CORE_READ(waker, stack) < KERNEL_STACK_SIZE;
+    if (waker->flags & PF_KTHREAD)
+        return on_own_stack && waker->pid != 0;
+    struct pt_regs *regs = user_regs(waker);
+    return in_syscall(regs) && (on_own_stack || in_send(regs));
+}
+
+static __always_inline void describe_waker(struct kernel_record *r)
+{
+    struct task_struct *waker = bpf_get_current_task_btf();
+    if (!woke_by_itself(waker))
+        return;
+    bpf_get_current_comm(r->waker.name, sizeof r->waker.name);
+    if (!is_target(waker) || waker->flags & PF_EXITING) {
+        r->flags |= KERNEL_WAKER_FOREIGN;
+        r->waker.tid = is_target(waker) ? inner_tid(waker) : (__u32)waker->pid;
+        return;
+    }
+    r->flags |= KERNEL_WAKER_OURS;
+    r->waker.tid = inner_tid(waker);
+    r->waker.user.pc = user_regs(waker)->ip;
+    r->waker.user.sp = user_regs(waker)->sp;
+    mark(waker);
+}
+
+SEC("tp_btf/sched_waking")
+int on_waking(__u64 *arguments)
+{
+    struct task_struct *task = (void *)arguments[0];
+    struct account *account = is_target(task) ? account_of(task, BLOCKED) : 0;
+    /* A thread can be woken before it has gone to sleep. */
+    if (!account || account->state != BLOCKED)
+        return 0;
+    struct kernel_record *r =
+        keep_wait(task, account, change(account, BLOCKED, QUEUED), KERNEL_BLOCKED);
+    if (r) {
+        describe_sleep(r, task);
+        describe_waker(r);
+        bpf_ringbuf_submit(r, BPF_RB_NO_WAKEUP);
+    }
+    return 0;
+}
+
+static __always_inline void describe_totals(struct kernel_record *r, struct task_struct *task,
+                                            const struct account *account)
+{
+    describe(r, task, account->tid, KERNEL_TOTALS);
+    r->time = account->since;
+    r->totals.cpu = account->totals[RUNNING];
+    r->totals.blocked = account->totals[BLOCKED];
+    r->totals.queued = account->totals[QUEUED];
+}
+
+static __always_inline void close_account(struct task_struct *task, struct account *account)
+{
+    struct kernel_record *r = bpf_ringbuf_reserve(&records, sizeof *r, 0);
+    if (r) {
+        describe_totals(r, task, account);
+        bpf_ringbuf_submit(r, BPF_RB_NO_WAKEUP);
+    } else {
+        __sync_fetch_and_add(&lost_waits, 1);
+    }
+    __u32 pid = task->pid;
+    bpf_map_delete_elem(&accounts, &pid);
+}
+
+static __always_inline void leave(struct task_struct *task, int preempted)
+{
+    struct account *account = account_of(task, RUNNING);
+    if (!account)
+        return;
+    unsigned int state = task->__state;
+    change(account, RUNNING, preempted || state == TASK_RUNNING ? QUEUED : BLOCKED);
+    if (state & TASK_DEAD) {
+        close_account(task, account);
+        return;
+    }
+
+    /* With no hook where it resumes, the signal must go now, before the wait's length is known. */
+    if (!has_resume_hook && !end_time && !(state & TASK_INTERRUPTIBLE) &&
+        account->since - account->last_early_signal > threshold && !in_syscall(user_regs(task))) {
+        account->last_early_signal = account->since;
+        bpf_send_signal_thread(signal_number);
+    }
+}
+
+/* A thread that arrives with no wake-up seen had it before it left, and has been runnable since. */
+static __always_inline void arrive(struct task_struct *task)
+{
+    struct account *account = account_of(task, QUEUED);
+    struct kernel_record *r =
+        account ? keep_wait(task, account, change(account, QUEUED, RUNNING), KERNEL_QUEUED) : 0;
+    if (r)
+        bpf_ringbuf_submit(r, BPF_RB_NO_WAKEUP);
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *arguments)
+{
+    struct task_struct *previous = (void *)arguments[1];
+    struct task_struct *next = (void *)arguments[2];
+    if (is_target(previous))
+        leave(previous, (__u8)arguments[0]);
+    if (is_target(next))
+        arrive(next);
+    return 0;
+}
+
+/* Lists each thread's totals, and the wait that it is in. */
+SEC("iter/task")
+int list_threads(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct seq_file *out = context->meta->seq;
+    __u32 key = 0;
+    struct kernel_record *r = bpf_map_lookup_elem(&listing_record, &key);
+    if (!task || !r || !is_target(task) || task->flags & PF_EXITING)
+        return 0;
+
+    key = task->pid;
+    struct account *kept = bpf_map_lookup_elem(&accounts, &key);
+    struct account now = { .since = first_moment(task),
+                           .tid = inner_tid(task),
+                           .state = task->__state == TASK_RUNNING ? RUNNING : BLOCKED };
+    if (kept)
+        now = *kept;
+    __u64 since = now.since;
+    __u32 state = now.state;
+    if (state == RUNNING)
+        change(&now, RUNNING, RUNNING);
+    else if (state == BLOCKED)
+        change(&now, BLOCKED, BLOCKED);
+    else
+        change(&now, QUEUED, QUEUED);
+    describe_totals(r, task, &now);
+    bpf_seq_write(out, r, sizeof *r);
+    if (state == RUNNING || now.since == since)
+        return 0;
+
+    describe(r, task, now.tid, state == BLOCKED ? KERNEL_BLOCKED : KERNEL_QUEUED);
+    r->flags |= KERNEL_OPEN;
+    r->since = since;
+    r->time = now.since;
+    r->weight = now.since - since;
+    if (state == BLOCKED)
+        describe_sleep(r, task);
+    bpf_seq_write(out, r, sizeof *r);
+    return 0;
+}

@@ -1,0 +1,235 @@
+#include "native/bpf/tracer.h"
+
+#include "common/array.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <tracer.skel.h>
+
+struct tracer {
+    struct tracer_bpf *bpf;
+    struct ring_buffer *ring;
+    ARRAY_OF(struct bpf_link *) links;
+    kernel_record_taker *take;
+    void *context;
+};
+
+static int print_if_asked(enum libbpf_print_level level, const char *format, va_list args)
+{
+    return level != LIBBPF_DEBUG && getenv("EVERYTICK_BPF_LOG") ? vfprintf(stderr, format, args)
+                                                                : 0;
+}
+
+int tracer_check(struct error *err)
+{
+    (void)libbpf_set_print(print_if_asked);
+    /* Loading a tracing program of two instructions takes every privilege that ours need. */
+    const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+                                        { .code = BPF_JMP | BPF_EXIT } };
+    int fd =
+        bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "GPL", nothing, ARRAY_SIZE(nothing), NULL);
+    if (fd == -EPERM || fd == -EACCES)
+        return error_say(err, fd,
+                         "BPF needs root, or CAP_BPF and CAP_PERFMON, and in a container a "
+                         "seccomp profile that allows it");
+    if (fd < 0)
+        return error_set(err, fd,
+                         "BPF needs a kernel with CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS");
+    close(fd);
+
+    if (access("/sys/kernel/btf/vmlinux", R_OK) != 0)
+        return error_say(err, -ENOTSUP,
+                         "BPF needs /sys/kernel/btf/vmlinux, from a kernel with "
+                         "CONFIG_DEBUG_INFO_BTF");
+    if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_task_pt_regs, NULL) != 1)
+        return error_say(err, -ENOTSUP, "BPF needs the helper bpf_task_pt_regs, from Linux 5.15");
+    return 0;
+}
+
+static bool kernel_has_resume_hook(void)
+{
+    /* Lets the way for older kernels be tried on a new one. */
+    if (getenv("EVERYTICK_BPF_BASELINE"))
+        return false;
+    return libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0;
+}
+
+static void configure(struct tracer_bpf *bpf, const struct process *target,
+                      const struct tracer_config *config)
+{
+    bool waits = config->wait_threshold_ns != 0;
+    bool overflows = false;
+    bool tracepoints = false;
+    for (size_t i = 0; i < config->event_count; i++) {
+        bpf->rodata->periods[i] = config->events[i].period;
+        tracepoints |= config->events[i].type == PERF_TYPE_TRACEPOINT;
+        overflows |= config->events[i].type != PERF_TYPE_TRACEPOINT;
+    }
+    bpf->rodata->target_namespace = target->pid_namespace;
+    bpf->rodata->target_pid = target->inner_pid;
+    bpf->rodata->signal_number = config->signal;
+    bpf->rodata->has_resume_hook = waits && kernel_has_resume_hook();
+
+    (void)bpf_program__set_autoload(bpf->progs.on_overflow, overflows);
+    (void)bpf_program__set_autoload(bpf->progs.on_tracepoint, tracepoints);
+    (void)bpf_program__set_autoload(bpf->progs.on_resume, bpf->rodata->has_resume_hook);
+    (void)bpf_program__set_autoload(bpf->progs.on_waking, waits);
+    (void)bpf_program__set_autoload(bpf->progs.on_switch, waits);
+    (void)bpf_program__set_autoload(bpf->progs.list_threads, waits);
+    if (!waits)
+        (void)bpf_map__set_max_entries(bpf->maps.accounts, 1);
+}
+
+static int attach_event(struct tracer *t, const struct perf_event *event, size_t source)
+{
+    bool is_tracepoint = event->type == PERF_TYPE_TRACEPOINT;
+    struct perf_event_attr attributes = perf_event_attributes(event);
+    attributes.exclude_idle = event->counts_ns;
+    /* With precise sampling, the kernel gives a BPF program its frames only on these terms. */
+    attributes.sample_type = event->precise ? PERF_SAMPLE_CALLCHAIN : 0;
+    LIBBPF_OPTS(bpf_perf_event_opts, options, .bpf_cookie = source);
+
+    int cpus = libbpf_num_possible_cpus();
+    for (int cpu = 0; cpu < cpus; cpu++) {
+        if (!ARRAY_RESERVE(t->links, t->links.count + 1))
+            return -ENOMEM;
+        int fd = perf_event_open(&attributes, -1, cpu);
+        if (fd == -ENODEV) /* offline */
+            continue;
+        if (fd < 0)
+            return fd;
+        struct bpf_link *link = bpf_program__attach_perf_event_opts(
+            is_tracepoint ? t->bpf->progs.on_tracepoint : t->bpf->progs.on_overflow, fd, &options);
+        if (!link) {
+            int rc = -errno;
+            close(fd);
+            return rc;
+        }
+        t->links.items[t->links.count++] = link;
+        if (is_tracepoint) /* its program then runs on every CPU */
+            break;
+    }
+    return cpus < 0 ? cpus : 0;
+}
+
+static int take_record(void *tracer, void *record, size_t size)
+{
+    const struct tracer *t = tracer;
+    if (size >= sizeof(struct kernel_record))
+        t->take(t->context, record);
+    return 0;
+}
+
+static int load(struct tracer *t, const struct process *target, const struct tracer_config *config)
+{
+    if (!(t->bpf = tracer_bpf__open()))
+        return -errno;
+    configure(t->bpf, target, config);
+    int rc = tracer_bpf__load(t->bpf);
+    if (rc < 0)
+        return rc;
+    tracer_set_threshold(t, config->wait_threshold_ns);
+    t->ring = ring_buffer__new(bpf_map__fd(t->bpf->maps.records), take_record, t, NULL);
+    if (!t->ring)
+        return -errno;
+    rc = tracer_bpf__attach(t->bpf);
+    for (size_t i = 0; rc == 0 && i < config->event_count; i++)
+        rc = attach_event(t, &config->events[i], i);
+    return rc;
+}
+
+int tracer_new(const struct process *target, const struct tracer_config *config,
+               struct tracer **out, struct error *err)
+{
+    (void)libbpf_set_print(print_if_asked);
+    struct tracer *t = calloc(1, sizeof *t);
+    int rc = t ? load(t, target, config) : -ENOMEM;
+    if (rc < 0) {
+        tracer_free(t);
+        return error_set(err, rc,
+                         "the kernel refused our BPF programs (EVERYTICK_BPF_LOG=1 shows "
+                         "why)");
+    }
+    *out = t;
+    return 0;
+}
+
+void tracer_free(struct tracer *t)
+{
+    if (!t)
+        return;
+    for (size_t i = 0; i < t->links.count; i++)
+        (void)bpf_link__destroy(t->links.items[i]);
+    free(t->links.items);
+    ring_buffer__free(t->ring);
+    if (t->bpf)
+        tracer_bpf__destroy(t->bpf);
+    free(t);
+}
+
+void tracer_start(struct tracer *t, uint64_t time)
+{
+    t->bpf->bss->start_time = time;
+}
+
+void tracer_end(struct tracer *t, uint64_t time)
+{
+    t->bpf->bss->end_time = time;
+}
+
+void tracer_set_threshold(struct tracer *t, uint64_t ns)
+{
+    t->bpf->bss->threshold = min_u64(ns, UINT32_MAX);
+}
+
+void tracer_drain(struct tracer *t, kernel_record_taker *take, void *context)
+{
+    t->take = take;
+    t->context = context;
+    (void)ring_buffer__consume(t->ring);
+}
+
+int tracer_list_threads(struct tracer *t, kernel_record_taker *take, void *context)
+{
+    int fd = bpf_iter_create(bpf_link__fd(t->bpf->links.list_threads));
+    if (fd < 0)
+        return fd;
+    struct kernel_record records[32];
+    size_t have = 0;
+    ssize_t got;
+    while ((got = read(fd, (char *)records + have, sizeof records - have)) != 0) {
+        if (got < 0 && errno != EAGAIN && errno != EINTR)
+            break;
+        have += got > 0 ? got : 0;
+        size_t whole = have / sizeof records[0];
+        for (size_t i = 0; i < whole; i++)
+            take(context, &records[i]);
+        have %= sizeof records[0];
+        memmove(records, records + whole, have);
+    }
+    int rc = got < 0 ? -errno : 0;
+    close(fd);
+    return rc;
+}
+
+uint64_t tracer_lost_ticks(const struct tracer *t, size_t source)
+{
+    return t->bpf->bss->lost_ticks[source];
+}
+
+uint64_t tracer_lost_waits(const struct tracer *t)
+{
+    return t->bpf->bss->lost_waits;
+}
+
+bool tracer_has_resume_hook(const struct tracer *t)
+{
+    return t->bpf->rodata->has_resume_hook;
+}

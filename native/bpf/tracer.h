@@ -1,0 +1,35 @@
+/* Loads and drives the BPF programs. All that they own hangs on our descriptors, and ends with us.
+ */
+#pragma once
+
+#include "native/kernel_record.h"
+#include "native/perf/events.h"
+#include "native/process.h"
+
+struct tracer_config {
+    const struct perf_event *events; /* a record's source is its index here */
+    size_t event_count;
+    uint64_t wait_threshold_ns; /* 0 leaves waits alone */
+    int signal;
+};
+
+struct tracer;
+
+/* Whether BPF can be used here. If not, names what is missing. */
+MUST_CHECK int tracer_check(struct error *err);
+/* Loads and attaches; nothing is recorded before tracer_start. On success the caller owns *out. */
+MUST_CHECK int tracer_new(const struct process *target, const struct tracer_config *config,
+                          struct tracer **out, struct error *err);
+/* Accepts NULL. */
+void tracer_free(struct tracer *t);
+void tracer_start(struct tracer *t, uint64_t time);
+/* Waits that are open at `time` are still reported when they end, cut off there. */
+void tracer_end(struct tracer *t, uint64_t time);
+void tracer_set_threshold(struct tracer *t, uint64_t ns);
+void tracer_drain(struct tracer *t, kernel_record_taker *take, void *context);
+/* Hands over each thread's totals, and the wait that it is in. Returns 0 or -errno. */
+MUST_CHECK int tracer_list_threads(struct tracer *t, kernel_record_taker *take, void *context);
+uint64_t tracer_lost_ticks(const struct tracer *t, size_t source);
+uint64_t tracer_lost_waits(const struct tracer *t);
+/* Whether a thread can be signalled as it resumes. If not, some short waits get no stack. */
+bool tracer_has_resume_hook(const struct tracer *t);

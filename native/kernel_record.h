@@ -1,0 +1,55 @@
+/* What the kernel tells us of a thread, through a perf event or through BPF. */
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+    KERNEL_MAX_FRAMES = 64,
+    KERNEL_NAME_SIZE = 16,
+    KERNEL_MAX_SOURCES = 8
+};
+
+enum kernel_record_kind {
+    KERNEL_TICK,
+    KERNEL_BLOCKED, /* from going to sleep until the wake-up */
+    KERNEL_QUEUED,  /* from a wake-up or a preemption until running */
+    KERNEL_TOTALS,
+};
+
+enum kernel_record_flags {
+    KERNEL_OPEN = 1 << 0,          /* the wait has not ended, and no signal was sent for it */
+    KERNEL_NO_USER = 1 << 1,       /* the thread will never run user code again */
+    KERNEL_NO_SYSCALL = 1 << 2,    /* it blocked outside a system call, so in a fault */
+    KERNEL_WAKER_OURS = 1 << 3,    /* the waker is in the target, and was signalled too */
+    KERNEL_WAKER_FOREIGN = 1 << 4, /* it is in another process; with neither, an interrupt */
+};
+
+/* Where a thread entered the kernel. The stack that it sends must be from the same place. */
+struct user_context {
+    __u64 pc, sp;
+};
+
+/* Times are our CLOCK_MONOTONIC, and tids are as the target sees them. */
+struct kernel_record {
+    __u64 time;  /* of a tick, or a wait's end */
+    __u64 since; /* a wait's start */
+    __u64 weight;
+    struct user_context user;
+    __u32 tid;
+    __u8 kind, flags;
+    __u8 source; /* which event ticked */
+    __u8 frame_count;
+    union {
+        struct {
+            struct user_context user;
+            __u32 tid;
+            char name[KERNEL_NAME_SIZE];
+        } waker;
+        struct {
+            __u64 cpu, blocked, queued;
+        } totals;
+    };
+    __u64 frames[KERNEL_MAX_FRAMES]; /* leaf first; copies may leave out those not in use */
+};
+
+typedef void kernel_record_taker(void *context, const struct kernel_record *record);

@@ -1,0 +1,26 @@
+/* The kernel's part of a plan: BPF, perf events and counters, behind one face. */
+#pragma once
+
+#include "native/process.h"
+#include "recorder/join/join.h"
+
+/* Off-CPU recording raises its threshold to keep no more than this many waits a second. */
+enum {
+    KEPT_WAITS_PER_SECOND = 2000
+};
+
+struct kernel;
+
+/* Loads BPF if the plan uses it. `plan` and `jvm` must outlive it. The caller owns *out. */
+MUST_CHECK int kernel_new(const struct plan *plan, const struct process *jvm, int signal,
+                          struct kernel **out, struct error *err);
+/* Accepts NULL. */
+void kernel_free(struct kernel *k);
+/* Once the agent handles the signal. */
+MUST_CHECK int kernel_start(struct kernel *k, uint64_t time, struct error *err);
+void kernel_drain(struct kernel *k, struct join *join);
+/* How long it can go without being drained. */
+int kernel_patience_ms(const struct kernel *k);
+void kernel_end(struct kernel *k, uint64_t time);
+/* Adds the open waits, totals and troubles. `fresh` starts the totals again afterwards. */
+void kernel_report(struct kernel *k, struct join *join, struct profile *profile, bool fresh);

@@ -1,0 +1,152 @@
+#include "recorder/session/libraries.h"
+
+#include "native/background.h"
+#include "native/kallsyms.h"
+#include "native/modules.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Reading the mappings takes at most one part in this many of our time. */
+enum {
+    SHARE_AFTER_MISS = 50,
+    SHARE_ROUTINE = 2000
+};
+
+#define MISS_PAUSE_NS (20 * NS_PER_MS)
+#define ROUTINE_PAUSE_NS (500 * NS_PER_MS)
+
+struct libraries {
+    struct agent_link *link;
+    struct module_map *modules;
+    uint32_t first_unsent; /* ids only rise */
+    bool changed;
+    uint64_t read_at, read_cost;
+
+    struct background kernel_loading;
+    struct kallsyms *kernel;
+    struct error kernel_error;
+};
+
+int libraries_new(const struct process *jvm, struct agent_link *link, struct libraries **out,
+                  struct error *err)
+{
+    struct libraries *l = calloc(1, sizeof *l);
+    if (!l)
+        return error_set(err, -ENOMEM, "cannot list the JVM's libraries");
+    l->link = link;
+    int rc = module_map_new(jvm, &l->modules, err);
+    if (rc < 0)
+        free(l);
+    else
+        *out = l;
+    return rc;
+}
+
+void libraries_free(struct libraries *l)
+{
+    if (!l)
+        return;
+    background_wait(&l->kernel_loading);
+    kallsyms_free(l->kernel);
+    module_map_free(l->modules);
+    free(l);
+}
+
+static void read_mappings(struct libraries *l, uint64_t least_pause, uint64_t share)
+{
+    if (l->read_at && monotonic_ns() - l->read_at < max_u64(least_pause, l->read_cost * share))
+        return;
+    uint64_t cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    bool changed = module_map_refresh(l->modules);
+    if (!changed)
+        l->read_cost = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu;
+    l->changed |= changed;
+    l->read_at = monotonic_ns();
+}
+
+static void tell_agent(struct libraries *l)
+{
+    static struct stream_module list[STREAM_MAX_MODULES];
+    size_t count = min_u64(module_map_count(l->modules), STREAM_MAX_MODULES);
+    uint32_t first_unsent = l->first_unsent;
+    for (size_t i = 0; i < count; i++) {
+        const struct module *module = module_map_at(l->modules, i);
+        list[i] = (struct stream_module){ module->start, module->end, module->bias, module->id };
+        int table = module->id >= first_unsent ? module_unwind_table(l->modules, module) : -1;
+        l->first_unsent = max_u64(l->first_unsent, module->id + 1);
+        if (table < 0)
+            continue;
+        bool sent = agent_link_send(l->link, STREAM_TABLE, &list[i].id, sizeof list[i].id, table);
+        close(table);
+        if (!sent)
+            return;
+    }
+    (void)agent_link_send(l->link, STREAM_MODULES, list, count * sizeof list[0], -1);
+}
+
+bool libraries_update(struct libraries *l)
+{
+    read_mappings(l, ROUTINE_PAUSE_NS, SHARE_ROUTINE);
+    if (!l->changed)
+        return false;
+    l->changed = false;
+    tell_agent(l);
+    return true;
+}
+
+static void *load_kernel(void *libraries)
+{
+    struct libraries *l = libraries;
+    if (kallsyms_load(&l->kernel, &l->kernel_error) < 0)
+        l->kernel = NULL;
+    return NULL;
+}
+
+void libraries_expect_kernel(struct libraries *l)
+{
+    background_start(&l->kernel_loading, load_kernel, l);
+}
+
+static const char *name_kernel(void *libraries, uint64_t address)
+{
+    struct libraries *l = libraries;
+    background_wait(&l->kernel_loading);
+    return l->kernel ? kallsyms_name(l->kernel, address) : NULL;
+}
+
+static const char *name_native(void *libraries, uint64_t address, const char **library,
+                               bool *is_cpp)
+{
+    struct libraries *l = libraries;
+    const struct module *module = module_map_find(l->modules, address);
+    if (!module) {
+        read_mappings(l, MISS_PAUSE_NS, SHARE_AFTER_MISS);
+        if (!(module = module_map_find(l->modules, address)))
+            return NULL;
+    }
+    struct symbol symbol = { 0 };
+    bool named = module_symbol(l->modules, module, address, &symbol);
+    *library = module->name;
+    *is_cpp = symbol.mangled || strcmp(module->name, "libjvm.so") == 0;
+    return named ? symbol.name : NULL;
+}
+
+struct address_names libraries_names(struct libraries *l)
+{
+    return (struct address_names){ l, name_native, name_kernel };
+}
+
+void libraries_report(struct libraries *l, struct profile *profile)
+{
+    for (const char *warning; (warning = module_map_take_warning(l->modules));)
+        profile_warn(profile, "%s", warning);
+    background_wait(&l->kernel_loading);
+    if (!l->kernel && l->kernel_error.message[0])
+        profile_warn(profile, "%s", l->kernel_error.message);
+    if (module_map_count(l->modules) > STREAM_MAX_MODULES)
+        profile_warn(profile, "the JVM has over %d libraries, and native stacks end in the rest",
+                     STREAM_MAX_MODULES);
+}
