@@ -52,6 +52,7 @@ static void add_words(struct html_tree *tree, const struct html_diff *diff, json
     const char *title = diff->title ? clean(strings, diff->title) : "What changed";
     payload_set(out, report, "title", json_string(title));
     json_t *facts = json_array();
+    payload_append(out, facts, json_string(clean(strings, diff->event)));
     payload_append(out, facts, json_sprintf("before: %s", clean(strings, diff->before_name)));
     payload_append(out, facts, json_sprintf("after: %s", clean(strings, diff->after_name)));
     if (diff->basis)

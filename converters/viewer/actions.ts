@@ -50,7 +50,7 @@ export function showFinding(page: Page, finding: Finding): void {
   const site = finding.site ? page.report.names[page.tree.name[finding.site]] : "";
   const ofRequests = finding.series >= 0 && { series: finding.series, requests: "slow" };
   const view = viewForRequests(page, finding.cause);
-  page.update({ ...NO_SELECTION, ...ofRequests, view, search: site, zoom: [] });
+  page.update({ ...NO_SELECTION, ...ofRequests, view, search: site, method: -1, zoom: [] });
 }
 
 export function zoomGraph(page: Page, node: FlameNode): void {
@@ -117,8 +117,8 @@ export function stepRange(page: Page, step: number): void {
 
 /** Takes back one thing at a time, the narrowest first. */
 export function clearOne(page: Page): void {
-  const { search, zoom, range, lane, requests } = page.state;
-  if (search) page.update({ search: "" });
+  const { search, method, zoom, range, lane, requests } = page.state;
+  if (search || method >= 0) page.update({ search: "", method: -1 });
   else if (zoom.length) page.update({ zoom: [] });
   else if (range || lane || requests) page.update(NO_SELECTION);
   else page.update({ window: null, trust: false });

@@ -67,7 +67,8 @@ export function fold(source: StackTree, origin: Int32Array, options: FoldOptions
 
   for (let node = 1; node < source.size; node++) {
     const name = source.name[node];
-    const from = options.matches?.[name] ? Origin.Application : origin[name];
+    const found = origin[name] === Origin.Framework && options.matches?.[name];
+    const from = found ? Origin.Other : origin[name];
     let parent = home[source.parent[node]];
     if (options.recursion) {
       if (parent && out.name[parent] === name) home[node] = parent;

@@ -3,11 +3,12 @@
 import { CAUSE_UNMOUNTED, CAUSES } from "./causes";
 import { IDLE, type Track, type Unmounts } from "./model";
 import { bisect, type Selection } from "./selection";
+import type { Range } from "./state";
 
 export class Sums {
   readonly byCause = new Float64Array(CAUSES.length);
-  /** By cause and then by stack, where that was asked for. */
-  readonly parts?: (Float64Array | undefined)[];
+  /** By cause: the weights by stack that it is added to. They are all one unless `withParts`. */
+  readonly targets: (Float64Array | undefined)[];
   samples = 0;
   /** The weight of the idle threads that were left out. */
   hidden = 0;
@@ -15,21 +16,24 @@ export class Sums {
 
   constructor(
     private readonly stackCount: number,
-    withParts = false,
+    private readonly withParts = false,
   ) {
-    if (withParts) this.parts = CAUSES.map(() => undefined);
-    else this.merged = new Float64Array(stackCount);
+    if (!withParts) this.merged = new Float64Array(stackCount);
+    this.targets = CAUSES.map(() => this.merged);
+  }
+
+  target(cause: number): Float64Array {
+    this.targets[cause] ??= new Float64Array(this.stackCount);
+    return this.targets[cause];
   }
 
   add(stack: number, cause: number, weight: number): void {
     this.byCause[cause] += weight;
-    (this.merged ?? this.parts?.[cause] ?? this.newPart(cause))[stack] += weight;
+    this.target(cause)[stack] += weight;
   }
 
-  private newPart(cause: number): Float64Array {
-    const part = new Float64Array(this.stackCount);
-    this.parts?.splice(cause, 1, part);
-    return part;
+  get parts(): (Float64Array | undefined)[] | undefined {
+    return this.withParts ? this.targets : undefined;
   }
 
   get total(): number {
@@ -53,31 +57,53 @@ export interface WeighOptions {
   wakers?: boolean;
 }
 
-export function weighTrack(sums: Sums, track: Track, selection: Selection, options: WeighOptions) {
-  const { first, time, duration, weight, count, state } = track;
-  const stack = (options.wakers && track.wakerStack) || track.stack;
-  for (let thread = 0; thread + 1 < first.length; thread++) {
-    const stretches = selection.stretches(thread);
-    if (!stretches.length) continue;
-    const [start, end] = [stretches[0][0], stretches[stretches.length - 1][1]];
-    let next = 0;
-    for (let i = first[thread]; i < first[thread + 1] && time[i] < end; i++) {
-      const from = time[i];
-      const to = from + duration[i];
-      if (to < start || (options.wakers && !stack[i])) continue;
-      if (stretches[next][1] <= from)
-        next = bisect(next, stretches.length, (at) => stretches[at][1] > from);
-      let share = from === to && stretches[next][0] <= from ? 1 : 0;
-      for (let at = next; from < to && at < stretches.length && stretches[at][0] < to; at++)
-        share += (Math.min(to, stretches[at][1]) - Math.max(from, stretches[at][0])) / (to - from);
-      if (share <= 0) continue;
-      if (options.hideIdle && state[i] & IDLE) {
-        sums.hidden += weight[i] * share;
-      } else {
-        sums.add(stack[i], state[i] & ~IDLE, weight[i] * share);
-        if (count) sums.samples += count[i] * share;
-      }
+/**
+ * Adds the parts of the events from `start` to `stop` that lie in a stretch. Returns the first that
+ * can reach a later one.
+ */
+function weighStretch(
+  sums: Sums,
+  track: Track,
+  options: WeighOptions,
+  start: number,
+  stop: number,
+  [from, to]: Range,
+): number {
+  const { time, duration, weight, count, state } = track;
+  const { hideIdle, wakers } = options;
+  const stack = (wakers && track.wakerStack) || track.stack;
+  const { byCause, targets } = sums;
+  let samples = 0;
+  let hidden = 0;
+  let unfinished = -1;
+  let i = start;
+  for (; i < stop && time[i] < to; i++) {
+    const end = time[i] + duration[i];
+    if (end > to && unfinished < 0) unfinished = i;
+    if (time[i] < from && end <= from) continue;
+    const whole = time[i] >= from && end <= to;
+    const share = whole ? 1 : (Math.min(end, to) - Math.max(time[i], from)) / duration[i];
+    if (wakers && !stack[i]) continue;
+    if (hideIdle && state[i] & IDLE) {
+      hidden += weight[i] * share;
+      continue;
     }
+    const cause = state[i] & ~IDLE;
+    (targets[cause] ?? sums.target(cause))[stack[i]] += weight[i] * share;
+    byCause[cause] += weight[i] * share;
+    if (count) samples += count[i] * share;
+  }
+  sums.samples += samples;
+  sums.hidden += hidden;
+  return unfinished < 0 ? i : unfinished;
+}
+
+export function weighTrack(sums: Sums, track: Track, selection: Selection, options: WeighOptions) {
+  const { first } = track;
+  for (let thread = 0; thread + 1 < first.length; thread++) {
+    let next = first[thread];
+    for (const stretch of selection.stretches(thread))
+      next = weighStretch(sums, track, options, next, first[thread + 1], stretch);
   }
 }
 

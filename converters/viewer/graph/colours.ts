@@ -97,7 +97,12 @@ export function byCpuShare(fewSamplesNs: number): Colouring {
   return diverging((node) => 2 * share(node) - 1, "Waiting", "On CPU");
 }
 
+/** Of the whole: a change that is small beside this stays pale, however large its ratio. */
+const NOTABLE_SHARE = 0.005;
+
 /** Full colour at twice or half the weight. `sign` is -1 when the widths are the earlier run's. */
-export function byChange(sign: number): Colouring {
-  return diverging((node) => sign * Math.log2(node.total / node.other), "Halved", "Doubled");
+export function byChange(sign: number, whole: number): Colouring {
+  const damping = NOTABLE_SHARE * whole;
+  const ratio = (node: FlameNode) => (node.total + damping) / (node.other + damping);
+  return diverging((node) => sign * Math.log2(ratio(node)), "Shrank", "Grew");
 }

@@ -65,7 +65,9 @@ export function causeRows(weights: ArrayLike<number>, format: (ns: number) => st
 
 export function describeFrame(page: Page, node: FlameNode): Child[] {
   const share = (weight: number) => formatShare(weight, node.total);
-  const types = node.parent && node.mainType() < FrameType.Mark ? node.types() : [];
+  // A diff has merged the tiers, and no longer knows their shares.
+  const typed = !page.report.diff && node.mainType() < FrameType.Mark;
+  const types = typed ? node.types() : [];
   const typeRows = types.map(([type, weight]) =>
     tooltipRow(swatch(FRAME_TYPES[type].colour, FRAME_TYPES[type].label), share(weight)),
   );

@@ -55,11 +55,13 @@ export class GraphPanel {
     this.flame = new Flame((node) => zoomGraph(page, node));
     this.table = new MethodTable(page);
 
+    const bar = el("div", "bar", this.toolbar.tabs, this.chips);
+    bar.hidden = page.views.length === 1 && !page.timed;
     const graph = el("div", "graph", this.crumbs, this.empty, this.flame.element);
     this.element = el(
       "section",
       { className: "card stacks", id: "stacks" },
-      el("div", "bar", this.toolbar.tabs, this.chips),
+      bar,
       this.toolbar.controls,
       el("div", "status", this.totals, this.legend),
       el("div", "split", graph, this.table.element),
@@ -105,7 +107,7 @@ export class GraphPanel {
     const { view, measure, report } = this.page;
     if (view.comparison === "cpu")
       return byCpuShare(FEW_SAMPLES * (findTrack(report, "wall")?.interval ?? 0));
-    if (view.comparison) return byChange(view.comparison === "after" ? 1 : -1);
+    if (view.comparison) return byChange(view.comparison === "after" ? 1 : -1, measure.main.total);
     return measure.main.parts ? byState() : byType();
   }
 

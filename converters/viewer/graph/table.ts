@@ -10,6 +10,7 @@ import { type Column, tableColumns } from "./columns";
 
 const PAGE_ROWS = 50;
 const NEIGHBOURS = 8;
+const SHORTEST_BAR = 0.05;
 
 export class MethodTable {
   readonly element = el("div", "methods");
@@ -59,9 +60,11 @@ export class MethodTable {
       (!search || search.matches[name]) &&
       (!applicationOnly || report.origins[name] === Origin.Application);
     const names = [...report.names.keys()].filter(listed);
-    const size = (name: number) => Math.abs(sorted.values[name]);
+    const tieBreak = columns.find((column) => column !== sorted) ?? sorted;
+    const compare = ({ values }: Column, a: number, b: number) =>
+      Math.abs(values[b]) - Math.abs(values[a]);
     const direction = state.sort.startsWith("-") ? -1 : 1;
-    return names.sort((a, b) => direction * (size(b) - size(a)));
+    return names.sort((a, b) => direction * (compare(sorted, a, b) || compare(tieBreak, a, b)));
   }
 
   private head(columns: Column[], sorted: Column): HTMLElement {
@@ -96,7 +99,8 @@ export class MethodTable {
       const size = Math.abs(values[name]);
       const cell = el("td", { className: "number", title: formatShare(size, full) });
       if (signed && size >= 0.5) cell.classList.add(values[name] > 0 ? "grew" : "shrank");
-      cell.style.setProperty("--share", `${Math.min(100, (100 * size) / full)}%`);
+      if (size >= SHORTEST_BAR * full)
+        cell.style.setProperty("--share", `${Math.min(100, (100 * size) / full)}%`);
       cell.dataset.exact = String(values[name]);
       cell.append(format(values[name]));
       return cell;

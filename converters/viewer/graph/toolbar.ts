@@ -61,7 +61,7 @@ export class Toolbar {
       tab.role = "tab";
       this.tabs.append(tab);
     });
-    this.field.oninput = () => page.update({ search: this.field.value });
+    this.field.oninput = () => page.update({ search: this.field.value, method: -1 });
     this.switches = switches(page);
     const search = el("div", "search", this.field, this.matched);
     this.controls = el("div", "controls", search, ...this.switches.map(({ element }) => element));
