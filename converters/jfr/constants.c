@@ -79,11 +79,14 @@ frame_id class_of(struct jfr_reader *r, const struct record *record, enum field_
     return id;
 }
 
-static enum frame_type frame_type_of(struct jfr_reader *r, const struct record *entry)
+static enum frame_type frame_type_of(struct jfr_reader *r, const struct record *entry,
+                                     const struct record *method)
 {
-    const char *description = chars_of(r, entry, F_type);
+    const char *name = chars_of(r, entry, F_type);
+    uint64_t modifiers = r->chunk.own ? number_of(method, F_modifiers) : 0;
     for (size_t type = 0; type < FRAME_TYPE_COUNT; type++)
-        if (strcmp(description, frame_type_description(type)) == 0)
+        if (STORED_FRAME_TYPES[type].modifiers == modifiers &&
+            strcmp(name, FRAME_TYPE_NAMES[STORED_FRAME_TYPES[type].key]) == 0)
             return type;
     return FRAME_JAVA;
 }
@@ -101,7 +104,7 @@ static frame_id new_frame(struct jfr_reader *r, const struct record *entry)
         .name = string_of(r, &method, F_name),
         .signature = string_of(r, &method, F_descriptor),
         .line = line > INT32_MAX ? 0 : line,
-        .type = frame_type_of(r, entry),
+        .type = frame_type_of(r, entry, &method),
     };
     if (strcmp(profile_text(r->p, frame.signature), NO_DESCRIPTOR) == 0)
         frame.signature = 0;
@@ -134,7 +137,7 @@ static frame_id frame_of(struct jfr_reader *r, const struct record *entry)
 static stack_id new_stack(struct jfr_reader *r, const struct record *trace)
 {
     size_t depth;
-    struct cursor c = array_of(r, trace, F_frames, ENCODING_STRUCT, &depth);
+    struct cursor c = structs_of(r, trace, F_frames, &depth);
     if (depth > LIMIT_STACK_DEPTH) {
         reader_refuse(r, "has a stack deeper than the limit of %d frames", LIMIT_STACK_DEPTH);
         return 0;

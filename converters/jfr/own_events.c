@@ -154,12 +154,14 @@ static void read_histogram(struct jfr_reader *r, const struct record *e)
     method->total_ns = number_of(e, F_totalTime);
     method->max_ns = number_of(e, F_longestTime);
     memset(method->buckets, 0, sizeof method->buckets);
-    size_t floor_count;
-    size_t count_count;
-    struct cursor floors = array_of(r, e, F_bucketFloors, ENCODING_VARINT, &floor_count);
-    struct cursor counts = array_of(r, e, F_bucketCounts, ENCODING_VARINT, &count_count);
-    for (size_t i = 0; i < min_u64(floor_count, count_count); i++)
-        method->buckets[histogram_bucket(get_varint(&floors))] += get_varint(&counts);
+    for (const char *at = chars_of(r, e, F_buckets); *at;) {
+        char *end;
+        uint64_t least = strtoull(at, &end, 10);
+        if (*end != ':')
+            return;
+        method->buckets[histogram_bucket(least)] += strtoull(end + 1, &end, 10);
+        at = end;
+    }
 }
 
 static void read_span(struct jfr_reader *r, const struct record *e)
@@ -240,10 +242,10 @@ static void read_checksum(struct jfr_reader *r, const struct record *e)
 {
     size_t size_and_type = 2;
     uint64_t count = number_of(e, F_count);
-    if (e->offset != HEADER_BYTES + count + size_and_type || count > r->chunk.size)
+    if (e->offset != CHECKED_FROM + count + size_and_type || count > r->chunk.size)
         return;
     r->budget -= (int64_t)count;
-    r->checksum_failed = crc32_z(0, r->chunk.data + HEADER_BYTES, count) != number_of(e, F_value);
+    r->checksum_failed = crc32_z(0, r->chunk.data + CHECKED_FROM, count) != number_of(e, F_value);
 }
 
 const struct handler OWN_HANDLERS[] = {

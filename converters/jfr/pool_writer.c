@@ -45,13 +45,6 @@ uint64_t use_stack(struct pool_writer *pools, stack_id stack)
     return stack;
 }
 
-/* The first seven are async-profiler's, whose converter goes by the key. */
-static const uint8_t FRAME_TYPE_KEYS[FRAME_TYPE_COUNT] = {
-    [FRAME_INTERPRETED] = 0, [FRAME_C2] = 1,     [FRAME_INLINED] = 2, [FRAME_NATIVE] = 3,
-    [FRAME_CPP] = 4,         [FRAME_KERNEL] = 5, [FRAME_C1] = 6,      [FRAME_JAVA] = 7,
-    [FRAME_STUB] = 8,        [FRAME_CLASS] = 9,  [FRAME_MARK] = 10,
-};
-
 static void put_stack(struct buffer *b, struct pool_writer *pools, uint64_t key)
 {
     const struct profile *p = pools->profile;
@@ -65,7 +58,7 @@ static void put_stack(struct buffer *b, struct pool_writer *pools, uint64_t key)
         frame_id id = p->stacks.items[stack].frame;
         const struct frame *frame = &p->frames.items[id];
         use(pools, &pools->frames, id);
-        PUT_VALUES(b, id, frame->line, 0, FRAME_TYPE_KEYS[frame->type]);
+        PUT_VALUES(b, id, frame->line, 0, STORED_FRAME_TYPES[frame->type].key);
     }
 }
 
@@ -77,7 +70,8 @@ static void put_method(struct buffer *b, struct pool_writer *pools, uint64_t key
     use_class(pools, frame->owner);
     use_symbol(pools, frame->name);
     use_symbol(pools, descriptor);
-    PUT_VALUES(b, frame->owner + 1ULL, frame->name + 1ULL, descriptor + 1ULL, 0, false);
+    PUT_VALUES(b, frame->owner + 1ULL, frame->name + 1ULL, descriptor + 1ULL,
+               STORED_FRAME_TYPES[frame->type].modifiers, false);
 }
 
 static void put_class(struct buffer *b, struct pool_writer *pools, uint64_t key)
@@ -124,9 +118,9 @@ static void put_named(struct buffer *b, uint64_t key, const char *name)
 
 static void put_enums(struct buffer *b, const struct profile *p)
 {
-    PUT_VALUES(b, T_FRAME_TYPE, FRAME_TYPE_COUNT);
-    for (size_t i = 0; i < FRAME_TYPE_COUNT; i++)
-        put_named(b, FRAME_TYPE_KEYS[i], frame_type_description(i));
+    PUT_VALUES(b, T_FRAME_TYPE, FRAME_TYPE_KEYS);
+    for (size_t i = 0; i < FRAME_TYPE_KEYS; i++)
+        put_named(b, i, FRAME_TYPE_NAMES[i]);
     PUT_VALUES(b, T_THREAD_STATE, 1);
     put_named(b, STATE_RUNNABLE_KEY, "STATE_RUNNABLE");
     PUT_VALUES(b, T_ACTIVITY, ACTIVITY_COUNT);

@@ -99,9 +99,9 @@ struct constant *constant_of(const struct record *record, enum field_name name);
 /* Decodes the entry that constant_of() found. */
 void get_constant(struct jfr_reader *r, const struct record *record, enum field_name name,
                   const struct constant *constant, struct record *out);
-/* A cursor at an array's first element. *count is 0 unless the field is an array of `encoding`. */
-struct cursor array_of(struct jfr_reader *r, const struct record *record, enum field_name name,
-                       enum encoding encoding, size_t *count);
+/* A cursor at an array's first element. *count is 0 unless the field is an array of structs. */
+struct cursor structs_of(struct jfr_reader *r, const struct record *record, enum field_name name,
+                         size_t *count);
 /* A string, or a symbol or other constant that has a name. */
 string_id string_of(struct jfr_reader *r, const struct record *record, enum field_name name);
 const char *chars_of(struct jfr_reader *r, const struct record *record, enum field_name name);

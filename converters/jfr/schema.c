@@ -127,8 +127,7 @@ static const struct type TYPES[T_END] = {
         START, LONG("value", PLAIN), TEXT("name")) },
     [T_SPAN_METHOD] = { "everytick.SpanHistogram", EVENT, "Timed Method", FIELDS(
         START, KEY("method", T_SYMBOL), LONG("count", PLAIN), LONG("totalTime", NANOS),
-        LONG("longestTime", NANOS), { "bucketFloors", T_LONG, ARRAY },
-        { "bucketCounts", T_LONG, ARRAY }) },
+        LONG("longestTime", NANOS), TEXT("buckets")) },
     [T_WARNING] = { "everytick.Warning", EVENT, "Warning", FIELDS(START, TEXT("message")) },
     [T_CHECKSUM] = { "everytick.Checksum", EVENT, "CRC-32 of the Chunk So Far", FIELDS(
         START, LONG("count", BYTES), LONG("value", PLAIN)) },
@@ -252,23 +251,16 @@ void put_metadata(struct buffer *b)
     profile_free(t.strings);
 }
 
-const char *frame_type_description(enum frame_type type)
-{
-    static const char *const descriptions[FRAME_TYPE_COUNT] = {
-        [FRAME_INTERPRETED] = "Interpreted",
-        [FRAME_C1] = "C1 compiled",
-        [FRAME_C2] = "JIT compiled",
-        [FRAME_INLINED] = "Inlined",
-        [FRAME_JAVA] = "Java",
-        [FRAME_NATIVE] = "Native",
-        [FRAME_CPP] = "C++",
-        [FRAME_STUB] = "Stub",
-        [FRAME_KERNEL] = "Kernel",
-        [FRAME_CLASS] = "Class",
-        [FRAME_MARK] = "Mark",
-    };
-    return descriptions[type];
-}
+const char *const FRAME_TYPE_NAMES[FRAME_TYPE_KEYS] = {
+    "Interpreted", "JIT compiled", "Inlined", "Native", "C++", "Kernel", "C1 compiled",
+};
+
+const struct stored_frame_type STORED_FRAME_TYPES[FRAME_TYPE_COUNT] = {
+    [FRAME_INTERPRETED] = { 0, 0 }, [FRAME_C2] = { 1, 0 },         [FRAME_INLINED] = { 2, 0 },
+    [FRAME_NATIVE] = { 3, 0 },      [FRAME_CPP] = { 4, 0 },        [FRAME_KERNEL] = { 5, 0 },
+    [FRAME_C1] = { 6, 0 },          [FRAME_JAVA] = { 3, 1 << 16 }, [FRAME_STUB] = { 3, 2 << 16 },
+    [FRAME_CLASS] = { 3, 3 << 16 }, [FRAME_MARK] = { 3, 4 << 16 },
+};
 
 const char *track_kind_name(enum track_kind kind)
 {

@@ -9,7 +9,9 @@
 
 enum {
     /* Raised only when older readers would misread a file: they skip new types and fields. */
-    FORMAT_VERSION = 1
+    FORMAT_VERSION = 1,
+    /* The checksum leaves out the header's size and offsets, which depend on it. */
+    CHECKED_FROM = HEADER_START_NS,
 };
 
 /* The descriptor of a frame that has none: tools need one, and async-profiler writes this. */
@@ -66,6 +68,17 @@ enum type_id {
 /* Appends the metadata event. */
 void put_metadata(struct buffer *b);
 
-/* The names under which the model's enums are stored. */
-const char *frame_type_description(enum frame_type type);
+/*
+ * Frames have async-profiler's seven types, under its keys, because its converter fails on any
+ * other. Our further types are "Native", and told apart by bits that no JVM sets in a method.
+ */
+enum {
+    FRAME_TYPE_KEYS = 7
+};
+
+extern const char *const FRAME_TYPE_NAMES[FRAME_TYPE_KEYS];
+extern const struct stored_frame_type {
+    uint32_t key, modifiers;
+} STORED_FRAME_TYPES[FRAME_TYPE_COUNT];
+
 const char *track_kind_name(enum track_kind kind);

@@ -139,11 +139,11 @@ void get_constant(struct jfr_reader *r, const struct record *record, enum field_
     get_record(r, &c, field_of(record, name)->type, out);
 }
 
-struct cursor array_of(struct jfr_reader *r, const struct record *record, enum field_name name,
-                       enum encoding encoding, size_t *count)
+struct cursor structs_of(struct jfr_reader *r, const struct record *record, enum field_name name,
+                         size_t *count)
 {
     const struct jfr_field *field = field_of(record, name);
-    bool fits = field && field->array && field->encoding == encoding;
+    bool fits = field && field->array && field->encoding == ENCODING_STRUCT;
     struct cursor c = cursor_at(r, fits ? number_of(record, name) : r->chunk.size);
     *count = get_count(&c);
     return c;

@@ -8,6 +8,7 @@
 
 #include <endian.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <zlib.h>
 
 enum {
@@ -123,22 +124,23 @@ static void put_threads(struct chunk *c)
     w->threads.count = c->p->threads.count;
 }
 
+/* The buckets are text, "LEAST_NS:CALLS ...", because `jfr print` fails on arrays of numbers. */
 static void put_histogram(struct chunk *c, const struct span_method *m)
 {
-    struct buffer *b = &c->events;
-    size_t used = 0;
-    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
-        used += m->buckets[i] != 0;
-    size_t start = begin_event(b, T_SPAN_METHOD);
-    PUT_VALUES(b, c->now, use_symbol(&c->pools, m->name), m->count, m->total_ns, m->max_ns, used);
-    for (uint32_t i = 0; i < HISTOGRAM_BUCKETS; i++)
+    struct buffer text = { 0 };
+    for (uint32_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
+        char pair[48];
         if (m->buckets[i])
-            put_varint(b, histogram_floor(i));
-    put_varint(b, used);
-    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
-        if (m->buckets[i])
-            put_varint(b, m->buckets[i]);
-    end_event(b, start);
+            put_bytes(&text, pair,
+                      (size_t)snprintf(pair, sizeof pair, "%" PRIu64 ":%" PRIu64 " ",
+                                       histogram_floor(i), m->buckets[i]));
+    }
+    put_bytes(&text, "", 1);
+    c->events.failed |= text.failed;
+    if (!text.failed)
+        PUT_EVENT(c, T_SPAN_METHOD, (const char *)text.bytes.items, c->now,
+                  use_symbol(&c->pools, m->name), m->count, m->total_ns, m->max_ns);
+    free(text.bytes.items);
 }
 
 static void put_totals(struct chunk *c)
@@ -265,7 +267,6 @@ static void set_u64(struct buffer *b, size_t offset, uint64_t value)
     memcpy(b->bytes.items + offset, &value, sizeof value);
 }
 
-/* The checksum leaves out the header, which holds the chunk's size and so depends on it. */
 static void assemble(struct chunk *c, struct buffer *b, bool last)
 {
     uint8_t header[HEADER_BYTES] = JFR_MAGIC;
@@ -280,8 +281,13 @@ static void assemble(struct chunk *c, struct buffer *b, bool last)
     b->failed |= c->events.failed;
     if (b->failed)
         return;
-    size_t checked = b->bytes.count - HEADER_BYTES;
-    uint64_t checksum = crc32_z(0, b->bytes.items + HEADER_BYTES, checked);
+    set_u64(b, HEADER_START_NS, c->w->chunk_start);
+    set_u64(b, HEADER_DURATION_NS, c->now - ticks(c, c->w->chunk_start));
+    set_u64(b, HEADER_START_TICKS, ticks(c, c->w->chunk_start));
+    set_u64(b, HEADER_TICKS_PER_S, NS_PER_S);
+
+    size_t checked = b->bytes.count - CHECKED_FROM;
+    uint64_t checksum = crc32_z(0, b->bytes.items + CHECKED_FROM, checked);
     size_t start = begin_event(b, T_CHECKSUM);
     PUT_VALUES(b, c->now, checked, checksum);
     end_event(b, start);
@@ -289,10 +295,6 @@ static void assemble(struct chunk *c, struct buffer *b, bool last)
     set_u64(b, HEADER_SIZE, b->bytes.count);
     set_u64(b, HEADER_POOLS, pools);
     set_u64(b, HEADER_METADATA, HEADER_BYTES);
-    set_u64(b, HEADER_START_NS, c->w->chunk_start);
-    set_u64(b, HEADER_DURATION_NS, c->now - ticks(c, c->w->chunk_start));
-    set_u64(b, HEADER_START_TICKS, ticks(c, c->w->chunk_start));
-    set_u64(b, HEADER_TICKS_PER_S, NS_PER_S);
 }
 
 /* Returns 1 when the chunk filled up, so that another must follow; else 0 or -errno. */

@@ -1,0 +1,125 @@
+"""Recordings of the JDK's Flight Recorder and of async-profiler, and pprof made from them."""
+
+import gzip
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import harness
+
+# Churn for 600 ms, with event=cpu,wall=20ms,alloc=64m,lock=1ms.
+ASYNC_PROFILER = Path(__file__).parent / "data/async-profiler-4.5.jfr"
+
+
+def summary(jdk, path):
+    text = harness.run([jdk.tool("jfr"), "summary", path]).stdout
+    return {name: int(count) for name, count in re.findall(r"^ (\w+\.\w+) +(\d+) ", text, re.M)}
+
+
+def record(stage, jdk, path):
+    flags = ["-Xmx64m", "-XX:+UseG1GC",
+             f"-XX:StartFlightRecording=filename={path},settings=profile"]
+    harness.run(stage.java_command(jdk, "Churn", 1000, jvm_args=flags), cwd=path.parent)
+    return path
+
+
+@pytest.fixture(scope="module")
+def flight_recording(stage, any_jdk, tmp_path_factory):
+    return record(stage, any_jdk, tmp_path_factory.mktemp("jfr") / "churn.jfr")
+
+
+def test_a_flight_recording_has_the_counts_of_jfr_summary(stage, jdk, everytick, workdir):
+    path = record(stage, jdk, workdir / "churn.jfr")
+    counts = summary(jdk, path)
+    report = everytick.json("convert", path)
+    events = report["events"]
+    assert events["cpu"]["samples"] == counts["jdk.ExecutionSample"] > 0
+    assert events["cpu"]["interval"] == 10_000_000
+    assert events["alloc"]["samples"] == counts.get(
+        "jdk.ObjectAllocationSample",
+        counts["jdk.ObjectAllocationInNewTLAB"] + counts["jdk.ObjectAllocationOutsideTLAB"])
+    assert len(report["gc"]["pauses"]) == counts["jdk.GCPhasePause"] > 0
+    assert "System.gc()" in {pause["cause"] for pause in report["gc"]["pauses"]}
+    assert all(0 <= pause["start_ms"] <= report["recording"]["duration_ms"]
+               for pause in report["gc"]["pauses"])
+    recording = report["recording"]
+    assert (recording["command"], recording["collector"]) == ("Churn", "G1")
+    assert re.match(rf"(1\.)?{jdk.version}\b", recording["jvm"])
+    assert not recording["partial"] and not recording["warnings"]
+
+    allocations = everytick.collapsed("convert", path, "-e", "alloc", "-t")
+    assert allocations.weight(r"^\[main tid=\d+\];Churn\.main;Churn\.work;int\[\]$") > 0
+    assert "wörker 😀" in {thread["name"] for thread in report["threads"]}
+
+
+def test_windows_add_up_to_the_whole(everytick, flight_recording):
+    def total(*window):
+        return everytick.collapsed("convert", flight_recording, "-e", "alloc", *window).total
+
+    early, late = total("--to", "500ms"), total("--from", "500ms")
+    assert early > 0 and late > 0 and early + late == total()
+
+
+def test_joined_packed_and_listed_files_add_up(everytick, flight_recording):
+    def samples(*paths, **options):
+        return everytick.collapsed("convert", *paths, "-e", "cpu", **options).total
+
+    both = samples(flight_recording) + samples(ASYNC_PROFILER)
+    assert samples(flight_recording, ASYNC_PROFILER) == both
+    joined = flight_recording.read_bytes() + ASYNC_PROFILER.read_bytes()
+    assert samples("-", input=gzip.compress(joined)) == both
+
+
+def test_a_cut_flight_recording_gives_its_whole_chunks(everytick, flight_recording):
+    whole = flight_recording.read_bytes()
+    result = everytick("convert", "-", "-o", "json", input=whole + whole[:1000], status=3)
+    assert f"cut off at offset {len(whole) + 1000}" in result.stderr
+    report = json.loads(result.stdout)
+    assert report["recording"]["partial"]
+    assert report["events"] == everytick.json("convert", flight_recording)["events"]
+    nothing = everytick("convert", "-", input=whole[:1000], status=1)
+    assert "cut off at offset 1000" in nothing.stderr
+
+
+def test_async_profilers_recording_has_the_totals_of_its_own_converter(everytick):
+    totals = {event: everytick.collapsed("convert", ASYNC_PROFILER, "-e", event).total
+              for event in ("cpu", "wall", "alloc", "lock")}
+    assert totals == {"cpu": 56, "wall": 697, "alloc": 2684354560, "lock": 491018703}
+    wall = everytick.collapsed("convert", ASYNC_PROFILER, "-e", "wall", "-l")
+    assert "libjvm.so`ObjectMonitor::enter" in wall.frames
+
+
+def test_a_one_event_format_says_which_it_took(everytick):
+    result = everytick("convert", ASYNC_PROFILER, "-o", "collapsed")
+    assert "shows cpu and leaves out wall, alloc, lock" in result.stderr
+    missing = everytick("convert", ASYNC_PROFILER, "-e", "offcpu", status=1)
+    assert "no offcpu event; it has cpu, wall, alloc, lock" in missing.stderr
+
+
+def test_jfr_output_holds_only_what_was_selected(everytick):
+    selection = ["-e", "wall", "-I", "Churn.work", "--from", "100ms", "--to", "400ms"]
+    everytick("convert", ASYNC_PROFILER, *selection, "-f", "part.jfr")
+    wanted = everytick.collapsed("convert", ASYNC_PROFILER, *selection, "--total")
+    assert everytick.collapsed("convert", "part.jfr", "--total").stacks == wanted.stacks != {}
+    assert everytick.json("convert", "part.jfr")["recording"]["duration_ms"] == 300
+
+
+@pytest.mark.parametrize("event, kind, unit", [
+    ("cpu", "cpu", "ns"), ("wall", "wall", "ns"), ("lock", "lock", "ns"),
+    ("alloc", "alloc_space", "B"),
+])
+def test_go_reads_our_pprof_with_the_same_totals(everytick, workdir, event, kind, unit):
+    everytick("convert", ASYNC_PROFILER, "-e", event, "-f", "out.pprof")
+    stacks = everytick.collapsed("convert", ASYNC_PROFILER, "-e", event, "--total", "-t")
+
+    def pprof(*args):
+        command = [harness.require_tool("go"), "tool", "pprof", "-top", f"-unit={unit}", *args]
+        return harness.run([*command, "out.pprof"], cwd=workdir, env={"HOME": workdir}).stdout
+
+    top = pprof()
+    assert f"Type: {kind}\n" in top and f" of {stacks.total}{unit} total" in top
+    assert re.search(rf" {stacks.weight('Churn.work')}{unit} +[\d.]+% +Churn.work$", top, re.M)
+    worker = pprof("-tagfocus=thread=rker", "-nodefraction=0")
+    assert f"accounting for {stacks.weight('rker .* tid=')}{unit}" in worker

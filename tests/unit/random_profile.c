@@ -1,0 +1,260 @@
+#include "tests/unit/random_profile.h"
+
+#include "converters/load.h"
+#include "converters/spans.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static uint64_t below(uint64_t *seed, uint64_t limit)
+{
+    *seed = hash_mix(*seed + 1, 0x5eed);
+    return (*seed >> 8) % limit;
+}
+
+static string_id any_name(struct profile *p, uint64_t *seed)
+{
+    static const char *const names[] = {
+        "",
+        "run",
+        "java/lang/String",
+        "a/B$$Lambda/0x01",
+        "semi;colon",
+        "two\nlines",
+        "\x1b[31m",
+        "\xff\xfe",
+        "gr\xc3\xb6\xc3\x9f",
+        "</script>",
+        "[truncated]",
+        "byte[]",
+        "\xed\xa0\xbd\xed\xb8\x80",
+    };
+    return profile_string(p, names[below(seed, ARRAY_SIZE(names))]);
+}
+
+static stack_id any_stack(struct profile *p, uint64_t *seed)
+{
+    stack_id stack = (stack_id)below(seed, p->stacks.count);
+    for (uint64_t more = below(seed, 3); more; more--) {
+        struct frame frame = { .name = any_name(p, seed), .type = below(seed, FRAME_TYPE_COUNT) };
+        if (below(seed, 2)) {
+            frame.owner = any_name(p, seed);
+            frame.signature = below(seed, 2) ? profile_string(p, "(Ljava/lang/String;)V") : 0;
+            frame.line = (uint32_t)below(seed, 100000);
+        }
+        stack = profile_stack(p, stack, profile_frame(p, frame));
+    }
+    return stack;
+}
+
+static void grow_threads(struct profile *p, uint64_t *seed)
+{
+    for (int i = 0; i < 3; i++) {
+        profile_add_thread(p, (uint32_t)below(seed, 4), "same");
+        struct thread *t = &p->threads.items[1 + below(seed, p->threads.count - 1)];
+        t->name = any_name(p, seed);
+        t->is_java = below(seed, 2);
+        t->java_id = below(seed, 3);
+        t->has_totals = true;
+        t->cpu_ns += below(seed, NS_PER_S);
+        t->blocked_ns += below(seed, NS_PER_S);
+        t->runqueue_ns += below(seed, NS_PER_S);
+    }
+}
+
+static void grow_track(struct profile *p, uint64_t *seed, struct track *track, size_t events)
+{
+    track->engine = profile_string(p, "perf");
+    track->interval = NS_PER_MS;
+    struct accounting *a = &track->accounting;
+    a->known = true;
+    a->lost[below(seed, LOSS_COUNT)] += below(seed, 9);
+    a->walk_errors[below(seed, WALK_ERROR_COUNT)].seen += below(seed, 9);
+    a->walk_errors[below(seed, WALK_ERROR_COUNT)].recovered += below(seed, 9);
+    uint64_t *totals[] = { &a->incomplete, &a->coarse,         &a->compared,
+                           &a->disagreed,  &a->process_cpu_ns, &a->raised_interval };
+    for (size_t i = 0; i < ARRAY_SIZE(totals); i++)
+        *totals[i] += below(seed, 1000);
+    while (events--) {
+        struct event e = { .time = p->end - below(seed, NS_PER_S + NS_PER_MS) };
+        e.duration = below(seed, 2) * below(seed, 50 * NS_PER_MS);
+        e.weight = below(seed, 2) ? e.duration : below(seed, 3) * NS_PER_MS;
+        e.count = 1 + (below(seed, 4) == 0);
+        e.thread = (thread_id)below(seed, p->threads.count);
+        e.stack = any_stack(p, seed);
+        e.activity = (uint8_t)below(seed, ACTIVITY_COUNT);
+        if (below(seed, 5) == 0) {
+            e.waker = (thread_id)below(seed, p->threads.count);
+            e.waker_stack = any_stack(p, seed);
+        }
+        profile_add_event(p, track, &e);
+    }
+}
+
+static void grow_spans(struct profile *p, uint64_t *seed)
+{
+    struct span span = { .time = p->end - NS_PER_S,
+                         .duration = below(seed, NS_PER_S),
+                         .weight = 3 };
+    span.method = (uint32_t)profile_span_method(p, below(seed, 2) ? "a.B.get" : "a.B.put");
+    span.thread = (thread_id)below(seed, p->threads.count);
+    span.virtual_thread = below(seed, 2);
+    struct span_method *method = &p->spans->methods.items[span.method];
+    method->count += span.weight;
+    method->total_ns += span.weight * span.duration;
+    method->max_ns = max_u64(method->max_ns, span.duration);
+    method->buckets[histogram_bucket(span.duration)] += span.weight;
+    p->spans->lost += below(seed, 2);
+    profile_add_span(p, &span);
+    profile_add_unmount(p, &(struct unmount){ span.time, span.duration / 2, 1, span.thread, 1,
+                                              any_stack(p, seed) });
+}
+
+void random_profile_grow(struct profile *p, uint64_t *seed, size_t events)
+{
+    static const char *const tracks[] = {
+        "cpu", "wall", "offcpu", "alloc", "live", "lock", "cycles"
+    };
+    if (!p->start) {
+        p->start = p->end = 1772366400 * NS_PER_S + below(seed, NS_PER_S);
+        p->pid = 41;
+        p->jvm = profile_string(p, "21.0.10");
+        p->command = any_name(p, seed);
+        p->collector = any_name(p, seed);
+        p->walker = any_name(p, seed);
+    }
+    p->end += NS_PER_S;
+    grow_threads(p, seed);
+    for (size_t i = 0; i < ARRAY_SIZE(tracks); i++) {
+        enum track_kind kind = below(seed, ARRAY_SIZE(tracks));
+        grow_track(p, seed, profile_track(p, kind, tracks[kind]), events / ARRAY_SIZE(tracks));
+    }
+    for (int i = 0; i < 3; i++) {
+        grow_spans(p, seed);
+        struct gc_pause pause = { .time = p->end - below(seed, NS_PER_S), .duration = NS_PER_MS };
+        pause.cause = any_name(p, seed);
+        profile_add_pause(p, pause);
+    }
+    p->safepoints.known = true;
+    p->safepoints.count++;
+    p->safepoints.sync_ns += below(seed, NS_PER_MS);
+    p->safepoints.other_ns += below(seed, NS_PER_MS);
+    const char *counter = below(seed, 2) ? "cycles" : "instructions";
+    profile_set_counter(p, counter, below(seed, UINT64_MAX));
+    profile_warn(p, "%s", profile_text(p, any_name(p, seed)));
+}
+
+#define DUMP(out, ...)                                                                             \
+    dump_numbers(out, (uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ }) / 8)
+
+static void dump_numbers(FILE *out, const uint64_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        fprintf(out, " %" PRIu64, numbers[i]);
+    fputc('\n', out);
+}
+
+static void dump_stack(FILE *out, const struct profile *p, stack_id stack)
+{
+    for (; stack; stack = p->stacks.items[stack].parent) {
+        const struct frame *f = &p->frames.items[p->stacks.items[stack].frame];
+        fprintf(out, "<%s,%s,%s,%u,%u>", profile_text(p, f->owner), profile_text(p, f->name),
+                profile_text(p, f->signature), f->line, f->type);
+    }
+    fputc('|', out);
+}
+
+static void dump_track(FILE *out, const struct profile *p, const struct track *t)
+{
+    const struct accounting *a = &t->accounting;
+    fprintf(out, "track %s %s", profile_text(p, t->name), profile_text(p, t->engine));
+    DUMP(out, t->kind, t->interval, a->known, a->incomplete, a->coarse, a->compared, a->disagreed,
+         a->process_cpu_ns, a->raised_interval);
+    dump_numbers(out, a->lost, LOSS_COUNT);
+    for (size_t i = 0; i < WALK_ERROR_COUNT; i++)
+        DUMP(out, a->walk_errors[i].seen, a->walk_errors[i].recovered);
+    for (size_t i = 0; i < t->events.count; i++) {
+        const struct event *e = &t->events.items[i];
+        dump_stack(out, p, e->stack);
+        dump_stack(out, p, e->waker_stack);
+        DUMP(out, e->time, e->duration, e->weight, e->count, e->thread, e->waker, e->activity);
+    }
+}
+
+static void dump_spans(FILE *out, const struct profile *p)
+{
+    for (size_t i = 0; i < p->spans->methods.count; i++) {
+        const struct span_method *m = &p->spans->methods.items[i];
+        fputs(profile_text(p, m->name), out);
+        DUMP(out, m->count, m->total_ns, m->max_ns);
+        dump_numbers(out, m->buckets, HISTOGRAM_BUCKETS);
+    }
+    for (size_t i = 0; i < p->spans->kept.count; i++) {
+        const struct span *s = &p->spans->kept.items[i];
+        DUMP(out, s->time, s->duration, s->virtual_thread, s->method, s->thread, s->weight);
+    }
+    for (size_t i = 0; i < p->spans->unmounts.count; i++) {
+        const struct unmount *u = &p->spans->unmounts.items[i];
+        dump_stack(out, p, u->stack);
+        DUMP(out, u->time, u->duration, u->virtual_thread, u->left, u->resumed);
+    }
+}
+
+char *profile_dump(const struct profile *p)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    fprintf(out, "%s,%s,%s,%s", profile_text(p, p->command), profile_text(p, p->jvm),
+            profile_text(p, p->collector), profile_text(p, p->walker));
+    DUMP(out, p->pid, p->start, p->end, p->partial, p->safepoints.known, p->safepoints.count,
+         p->safepoints.sync_ns, p->safepoints.other_ns, p->spans->lost);
+    for (size_t i = 0; i < p->warnings.count; i++)
+        fprintf(out, "warning %s\n", profile_text(p, p->warnings.items[i]));
+    for (size_t i = 0; i < p->threads.count; i++) {
+        const struct thread *t = &p->threads.items[i];
+        fputs(profile_text(p, t->name), out);
+        DUMP(out, t->tid, t->java_id, t->is_java, t->has_totals, t->cpu_ns, t->blocked_ns,
+             t->runqueue_ns);
+    }
+    for (size_t i = 0; i < p->track_count; i++)
+        dump_track(out, p, &p->tracks[i]);
+    for (size_t i = 0; i < p->pauses.count; i++) {
+        fputs(profile_text(p, p->pauses.items[i].cause), out);
+        DUMP(out, p->pauses.items[i].time, p->pauses.items[i].duration);
+    }
+    for (size_t i = 0; i < p->counters.count; i++) {
+        fputs(profile_text(p, p->counters.items[i].name), out);
+        DUMP(out, p->counters.items[i].value);
+    }
+    dump_spans(out, p);
+    fclose(out);
+    return text;
+}
+
+char *profile_report(struct profile *p, enum output_format format, const struct options *options,
+                     size_t *size)
+{
+    char *bytes;
+    size_t length;
+    struct error err;
+    FILE *out = open_memstream(&bytes, &length);
+    if (output_write(p, format, options, out, &err) < 0) {
+        fprintf(stderr, "%s\n", err.message);
+        abort();
+    }
+    fclose(out);
+    if (size)
+        *size = length;
+    return bytes;
+}
+
+int profile_from_bytes(const void *bytes, size_t size, struct profile **out, struct error *err)
+{
+    int fd = memfd_create("input", 0);
+    if (fd < 0 || pwrite(fd, bytes, size, 0) != (ssize_t)size)
+        abort();
+    return profile_load_fd(fd, "input", out, err);
+}
