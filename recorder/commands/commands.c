@@ -31,6 +31,9 @@ static const struct command COMMANDS[] = {
     { "diff", command_diff, SCOPE_DIFF, 2, 2, "BEFORE AFTER", "compare two profiles" },
     { "explain", command_explain, SCOPE_EXPLAIN, 1, SIZE_MAX, "IN",
       "where the time went, in words" },
+    { "doctor", command_doctor, SCOPE_PLAIN, 0, 1, "[PID]",
+      "what works here, and how to fix the rest" },
+    { "list", command_list, SCOPE_PLAIN, 0, 1, "[PID]", "the events, and the running JVMs" },
     { LAUNCH_COMMAND, command_serve_agent, SCOPE_PLAIN, 1, 1, "OPTIONS", NULL },
     { 0 },
 };

@@ -41,5 +41,7 @@ int command_dump(int argc, char **argv);
 int command_stop(int argc, char **argv);
 int command_convert(int argc, char **argv);
 int command_diff(int argc, char **argv);
+int command_doctor(int argc, char **argv);
+int command_list(int argc, char **argv);
 int command_serve_agent(int argc, char **argv);
 int command_explain(int argc, char **argv);
