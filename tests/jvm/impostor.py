@@ -1,0 +1,34 @@
+"""Looks like a started JVM from outside: impostor.py ON_SIGQUIT LIBRARY...
+
+It maps each library, an empty file in the current folder. SIGQUIT is left "fatal", or makes it
+print QUIT and "exit" or "stay". It ends with its input.
+"""
+
+import mmap
+import os
+import signal
+import sys
+import threading
+from pathlib import Path
+
+
+def on_quit(*_):
+    print("QUIT", flush=True)
+    if sys.argv[1] == "exit":
+        os._exit(0)
+
+
+def map_as_code(name):
+    Path(name).write_bytes(bytes(4096))
+    with open(name, "rb") as file:
+        return mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_EXEC)
+
+
+signal.signal(signal.SIGQUIT, signal.SIG_DFL if sys.argv[1] == "fatal" else on_quit)
+mappings = [map_as_code(name) for name in sys.argv[2:]]
+for thread_name in ("VM Periodic Task", "Service Thread"):
+    thread = threading.Thread(target=threading.Event().wait, daemon=True)
+    thread.start()
+    Path(f"/proc/self/task/{thread.native_id}/comm").write_text(thread_name)
+print("READY", flush=True)
+sys.stdin.read()
