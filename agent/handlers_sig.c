@@ -80,8 +80,8 @@ static enum walk_end reconcile(struct capture *c, const struct thread_entry *ent
     enum asgct_verdict verdict = end == WALK_WHOLE ? asgct_compare(w, &trace) : ASGCT_UNNAMED;
     if (verdict == ASGCT_SAME || verdict == ASGCT_DIFFERENT)
         record->flags |= STACK_COMPARED | (verdict == ASGCT_DIFFERENT ? STACK_DISAGREED : 0);
-    if (verdict == ASGCT_CUT_SHORT) {
-        record->asgct = STACK_ASGCT_CUT_SHORT;
+    if (verdict == ASGCT_CUT_SHORT || verdict == ASGCT_MISPLACED) {
+        record->asgct = verdict == ASGCT_CUT_SHORT ? STACK_ASGCT_CUT_SHORT : STACK_ASGCT_MISPLACED;
         record->flags |= as_it_is ? 0 : STACK_RECOVERED;
     }
     if (!as_it_is || verdict == ASGCT_SAME)

@@ -190,6 +190,7 @@ enum stack_descriptor {
 enum {
     STACK_ASGCT_FAULT = 11,
     STACK_ASGCT_CUT_SHORT = 12,
+    STACK_ASGCT_MISPLACED = 13,
     STACK_ASGCT_FINE = 255
 };
 

@@ -116,6 +116,7 @@ static void describe_walks(const struct notes *n)
         [WALK_SAFEPOINT] = "the thread was at a safepoint",
         [WALK_FAULT] = "the call crashed, and was caught",
         [WALK_CUT_SHORT] = "the call gave part of a stack as the whole",
+        [WALK_MISPLACED] = "under a stub, the call named the wrong inlined methods",
     };
     const struct accounting *a = n->accounting;
     double share = percent_of(a->incomplete, n->sums.samples);

@@ -296,6 +296,7 @@ const char *walk_error_name(enum walk_error error)
         [WALK_SAFEPOINT] = "ticks_safepoint",
         [WALK_FAULT] = "asgct_fault",
         [WALK_CUT_SHORT] = "asgct_truncated",
+        [WALK_MISPLACED] = "asgct_misplaced",
     };
     return names[(size_t)error < WALK_ERROR_COUNT ? error : WALK_UNKNOWN_STATE];
 }

@@ -114,6 +114,7 @@ enum walk_error {
     WALK_SAFEPOINT,
     WALK_FAULT,     /* "asgct_fault": it crashed, and the guard caught that */
     WALK_CUT_SHORT, /* "asgct_truncated": it passed off part of a stack as the whole */
+    WALK_MISPLACED, /* "asgct_misplaced": it named the methods inlined after a call, not at it */
     WALK_ERROR_COUNT
 };
 

@@ -20,8 +20,11 @@ typedef void asgct_function(struct asgct_trace *trace, jint depth, void *ucontex
 
 enum asgct_verdict {
     ASGCT_SAME,
-    ASGCT_UNNAMED,   /* as deep, but some of its methods have no ids to compare */
+    ASGCT_UNNAMED,   /* some of its methods have no ids to compare */
     ASGCT_CUT_SHORT, /* it stopped before the thread's root */
+    /* The same frames, but under a stub it takes the entry after the call for the call's own, and
+     * so names the inlined methods of whatever code comes next. */
+    ASGCT_MISPLACED,
     ASGCT_DIFFERENT,
 };
 

@@ -11,6 +11,21 @@ uintptr_t asgct_last_method(const struct walk *w, const struct asgct_trace *trac
     return method_of(w, &trace->frames[trace->count - 1]);
 }
 
+/* Whether the two differ only in what is inlined in their first compiled frame. */
+static bool same_below_inlining(const struct walk *w, const struct asgct_trace *trace)
+{
+    jint callers = (jint)(w->at.chain.depth - w->at.first.depth);
+    if (!w->at.first_nmethod || trace->count <= callers)
+        return false;
+    const struct asgct_frame *first = &trace->frames[trace->count - callers - 1];
+    struct chain chain = w->at.first;
+    for (jint i = 1; i <= callers; i++)
+        chain = chain_join(chain, chain_of(method_of(w, first + i)));
+    return chain.hash == w->at.chain.hash &&
+           method_of(w, first) ==
+               peek_field(&w->namer.mem, w->at.first_nmethod, w->namer.vm->nmethod.method);
+}
+
 enum asgct_verdict asgct_compare(const struct walk *w, const struct asgct_trace *trace)
 {
     struct chain chain = { 0 };
@@ -20,10 +35,12 @@ enum asgct_verdict asgct_compare(const struct walk *w, const struct asgct_trace 
         named &= method != 0;
         chain = chain_join(chain, chain_of(method));
     }
-    if (chain.depth == w->at.chain.depth && !named)
+    if (!named)
         return ASGCT_UNNAMED;
     if (chain.depth == w->at.chain.depth && chain.hash == w->at.chain.hash)
         return ASGCT_SAME;
+    if (same_below_inlining(w, trace))
+        return ASGCT_MISPLACED;
     bool short_of_root =
         chain.depth < w->at.chain.depth && asgct_last_method(w, trace) != walk_last_method(w);
     return short_of_root ? ASGCT_CUT_SHORT : ASGCT_DIFFERENT;

@@ -100,6 +100,8 @@ SIGNAL_SAFE bool names_known_site(const struct namer *n, uintptr_t nmethod, uint
 /* The site of an entry; with no entry, that of the method alone. False when it is unreadable. */
 SIGNAL_SAFE bool names_site(const struct namer *n, uintptr_t nmethod, struct pc_desc desc,
                             struct site *out);
+/* Whether it has debug information between its safepoints. */
+SIGNAL_SAFE bool names_is_precise(const struct namer *n, uintptr_t nmethod);
 /* Notes a compilation that ended while the JVM was recording between safepoints. */
 SIGNAL_SAFE void precision_mark(struct precision *precision, uint32_t compile_id);
 /* Empties the sets. Walks may be under way. */

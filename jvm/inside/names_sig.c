@@ -170,8 +170,10 @@ void precision_mark(struct precision *precision, uint32_t compile_id)
 }
 
 /* Code can run before it is reported, so whatever is newer than all reports counts too. */
-static bool is_precise(struct precision *precision, uint32_t compile_id)
+bool names_is_precise(const struct namer *n, uintptr_t nmethod)
 {
+    struct precision *precision = n->names->precision;
+    uint32_t compile_id = peek_field(&n->mem, nmethod, n->vm->nmethod.compile_id);
     uint32_t newest = atomic_load(&precision->newest);
     uint8_t reported = atomic_load(&precision->reported[compile_id % PRECISE_BITS / 8]);
     return precision->all || (newest != 0 && compile_id > newest) ||
@@ -208,7 +210,7 @@ bool names_site(const struct namer *n, uintptr_t nmethod, struct pc_desc desc, s
     *record = (struct stream_site){ .id = out->id };
     record->level = peek_field(&n->mem, nmethod, vm->nmethod.level);
     record->coarse =
-        record->level != 0 && !is_precise(n->names->precision, out->id >> SITE_OFFSET_BITS);
+        record->level != 0 && !names_is_precise(n, nmethod);
     bool whole = true;
     for (size_t i = 0; i < count; i++) {
         struct method_info method;

@@ -34,6 +34,8 @@ struct anchor {
 struct walk_progress {
     uint32_t count; /* of stream frames */
     struct chain chain;
+    struct chain first; /* of the innermost Java frame, with what is inlined in it */
+    uintptr_t first_nmethod; /* that frame's, if it is compiled and has called other code */
     uintptr_t last_method, last_nmethod; /* the outermost Java frame so far: one is 0 */
 };
 

@@ -98,6 +98,10 @@ bool add_interpreted(struct walk *w, struct regs *regs, uintptr_t live_bcp)
 
 static bool add_known_site(struct walk *w, uintptr_t nmethod, const struct site *site)
 {
+    if (w->at.chain.depth == 0) {
+        w->at.first = site->chain;
+        w->at.first_nmethod = w->at.count > 0 ? nmethod : 0;
+    }
     w->at.chain = chain_join(w->at.chain, site->chain);
     w->at.last_nmethod = nmethod;
     return walk_push(w, stream_frame(STREAM_FRAME_SITE, site->id));
@@ -142,6 +146,9 @@ static bool add_compiled(struct walk *w, struct blob blob, const struct regs *re
         desc = nmethod_find_pc(n->vm, &n->mem, blob.address, pc);
     /* Calls that cannot reach a safepoint have no entry of their own. */
     bool is_return = pc != 0 && (desc.pc == pc || follows_call(&n->mem, pc));
+    /* Without an entry for each instruction, the next one may be of quite another method. */
+    if (desc.pc != pc && !names_is_precise(n, blob.address))
+        desc = (struct pc_desc){ 0 };
     return (is_return || arrival == ARRIVAL_TRUSTED) && add_site(w, blob.address, desc);
 }
 

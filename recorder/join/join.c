@@ -13,7 +13,7 @@ enum {
     MAX_NAMED_RECORD = 4096
 };
 
-_Static_assert(STACK_ASGCT_FAULT == (int)WALK_FAULT && STACK_ASGCT_CUT_SHORT == (int)WALK_CUT_SHORT,
+_Static_assert(STACK_ASGCT_FAULT == (int)WALK_FAULT && STACK_ASGCT_MISPLACED == (int)WALK_MISPLACED,
                "the stream and the profile number the walk errors alike");
 _Static_assert((int)KERNEL_MAX_SOURCES == (int)MAX_EVENTS, "a source is an event");
 
