@@ -58,6 +58,10 @@ void perf_data_find(const struct vmstructs *vs, struct perf_data *out)
     out->safepoint_ticks = find_number(prologue, "sun.rt.safepointTime");
     out->sync_ticks = find_number(prologue, "sun.rt.safepointSyncTime");
     out->ticks_per_second = find_number(prologue, "sun.os.hrt.frequency");
+    /* That counter is only made after VMInit. On Linux, ticks are nanoseconds. */
+    static const int64_t NANOSECOND_TICKS = NS_PER_S;
+    if (!out->ticks_per_second)
+        out->ticks_per_second = &NANOSECOND_TICKS;
     out->cause = find_text(prologue, "sun.gc.cause");
     out->last_cause = find_text(prologue, "sun.gc.lastCause");
 }
