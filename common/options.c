@@ -48,6 +48,14 @@ enum output_format options_format(const struct options *options)
     return OUTPUT_TEXT;
 }
 
+bool options_shape_report(const struct options *options)
+{
+    const struct report_options *r = &options->report;
+    return r->threads || r->annotate || r->total || r->simple || r->signatures || r->libraries ||
+           r->lines || r->dots || r->normalize || r->reverse || r->include.count ||
+           r->exclude.count || r->from.base || r->to.base || r->title || r->requests;
+}
+
 /* `value` is NULL when none was given. */
 static int apply(struct option_parser *parser, const struct option_spec *spec, const char *value)
 {

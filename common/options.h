@@ -122,5 +122,7 @@ MUST_CHECK int options_parse(enum option_scope scope, int argc, char **argv, str
                              struct error *err);
 /* Parses "start,event=cpu+wall,file=x", cutting `text` up in place. Returns 0 or -EINVAL. */
 MUST_CHECK int options_parse_agent(char *text, struct options *out, struct error *err);
+/* Whether any option was given that filters, shapes or names what a report shows. */
+bool options_shape_report(const struct options *options);
 /* The format that -o names, or else the file's extension, or else text. */
 enum output_format options_format(const struct options *options);

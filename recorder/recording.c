@@ -9,8 +9,7 @@
 #include <unistd.h>
 
 enum {
-    /* A JFR recording of set length keeps so many in memory, to be explained at its end. */
-    EXPLAINED_EVENTS = 1000000
+    MAX_KEPT_EVENTS = 1000000
 };
 
 static int open_output(struct recording *r, struct error *err)
@@ -65,8 +64,8 @@ static void note_new_file(struct recording *r)
 static void write_file(struct recording *r, bool last)
 {
     bool was_on_disk = r->file.on_disk;
-    bool forget = !r->options->duration_ns || r->options->loop_ns || r->file.forgot ||
-                  recording_file_events(&r->file) > EXPLAINED_EVENTS;
+    bool forget =
+        !r->keeps_events || r->file.forgot || recording_file_events(&r->file) > MAX_KEPT_EVENTS;
     r->write_failure = last ? recording_file_finish(&r->file, r->options, &r->failure)
                             : recording_file_chunk(&r->file, false, forget, &r->failure);
     if (r->file.on_disk && !was_on_disk)
@@ -145,15 +144,19 @@ int recording_finish(struct recording *r, struct error *err)
     /* A reader that has closed its pipe has seen enough. */
     if (r->write_failure && r->write_failure != -EPIPE)
         recording_file_rescue(&r->file, &r->failure);
-    session_free(r->session);
-    r->session = NULL;
     *err = r->failure;
     return r->write_failure;
 }
 
-void recording_close(struct recording *r)
+void recording_release(struct recording *r)
 {
     session_free(r->session);
+    r->session = NULL;
+}
+
+void recording_close(struct recording *r)
+{
+    recording_release(r);
     recording_file_close(&r->file);
     for (size_t i = 0; i < r->kept.count; i++)
         free(r->kept.items[i]);

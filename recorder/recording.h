@@ -1,7 +1,7 @@
 /*
  * A session and its files, whichever way it was started.
  *
- *     recording_open, _start, _step until it is false, _finish, _close
+ *     recording_open, _start, _step until it is false, _finish, _release, _close
  */
 #pragma once
 
@@ -14,11 +14,12 @@ enum {
     MAX_EVENTS_IN_MEMORY = 20000000,
 };
 
-/* Callers only read it. */
+/* Callers only read it, but for `keeps_events`. */
 struct recording {
     const struct options *options;
     uint32_t pid;
     struct recording_file file; /* the current one, in a loop */
+    bool keeps_events;          /* a JFR recording also stays in memory, while it is small */
     struct session *session;
     enum session_state state;
     uint64_t started, next_chunk, next_file; /* monotonic */
@@ -42,6 +43,8 @@ MUST_CHECK int recording_start(struct recording *r, const struct process *jvm, c
 bool recording_step(struct recording *r);
 /* A descriptor from which the current file's part can be read as JFR, or -errno. */
 MUST_CHECK int recording_snapshot(struct recording *r, struct error *err);
-/* Stops, writes the output and lets the JVM go. On failure, `err` says what could be saved. */
+/* Stops, and writes the output. On failure, `err` says what could be saved. */
 MUST_CHECK int recording_finish(struct recording *r, struct error *err);
+/* Lets an exiting JVM go. The profile stays. */
+void recording_release(struct recording *r);
 void recording_close(struct recording *r);

@@ -1,5 +1,7 @@
 #include "native/perf/events.h"
 
+#include "common/suggest.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/mount.h>
@@ -150,8 +152,13 @@ int perf_event_parse(const char *name, struct perf_event *out, struct error *err
     if (!find_named(name, length, out)) {
         if (name[length] == ':')
             return find_tracepoint(name, out, err);
-        return error_say(err, -ENOENT, "unknown event '%s'; `everytick list` shows the events",
-                         name);
+        struct suggestion near = { .typed = name };
+        for (size_t i = 0; i < ARRAY_SIZE(NAMED); i++)
+            suggestion_consider(&near, NAMED[i].name);
+        (void)error_say(err, 0, "unknown event '%s'", name);
+        if (!suggestion_append(&near, "", err))
+            (void)error_say(err, 0, "%s; `everytick list` shows the events", err->message);
+        return -ENOENT;
     }
     for (const char *c = name + length + (name[length] == ':'); *c; c++) {
         if (*c == 'p' && out->precise < MOST_PRECISE)

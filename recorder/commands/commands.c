@@ -73,11 +73,10 @@ int command_fail(const struct error *err)
     return STATUS_FAILED;
 }
 
-size_t command_warn(const struct profile *p, size_t first)
+void command_warn(const struct profile *p)
 {
-    for (size_t i = first; i < p->warnings.count; i++)
+    for (size_t i = 0; i < p->warnings.count; i++)
         command_say("warning: %s", profile_text(p, p->warnings.items[i]));
-    return p->warnings.count;
 }
 
 void command_explain_briefly(struct profile *p, const struct options *options)

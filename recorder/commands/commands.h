@@ -27,8 +27,8 @@ PRINTF_LIKE(1, 2) void command_say(const char *format, ...);
 bool command_suggest(const char *word, struct error *err);
 /* Prints the error, and returns STATUS_FAILED. */
 int command_fail(const struct error *err);
-/* Prints the profile's warnings from number `first` on, and returns how many it has. */
-size_t command_warn(const struct profile *p, size_t first);
+/* Prints the profile's warnings on standard error. */
+void command_warn(const struct profile *p);
 /* Prints the few lines of findings that follow a recording, on standard error. */
 void command_explain_briefly(struct profile *p, const struct options *options);
 

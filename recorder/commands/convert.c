@@ -31,7 +31,7 @@ int command_convert(int argc, char **argv)
     if (convert(p, &options, &err) < 0) {
         status = command_fail(&err);
     } else {
-        command_warn(p, 0);
+        command_warn(p);
         status = p->partial ? STATUS_PARTIAL : STATUS_DONE;
     }
     profile_free(p);

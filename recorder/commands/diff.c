@@ -50,8 +50,8 @@ int command_diff(int argc, char **argv)
         compare(before, after, &options, &err) < 0) {
         status = command_fail(&err);
     } else {
-        command_warn(before.profile, 0);
-        command_warn(after.profile, 0);
+        command_warn(before.profile);
+        command_warn(after.profile);
         status = before.profile->partial || after.profile->partial ? STATUS_PARTIAL : STATUS_DONE;
     }
     profile_free(before.profile);

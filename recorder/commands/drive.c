@@ -41,6 +41,38 @@ bool drive_interrupted(void)
     return interruptions > 0;
 }
 
+static void show_new_warnings(struct drive *drive)
+{
+    const struct profile *p = drive->recording.file.profile;
+    for (size_t i = 0; i < p->warnings.count; i++) {
+        const char *text = profile_text(p, p->warnings.items[i]);
+        uint64_t hash = 0;
+        for (const char *c = text; *c; c++)
+            hash = hash_mix(hash, (unsigned char)*c);
+        size_t at = 0;
+        while (at < drive->warned_count && drive->warned[at] != hash)
+            at++;
+        if (at < drive->warned_count || at == ARRAY_SIZE(drive->warned))
+            continue;
+        drive->warned[drive->warned_count++] = hash;
+        command_say("warning: %s", text);
+        if (drive->warned_count == ARRAY_SIZE(drive->warned))
+            command_say("further warnings are only in the output");
+    }
+}
+
+/* What is better known now than at the end, when the report is made. */
+static void warn_of_options(const struct options *options)
+{
+    const char *requests = options->report.requests;
+    if (options_format(options) == OUTPUT_JFR && options_shape_report(options))
+        command_say("warning: a JFR recording keeps every sample as it is; give the options for "
+                    "the report to 'everytick convert'");
+    else if (requests && access(requests, R_OK) != 0)
+        command_say("warning: cannot read %s yet; it must be there when the recording ends",
+                    requests);
+}
+
 static int start(struct drive *drive, int agent_fd, struct error *err)
 {
     if (drive_interrupted()) {
@@ -50,9 +82,13 @@ static int start(struct drive *drive, int agent_fd, struct error *err)
     struct jvm_description jvm;
     jvm_describe(&drive->jvm, &jvm);
     (void)snprintf(drive->name, sizeof drive->name, "%s", jvm.main_class);
-    int rc = recording_start(&drive->recording, &drive->jvm, drive->name, agent_fd, err);
-    if (rc == 0)
-        drive->warnings_shown = command_warn(drive->recording.file.profile, 0);
+    struct recording *r = &drive->recording;
+    r->keeps_events = drive->explains && !r->options->loop_ns;
+    int rc = recording_start(r, &drive->jvm, drive->name, agent_fd, err);
+    if (rc == 0) {
+        warn_of_options(r->options);
+        show_new_warnings(drive);
+    }
     return rc;
 }
 
@@ -145,9 +181,7 @@ static int record(struct drive *drive, enum control_request *request)
     struct recording *r = &drive->recording;
     int stopper = -1;
     while (stopper < 0 && !drive_interrupted() && recording_step(r)) {
-        /* Each file of a loop repeats the warnings. */
-        if (r->file.profile->warnings.count > drive->warnings_shown)
-            drive->warnings_shown = command_warn(r->file.profile, drive->warnings_shown);
+        show_new_warnings(drive);
         if (drive->shows_progress) {
             struct error line;
             describe_progress(drive, &line);
@@ -188,13 +222,14 @@ static void explain(const struct recording *r)
         command_explain_briefly(r->file.profile, r->options);
 }
 
-/* Whoever is answered may start the next recording at once, so the socket goes first. */
+/* Whoever is answered may start the next recording at once, so the socket and JVM go first. */
 static void hand_over(struct drive *drive, int stopper, enum control_request request,
                       struct control_reply *reply)
 {
     if (stopper < 0 && reply->status == STATUS_FAILED && drive->control.folder_fd >= 0)
         control_leave_note(&drive->control, &reply->text);
     control_close(&drive->control);
+    recording_release(&drive->recording);
     if (stopper < 0)
         return;
     int fd = -1;
@@ -220,12 +255,12 @@ int drive_to_end(struct drive *drive)
         reply.status = r->file.profile->partial ? STATUS_PARTIAL : STATUS_DONE;
     if (rc == 0)
         describe_result(drive, length, r->samples, &reply.text);
-    command_warn(r->file.profile, drive->warnings_shown);
+    show_new_warnings(drive);
     if (reply.text.message[0] && rc != -EPIPE)
         command_say("%s", reply.text.message);
+    hand_over(drive, stopper, request, &reply);
     if (rc == 0 && drive->explains)
         explain(r);
-    hand_over(drive, stopper, request, &reply);
     return reply.status;
 }
 

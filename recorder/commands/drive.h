@@ -12,7 +12,9 @@ struct drive {
     bool spooled;           /* the file is the control folder's, and waits for `stop` */
     bool shows_progress;
     bool explains;
-    size_t warnings_shown;
+    /* Hashes of the warnings printed, since each file of a loop repeats them. */
+    uint64_t warned[64];
+    size_t warned_count;
 };
 
 /* From now on SIGINT, SIGTERM and SIGHUP end the recording. The third ends the process. */

@@ -21,8 +21,8 @@ struct client {
 
 static int refuse_unrecorded(pid_t pid)
 {
-    command_say("process %d has no background recording that you can reach; 'everytick start %d' "
-                "begins one",
+    command_say("process %d has no background recording that you can reach; one that had a file "
+                "wrote it as it ended, and 'everytick start %d' begins another",
                 pid, pid);
     return STATUS_FAILED;
 }
@@ -62,7 +62,7 @@ static int write_report(struct client *c, int fd, bool still_running)
     int rc = c->options.depth_given ? profile_truncate(p, c->options.depth, &err) : 0;
     if (rc == 0)
         rc = output_file_write(c->output, p, &c->options, &err);
-    command_warn(p, 0);
+    command_warn(p);
     if (rc < 0)
         status = command_fail(&err);
     else if (!c->options.quiet && output_file_is_regular(c->output))
@@ -90,7 +90,9 @@ static int fetch(struct client *c)
     const struct options *o = &c->options;
     enum control_request request = CONTROL_DUMP;
     if (c->stops)
-        request = o->file || o->format ? CONTROL_STOP_AND_DUMP : CONTROL_STOP;
+        request = o->file || o->format || o->event_count || options_shape_report(o)
+                      ? CONTROL_STOP_AND_DUMP
+                      : CONTROL_STOP;
     struct error err;
     struct control_reply reply;
     int fd = -1;

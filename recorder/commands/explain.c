@@ -72,7 +72,7 @@ int command_explain(int argc, char **argv)
     struct error err;
     if (profile_load(options.operands, options.operand_count, &p, &err) < 0)
         return command_fail(&err);
-    command_warn(p, 0);
+    command_warn(p);
     status = p->partial ? STATUS_PARTIAL : STATUS_DONE;
     if (explain(p, &options, &err) < 0)
         status = command_fail(&err);

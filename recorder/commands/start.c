@@ -24,8 +24,10 @@ static void silence(int last)
 /* Has the recording written to the control folder, where `stop` finds it even after a crash. */
 static void use_spool(struct drive *drive, struct options *options, struct control_file *spool)
 {
-    if (options->format != OUTPUT_BY_EXTENSION)
-        command_say("warning: with no file here, -o has no effect; give it to dump or stop");
+    if (options->format != OUTPUT_BY_EXTENSION || options_shape_report(options))
+        command_say("warning: without -f, the options for the report have no effect here; give "
+                    "them to dump or stop");
+    options->report = (struct report_options){ 0 };
     *spool = control_file(&drive->control, "jfr");
     options->file = spool->path;
     options->format = OUTPUT_JFR;

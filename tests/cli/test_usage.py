@@ -54,6 +54,7 @@ def test_no_such_target(everytick, args, expected):
     (["-f", "/out.html"], "Permission denied"),
     (["-f", "x" * 5000], "File name too long"),
     (["-e", "no-such-event"], "no-such-event"),
+    (["-e", "page-fualts"], "did you mean 'page-faults'?"),
 ])
 def test_run_refuses_before_the_program_starts(everytick, workdir, args, expected):
     assert expected in refusal(everytick, "run", *args, "touch", "ran", status=1, user=NOBODY)

@@ -40,6 +40,7 @@ def test_run_records_from_the_start_and_returns_the_status(jdk, stage, everytick
     java = stage.java_command(jdk, "Launched", 7)
     result = everytick("run", "-i", "1ms", "-f", "out.collapsed", "--", *java, status=7)
     assert result.stdout == "children: []\n"
+    assert "keeps no counters" not in result.stderr
     assert Collapsed.read(workdir / "out.collapsed").weight(BURN) > 0
 
 
@@ -163,6 +164,14 @@ def test_stop_writes_the_file_that_start_named(any_jdk, start_app, everytick, wo
     first = Collapsed.read(workdir / "first.collapsed")
     assert first.weight(SPIN) > 0
     assert Collapsed.read(workdir / "second.collapsed").stacks == first.stacks
+
+
+def test_options_that_have_no_effect_are_named(any_jdk, start_app, everytick):
+    app = start_app(any_jdk, "Spin")
+    assert "give them to dump or stop" in everytick("start", "-t", app.pid).stderr
+    everytick("stop", app.pid)
+    assert "everytick convert" in everytick("start", "-t", "-f", "out.jfr", app.pid).stderr
+    assert "Profile of Spin" in everytick("stop", "-t", app.pid).stdout
 
 
 def test_run_records_the_jvms_of_a_script(any_jdk, stage, everytick, workdir):
