@@ -1,11 +1,15 @@
 package stress;
 
+import java.io.File;
 import java.lang.instrument.ClassDefinition;
 import java.lang.instrument.Instrumentation;
 import java.util.Random;
 import java.util.function.LongUnaryOperator;
 
-/** Another agent, which replaces a class that is being run and retransforms the service. */
+/**
+ * Another agent. It replaces a class that is being run and, while a file named "retransform"
+ * exists, retransforms the service.
+ */
 public class Redefinition implements Workload {
     private static Instrumentation instrumentation;
     private final LongUnaryOperator operator = new Templates().make(1);
@@ -27,8 +31,12 @@ public class Redefinition implements Workload {
         int addend = random.nextInt(1000) | 1;
         instrumentation.redefineClasses(
                 new ClassDefinition(operator.getClass(), Templates.bytes(1, addend)));
-        Workload.check(operator.applyAsLong(0) == addend, "a redefinition did not take");
-        instrumentation.retransformClasses(Service.class);
+        long answer = operator.applyAsLong(0);
+        Workload.check(answer == addend, "redefined to " + addend + ", but answered " + answer
+                + " and then " + operator.applyAsLong(0));
+        if (new File("retransform").exists()) {
+            instrumentation.retransformClasses(Service.class);
+        }
         Thread.sleep(random.nextInt(40));
     }
 }

@@ -7,19 +7,14 @@ from pathlib import Path
 
 import harness
 from lifecycle_scenarios import assert_clear_ending
+from recorders import await_end, await_samples
 from trial import HANG_SECONDS, ask, holdings, scenario
 
 
-def start_recorder(trial, app, sampling, *options):
-    """Returns a recorder in the foreground, once it is recording."""
-    recorder = trial.spawn([trial.stage.everytick, *sampling, "-d", "10m", *options, app.pid])
-
-    def recording():
-        assert recorder.alive, recorder.stderr
-        return trial.everytick("status", app.pid, status=None).returncode == 0
-
-    harness.wait_until(recording, "the recording to start", HANG_SECONDS)
-    return recorder
+def start_recorder(trial, app, sampling):
+    """Returns the pid of a background recorder, once it has samples."""
+    trial.everytick("start", *sampling, app.pid)
+    return await_samples(trial.everytick, app.pid)
 
 
 def cpu_seconds(pid):
@@ -32,21 +27,23 @@ def stopped_recorder(trial):
     """The recorder stands still while samples pour in. The agent drops them, and counts."""
     app = trial.jvm("Recursion", flight_recorder=False)
     before = cpu_seconds(app.pid)
-    recorder = start_recorder(trial, app, trial.sampling(["cpu"], interval="100us"), "-o", "json")
-    recorder.signal(signal.SIGSTOP)
+    recorder = start_recorder(trial, app, trial.sampling(["cpu"], interval="100us"))
     frozen = cpu_seconds(app.pid)
-    for _ in trial.rounds():
-        time.sleep(0.5)
-        trial.check_health(app)
+    os.kill(recorder, signal.SIGSTOP)
+    try:
+        for _ in trial.rounds():
+            time.sleep(0.5)
+            trial.check_health(app)
+    finally:
+        os.kill(recorder, signal.SIGCONT)
     least = cpu_seconds(app.pid) - frozen
-    recorder.signal(signal.SIGCONT)
-    time.sleep(0.2)
-    recorder.signal(signal.SIGINT)
-    assert recorder.wait(HANG_SECONDS) == 0, recorder.stderr
+    report = trial.count(trial.everytick("stop", "-o", "json", app.pid).stdout)
     most = cpu_seconds(app.pid) - before
-    cpu = trial.count(recorder.stdout)["events"]["cpu"]
-    told = (cpu["total_ms"] + cpu["lost"] * cpu["interval"] / 1e6 + cpu["unsampled_cpu_ms"]) / 1000
-    assert 0.9 * least - 0.05 < told < 1.1 * most + 0.05, f"{least} to {most} s of CPU, but {cpu}"
+    cpu = {name: value for name, value in report["events"]["cpu"].items() if "top_" not in name}
+    sampled, lost = cpu["total_ms"] / 1000, cpu["lost"] * cpu["interval"] / 1e9
+    story = f"the JVM used {least:.2f} to {most:.2f} s of CPU, but the report has {cpu}"
+    assert least - 0.03 < cpu["process_cpu_ms"] / 1000 < most + 0.03, story
+    assert sampled < 1.1 * most + 0.05 and sampled + lost > 0.8 * least, story
 
 
 @scenario()
@@ -68,11 +65,11 @@ def killed_recorder(trial):
 def killed_jvm(trial):
     """The JVM is killed. What was recorded is written, and marked as partial."""
     app = trial.jvm("Recursion", watch=False)
-    recorder = start_recorder(trial, app, trial.sampling(), "-o", "json")
-    time.sleep(max(1, trial.random.uniform(0, trial.seconds)))
+    recorder = start_recorder(trial, app, [*trial.sampling(), "-f", "last.jfr"])
+    time.sleep(trial.random.uniform(0, trial.seconds))
     app.close()
-    assert_clear_ending(recorder.wait(HANG_SECONDS), recorder.stderr, [3])
-    report = trial.count(recorder.stdout)
+    await_end(recorder)
+    report = trial.count(trial.everytick("convert", "last.jfr", "-o", "json", status=3).stdout)
     assert report["recording"]["partial"] and report["events"]["cpu"]["samples"] > 0
 
 
@@ -109,7 +106,7 @@ def full_disk(trial):
         result = trial.everytick(*trial.sampling(), "-d", "700ms", "-f", f"disk/{output}", app.pid,
                                  wrapper=small_disk, status=None)
         assert_clear_ending(result.returncode, result.stderr, (1, 3))
-        assert "No space left" in result.stderr, result.stderr
+        assert "the disk is full" in result.stderr, result.stderr
         trial.totals["attach cycles"] += 1
 
 

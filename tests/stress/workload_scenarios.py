@@ -74,7 +74,11 @@ def redefinition(trial):
                      "Can-Redefine-Classes: true\nCan-Retransform-Classes: true\n")
     app = trial.jvm("Redefinition", flags=["-javaagent:agent.jar"], flight_recorder=False)
     with trial.recording(app):
+        # Only in between: HotSpot cannot take two retransformations of one class at once.
+        (trial.folder / "retransform").touch()
         time.sleep(trial.seconds)
+        (trial.folder / "retransform").unlink()
+        ask(app, "progress")
     hot = trial.stacks("-t").matching(r"^\[redefined .*Thread\.run")
     assert hot.share(r"Made00000001\.applyAsLong") > 0.8, hot
 
