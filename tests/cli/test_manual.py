@@ -88,3 +88,16 @@ def test_completion_offers_events_files_and_jvms(complete, workdir, any_jdk, sta
     assert complete("convert -t ol") == {"old.jfr"}
     assert complete("-d ") == set()
     assert str(app.pid) in complete("stop -t ")
+
+
+def test_troubleshooting_quotes_real_messages():
+    folders = ("agent", "common", "converters", "jvm", "native", "recorder")
+    source = "".join(path.read_text() for folder in folders
+                     for path in (harness.REPO / folder).rglob("*.c"))
+    strings = re.sub(r'"\s*\n\s*"', "", source)
+    page = (harness.REPO / "docs/troubleshooting.md").read_text()
+    rows = re.findall(r"^\| (`.*?) \|", page, re.M)
+    quoted = [part.strip() for row in rows for message in re.findall(r"`(.*?)`", row)
+              for part in message.split("...")]
+    assert len(quoted) > 50
+    assert [part for part in quoted if part not in strings] == []
