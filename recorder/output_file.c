@@ -1,8 +1,8 @@
 #include "recorder/output_file.h"
 
 #include "converters/output.h"
-#include "recorder/commands/commands.h"
 #include "native/process_files.h"
+#include "recorder/commands/commands.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -167,6 +167,8 @@ static int open_target(struct output_file *file, const char *pattern, uint32_t p
         file->in_place = true;
         file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
         rc = file->fd < 0 ? -errno : 0;
+        if (rc == 0 && (fcntl(file->fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+            rc = -EBADF;
     } else if (choose_name(pattern, pid, file->name) < 0) {
         return error_set(err, -ENAMETOOLONG, "cannot write %.60s...", pattern);
     } else {

@@ -87,7 +87,7 @@ static void rotate(struct recording *r, uint64_t now)
 
     write_file(r, true);
     if (r->write_failure)
-        recording_file_rescue(&r->file, &r->failure);
+        recording_file_rescue(&r->file, "That file's part", &r->failure);
     recording_file_close(&r->file);
     malloc_trim(0);
     r->file.profile = next;
@@ -143,7 +143,8 @@ int recording_finish(struct recording *r, struct error *err)
         write_file(r, true);
     /* A reader that has closed its pipe has seen enough. */
     if (r->write_failure && r->write_failure != -EPIPE)
-        recording_file_rescue(&r->file, &r->failure);
+        recording_file_rescue(
+            &r->file, r->options->loop_ns ? "The last part" : "The whole recording", &r->failure);
     *err = r->failure;
     return r->write_failure;
 }

@@ -78,21 +78,24 @@ static bool save_in(const char *folder, struct profile *p, char path[PATH_MAX])
     return saved;
 }
 
-void recording_file_rescue(struct recording_file *file, struct error *err)
+void recording_file_rescue(struct recording_file *file, const char *what, struct error *err)
 {
     if (file->on_disk && output_file_is_regular(file->output))
         error_say(err, 0, "%s\nIt keeps the chunks that were finished.", err->message);
+    if (file->forgot)
+        what = "What it lacks";
 
     const char *folders[] = { getenv("TMPDIR"), "/var/tmp", "/tmp", "/dev/shm", "." };
     char path[PATH_MAX];
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
         if (save_in(folders[i], file->profile, path)) {
-            error_say(err, 0, "%s\nThe %s is saved in %s, which 'everytick convert' reads.",
-                      err->message, file->forgot ? "rest" : "whole recording", path);
+            error_say(err, 0, "%s\n%s is saved in %s, which 'everytick convert' reads.",
+                      err->message, what, path);
             return;
         }
     }
-    error_say(err, 0, "%s\nNo temporary folder has room for the recording either.", err->message);
+    error_say(err, 0, "%s\n%s is lost, since no temporary folder has room either.", err->message,
+              what);
 }
 
 int recording_file_snapshot(struct recording_file *file, struct error *err)

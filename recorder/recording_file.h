@@ -20,8 +20,11 @@ MUST_CHECK int recording_file_chunk(struct recording_file *file, bool last, bool
 /* Writes the last chunk, or the whole report. */
 MUST_CHECK int recording_file_finish(struct recording_file *file, const struct options *options,
                                      struct error *err);
-/* After a failure to write: saves the profile on any disk with room, and adds where to `err`. */
-void recording_file_rescue(struct recording_file *file, struct error *err);
+/*
+ * After a failure to write: saves the profile on any disk with room, and adds where to `err`.
+ * `what` names it there, as in "The whole recording".
+ */
+void recording_file_rescue(struct recording_file *file, const char *what, struct error *err);
 /* A descriptor from which all that has been recorded can be read as JFR, or -errno. */
 MUST_CHECK int recording_file_snapshot(struct recording_file *file, struct error *err);
 /* Frees the three parts, and zeroes it. */

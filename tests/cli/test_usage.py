@@ -88,6 +88,11 @@ def test_full_standard_output_is_an_error(everytick):
         assert "No space left" in everytick("--help", status=1, stdout=full).stderr
 
 
+def test_closed_standard_output_is_refused_first(stage):
+    result = harness.run(["sh", "-c", '"$0" run true >&-', stage.everytick], status=1)
+    assert "cannot write standard output" in result.stderr
+
+
 def test_version(everytick):
     version = re.search(r'VERSION "(.*)"', (harness.REPO / "common/base.h").read_text())[1]
     assert everytick("--version").stdout == f"everytick {version}\n"
