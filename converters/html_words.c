@@ -60,6 +60,16 @@ static json_t *describe_facts(struct html_page *page)
     return facts;
 }
 
+/* Without the native and kernel frames below its Java code, which are alike for every wait. */
+static int java_node(struct html_page *page, stack_id stack)
+{
+    const struct profile *p = page->profile;
+    stack_id java = stack;
+    while (java && !frame_is_java(&p->frames.items[p->stacks.items[java].frame]))
+        java = p->stacks.items[java].parent;
+    return (int)html_tree_stack(&page->tree, page->view, 0, java ? java : stack);
+}
+
 static json_t *describe_finding(struct html_page *page, const struct finding *f)
 {
     static const char *const kinds[] = {
@@ -68,8 +78,8 @@ static json_t *describe_finding(struct html_page *page, const struct finding *f)
     };
     struct html_tree *tree = &page->tree;
     int series = f->span_method >= 0 && page->series ? page->series[f->span_method] : -1;
-    int stack = (int)html_tree_stack(tree, page->view, 0, f->stack);
-    int waker = (int)html_tree_stack(tree, page->view, 0, f->waker_stack);
+    int stack = java_node(page, f->stack);
+    int waker = java_node(page, f->waker_stack);
     int site =
         (int)html_tree_stack(tree, page->view, 0, stack_site(page->analysis->facts, f->stack));
     return json_pack("{ss ss sb si si sf si si si}", "kind", kinds[f->kind], "text",

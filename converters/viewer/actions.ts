@@ -10,12 +10,12 @@ import { US } from "./ui/units";
 
 const SHORTEST_WINDOW = 20 * US;
 
-/** A request is mostly waiting, which the CPU graph does not show. */
+/** A slow request is mostly waiting. Off-CPU data measures that, and wall samples estimate it. */
 function viewForRequests(page: Page, cause?: number): string {
   const has = (id: string) => page.views.some((view) => view.id === id);
   if (cause === CAUSE_CPU && has("cpu")) return "cpu";
   if (cause === CAUSE_UNMOUNTED && has("unmounted")) return "unmounted";
-  return ["wall", "offcpu"].find(has) ?? page.view.id;
+  return ["offcpu", "wall"].find(has) ?? page.view.id;
 }
 
 /** Selects "slow", "gc" or one request; or, where that is selected, everything again. */

@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { launch, openReport } from "../browser/chromium.js";
+import { launch, newPage, showReport } from "../browser/chromium.js";
 
 const RUNS = 7;
 const LIMITS = { megabytes: 10, open: 2000, selection: 200 };
@@ -48,13 +48,13 @@ function timeUntilPainted(hash) {
 async function measure(browser, file) {
   const opens = [];
   for (let run = 0; run < RUNS; run++) {
-    const page = await openReport(browser, file);
+    const page = await showReport(await newPage(browser), file);
     opens.push(await page.evaluate(timeUntilPainted, ""));
     await page.close();
   }
   report("Open, until the first screen is painted", opens, "ms", LIMITS.open);
 
-  const page = await openReport(browser, file);
+  const page = await showReport(await newPage(browser), file);
   for (const [what, address] of Object.entries(SELECTIONS)) {
     const times = [];
     for (let run = 0; run < RUNS; run++)

@@ -21,10 +21,9 @@ export function launch() {
   return chromium.launch({ executablePath, args: QUIET, ignoreDefaultArgs: ["--hide-scrollbars"] });
 }
 
-/** `page.faults` gathers errors, dialogs, and requests for anything but the file itself. */
-export async function openReport(browser, file, { hash = "", ...options } = {}) {
+/** `page.faults` gathers errors, dialogs, and requests for anything but the report itself. */
+export async function newPage(browser, options = {}) {
   const page = await browser.newPage({ viewport: { width: 1400, height: 900 }, ...options });
-  const url = pathToFileURL(file).href;
   page.setDefaultTimeout(60_000);
   page.faults = [];
   page.on("pageerror", (error) => page.faults.push(`error: ${error.stack}`));
@@ -34,9 +33,17 @@ export async function openReport(browser, file, { hash = "", ...options } = {}) 
     (dialog) => page.faults.push(`dialog: ${dialog.message()}`) && dialog.dismiss(),
   );
   page.on("request", (request) => {
-    if (request.url().split("#")[0] !== url) page.faults.push(`request: ${request.url()}`);
+    if (request.url().split("#")[0] !== page.report) page.faults.push(`request: ${request.url()}`);
   });
-  await page.goto(`${url}#${hash}`);
+  return page;
+}
+
+let visits = 0;
+
+/** Loads the file anew, even if the page shows it already. */
+export async function showReport(page, file, hash = "") {
+  page.report = `${pathToFileURL(file).href}?${visits++}`;
+  await page.goto(`${page.report}#${hash}`);
   await page.waitForSelector("body[data-ready]");
   return page;
 }

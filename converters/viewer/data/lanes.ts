@@ -14,6 +14,8 @@ export function threadLane({ threads }: Report, thread: number): Lane {
   return { id: `thread${thread}`, label, threads: [thread] };
 }
 
+const byNumbers = new Intl.Collator("en", { numeric: true }).compare;
+
 /** Threads whose names differ only in numbers make a pool. Those without events are left out. */
 export function poolLanes(report: Report): Lane[] {
   const pools = new Map<string, number[]>();
@@ -26,6 +28,8 @@ export function poolLanes(report: Report): Lane[] {
   }
   return [...pools.values()].map((threads) => {
     if (threads.length === 1) return threadLane(report, threads[0]);
+    const label = (thread: number) => report.threads.name[thread];
+    threads.sort((a, b) => byNumbers(label(a), label(b)));
     const labels = threads.map((thread) => threadLane(report, thread).label);
     return { id: `pool${threads[0]}`, label: commonLabel(labels), threads };
   });

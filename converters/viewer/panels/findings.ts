@@ -5,7 +5,7 @@ import { CAUSES } from "../data/causes";
 import type { Finding } from "../data/model";
 import type { Page } from "../data/page";
 import { nameText } from "../graph/describe";
-import { button, el } from "../ui/dom";
+import { button, el, sentence } from "../ui/dom";
 
 function stackList(page: Page, heading: string, stack: number): HTMLElement | false {
   const { parent, name } = page.tree;
@@ -22,7 +22,7 @@ function shareBar({ cause, share }: Finding): HTMLElement {
 
 function findingRow(page: Page, finding: Finding): HTMLElement {
   const isCause = finding.kind === "cause";
-  const text = el("span", "text", finding.text);
+  const text = el("span", "text", ...sentence(finding.text));
   const stacks = el(
     "div",
     { className: "stacks-behind", hidden: true },

@@ -3,7 +3,7 @@
 import { toggleTheme } from "../actions";
 import type { Report } from "../data/model";
 import type { Page } from "../data/page";
-import { button, el } from "../ui/dom";
+import { button, el, sentence } from "../ui/dom";
 import { isDark } from "../ui/theme";
 import { formatShare, plural } from "../ui/units";
 import { showHelp } from "./keys";
@@ -25,7 +25,7 @@ function trustPanel({ notes }: Report): HTMLElement {
   const sections = [...new Set(notes.map(({ heading }) => heading))].map((heading) => {
     const items = notes
       .filter((note) => note.heading === heading)
-      .map(({ text, warning }) => el("li", warning ? "warning" : "", text));
+      .map(({ text, warning }) => el("li", warning ? "note warning" : "note", ...sentence(text)));
     return el("section", "", el("h3", "", heading), el("ul", "", ...items));
   });
   const bar = el("div", "bar", el("h2", "", "How far this can be trusted"));

@@ -4,6 +4,7 @@ import { slowestRequests, toggleRequests } from "../actions";
 import { CAUSE_GC, CAUSES } from "../data/causes";
 import { threadLane } from "../data/lanes";
 import type { Report, Series } from "../data/model";
+import { splitName } from "../data/names";
 import type { Page } from "../data/page";
 import { causeRows, rankCauses } from "../graph/describe";
 import { button, type Child, el, fill, setPressed } from "../ui/dom";
@@ -42,7 +43,9 @@ export class RequestList {
 
   constructor(private readonly page: Page) {
     const { series } = page.report;
-    this.picker.append(...series.map(({ name }) => el("option", "", name)));
+    this.picker.append(
+      ...series.map(({ name }) => el("option", { title: name }, splitName(name)[1])),
+    );
     this.picker.onchange = () => page.update({ series: this.picker.selectedIndex, requests: "" });
     const heading = el("h2", "", "Slowest requests");
     const bar = el("div", "bar", heading, series.length > 1 ? this.picker : this.summary);

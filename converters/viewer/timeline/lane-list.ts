@@ -11,7 +11,7 @@ import { Bins, stateTracks } from "./bins";
 import type { Scale } from "./scale";
 
 const ROW = 18;
-const BIN_WIDTH = 2;
+const BIN_WIDTH = 3;
 
 interface Row {
   lane: Lane;

@@ -48,8 +48,9 @@ export class Timeline {
   private readonly lanes: LaneList;
   private readonly bands = el("canvas");
   private readonly marker = el("div", "marker");
-  private readonly overlay = el("div", "overlay", this.bands, this.marker);
+  private readonly overlay = el("div", "overlay", this.marker);
   private readonly filters = el("div", "filters");
+  private readonly hint = el("span", "quiet", "Drag to select");
   private readonly zoom: HTMLButtonElement;
   private scale = new Scale([0, 1], 1);
   private plot?: LatencyPlot;
@@ -57,13 +58,14 @@ export class Timeline {
 
   constructor(private readonly page: Page) {
     this.lanes = new LaneList(page);
-    this.zoom = button(null, "Or hold Ctrl and scroll (Z)", () => toggleTimelineZoom(page));
+    this.zoom = button(null, "Or hold Ctrl and scroll (Z)", () => toggleTimelineZoom(page), "link");
     this.latency.element.hidden = !page.series;
     this.pauses.element.hidden = !page.report.pauses.time.length;
     const strips = [this.axis, this.latency, this.pauses, this.cpu].map(({ element }) => element);
-    const body = el("div", "plots", ...strips, this.lanes.element, this.overlay);
+    const behind = el("div", "overlay", this.bands);
+    const body = el("div", "plots", behind, ...strips, this.lanes.element, this.overlay);
     const heading = el("h2", "", "Timeline");
-    const bar = el("div", "bar", heading, this.filters, this.zoom, this.legend());
+    const bar = el("div", "bar", heading, this.filters, this.legend());
     this.element = el("section", "card timeline", bar, body);
     followPointer(body, page, {
       scale: () => this.scale,
@@ -98,6 +100,7 @@ export class Timeline {
     this.renderFilters();
     this.mark(selectedStretch(page), Boolean(page.state.range));
     this.zoom.hidden = !page.state.window && !selectedStretch(page);
+    this.hint.hidden = !this.zoom.hidden;
     this.zoom.textContent = page.state.window ? "Show all time" : "Zoom to selection";
   }
 
@@ -125,20 +128,24 @@ export class Timeline {
   private drawStrips(): void {
     const { scale, axis, cpu } = this;
     const { pauses } = this.page.report;
-    drawAxis(axis.begin(scale, el("span", "quiet", "Drag to select")), scale, axis.height);
+    drawAxis(axis.begin(scale, this.hint, this.zoom), scale, axis.height);
 
     const total = pauses.duration.reduce((sum, ns) => sum + ns, 0);
     const summary = el("span", "quiet", formatTime(total));
     const marks = this.pauses.begin(scale, plural(pauses.time.length, "GC pause"), summary);
     drawPauses(marks, pauses, scale, this.pauses.height, [0.45, 1]);
     // One pixel high: the style sheet stretches it over the lanes, however many are open.
-    drawPauses(prepareCanvas(this.bands, scale.width, 1), pauses, scale, 1, [0.04, 0.24]);
+    drawPauses(prepareCanvas(this.bands, scale.width, 1), pauses, scale, 1, [0.05, 0.26]);
 
     this.cpuUse = cpuBins(this.page.report, scale);
     cpu.element.hidden = !this.cpuUse;
     if (!this.cpuUse) return;
     const cores = Math.max(1, Math.ceil(this.cpuUse.peak - 0.1));
-    const context = cpu.begin(scale, "CPU use", el("span", "quiet", `0–${plural(cores, "core")}`));
+    const context = cpu.begin(
+      scale,
+      "CPU use",
+      el("span", "quiet", `0 to ${plural(cores, "core")}`),
+    );
     this.cpuUse.draw(context, 2, cpu.height - 2, cores);
   }
 

@@ -73,3 +73,10 @@ export function prepareCanvas(
 export function snap(x: number): number {
   return Math.round(x * ratio) / ratio;
 }
+
+/** A sentence in which no option, such as `-XX:+Flag`, is broken after its dash. */
+export function sentence(text: string): Child[] {
+  return text
+    .split(/(?<=[ (])(--?[A-Za-z])/)
+    .map((part, i) => (i % 2 ? el("span", "unbroken", part) : part));
+}

@@ -1,0 +1,62 @@
+"""The report page in Chromium. This makes the recordings; the *.test.js files drive the page."""
+
+import contextlib
+import os
+from pathlib import Path
+
+import pytest
+
+import harness
+
+HERE = Path(__file__).parent
+MARKUP = "</script><img src=x onerror=alert(1)><!-- &amp; \"'"
+
+
+@pytest.fixture
+def in_browser(stage, workdir):
+    """Runs one file of browser tests in the test's folder."""
+    node = harness.require_tool("node")
+    if not (harness.REPO / "node_modules/playwright-core").is_dir():
+        pytest.skip("playwright-core is not installed: run `npm ci`")
+
+    def run(name):
+        result = harness.run([node, "--test-reporter=spec", HERE / f"{name}.test.js"], cwd=workdir,
+                             env={"EVERYTICK": stage.everytick, "MARKUP": MARKUP}, status=None,
+                             timeout=3 * harness.TIMEOUT)
+        assert result.returncode == 0, result.stdout + result.stderr
+
+    return run
+
+
+def record_shop(stage, jdk, folder, *jvm_args):
+    """Leaves shop.jfr, and the load generator's requests.csv."""
+    agent = stage.agentpath("start,event=all,span=shop.Shop.placeOrder,file=shop.jfr")
+    command = stage.java_command(jdk, "shop.ShopServer", "gc", "lock", "io",
+                                 jvm_args=[agent, *jvm_args])
+    with contextlib.closing(harness.Process(command, cwd=folder)) as shop:
+        shop.expect("READY")
+        shop.send("load 1500 60")
+        shop.expect("DONE")
+        assert shop.finish() == 0, shop.stderr
+    assert os.path.exists(folder / "shop.jfr"), shop.stderr
+
+
+def test_graph_of_collapsed_stacks(in_browser):
+    in_browser("graph")
+
+
+def test_selections_agree_with_convert(stage, any_jdk, workdir, in_browser):
+    record_shop(stage, any_jdk, workdir)
+    in_browser("selection")
+
+
+@pytest.mark.jdks(21)
+def test_request_on_virtual_thread_is_followed(stage, jdk, workdir, in_browser):
+    record_shop(stage, jdk, workdir, "-Dshop.virtual=true")
+    in_browser("virtual")
+
+
+def test_markup_stays_text(stage, any_jdk, workdir, in_browser):
+    agent = stage.agentpath("start,event=cpu,interval=1ms,file=markup.jfr")
+    harness.run(stage.java_command(any_jdk, "MarkupThread", MARKUP, jvm_args=[agent]), cwd=workdir)
+    in_browser("markup")
