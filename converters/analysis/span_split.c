@@ -96,7 +96,9 @@ static void add_wall_samples(struct splitter *s, const struct event *event, stru
     struct window shared = window_clip(w, event->time, event->duration);
     if (!window_length(shared) || event_idle_kind(facts, event))
         return;
-    uint64_t count = max_u64(event->count, 1);
+    uint64_t interval = s->evidence->waits.track->interval;
+    uint64_t count = interval ? end_of(event->duration, interval / 2) / interval : event->count;
+    count = max_u64(count, 1);
     uint64_t step = max_u64(event->duration / count, 1);
     uint64_t before = shared.from > event->time ? (shared.from - event->time - 1) / step + 1 : 0;
     uint64_t until = (shared.to - event->time - 1) / step + 1;

@@ -98,11 +98,19 @@ static void say_waker(struct wording *w, enum cause cause, const struct blame *b
     say(w, ".");
 }
 
-static const char *cause_phrase(enum cause cause, enum basis basis)
+static const char *stop_phrase(const struct analysis *a)
+{
+    if (!a->pauses.covered_count)
+        return "Stopped at safepoints";
+    const struct profile *p = a->profile;
+    bool mostly_gc = p->safepoints.known && p->safepoints.other_ns < a->pauses.total_ns / 10;
+    return mostly_gc ? "Stopped for GC" : "Stopped for GC or another safepoint";
+}
+
+static const char *cause_phrase(const struct analysis *a, enum cause cause, enum basis basis)
 {
     static const char *const phrases[CAUSE_COUNT] = {
         [CAUSE_CPU] = "Running",
-        [CAUSE_GC] = "Stopped for GC or another safepoint",
         [CAUSE_LOCK] = "Waiting for a lock",
         [CAUSE_IO] = "Waiting for I/O",
         [CAUSE_SLEEP] = "Sleeping",
@@ -111,6 +119,8 @@ static const char *cause_phrase(enum cause cause, enum basis basis)
         [CAUSE_UNMOUNTED] = "Off its carrier thread",
         [CAUSE_UNKNOWN] = "Unknown",
     };
+    if (cause == CAUSE_GC)
+        return stop_phrase(a);
     return cause == CAUSE_CPU && basis == BASIS_WALL ? "Running, or waiting for a CPU"
                                                      : phrases[cause];
 }
@@ -123,7 +133,7 @@ void say_causes(struct wording *w, const struct blame causes[CAUSE_COUNT], uint6
     size_t rank = 0;
     for (; rank < CAUSE_COUNT && causes[order[rank]].ns > total_ns / MINOR_CAUSE; rank++) {
         const struct blame *blame = &causes[order[rank]];
-        say(w, "%s: %s (%s)", cause_phrase(order[rank], basis), AS_TIME(blame->ns),
+        say(w, "%s: %s (%s)", cause_phrase(w->analysis, order[rank], basis), AS_TIME(blame->ns),
             share_text(blame->ns, total_ns).text);
         say_where(w, blame);
         say(w, ".");

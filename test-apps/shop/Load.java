@@ -2,13 +2,11 @@ package shop;
 
 import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.PrintWriter;
-import java.net.HttpURLConnection;
-import java.net.Proxy;
-import java.net.URI;
-import java.net.URL;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -27,7 +25,7 @@ import java.util.concurrent.atomic.AtomicInteger;
  *
  *   load ORDERS SECONDS   orders until either limit is reached, and prints DONE and the count
  *
- * Each load leaves requests.csv, in JMeter's format, and timings.csv in the working folder.
+ * Each load leaves requests.csv, in JMeter's format, in the working folder.
  * The end of input ends the program.
  */
 public final class Load {
@@ -36,13 +34,16 @@ public final class Load {
         int start(Shop shop) throws Exception;
     }
 
+    private static final byte[] REQUEST =
+            "GET /order HTTP/1.1\r\nHost: localhost\r\n\r\n".getBytes(StandardCharsets.US_ASCII);
+
     private final ExecutorService clients =
             Executors.newFixedThreadPool(Shop.CLIENTS, task -> Job.daemon("load-client", task));
     private final Queue<long[]> results = new ConcurrentLinkedQueue<>();
-    private final URL url;
+    private final int port;
 
-    private Load(int port) throws IOException {
-        url = URI.create("http://127.0.0.1:" + port + "/order").toURL();
+    private Load(int port) {
+        this.port = port;
     }
 
     /** `causes` holds any of gc, lock and io. Never returns. */
@@ -56,7 +57,7 @@ public final class Load {
             for (String line; (line = input.readLine()) != null; ) {
                 String[] words = line.split(" ");
                 int count = load.run(Integer.parseInt(words[1]), Integer.parseInt(words[2]));
-                shop.timings.drainTo("timings.csv");
+                shop.timings.write();
                 System.out.println("DONE " + count);
             }
         } catch (Exception e) {
@@ -70,8 +71,12 @@ public final class Load {
         AtomicInteger left = new AtomicInteger(orders);
         long deadline = System.nanoTime() + seconds * 1_000_000_000L;
         Callable<Void> client = () -> {
-            while (System.nanoTime() - deadline < 0 && left.getAndDecrement() > 0) {
-                order();
+            try (Socket socket = new Socket(InetAddress.getByName("127.0.0.1"), port)) {
+                BufferedReader answers = new BufferedReader(
+                        new InputStreamReader(socket.getInputStream(), StandardCharsets.UTF_8));
+                while (System.nanoTime() - deadline < 0 && left.getAndDecrement() > 0) {
+                    order(socket, answers);
+                }
             }
             return null;
         };
@@ -81,13 +86,16 @@ public final class Load {
         return writeResults();
     }
 
-    private void order() throws IOException {
+    /** The JDK's HTTP clients would make more garbage than the service that they are to load. */
+    private void order(Socket socket, BufferedReader answers) throws IOException {
         long start = System.currentTimeMillis();
-        HttpURLConnection connection = (HttpURLConnection) url.openConnection(Proxy.NO_PROXY);
-        try (InputStream body = connection.getInputStream()) {
-            while (body.read() >= 0) {
-                // Only a connection that was read to its end is used again.
-            }
+        socket.getOutputStream().write(REQUEST);
+        String line = answers.readLine();
+        if (line == null || !line.startsWith("HTTP/1.1 200")) {
+            throw new IOException("the shop answered " + line);
+        }
+        while (!answers.readLine().startsWith("order ")) {
+            // The headers; the body is one line.
         }
         results.add(new long[] {start, System.currentTimeMillis() - start});
     }

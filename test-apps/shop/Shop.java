@@ -12,6 +12,10 @@ import java.util.concurrent.atomic.AtomicInteger;
  * Causes come every so many orders, so that their share is the same on any machine.
  */
 public final class Shop {
+    public interface Reply {
+        void send(String receipt) throws IOException;
+    }
+
     /** A pause or a held lock delays the order of every client. */
     static final int CLIENTS = 4;
     private static final int DELAY_MS = Integer.getInteger("shop.delay", 80);
@@ -31,9 +35,8 @@ public final class Shop {
         period = causes.size() > 1 ? 100 * CLIENTS * causes.size() : 60 * CLIENTS;
     }
 
-    /** Returns the receipt. */
-    public String placeOrder() throws IOException {
-        long start = System.nanoTime();
+    public void placeOrder(Reply reply) throws IOException {
+        long[] timing = timings.begin();
         int order = orders.incrementAndGet();
         if (isDue("gc", order, period, period / 3)) {
             reload.request();
@@ -44,12 +47,13 @@ public final class Shop {
         boolean late = isDue("io", order, period / CLIENTS, 0);
         long risk = FraudCheck.score(order);
 
-        long lockStart = System.nanoTime();
+        timings.mark(timing, Timings.Moment.LOCK);
         int price = prices.priceOf(order);
-        long ioStart = System.nanoTime();
+        timings.mark(timing, Timings.Moment.IO);
         warehouse.reserve(late ? DELAY_MS : 1);
-        timings.add(start, lockStart, ioStart, System.nanoTime());
-        return "order " + order + " costs " + price + ", risk " + (risk & 7) + "\n";
+        timings.mark(timing, Timings.Moment.IO_END);
+        reply.send("order " + order + " costs " + price + ", risk " + (risk & 7) + "\n");
+        timings.mark(timing, Timings.Moment.END);
     }
 
     private boolean isDue(String cause, int order, int every, int phase) {

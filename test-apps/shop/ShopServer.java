@@ -23,7 +23,10 @@ public final class ShopServer implements HttpHandler {
 
     @Override
     public void handle(HttpExchange exchange) throws IOException {
-        byte[] receipt = shop.placeOrder().getBytes(StandardCharsets.UTF_8);
+        shop.placeOrder(receipt -> reply(exchange, receipt.getBytes(StandardCharsets.UTF_8)));
+    }
+
+    private static void reply(HttpExchange exchange, byte[] receipt) throws IOException {
         exchange.sendResponseHeaders(200, receipt.length);
         try (OutputStream body = exchange.getResponseBody()) {
             body.write(receipt);

@@ -2,23 +2,61 @@ package shop;
 
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.io.RandomAccessFile;
+import java.nio.charset.StandardCharsets;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
-/** The service's own record of each order, in System.nanoTime, to check a profile against. */
+/**
+ * With -Dshop.timings=FILE, the service's own record of each order, to check a profile against. An
+ * order has five moments. Each is a System.nanoTime and the nanoseconds that the thread has so far
+ * waited for a CPU, which on a busy machine would pass for part of the step that they fall in.
+ */
 final class Timings {
-    private final Queue<long[]> orders = new ConcurrentLinkedQueue<>();
+    enum Moment { START, LOCK, IO, IO_END, END }
 
-    void add(long start, long lockStart, long ioStart, long end) {
-        orders.add(new long[] {start, lockStart, ioStart, end});
+    private static final String FILE = System.getProperty("shop.timings");
+
+    private final Queue<long[]> orders = new ConcurrentLinkedQueue<>();
+    private final ThreadLocal<RandomAccessFile> schedstat = new ThreadLocal<>();
+
+    long[] begin() throws IOException {
+        long[] order = new long[2 * Moment.values().length];
+        mark(order, Moment.START);
+        return order;
     }
 
-    /** Writes the orders since the last call. */
-    void drainTo(String file) throws IOException {
-        try (PrintWriter out = new PrintWriter(file, "UTF-8")) {
-            out.println("start,lock_start,io_start,end");
-            for (long[] order; (order = orders.poll()) != null; ) {
-                out.println(order[0] + "," + order[1] + "," + order[2] + "," + order[3]);
+    void mark(long[] order, Moment moment) throws IOException {
+        if (FILE == null) {
+            return;
+        }
+        order[2 * moment.ordinal()] = System.nanoTime();
+        order[2 * moment.ordinal() + 1] = runQueueNanos();
+        if (moment == Moment.END) {
+            orders.add(order);
+        }
+    }
+
+    private long runQueueNanos() throws IOException {
+        if (schedstat.get() == null) {
+            schedstat.set(new RandomAccessFile("/proc/thread-self/schedstat", "r"));
+        }
+        byte[] line = new byte[80];
+        schedstat.get().seek(0);
+        int length = schedstat.get().read(line);
+        return Long.parseLong(new String(line, 0, length, StandardCharsets.US_ASCII).split(" ")[1]);
+    }
+
+    /** Writes a line for each order since the last call. */
+    void write() throws IOException {
+        if (FILE == null) {
+            return;
+        }
+        try (PrintWriter out = new PrintWriter(FILE, "UTF-8")) {
+            for (long[] order; (order = orders.poll()) != null; out.println()) {
+                for (long value : order) {
+                    out.print(value + " ");
+                }
             }
         }
     }

@@ -19,7 +19,7 @@ public final class ShopServlet extends HttpServlet {
     @Override
     protected void doGet(HttpServletRequest request, HttpServletResponse response)
             throws IOException {
-        response.getWriter().write(shop.placeOrder());
+        shop.placeOrder(receipt -> response.getWriter().write(receipt));
     }
 
     public static void main(String[] causes) {
