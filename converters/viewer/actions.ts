@@ -15,7 +15,7 @@ function viewForRequests(page: Page, cause?: number): string {
   const has = (id: string) => page.views.some((view) => view.id === id);
   if (cause === CAUSE_CPU && has("cpu")) return "cpu";
   if (cause === CAUSE_UNMOUNTED && has("unmounted")) return "unmounted";
-  return ["offcpu", "wall"].find(has) ?? page.view.id;
+  return ["offcpu", "wall"].find(has) ?? page.state.view;
 }
 
 /** Selects "slow", "gc" or one request; or, where that is selected, everything again. */
@@ -25,8 +25,8 @@ export function toggleRequests(page: Page, choice: string): void {
     page.update({ requests: "" });
     return;
   }
-  const leavesCpu = page.view.id === "cpu" && !page.requests;
-  const view = leavesCpu ? viewForRequests(page) : page.view.id;
+  const leavesCpu = page.state.view === "cpu" && !page.requests;
+  const view = leavesCpu ? viewForRequests(page) : page.state.view;
   const single = choice !== "slow" && choice !== "gc";
   page.update({ ...(single && NO_SELECTION), requests: choice, view, zoom: [] });
 }

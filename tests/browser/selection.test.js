@@ -1,6 +1,7 @@
 // Selections in a real recording of the shop, set against what the command gives for them.
 
 import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
 import {
   assertNear,
   converted,
@@ -215,3 +216,26 @@ pageTest(
   },
   ALL_WAITS,
 );
+
+everytick("convert", "shop.jfr", "-I", "no.such.Method", "-f", "empty.html");
+pageTest("with no stacks left, the requests are still there", "empty.html", async (page) => {
+  assert.match(await page.textContent("main > .empty"), /no stacks/);
+  await page.click(".request");
+  assert.ok(await page.isVisible(".marker"));
+});
+
+writeFileSync("cut.jfr", Buffer.concat([readFileSync("shop.jfr"), Buffer.from("FLR\0")]));
+assert.throws(() => everytick("convert", "cut.jfr", "-f", "partial.html"), { status: 3 });
+pageTest("a recording that was cut short is marked", "partial.html", async (page) => {
+  assert.match(await page.textContent(".banner"), /partial/);
+  assert.equal(await page.textContent(".trust-level"), "Trust: partial recording");
+});
+
+pageTest("a finding leads to its code, and a lock's waker is shown", FILE, async (page) => {
+  await page.locator(".finding.cause").getByText("Show").first().click();
+  assert.equal(await inAddress(page, "requests"), "slow");
+  assert.equal(await page.locator(".tab:text('Wakers')").count(), Number(waits === "offcpu"));
+  if (waits !== "offcpu") return;
+  await goTo(page, "view=wakers&search=Prices.refresh");
+  assert.ok((await exact(page, "#matched")) > 0);
+});
