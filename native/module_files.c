@@ -139,6 +139,30 @@ static int copy_vdso(void)
     return -EIO;
 }
 
+struct link_name {
+    char text[48];
+};
+
+static struct link_name link_of(const struct mapping *mapping)
+{
+    struct link_name name;
+    (void)snprintf(name.text, sizeof name.text, "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
+                   mapping->end);
+    return name;
+}
+
+bool module_file_has_left(const struct process *process, const struct mapping *mapping)
+{
+    char path[PATH_MAX];
+    if (mapping->inode == 0)
+        return false;
+    ssize_t length = readlinkat(process->proc_fd, link_of(mapping).text, path, sizeof path - 1);
+    if (length < 0)
+        return errno == ENOENT;
+    path[length] = '\0';
+    return !strstr(path, mapping->path);
+}
+
 int module_file_open(const struct process *process, const struct mapping *mapping)
 {
     if (mapping->inode == 0)
@@ -146,10 +170,7 @@ int module_file_open(const struct process *process, const struct mapping *mappin
     int fd = keep_if_mapped(process_open_regular(process, mapping->path), mapping);
     if (fd >= 0 || fd == -EMFILE)
         return fd;
-    char link[64];
-    (void)snprintf(link, sizeof link, "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
-                   mapping->end);
-    int other = keep_if_mapped(open_proc_link(process, link), mapping);
+    int other = keep_if_mapped(open_proc_link(process, link_of(mapping).text), mapping);
     if (other < 0)
         other = keep_if_mapped(open_proc_link(process, "exe"), mapping);
     if (other < 0)

@@ -16,7 +16,8 @@
 enum {
     MAX_MODULES = 16384,
     MAX_DEPARTED = 64,
-    MAX_WARNINGS = 8
+    MAX_WARNINGS = 8,
+    CHECKS_AT_ONCE = 4
 };
 
 struct entry {
@@ -35,6 +36,7 @@ struct module_map {
     struct entry *departed[MAX_DEPARTED]; /* a ring */
     size_t departures;
     uint32_t last_id;
+    size_t checks; /* how many entries module_map_seems_stale has taken in turn */
     struct error warnings[MAX_WARNINGS];
     size_t warning_count, warnings_taken;
     char name[SYMBOL_NAME_SIZE];
@@ -203,6 +205,7 @@ static void visit_mapping(void *context, const struct mapping *mapping)
     refresh->adjoining = entry != NULL;
     if (entry) {
         entry->seen = true;
+        entry->first.end = mapping->end;
         refresh->found.items[refresh->found.count++] = entry;
     }
 }
@@ -231,6 +234,21 @@ bool module_map_refresh(struct module_map *map)
     free(map->entries.items);
     map->entries = refresh.found;
     return refresh.changed;
+}
+
+bool module_map_seems_stale(struct module_map *map)
+{
+    const struct entry *newest = NULL;
+    for (size_t i = 0; i < map->entries.count; i++) {
+        if (!newest || map->entries.items[i]->module.id > newest->module.id)
+            newest = map->entries.items[i];
+    }
+    bool stale = newest && module_file_has_left(map->process, &newest->first);
+    for (int i = 0; newest && !stale && i < CHECKS_AT_ONCE; i++) {
+        const struct entry *entry = map->entries.items[map->checks++ % map->entries.count];
+        stale = module_file_has_left(map->process, &entry->first);
+    }
+    return stale;
 }
 
 size_t module_map_count(const struct module_map *map)

@@ -28,6 +28,11 @@ void module_map_free(struct module_map *map);
  * process leaves the map as it was.
  */
 bool module_map_refresh(struct module_map *map);
+/*
+ * Looks at a few modules, the newest always, for one that has been unloaded: another may have its
+ * addresses by now. It costs microseconds, where a refresh can cost milliseconds.
+ */
+bool module_map_seems_stale(struct module_map *map);
 /* Modules are in address order. */
 size_t module_map_count(const struct module_map *map);
 const struct module *module_map_at(const struct module_map *map, size_t index);

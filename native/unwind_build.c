@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 enum {
+    ENTRY_POINT_SIZE = 42,
     FUNCTIONS_PER_BATCH = 256,
     FUNCTIONS_WORTH_A_THREAD = 2048,
     MAX_STRETCHES = 8 << 20,
@@ -193,6 +194,23 @@ static void read_plt(struct reader *reader, Elf *elf)
     }
 }
 
+/* Programs linked against an old glibc do not say that `_start` is the outermost frame. */
+static void read_entry_point(struct reader *reader, Elf *elf)
+{
+    GElf_Ehdr header;
+    GElf_Phdr interpreter;
+    if (!gelf_getehdr(elf, &header) || !elf_file_segment(elf, PT_INTERP, &interpreter))
+        return;
+    for (size_t i = 0; i < reader->job->starts.count; i++) {
+        if (reader->job->starts.items[i] - header.e_entry < ENTRY_POINT_SIZE)
+            return;
+    }
+    if (header.e_entry != 0)
+        add_stretch(reader, (struct stretch){ header.e_entry,
+                                              header.e_entry + ENTRY_POINT_SIZE,
+                                              { .cfa = CFA_ROOT } });
+}
+
 /* Where it finds no section, libdw reads from .eh_frame to the end of the file. */
 static bool is_within_limits(int fd, Elf *elf)
 {
@@ -215,6 +233,7 @@ int unwind_table_build(int fd)
     struct reader theirs = ours;
     struct reader debug = ours;
     struct reader plt = ours;
+    struct reader entry = ours;
     if (!job.failure) {
         starts_from_search_table(&job, elf);
         if (job.starts.count == 0)
@@ -224,11 +243,12 @@ int unwind_table_build(int fd)
             background_start(&second, read_eh_frame, &theirs);
         read_eh_frame(&ours);
         background_wait(&second);
+        read_entry_point(&entry, elf);
         read_debug_frame(&debug, elf);
         read_plt(&plt, elf);
     }
     stretch_list lists[MAX_STRETCH_LISTS] = { ours.stretches, theirs.stretches, debug.stretches,
-                                              plt.stretches };
+                                              plt.stretches, entry.stretches };
     int rc = job.failure ? job.failure : unwind_table_pack(lists, ARRAY_SIZE(lists));
     for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
         free(lists[i].items);

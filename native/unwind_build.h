@@ -17,7 +17,7 @@ struct stretch {
 typedef ARRAY_OF(struct stretch) stretch_list;
 
 enum {
-    MAX_STRETCH_LISTS = 4
+    MAX_STRETCH_LISTS = 5
 };
 
 /* Merges lists, each in address order, into a table. Of two that start alike, the first wins. */

@@ -1,5 +1,6 @@
 #include "native/unwind.h"
 
+#include "native/unwind_code.h"
 #include "native/unwind_table.h"
 
 #include <ucontext.h>
@@ -8,7 +9,8 @@ enum {
     WORD = sizeof(uintptr_t),
     RED_ZONE = 128,
     PLT_ENTRY_SIZE = 16,
-    LONGEST_LEAF = 4096
+    STACK_ALIGNMENT = 16,
+    LONGEST_SEARCH = 4096
 };
 
 /* Machine code, as the low bytes of a word. */
@@ -68,7 +70,7 @@ static bool is_frameless_leaf(const struct unwind_table *table, uintptr_t bias,
         !memory_word(mem, return_address - WORD, &code) || (uint8_t)(code >> 24) != CODE_CALL)
         return false;
     uintptr_t target = return_address + (uintptr_t)(intptr_t)(int32_t)(code >> 32);
-    return regs->pc - target < LONGEST_LEAF && find_rule(table, target - bias).cfa == CFA_NO_RULE;
+    return regs->pc - target < LONGEST_SEARCH && find_rule(table, target - bias).cfa == CFA_NO_RULE;
 }
 
 /* Code without rules may be stopped before it has made its frame, or after it has left it. */
@@ -85,6 +87,31 @@ static struct unwind_rule rule_from_code(const struct unwind_table *table, uintp
     if ((code & 0xffffff) == CODE_MOV_RSP_RBP)
         return ONLY_FP_PUSHED;
     return is_frameless_leaf(table, bias, mem, regs) ? NOTHING_PUSHED : BY_FRAME_POINTER;
+}
+
+/*
+ * The frame pointer of a function whose callees never saved it, as when it calls read(): its
+ * prologue says how large the frame is, and a return address must lie above that. 0 when unsure.
+ */
+static uintptr_t fp_from_prologue(const struct unwind_table *table, uintptr_t bias,
+                                  const struct memory *mem, const struct regs *regs)
+{
+    uintptr_t body = regs->pc; /* goes back to just after `mov %rsp,%rbp` */
+    for (;; body--) {
+        struct unwind_rule rule = find_rule(table, body - 1 - bias);
+        if (rule.cfa == CFA_SP && rule.cfa_offset == 2 * WORD)
+            break;
+        if ((rule.cfa != CFA_SP && rule.cfa != CFA_FP) || regs->pc - body > LONGEST_SEARCH)
+            return 0;
+    }
+    uintptr_t growth;
+    uintptr_t return_address;
+    if (!code_stack_growth(mem, body, regs->pc, &growth))
+        return 0;
+    uintptr_t fp = regs->sp + growth;
+    bool proven = fp % STACK_ALIGNMENT == 0 && memory_word(mem, fp + WORD, &return_address) &&
+                  code_follows_call(mem, return_address);
+    return proven ? fp : 0;
 }
 
 static enum unwind_status step_signal_frame(const struct memory *mem, struct regs *regs)
@@ -150,6 +177,8 @@ enum unwind_status unwind_step(const struct unwind_table *table, uintptr_t bias,
         return UNWIND_ROOT;
     if (rule.cfa == CFA_SIGNAL)
         return step_signal_frame(mem, regs);
+    if (rule.cfa == CFA_FP && regs->fp == 0)
+        regs->fp = fp_from_prologue(table, bias, mem, regs);
 
     uintptr_t cfa = frame_address(&rule, mem, regs);
     uintptr_t pc;

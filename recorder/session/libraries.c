@@ -89,6 +89,8 @@ static void tell_agent(struct libraries *l)
 
 bool libraries_update(struct libraries *l)
 {
+    if (module_map_seems_stale(l->modules))
+        read_mappings(l, MISS_PAUSE_NS, SHARE_AFTER_MISS);
     read_mappings(l, ROUTINE_PAUSE_NS, SHARE_ROUTINE);
     if (!l->changed)
         return false;
@@ -124,7 +126,11 @@ static const char *name_native(void *libraries, uint64_t address, const char **l
     const struct module *module = module_map_find(l->modules, address);
     if (!module) {
         read_mappings(l, MISS_PAUSE_NS, SHARE_AFTER_MISS);
-        if (!(module = module_map_find(l->modules, address)))
+        module = module_map_find(l->modules, address);
+        /* Only fresh mappings show that no other library has taken an unloaded one's place. */
+        if (!module && monotonic_ns() - l->read_at < MISS_PAUSE_NS)
+            module = module_map_find_departed(l->modules, address);
+        if (!module)
             return NULL;
     }
     struct symbol symbol = { 0 };

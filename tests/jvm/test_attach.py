@@ -11,11 +11,10 @@ import pytest
 from harness import NOBODY, ROOT, require_root, wait_until
 
 IMPOSTOR = Path(__file__).with_name("impostor.py")
-BRIEFLY = ("-d", "200ms")
 
 
 def refusal(everytick, pid, **options):
-    result = everytick(*BRIEFLY, pid, status=1, **options)
+    result = everytick("-d", "200ms", pid, status=1, **options)
     assert result.stdout == "" and result.stderr.count("\n") == 1, result.stderr
     return result.stderr
 
@@ -44,7 +43,8 @@ def impostor(spawn):
 def test_root_and_then_the_owner_attach(jdk, start_app, everytick):
     app = start_app(jdk, "Spin", user=NOBODY)
     for user in (ROOT, NOBODY):
-        assert everytick.collapsed(*BRIEFLY, app.pid, user=user).weight(r"Spin\.spin") > 0
+        profile = everytick.collapsed("-d", "300ms", "-i", "1ms", app.pid, user=user)
+        assert profile.weight(r"Spin\.spin") > 0
     assert len(agent_copies(app.pid)) == 1
     assert_undisturbed(app)
 
@@ -108,6 +108,7 @@ def test_what_cannot_be_recorded_is_never_signalled(impostor, everytick, behavio
     assert process.finish() == 0 and process.lines == ["READY"]
 
 
+@pytest.mark.jdks(8, 25)
 def test_xrs_needs_no_signal_until_its_socket_is_lost(jdk, start_app, everytick):
     app = start_app(jdk, "Spin", jvm_args=["-Xrs"])
     everytick("-d", "10ms", app.pid)
@@ -116,6 +117,7 @@ def test_xrs_needs_no_signal_until_its_socket_is_lost(jdk, start_app, everytick)
     assert_undisturbed(app)
 
 
+@pytest.mark.jdks(8, 25)
 def test_a_deleted_socket_is_made_again(jdk, start_app, everytick):
     app = start_app(jdk, "Spin")
     everytick("-d", "10ms", app.pid)

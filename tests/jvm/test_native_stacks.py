@@ -70,12 +70,28 @@ def assert_complete(profile, leaf, stack, at_least=0.95):
 
 def test_zlib_keeps_the_jni_entry_and_the_java_callers(jdk, start_app, everytick):
     app = start_app(jdk, "Zip")
-    zipper = everytick.collapsed("-d", 1, "-i", "1ms", "-t", app.pid).matching(r"^\[zipper tid=")
-    # The whole thread is counted, so that a stack that lost its zlib frames counts against us.
-    assert zipper.total >= 100
+    recorded = []
+
+    def enough_samples():
+        recorded.append(everytick("-d", 1, "-i", "1ms", "-t", "-o", "collapsed", app.pid).stdout)
+        # The whole thread is counted, so that a stack that lost its zlib frames counts against us.
+        thread = Collapsed("".join(recorded)).matching(r"^\[zipper tid=")
+        return thread if thread.total >= 400 else None
+
+    zipper = wait_until(enough_samples, "400 samples")
     assert zipper.share(r"java/lang/Thread\.run;.*Zip\.work;Zip\.compress;java/util/zip/Deflater\."
                         r".*;Java_java_util_zip_Deflater_\w+(;|$)") >= 0.97, zipper
     assert zipper.share(r"Java_java_util_zip_Deflater_\w+;(.*;)?deflate;") >= 0.9, zipper
+
+
+@pytest.mark.jdks(8, 17, 25)
+def test_sleepers_in_the_jdks_own_libraries_have_whole_stacks(jdk, start_app, everytick):
+    """Nobody has saved the frame pointer when the JDK calls read() or accept()."""
+    app = start_app(jdk, "Spin")
+    profile = everytick.collapsed("-e", "wall", "-d", "300ms", "-i", "5ms", "-t", app.pid)
+    assert_complete(profile, r"^\[main tid=", r"FileInputStream\.readBytes;(\w+;)+read$", 0.8)
+    assert_complete(profile, r"^\[Attach Listener tid=", r"\];(clone3?|libc[^;]*);.*;accept$", 0.8)
+    assert_complete(profile, r"^\[java tid=", r"^\[java tid=\d+\];(_start|java);.*JLI_Launch", 0.8)
 
 
 @pytest.mark.parametrize("user", [ROOT, NOBODY])

@@ -97,8 +97,10 @@ static void follows_loading_and_unloading(void **state)
     assert_null(module_map_find(map, (uintptr_t)function));
     assert_true(module_map_refresh(map));
     assert_string_equal(module_map_find(map, (uintptr_t)function)->name, basename(copy_path));
-    dlclose(library);
     unlink(copy_path);
+    assert_false(module_map_seems_stale(map));
+    dlclose(library);
+    assert_true(module_map_seems_stale(map));
     assert_true(module_map_refresh(map));
     assert_null(module_map_find(map, (uintptr_t)function));
     assert_string_equal(name_at(function), "deflate");

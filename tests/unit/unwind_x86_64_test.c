@@ -180,6 +180,8 @@ static void crosses_a_signal_frame_on_another_stack(void **state)
 /* Shapes that compilers and hand-written assembly make, fixed here whatever builds the test. */
 void saves_fp(void (*callee)(void));
 void needs_fp(void (*callee)(void));
+void large_frame(void (*callee)(void));
+void sized_at_run_time(void (*callee)(void));
 void realigns(void (*callee)(void));
 void moves_stack(void (*callee)(void));
 void bare_frame(void (*callee)(void));
@@ -187,14 +189,22 @@ void calls_bare_leaf(void (*callee)(void));
 #define FUNCTION(name, body)                                                                       \
     ".type " #name ",@function\n" #name ":\n" body "\n.size " #name ",.-" #name "\n"
 #define DESCRIBED(name, body) FUNCTION(name, ".cfi_startproc;" body ";.cfi_endproc")
+#define ENTER                                                                                      \
+    "push %rbp; .cfi_def_cfa_offset 16; .cfi_offset rbp,-16; mov %rsp,%rbp; "                      \
+    ".cfi_def_cfa_register rbp;"
+#define LEAVE "leave; .cfi_def_cfa rsp,8; ret"
 // clang-format off
 __asm__(".pushsection .text\n"
     /* Uses rbp for something else, and like GCC says nothing when it is restored. */
     DESCRIBED(saves_fp, "push %rbp; .cfi_def_cfa_offset 16; .cfi_offset rbp,-16; mov $1,%ebp;"
                         "call *%rdi; pop %rbp; .cfi_def_cfa_offset 8; ret")
-    DESCRIBED(needs_fp, "push %rbp; .cfi_def_cfa_offset 16; .cfi_offset rbp,-16; mov %rsp,%rbp;"
-                        ".cfi_def_cfa_register rbp; sub $64,%rsp; call saves_fp; leave;"
-                        ".cfi_def_cfa rsp,8; ret")
+    DESCRIBED(needs_fp, ENTER "sub $64,%rsp; call saves_fp;" LEAVE)
+    /* A prologue with other work scheduled into it. */
+    DESCRIBED(large_frame, ENTER "push %r12; mov %rdi,%r12; push %rbx; mov $7,%ebx;"
+                           "sub $0x2000,%rsp; orq $0,(%rsp); lea 16(%rsp),%rax; sub $16,%rsp;"
+                           "mov %fs:0x28,%rax; call *%r12; add $0x2010,%rsp; pop %rbx; pop %r12;"
+                           LEAVE)
+    DESCRIBED(sized_at_run_time, ENTER "mov $32,%eax; sub %rax,%rsp; call *%rdi;" LEAVE)
     /* GCC's realignment: the frame address is kept at rbp - 8, and the caller's rbp at rbp. */
     DESCRIBED(realigns, "lea 8(%rsp),%r10; .cfi_def_cfa r10,0; and $-64,%rsp; push -8(%r10);"
                         "push %rbp; mov %rsp,%rbp; .cfi_escape 0x10,6,2,0x76,0; push %r10;"
@@ -236,6 +246,10 @@ static void learns_an_unknown_frame_pointer_and_never_guesses_it(void **state)
     (void)state;
     needs_fp(capture_without_fp);
     assert_holds(&traces[0], "saves_fp;needs_fp;learns_an_unknown");
+    large_frame(capture_without_fp);
+    assert_holds(&traces[0], "large_frame;learns_an_unknown");
+    sized_at_run_time(capture_without_fp);
+    assert_string_equal(names_of(&traces[0]), "sized_at_run_time;");
     realigns(capture_without_fp);
     assert_int_equal(traces[0].end, UNWIND_FAILED);
     assert_string_equal(names_of(&traces[0]), "realigns;");
