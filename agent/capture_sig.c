@@ -28,12 +28,17 @@ static enum native_end walk_native(struct walk *w, struct regs *regs, bool inter
             return NATIVE_LOST;
 
         const struct unwind_table *table = library && library->table.data ? &library->table : NULL;
+        struct regs callee = *regs;
         enum unwind_status status = unwind_step(table, library ? library->module.bias : 0,
                                                 &w->namer.mem, interrupted, regs);
         if (status == UNWIND_ROOT)
             return NATIVE_AT_ROOT;
-        if (status == UNWIND_FAILED)
-            return NATIVE_LOST;
+        /* The kernel tells a sleeper's sp and pc, but not its frame pointer. */
+        if (status == UNWIND_FAILED) {
+            *regs = callee;
+            if (regs->fp || !library || !walk_step_by_code(w, regs, library->module.start, library->module.end))
+                return NATIVE_LOST;
+        }
         interrupted = status == UNWIND_INTERRUPTED;
     }
     return NATIVE_LOST;

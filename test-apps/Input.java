@@ -3,9 +3,33 @@ import java.io.IOException;
 import java.io.InputStreamReader;
 import java.util.function.Consumer;
 
-/** Reads standard input on a thread of its own, and ends the JVM when that is closed. */
+/** The threads of a test app. One reads standard input, and ends the JVM when that is closed. */
 final class Input {
+    interface Task {
+        void run() throws Exception;
+    }
+
     private Input() {}
+
+    static void orDie(Task task) {
+        try {
+            task.run();
+        } catch (Exception e) {
+            e.printStackTrace();
+            System.exit(1);
+        }
+    }
+
+    /** Starts a thread that does the task for as long as the JVM lives. */
+    static void repeat(String name, Task task) {
+        Thread thread = new Thread(() -> {
+            for (;;) {
+                orDie(task);
+            }
+        }, name);
+        thread.setDaemon(true);
+        thread.start();
+    }
 
     static void onEachLine(Consumer<String> handler) {
         Thread reader = new Thread(() -> {

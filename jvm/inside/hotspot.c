@@ -136,6 +136,7 @@ static void describe_frames(struct search *s, struct hotspot *vm)
     vm->nmethod.method = need(s, "nmethod::_method|CompiledMethod::_method");
     vm->nmethod.compile_id = need(s, "nmethod::_compile_id");
     vm->nmethod.level = need(s, "nmethod::_comp_level");
+    vm->nmethod.stubs_offset = need(s, "nmethod::_stub_offset");
     vm->nmethod.original_pc = need(s, "nmethod::_orig_pc_offset");
     vm->nmethod.verified_entry = vmstructs_field(s->vs, "nmethod::_verified_entry_point");
     if (!vm->nmethod.verified_entry.width)

@@ -68,10 +68,11 @@ void perf_data_find(const struct vmstructs *vs, struct perf_data *out)
 
 bool perf_data_safepoints(const struct perf_data *data, struct safepoint_totals *out)
 {
-    if (!data->safepoints || !data->safepoint_ticks || !data->sync_ticks ||
-        !data->ticks_per_second || *data->ticks_per_second <= 0)
+    if (!data->safepoints || !data->safepoint_ticks || !data->sync_ticks)
         return false;
-    double ns_per_tick = (double)NS_PER_S / (double)*data->ticks_per_second;
+    /* The JVM publishes the rate only some time after it has started. On Linux it is 1 GHz. */
+    bool has_rate = data->ticks_per_second && *data->ticks_per_second > 0;
+    double ns_per_tick = has_rate ? (double)NS_PER_S / (double)*data->ticks_per_second : 1;
     out->count = *data->safepoints;
     out->sync_ns = (uint64_t)((double)*data->sync_ticks * ns_per_tick);
     out->total_ns = (uint64_t)((double)*data->safepoint_ticks * ns_per_tick);

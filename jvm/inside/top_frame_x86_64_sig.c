@@ -11,6 +11,7 @@
 
 enum {
     STUB_BUDGET = 400,
+    NATIVE_BUDGET = 160,
     PROLOGUE_BUDGET = 24,
     INTERPRETER_BUDGET = 64,
     RED_ZONE = 128,
@@ -102,6 +103,18 @@ static struct lookahead lookahead_in_blob(const struct top *t, struct blob blob,
     return lookahead_in(t, blob.address, blob.address + size, budget);
 }
 
+bool walk_step_by_code(struct walk *w, struct regs *regs, uintptr_t low, uintptr_t high)
+{
+    struct lookahead la = lookahead_in(&(struct top){ .w = w, .regs = *regs }, low, high, NATIVE_BUDGET);
+    struct machine m = { .pc = regs->pc, .reg[RSP] = regs->sp };
+    /* A jump out of the library is a tail call, which leaves the stack as a return would find it. */
+    enum lookahead_end end = lookahead_run(&la, &m);
+    if ((end != AHEAD_RETURN && end != AHEAD_JUMP) || !m.left_frame || m.reg[RSP] <= regs->sp)
+        return false;
+    *regs = (struct regs){ lookahead_load(&la, &m, m.reg[RSP]), m.reg[RSP] + WORD, m.reg[RBP] };
+    return true;
+}
+
 /* Where the code has come to its end. `to_interpreter` says that it may be calling into the
  * interpreter, which extends the caller's frame and keeps the caller's own sp in r13. */
 static bool try_exit(struct top *t, const struct lookahead *la, const struct machine *m,
@@ -188,6 +201,11 @@ static bool in_compiled(struct top *t, struct blob blob)
     uintptr_t code = peek_address(mem, blob.address, vm->blob.code);
     uintptr_t complete = code + peek_signed(mem, blob.address, vm->blob.frame_complete);
     int64_t words = peek_signed(mem, blob.address, vm->blob.frame_words);
+
+    /* A call to an interpreted method passes through a stub at the end of the caller's own code. */
+    if (t->interrupted && t->regs.sp % STACK_ALIGNMENT != 0 && blob.kind == BLOB_NMETHOD &&
+        pc >= blob.address + peek_field(mem, blob.address, vm->nmethod.stubs_offset))
+        return try_java_caller(t, frameless_caller(t));
 
     /* An entry ends its range, so the instruction at pc belongs to the first entry above it. */
     struct pc_desc desc = { 0 };

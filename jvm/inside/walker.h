@@ -73,6 +73,10 @@ SIGNAL_SAFE struct anchor thread_anchor(const struct hotspot *vm, const struct m
                                         uintptr_t thread);
 SIGNAL_SAFE struct regs context_regs(const void *ucontext);
 
+/* Steps from a native frame that needs a frame pointer which is not known, by reading its code,
+ * which lies between `low` and `high`. */
+SIGNAL_SAFE bool walk_step_by_code(struct walk *w, struct regs *regs, uintptr_t low, uintptr_t high);
+
 /* The calling thread, from where a signal interrupted it. */
 SIGNAL_SAFE enum walk_end walk_interrupted(struct walk *w, const void *ucontext);
 /* A thread outside Java code: its native frames from `regs` unless that is NULL, then from its

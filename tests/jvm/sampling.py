@@ -1,0 +1,74 @@
+"""What the tests of sampling share."""
+
+import contextlib
+import json
+import time
+
+from harness import Collapsed
+
+
+class Recording:
+    """A JFR file, and the reports made from it."""
+
+    def __init__(self, everytick, path):
+        self.path = path
+        self._everytick = everytick
+
+    def collapsed(self, *options):
+        return Collapsed(self._everytick("convert", self.path, "-o", "collapsed", *options).stdout)
+
+    def json(self, *options):
+        return json.loads(self._everytick("convert", self.path, "-o", "json", *options).stdout)
+
+    def text(self, *options):
+        return self._everytick("convert", self.path, "-o", "text", *options).stdout
+
+
+@contextlib.contextmanager
+def recording(everytick, app, *options, user=None, env=None):
+    """Records for the length of the block. The Recording can be read after it."""
+    path = f"{time.monotonic_ns()}.jfr"
+    everytick("start", *options, app.pid, user=user, env=env)
+    try:
+        yield Recording(everytick, path)
+    finally:
+        everytick("stop", "-f", path, app.pid, user=user)
+
+
+def record(everytick, app, seconds, *options, **how):
+    with recording(everytick, app, *options, **how) as result:
+        time.sleep(seconds)
+    return result
+
+
+def cpu_seconds(pid):
+    with open(f"/proc/{pid}/stat") as stat:
+        fields = stat.read().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / 100
+
+
+def wait_for_cpu(app, seconds):
+    """Samples come with CPU time, so this gives a test enough of them on a busy machine too."""
+    target = cpu_seconds(app.pid) + seconds
+    while cpu_seconds(app.pid) < target:
+        assert app.alive
+        time.sleep(0.05)
+
+
+def record_cpu(everytick, app, seconds, *options, **how):
+    with recording(everytick, app, *options, **how) as result:
+        wait_for_cpu(app, seconds)
+    return result
+
+
+def thread(stacks, name):
+    """One thread's part of stacks that were written with -t."""
+    return stacks.matching(rf"^\[{name} tid=\d+\]")
+
+
+def shares(values):
+    return [value / sum(values) for value in values]
+
+
+def numbers(text):
+    return [int(word) for word in text.split()]

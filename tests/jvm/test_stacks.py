@@ -1,0 +1,180 @@
+"""Whole and true stacks, from both walkers."""
+
+import re
+import zipfile
+
+import pytest
+
+import harness
+from sampling import record_cpu, recording, thread, wait_for_cpu
+
+WALKERS = ["auto", "vm"]
+SHAPES = ["megamorphic", "arraycopy", "nanotime", "exceptions", "reflection", "handles"]
+PRECISE = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"]
+
+
+def reaching(stacks, root):
+    """The share of the main thread's samples that reach `root`, but for those in our handler."""
+    main = thread(stacks, "main").without(r"\];\[everytick\]")
+    assert main.total > 1000
+    return main.share(rf"^[^;]*;{root}(;|$)")
+
+
+@pytest.fixture(scope="session")
+def javac_arguments(jdk, tmp_path_factory):
+    """Compiles the JDK's XML libraries: 1,500 files or more, from the nearest src.zip."""
+    for version, donor in sorted(harness.installed_jdks().items(), reverse=True):
+        archive = donor.home / ("src.zip" if version == 8 else "lib/src.zip")
+        if version <= jdk.version and (version == 8) == (jdk.version == 8) and archive.exists():
+            break
+    else:
+        pytest.skip(f"no src.zip suits JDK {jdk.version}")
+    folder = tmp_path_factory.mktemp("source")
+    prefix = "com/sun/org/apache/" if version == 8 else "java.xml/"
+    with zipfile.ZipFile(archive) as source:
+        names = [name for name in source.namelist()
+                 if name.startswith(prefix) and name.endswith(".java") and "module-info" not in name]
+        source.extractall(folder, names)
+    (folder / "files").write_text("\n".join(str(folder / name) for name in names))
+    (folder / "classes").mkdir()
+    module = [] if version == 8 else ["--patch-module", f"java.xml={folder}/java.xml"]
+    return [*module, "-nowarn", "-proc:none", "-encoding", "UTF-8", "-XDignore.symbol.file",
+            "-d", folder / "classes", f"@{folder}/files"]
+
+
+def test_javac_reaches_main(jdk, javac_arguments, start_app, everytick):
+    app = start_app(jdk, "Compile", *javac_arguments)
+    for walker in WALKERS:
+        result = record_cpu(everytick, app, 3, "-i", "300us", "--walker", walker)
+        assert reaching(result.collapsed("-t"), r"Compile\.main") >= 0.995, walker
+        cpu = result.json()["events"]["cpu"]
+        # In a prologue, AsyncGetCallTrace can follow a stale frame pointer and leave callers out.
+        assert cpu["disagreed"] <= 0.01 * cpu["compared"]
+    assert "FAILED" not in app.stdout
+
+
+def test_hard_code_reaches_main(jdk, start_app, everytick):
+    app = start_app(jdk, "Shapes", "idle")
+    for shape in SHAPES:
+        app.ask(shape)
+        for walker in WALKERS:
+            result = record_cpu(everytick, app, 0.4, "-i", "150us", "--walker", walker)
+            assert reaching(result.collapsed("-t"), r"Shapes\.main") >= 0.995, (shape, walker)
+
+
+def invented_calls(stacks):
+    """Pairs of the program's methods in which the callee is not one level below the caller."""
+    allowed = {
+        "main": {"c0_round"}, "c0_round": {"c1_catch", "c1_rare"},
+        "c1_catch": {"c2_dispatch", "c2_locked"}, "c1_rare": {"c2_locked"},
+        "c2_dispatch": {"c3_step"}, "c2_locked": {"c3_allocate"}, "c3_allocate": {"c4_copy"},
+        "c3_step": {"c4_copy", "c4_throw", "c4_native", "c4_wide"}, "c4_copy": {"c5_time"},
+        "c4_throw": {"c5_leaf"}, "c4_wide": {"c5_leaf"}, "c4_native": {"c5_callback"},
+        "c5_callback": {"c6_leaf"},
+    }
+    wrong = set()
+    for frames in stacks.stacks:
+        own = [name[1] for frame in frames if (name := re.match(r"CallGraph\S*\.(main|c\d_\w+)$", frame))]
+        if any(callee not in allowed.get(caller, ()) for caller, callee in zip(own, own[1:])):
+            wrong.add(";".join(frames))
+    return wrong
+
+
+@pytest.mark.parametrize("mode", [[], ["-Xint"], ["-XX:TieredStopAtLevel=1"], [
+    "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,CallGraph*::*",
+    "-XX:CompileCommand=exclude,CallGraph::c2_dispatch", "-XX:CompileCommand=exclude,CallGraph::c4_wide",
+]], ids=["tiered", "interpreted", "c1", "mixed"])
+def test_no_call_is_invented(jdk, start_app, everytick, mode):
+    app = start_app(jdk, "CallGraph", jvm_args=mode)
+    for walker in WALKERS:
+        result = record_cpu(everytick, app, 0.5, "-i", "150us", "--walker", walker)
+        stacks = result.collapsed("-t")
+        assert invented_calls(stacks) == set()
+        assert reaching(stacks, r"CallGraph\.main") >= 0.995
+        assert stacks.weight(r"CallGraph\.c4_native;Java_CallGraph_c4_1native;.*"
+                             r"JavaCalls::call_helper;CallGraph\.c5_callback") > 0
+
+
+def test_the_walkers_agree(jdk, start_app, everytick):
+    app = start_app(jdk, "Shapes", ",".join(SHAPES))
+    cpu = record_cpu(everytick, app, 1.5, "-i", "200us").json()["events"]["cpu"]
+    assert cpu["compared"] > 500
+    assert cpu["disagreed"] <= 0.002 * cpu["compared"]
+    failed = cpu["walk_errors"]["ticks_unknown_Java"]
+    assert failed["seen"] > 100 and failed["recovered"] >= 0.99 * failed["seen"]
+
+
+def test_asgct_alone_keeps_its_failures_by_name(jdk, start_app, everytick):
+    app = start_app(jdk, "Shapes", "megamorphic,nanotime")
+    result = record_cpu(everytick, app, 0.7, "-i", "500us", "--walker", "asgct")
+    stacks = result.collapsed()
+    failed = result.json()["events"]["cpu"]["walk_errors"]["ticks_unknown_Java"]
+    assert failed == {"seen": stacks.weight(r"^\[ticks_unknown_Java\]"), "recovered": 0}
+    assert failed["seen"] > 20
+    assert stacks.weight(r"^Shapes\.main;Shapes\.work;Shapes\.megamorphic") > 20
+    assert "ticks_unknown_Java" in result.text()
+
+
+def test_stubs_have_names(jdk, start_app, everytick):
+    app = start_app(jdk, "Shapes", "megamorphic,arraycopy")
+    frames = record_cpu(everytick, app, 1, "-i", "200us").collapsed().frames
+    assert any(re.search(r"[vi]table", frame) for frame in frames)
+    assert any(re.search(r"j(byte|long)\w*_arraycopy", frame) for frame in frames)
+
+
+def source_line(text):
+    lines = (harness.REPO / "test-apps/Shapes.java").read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if text in line)
+
+
+@pytest.mark.parametrize("walker", WALKERS)
+def test_an_inlined_method_holds_its_own_time(jdk, start_app, everytick, walker):
+    app = start_app(jdk, "Shapes", "idle")
+    with recording(everytick, app, "-i", "500us", "--walker", walker) as result:
+        app.ask("inlined")
+        wait_for_cpu(app, 0.8)
+    stacks = result.collapsed("-a", "--lines").matching(r"Shapes\.inlined")
+    call, body = source_line("x = hotLeaf(x)"), source_line("return x / 7919")
+    assert stacks.share(rf"Shapes\.inlined:{call}_\[.\];Shapes\.hotLeaf:{body}_\[i\]") > 0.7
+    assert stacks.share(r"_\[j\]") > 0.3
+    cpu = result.json()["events"]["cpu"]
+    assert cpu["coarse"] < 0.05 * cpu["samples"]
+
+
+@pytest.mark.parametrize("flag, suffix", [("-Xint", "0"), ("-XX:TieredStopAtLevel=1", "1")])
+def test_frames_carry_their_tier(any_jdk, start_app, everytick, flag, suffix):
+    app = start_app(any_jdk, "Shapes", "inlined", jvm_args=[flag])
+    stacks = record_cpu(everytick, app, 0.3, "-i", "1ms").collapsed("-a").matching("Shapes")
+    assert stacks.share(rf"Shapes\.(work|inlined)_\[{suffix}\]") > 0.9
+    assert stacks.weight(r"_\[j\]") == 0
+
+
+@pytest.mark.parametrize("flags, coarse", [([], True), (PRECISE, False)])
+def test_code_compiled_before_attach_is_counted(jdk, start_app, everytick, flags, coarse):
+    app = start_app(jdk, "Shapes", "inlined", jvm_args=flags)
+    wait_for_cpu(app, 0.7)
+    result = record_cpu(everytick, app, 0.2, "-i", "1ms")
+    cpu = result.json()["events"]["cpu"]
+    assert cpu["coarse"] > 0.3 * cpu["samples"] if coarse else cpu["coarse"] == 0
+    assert ("-XX:+DebugNonSafepoints" in result.text()) == coarse
+
+
+@pytest.mark.parametrize("walker", [*WALKERS, "asgct"])
+def test_a_stack_past_the_depth_limit_is_marked(jdk, start_app, everytick, walker):
+    app = start_app(jdk, "Shapes", "deep")
+    result = record_cpu(everytick, app, 0.25, "-i", "1ms", "-j", 40, "--walker", walker)
+    stacks = result.collapsed().matching(r"Shapes\.descend;Shapes\.inlined")
+    assert stacks.share(r"^\[truncated\];Shapes\.descend") == 1
+    assert {sum(frame.startswith("Shapes.") for frame in frames) for frames in stacks.stacks} == {40}
+    assert result.json()["events"]["cpu"]["incomplete"] >= stacks.total
+
+
+@pytest.mark.jdks(since=21)
+@pytest.mark.parametrize("walker", WALKERS)
+def test_part_of_a_virtual_thread_is_never_passed_off_as_whole(jdk, start_app, everytick, walker):
+    app = start_app(jdk, "VirtualDeep")
+    stacks = record_cpu(everytick, app, 1, "-i", "500us", "--walker", walker).collapsed()
+    stacks = stacks.matching(r"VirtualDeep\.(afterYield|withoutYield)")
+    assert stacks.weight("afterYield") > 100
+    for frames in stacks.without(r"^\[truncated\]").stacks:
+        assert "VirtualDeep.root" in frames and frames.count("VirtualDeep.descend") == 31
