@@ -52,7 +52,8 @@ struct probe_virtual {
 
 struct probe_alloc {
     uint64_t time, size;
-    uint64_t slot; /* under which --live follows the object; LIVE_SLOTS for none */
+    uint32_t slot;          /* under which --live follows the object; LIVE_SLOTS for none */
+    uint32_t shortens_gaps; /* the JVM is one that does: see alloc_weight.h */
     char class_signature[];
 };
 

@@ -1,6 +1,11 @@
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
@@ -19,6 +24,7 @@ public class Contending {
     }
 
     static ThreadFactory threads = Thread::new;
+    static int holdMillis;
 
     static long contend(int count, int turns, Turn turn) throws InterruptedException {
         AtomicLong waited = new AtomicLong();
@@ -43,23 +49,23 @@ public class Contending {
 
     static long monitor() throws InterruptedException {
         Ledger ledger = new Ledger();
-        return contend(6, 3, () -> {
+        return contend(3, 1, () -> {
             long start = System.nanoTime();
             synchronized (ledger) {
                 long waited = System.nanoTime() - start;
-                Thread.sleep(15);
+                Thread.sleep(holdMillis);
                 return waited;
             }
         });
     }
 
     static long sleepUnder(Lock lock) throws InterruptedException {
-        return contend(6, 3, () -> {
+        return contend(3, 1, () -> {
             long start = System.nanoTime();
             lock.lock();
             try {
                 long waited = System.nanoTime() - start;
-                Thread.sleep(15);
+                Thread.sleep(holdMillis);
                 return waited;
             } finally {
                 lock.unlock();
@@ -67,27 +73,43 @@ public class Contending {
         });
     }
 
-    static long reentrant() throws InterruptedException {
-        return sleepUnder(new ReentrantLock());
+    /** Contends for four kinds of lock at once. */
+    static List<Long> kinds(int millis) throws Exception {
+        holdMillis = millis;
+        List<Callable<Long>> kinds = Arrays.asList(Contending::monitor,
+                () -> sleepUnder(new ReentrantLock()),
+                () -> sleepUnder(new ReentrantReadWriteLock().writeLock()),
+                () -> sleepUnder(new StampedLock().asWriteLock()));
+        ExecutorService pool = Executors.newCachedThreadPool();
+        List<Long> waited = new ArrayList<>();
+        for (Future<Long> kind : pool.invokeAll(kinds)) {
+            waited.add(kind.get());
+        }
+        pool.shutdown();
+        return waited;
     }
 
-    static long readWrite() throws InterruptedException {
-        return sleepUnder(new ReentrantReadWriteLock().writeLock());
+    /** Loads the classes, which the program would time as waiting. */
+    static List<Long> warm() throws Exception {
+        return kinds(20);
     }
 
-    static long stamped() throws InterruptedException {
-        return sleepUnder(new StampedLock().asWriteLock());
+    static List<Long> measure() throws Exception {
+        return kinds(500);
     }
 
-    /** Very many short waits: a fair lock makes every turn queue. */
+    /** A second and a half of very many short waits: a fair lock makes every turn queue. */
     static long flood() throws InterruptedException {
         Lock lock = new ReentrantLock(true);
-        return contend(16, 5000, () -> {
-            long start = System.nanoTime();
-            lock.lock();
-            long waited = System.nanoTime() - start;
-            Orders.spin(5000);
-            lock.unlock();
+        long end = System.nanoTime() + 1500000000L;
+        return contend(32, 1, () -> {
+            long waited = 0;
+            for (long start; (start = System.nanoTime()) < end;) {
+                lock.lock();
+                waited += System.nanoTime() - start;
+                Orders.spin(5000);
+                lock.unlock();
+            }
             return waited;
         });
     }

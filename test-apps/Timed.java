@@ -106,7 +106,8 @@ public class Timed {
         };
         return callIn(new URLClassLoader(HOME, null), "Timed$Plugin")
                 + callIn(new URLClassLoader(HOME, null), "Timed$Plugin")
-                + callIn(sandbox, "Timed$Guarded") + new java.util.StringTokenizer("a b").countTokens();
+                + callIn(sandbox, "Timed$Guarded")
+                + new java.util.StringJoiner("").add("ab").length();
     }
 
     static int length() throws Exception {

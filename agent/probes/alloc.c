@@ -9,6 +9,7 @@
 
 enum {
     JVM_DEFAULT_INTERVAL = 512 * 1024,
+    EVEN_GAPS_SINCE = 14,
     CENSUS_SECONDS = 20,
 };
 
@@ -25,7 +26,8 @@ static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobj
     (void)thread;
     if (!allocs.is_on || !probe_is_sampling())
         return;
-    struct probe_alloc sample = { monotonic_ns(), (uint64_t)size, LIVE_SLOTS };
+    struct probe_alloc sample = { monotonic_ns(), (uint64_t)size, LIVE_SLOTS,
+                                  probe_java_version() < EVEN_GAPS_SINCE };
     bool sent = allocs.is_live
                     ? live_send_sample(jvmti, jni, &sample, object, class)
                     : probe_send_with_class(jvmti, jni, PROBE_ALLOC, &sample, sizeof sample, class);

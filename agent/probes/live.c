@@ -94,7 +94,7 @@ bool live_send_sample(jvmtiEnv *jvmti, JNIEnv *jni, struct probe_alloc *sample, 
     sample->slot = table ? follow(jni, object, sample->time) : LIVE_SLOTS;
     bool sent = probe_send_with_class(jvmti, jni, PROBE_ALLOC, sample, sizeof *sample, class);
     if (!sent && sample->slot < LIVE_SLOTS)
-        release_slot(jni, (uint32_t)sample->slot);
+        release_slot(jni, sample->slot);
     pthread_mutex_unlock(&lock);
     return sent;
 }

@@ -25,7 +25,7 @@ static struct {
     bool is_open;
     char *pattern_text;
     struct span_patterns patterns;
-    uint64_t matched; /* a bit for each pattern */
+    uint64_t matched, refused; /* a bit for each pattern */
     ARRAY_OF(struct timed_method) methods;
     uint64_t refusals[MAX_REFUSALS_NAMED]; /* hashes: overloads and other loaders repeat them */
     uint64_t refusal_count, over_limit;
@@ -101,10 +101,20 @@ static void refuse(const char *subject, const char *reason)
     agent_warn("%s is not timed: it %s", span_dotted(name), reason);
 }
 
-void span_methods_refuse(const char *subject, const char *reason)
+static bool is_in_class(const struct timed_method *method, const char *class_name)
+{
+    size_t length = strlen(class_name);
+    return strncmp(method->name, class_name, length) == 0 && method->name[length] == '.';
+}
+
+void span_methods_refuse(const char *class_name, const char *reason)
 {
     pthread_mutex_lock(&lock);
-    refuse(subject, reason);
+    refuse(class_name, reason);
+    for (size_t i = 0; i < set.methods.count; i++) {
+        if (is_in_class(&set.methods.items[i], class_name))
+            set.refused |= set.methods.items[i].patterns;
+    }
     pthread_mutex_unlock(&lock);
 }
 
@@ -188,13 +198,11 @@ bool span_methods_rewrite(const char *class_name, const uint8_t *data, size_t si
 
 bool span_methods_was_rewritten(const char *class_name)
 {
-    size_t length = strlen(class_name);
     bool found = false;
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < set.methods.count && !found; i++) {
         const struct timed_method *method = &set.methods.items[i];
-        found = method->is_wrapped && strncmp(method->name, class_name, length) == 0 &&
-                method->name[length] == '.';
+        found = method->is_wrapped && is_in_class(method, class_name);
     }
     pthread_mutex_unlock(&lock);
     return found;
@@ -231,7 +239,7 @@ void span_methods_report(const struct loaded_classes *classes)
     for (size_t i = 0; i < set.patterns.count; i++) {
         if (!(set.matched >> i & 1))
             report_unmatched(classes, i);
-        else if ((wrapped & ~called) >> i & 1)
+        else if ((wrapped & ~called & ~set.refused) >> i & 1)
             agent_warn("--span %s matched, but no call both began and ended while recording; "
                        "record under load, or name a method that returns sooner",
                        set.patterns.items[i]);

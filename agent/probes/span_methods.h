@@ -23,7 +23,7 @@ MUST_CHECK bool span_methods_rewrite(const char *class_name, const uint8_t *data
                                      struct byte_writer *out);
 bool span_methods_was_rewritten(const char *class_name);
 
-/* Warns "SUBJECT is not timed: it REASON", up to a limit. The subject is a class or a method. */
-void span_methods_refuse(const char *subject, const char *reason);
+/* Warns "CLASS is not timed: it REASON", up to a limit. */
+void span_methods_refuse(const char *class_name, const char *reason);
 /* Warns of the patterns that came to nothing. `classes` may be NULL. */
 void span_methods_report(const struct loaded_classes *classes);

@@ -128,6 +128,16 @@ bool span_patterns_may_match(const struct span_patterns *patterns, const char *c
     return false;
 }
 
+bool span_may_have_entry_point(const uint8_t *class_file, size_t size)
+{
+    for (size_t i = 0; i < entry_point_count; i++) {
+        const char *descriptor = entry_points[i].descriptor;
+        if (memmem(class_file, size, descriptor, strlen(descriptor)))
+            return true;
+    }
+    return false;
+}
+
 static bool is_entry_point(const char *name, const char *method, const char *descriptor)
 {
     size_t class_length = (size_t)(method - 1 - name);

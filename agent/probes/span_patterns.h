@@ -30,6 +30,8 @@ MUST_CHECK int span_patterns_parse(struct span_patterns *patterns, const char *t
                                    struct error *err);
 /* Whether a pattern other than `auto` could match a method of this class. */
 bool span_patterns_may_match(const struct span_patterns *patterns, const char *class_name);
+/* False for a class file that cannot hold an entry point; much quicker than reading it. */
+bool span_may_have_entry_point(const uint8_t *class_file, size_t size);
 /* The patterns that match, a bit for each. `name` is "com/shop/Orders.place". */
 uint64_t span_patterns_match(const struct span_patterns *patterns, const char *name,
                              const char *descriptor, uint32_t access);

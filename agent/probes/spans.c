@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The methods of an unlinked class can only be seen by retransforming it. */
 enum {
-    MAX_UNLINKED = 200
+    MAX_UNLINKED = 200, /* the methods of such a class can only be seen by retransforming it */
+    MOST_LOCAL_REFERENCES = 65536,
 };
 
 static struct {
@@ -27,11 +27,14 @@ static bool sees_helper(JNIEnv *jni, jobject loader)
 {
     if (!loader)
         return true;
+    /* -Xcheck:jni counts the references of the thread that is retransforming, too. */
+    (*jni)->EnsureLocalCapacity(jni, MOST_LOCAL_REFERENCES);
+    probe_threw(jni);
     char name[] = SPAN_HELPER_CLASS;
     jstring text = (*jni)->NewStringUTF(jni, span_dotted(name));
-    if (probe_threw(jni))
-        return false;
-    (*jni)->CallStaticObjectMethod(jni, spans.class_class, spans.for_name, text, JNI_FALSE, loader);
+    if (text)
+        (*jni)->CallStaticObjectMethod(jni, spans.class_class, spans.for_name, text, JNI_FALSE,
+                                       loader);
     return !probe_threw(jni);
 }
 
@@ -44,9 +47,13 @@ static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined
     char own_name[PROBE_MAX_NAME];
     if (!name) /* the loader did not say */
         name = class_file_name(data, (size_t)size, own_name, sizeof own_name) ? own_name : NULL;
+    if (!name)
+        return;
+    bool is_candidate =
+        span_methods_may_match(name) ||
+        (span_methods_wants_auto() && span_may_have_entry_point(data, (size_t)size));
     struct byte_writer file;
-    if (!name || !(span_methods_wants_auto() || span_methods_may_match(name)) ||
-        !span_methods_rewrite(name, data, (size_t)size, &file))
+    if (!is_candidate || !span_methods_rewrite(name, data, (size_t)size, &file))
         return;
     if (!sees_helper(jni, loader)) {
         span_methods_refuse(name, "has a class loader that hides java.lang.EverytickSpan");
@@ -60,7 +67,6 @@ static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined
 }
 
 /* Each call stops the JVM once and is all or nothing, so a list that fails is tried in halves. */
-// NOLINTNEXTLINE(misc-no-recursion)
 static void retransform(jclass *classes, size_t count, bool restoring)
 {
     jvmtiEnv *jvmti = spans.jvmti;

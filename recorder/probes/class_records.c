@@ -1,4 +1,5 @@
 /* Allocations and waits for locks: events whose stack ends in a class. */
+#include "recorder/probes/alloc_weight.h"
 #include "recorder/probes/reader.h"
 
 #include <math.h>
@@ -58,15 +59,25 @@ static bool add_event(struct probe_reader *r, struct track *track,
     return profile_add_event(r->profile, track, &event);
 }
 
+static double weigh(struct probe_reader *r, const struct probe_alloc *alloc, thread_id thread)
+{
+    double size = (double)alloc->size, interval = (double)r->alloc_interval;
+    while (alloc->shortens_gaps && r->last_sizes.count <= thread && ARRAY_PUSH(r->last_sizes, 0))
+        continue;
+    if (!alloc->shortens_gaps || r->last_sizes.count <= thread)
+        return alloc_weight(size, interval);
+    double previous_size = r->last_sizes.items[thread];
+    r->last_sizes.items[thread] = size;
+    return alloc_weight_shortened(size, previous_size, interval);
+}
+
 bool take_alloc(struct probe_reader *r, const struct probe_record *record)
 {
     const struct probe_alloc *alloc = record->body;
     if (!r->alloc || !is_class_record(record, sizeof *alloc) || alloc->size == 0 ||
         alloc->size > PROBE_MAX_AMOUNT || alloc->slot > LIVE_SLOTS)
         return false;
-    /* The JVM's gaps are exponential, so this is the size over the chance of being sampled. */
-    double size = (double)alloc->size;
-    double weight = size / -expm1(-size / (double)r->alloc_interval);
+    double weight = weigh(r, alloc, record->thread);
     bool added = add_event(r, r->alloc, record, sizeof *alloc,
                            (struct event){ .time = alloc->time,
                                            .weight = (uint64_t)round(weight),

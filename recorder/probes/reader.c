@@ -26,7 +26,7 @@ static void use_profile(struct probe_reader *r, struct profile *p)
         memset(r->live_slots, 0, LIVE_SLOTS * sizeof *r->live_slots);
     for (size_t i = 0; i < SPAN_MAX_METHODS; i++)
         r->methods[i].index = 0;
-    r->stackless_unmounts = 0;
+    r->stackless_unmounts = r->last_sizes.count = 0;
     kept_spans_rotate(&r->kept, p);
 }
 
@@ -55,6 +55,7 @@ void probe_reader_free(struct probe_reader *r)
     for (size_t i = 0; i < SPAN_MAX_METHODS; i++)
         free(r->methods[i].name);
     kept_spans_release(&r->kept);
+    free(r->last_sizes.items);
     free(r->live_slots);
     free(r);
 }

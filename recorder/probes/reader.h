@@ -15,6 +15,7 @@ struct probe_reader {
 
     struct track *alloc, *live, *lock; /* NULL where not asked for */
     uint32_t *live_slots;              /* an index into alloc->events, plus one */
+    ARRAY_OF(double) last_sizes;       /* of each thread's latest sampled object */
 
     struct {
         char *name;

@@ -189,10 +189,10 @@ static void kept_calls_keep_their_unmounts_in_a_flood(void **state)
     assert_int_equal(profile->warnings.count, 0);
 }
 
-static const char *take_allocation(const char *signature, uint64_t size, uint64_t slot)
+static const char *take_allocation(const char *signature, uint64_t size, uint32_t slot)
 {
     char record[100];
-    memcpy(record, &(struct probe_alloc){ now, size, slot }, sizeof(struct probe_alloc));
+    memcpy(record, &(struct probe_alloc){ now, size, slot, 0 }, sizeof(struct probe_alloc));
     char *end = stpcpy(record + sizeof(struct probe_alloc), signature);
     assert_true(take(PROBE_ALLOC, record, (size_t)(end - record)));
     const struct track *track = profile_find_track(profile, TRACK_ALLOC);
