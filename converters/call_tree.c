@@ -69,23 +69,39 @@ static uint32_t place_stack(struct builder *b, thread_id thread, stack_id stack)
     return node;
 }
 
+static bool add_value(struct builder *b, thread_id thread, stack_id stack, uint64_t value)
+{
+    if (!value)
+        return true;
+    uint32_t node = place_stack(b, thread, stack);
+    b->tree->nodes.items[node].self += value;
+    b->tree->total += value;
+    return node != 0;
+}
+
+/* Without -t, events are added up by stack first, so that the tree is built in memory order. */
 bool call_tree_build(struct call_tree *tree, const struct view *v, const struct track *track)
 {
-    struct builder b = { .tree = tree, .view = v };
-    b.placed = calloc(v->profile->stacks.count, sizeof *b.placed);
-    bool ok = b.placed && (tree->nodes.count || ARRAY_PUSH(tree->nodes, (struct call_node){ 0 }));
+    size_t stacks = v->profile->stacks.count;
+    struct builder b = { .tree = tree, .view = v, .placed = calloc(stacks, sizeof *b.placed) };
+    uint64_t *sums = calloc(stacks, sizeof *sums);
+    bool ok =
+        b.placed && sums && (tree->nodes.count || ARRAY_PUSH(tree->nodes, (struct call_node){ 0 }));
+    bool filtered = view_is_filtered(v);
+    bool counted = view_unit(v, track) != track_unit(track);
     for (size_t i = 0; ok && i < track->events.count; i++) {
-        struct event event;
-        if (!view_event(v, track, &track->events.items[i], &event))
+        struct event event = track->events.items[i];
+        if (filtered && !view_event(v, track, &track->events.items[i], &event))
             continue;
-        uint64_t value = view_value(v, track, &event);
-        if (!value)
-            continue;
-        uint32_t node = place_stack(&b, v->options->threads ? event.thread : 0, event.stack);
-        ok = node != 0;
-        tree->nodes.items[node].self += value;
-        tree->total += value;
+        uint64_t value = counted ? event.count : event.weight;
+        if (v->options->threads)
+            ok = add_value(&b, event.thread, event.stack, value);
+        else
+            sums[event.stack] += value;
     }
+    for (stack_id stack = 0; ok && stack < stacks; stack++)
+        ok = add_value(&b, 0, stack, sums[stack]);
+    free(sums);
     free(b.placed);
     free(b.path.items);
     return ok;

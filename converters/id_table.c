@@ -38,10 +38,20 @@ uint32_t id_hash_bytes(const char *bytes, size_t length)
     return id_hash(hash ^ word);
 }
 
+/* No two keys of 32 bits have the same hash. */
+static uint32_t key_hash(uint64_t key)
+{
+    uint32_t hash = ((uint32_t)key ^ id_hash(key >> 32)) * UINT32_C(0x9e3779b1);
+    hash = (hash ^ hash >> 15) * UINT32_C(0x85ebca6b);
+    return hash ^ hash >> 16;
+}
+
+/* Among such keys, the hash alone decides, which saves a cache miss on most of a file's events. */
 static struct id_slot *key_slot(const struct key_set *set, uint64_t key, uint32_t hash)
 {
+    bool narrow = !((set->all_bits | key) >> 32);
     struct id_slot *slot = id_table_first(&set->table, hash);
-    while (slot->id && (slot->hash != hash || set->keys[slot->id] != key))
+    while (slot->id && (slot->hash != hash || (!narrow && set->keys[slot->id] != key)))
         slot = id_table_next(&set->table, slot);
     return slot;
 }
@@ -50,7 +60,7 @@ uint32_t key_set_add(struct key_set *set, uint64_t key)
 {
     if (!id_table_reserve(&set->table))
         return 0;
-    uint32_t hash = id_hash(key);
+    uint32_t hash = key_hash(key);
     struct id_slot *slot = key_slot(set, key, hash);
     if (slot->id)
         return slot->id;
@@ -59,12 +69,13 @@ uint32_t key_set_add(struct key_set *set, uint64_t key)
         !array_grow((void *)&set->keys, &set->capacity, number + 1, sizeof *set->keys))
         return 0;
     set->keys[number] = key;
+    set->all_bits |= key;
     return id_table_put(&set->table, slot, hash, number);
 }
 
 uint32_t key_set_find(const struct key_set *set, uint64_t key)
 {
-    return set->table.count ? key_slot(set, key, id_hash(key))->id : 0;
+    return set->table.count ? key_slot(set, key, key_hash(key))->id : 0;
 }
 
 void key_set_release(struct key_set *set)

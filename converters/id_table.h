@@ -59,6 +59,7 @@ struct key_set {
     struct id_table table;
     uint64_t *keys; /* by number */
     size_t capacity;
+    uint64_t all_bits; /* of all the keys */
 };
 
 /* The key's number, which is `set->table.count` if it is new; 0 when memory is short. */

@@ -33,6 +33,7 @@ struct writer {
     ARRAY_OF(uint8_t) packed;
     ARRAY_OF(struct sample) samples;
     ARRAY_OF(uint64_t) path;
+    uint64_t *frame_locations;
     /* Each numbers what it holds as the file does. */
     struct key_set strings, functions, locations;
 };
@@ -103,8 +104,10 @@ static void trace_path(struct writer *w, const struct sample *s)
     w->path.count = 0;
     do {
         frame_id frame = p->stacks.items[stack].frame;
-        w->failed |= !ARRAY_PUSH(
-            w->path, location(w, view_frame_name(w->v, frame), p->frames.items[frame].line));
+        uint64_t *known = &w->frame_locations[frame];
+        if (!*known)
+            *known = location(w, view_frame_name(w->v, frame), p->frames.items[frame].line);
+        w->failed |= !ARRAY_PUSH(w->path, *known);
     } while ((stack = p->stacks.items[stack].parent));
     if (w->v->options->threads && s->thread)
         w->failed |= !ARRAY_PUSH(w->path, location(w, view_thread_name(w->v, s->thread), 0));
@@ -250,6 +253,8 @@ int pprof_write(const struct view *v, FILE *out, struct error *err)
     if (deflateInit2(&w.zlib, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, ZLIB_MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
         return error_set(err, -ENOMEM, "cannot write the report");
+    w.frame_locations = calloc(v->profile->frames.count, sizeof *w.frame_locations);
+    w.failed = !w.frame_locations;
     put_heading(&w);
     add_up_samples(&w);
     for (size_t i = 0; i < w.samples.count && !w.failed; i++)
@@ -267,6 +272,7 @@ int pprof_write(const struct view *v, FILE *out, struct error *err)
     free(w.packed.items);
     free(w.samples.items);
     free(w.path.items);
+    free(w.frame_locations);
     key_set_release(&w.strings);
     key_set_release(&w.functions);
     key_set_release(&w.locations);
