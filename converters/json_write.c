@@ -103,6 +103,7 @@ static json_t *wakers_json(const struct view *v, const struct track_summary *s)
         o = json_with(o, "waker_tid", json_count(waker->tid));
         o = json_with(o, "ms", json_ms(pair->ns));
         o = json_with(o, "samples", json_count(pair->waits));
+        o = json_with(o, "idle", json_boolean(pair->idle));
         o = json_with(o, "waiter_stack", json_stack(v, pair->waiter_stack));
         list = json_then(list, json_with(o, "waker_stack", json_stack(v, pair->waker_stack)));
     }

@@ -1,5 +1,7 @@
 #include "converters/summary.h"
 
+#include "converters/analysis/stack_facts.h"
+
 #include <string.h>
 
 static int falling(uint64_t a, uint64_t b)
@@ -30,6 +32,7 @@ static bool find_top_stacks(struct track_summary *s, const struct profile *p)
 }
 
 struct waker_index {
+    struct stack_facts *facts;
     struct key_set threads, stacks, both;
     ARRAY_OF(uint64_t) ns; /* by number in `both` */
 };
@@ -39,7 +42,7 @@ static bool add_wait(struct track_summary *s, struct waker_index *index, const s
     uint32_t threads = key_set_add(&index->threads, key_pair(wait->thread, wait->waker));
     uint32_t stacks = key_set_add(&index->stacks, key_pair(wait->stack, wait->waker_stack));
     uint32_t both = key_set_add(&index->both, key_pair(threads, stacks));
-    struct waker_pair fresh = { .waiter = wait->thread, .waker = wait->waker };
+    struct waker_pair fresh = { .waiter = wait->thread, .waker = wait->waker, .idle = true };
     if (!threads || !stacks || !both ||
         (threads > s->wakers.count && !ARRAY_PUSH(s->wakers, fresh)) ||
         (both > index->ns.count && !ARRAY_PUSH(index->ns, 0)))
@@ -47,6 +50,7 @@ static bool add_wait(struct track_summary *s, struct waker_index *index, const s
 
     struct waker_pair *pair = &s->wakers.items[threads - 1];
     uint64_t ns = index->ns.items[both - 1] += wait->weight;
+    pair->idle &= event_idle_kind(index->facts, wait) != NULL;
     pair->ns += wait->weight;
     pair->waits += wait->count;
     if (ns > pair->stack_ns && (wait->waker_stack || !pair->waker_stack)) {
@@ -61,6 +65,8 @@ static int by_waiting(const void *left, const void *right)
 {
     const struct waker_pair *a = left;
     const struct waker_pair *b = right;
+    if (a->idle != b->idle)
+        return a->idle - b->idle;
     return a->ns != b->ns ? falling(a->ns, b->ns)
                           : falling(key_pair(b->waiter, b->waker), key_pair(a->waiter, a->waker));
 }
@@ -76,11 +82,14 @@ static bool add_up_events(struct track_summary *s, const struct view *v, const s
         s->samples += event.count;
         s->weight += event.weight;
         s->activity_ns[event.activity] += event.weight;
-        ok = !event.waker || add_wait(s, &index, &event);
+        if (event.waker && !index.facts)
+            index.facts = stack_facts_new(v->profile);
+        ok = !event.waker || (index.facts && add_wait(s, &index, &event));
     }
     if (s->wakers.count)
         qsort(s->wakers.items, s->wakers.count, sizeof *s->wakers.items, by_waiting);
     s->wakers.count = min_u64(s->wakers.count, TOP_WAKERS);
+    stack_facts_free(index.facts);
     key_set_release(&index.threads);
     key_set_release(&index.stacks);
     key_set_release(&index.both);

@@ -13,6 +13,7 @@ enum {
 struct waker_pair {
     thread_id waiter, waker;
     uint64_t ns, waits;
+    bool idle; /* the waiter only ever waited for work; such pairs come last */
     /* The pair of stacks that has most of `ns`. */
     stack_id waiter_stack, waker_stack;
     uint64_t stack_ns;

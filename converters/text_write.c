@@ -72,10 +72,7 @@ static void write_top_stack(const struct view *v, const struct track_summary *s,
 {
     const struct call_node *nodes = s->tree.nodes.items;
     uint32_t node = s->top_stacks[rank];
-    fprintf(out, "\n  Stack %zu: %s%s%s (%.1f%%)\n", rank + 1,
-            amount(nodes[node].self, s->unit).text,
-            s->unit == UNIT_NS || s->unit == UNIT_BYTES ? "" : " ",
-            s->unit == UNIT_NS || s->unit == UNIT_BYTES ? "" : unit_name(s->unit),
+    fprintf(out, "\n  Stack %zu: %s (%.1f%%)\n", rank + 1, amount(nodes[node].self, s->unit).text,
             percent_of(nodes[node].self, s->tree.total));
     for (size_t depth = 0; node; node = nodes[node].parent, depth++) {
         if (!nodes[node].parent && depth > FRAMES_SHOWN)
@@ -124,9 +121,11 @@ static void write_wakers(const struct view *v, const struct track_summary *s, FI
     fputs("\n  Who woke whom, with the waker's stack\n", out);
     for (size_t i = 0; i < min_u64(s->wakers.count, WAKERS_SHOWN); i++) {
         const struct waker_pair *pair = &s->wakers.items[i];
-        fprintf(out, "  %10s  %s woken by %s\n", duration(pair->ns).text,
-                thread_name(v, pair->waiter), thread_name(v, pair->waker));
-        write_waker_stack(v, pair->waker_stack, out);
+        fprintf(out, "  %10s  %s woken by %s%s\n", duration(pair->ns).text,
+                thread_name(v, pair->waiter), thread_name(v, pair->waker),
+                pair->idle ? " (idle)" : "");
+        if (!pair->idle)
+            write_waker_stack(v, pair->waker_stack, out);
     }
 }
 

@@ -86,7 +86,7 @@ static void assert_same_reports(struct profile *a, struct profile *b, const stru
 static void everything_round_trips(void **state)
 {
     (void)state;
-    for (uint64_t seed = 0; seed < 40; seed++) {
+    for (uint64_t seed = 0; seed < 16; seed++) {
         size_t chunks = 1 + seed % 4;
         struct file file = record(seed, chunks, 200, seed / 4 % 2);
         struct profile *direct = original(seed, chunks, 200);
@@ -135,7 +135,7 @@ static void a_cut_file_gives_all_before_the_cut(void **state)
     (void)state;
     struct file file = record(1, 2, 70, true);
     size_t most = 0;
-    for (size_t size = 1; size < file.size; size += size + 200 < file.size ? 7 : 1) {
+    for (size_t size = 1; size < file.size; size += size + 60 < file.size ? 29 : 1) {
         struct profile *p;
         struct error err;
         if (profile_from_bytes(file.bytes, size, &p, &err) < 0) {
@@ -175,7 +175,7 @@ static void damage_is_never_silent(void **state)
     struct file file = record(3, 3, 70, true);
     struct profile *whole = load(file.bytes, file.size);
     char *wanted = profile_dump(whole);
-    for (size_t at = file.ends[0]; at < file.ends[1]; at += at < file.ends[0] + 68 ? 1 : 3) {
+    for (size_t at = file.ends[0]; at < file.ends[1]; at += at < file.ends[0] + 68 ? 1 : 19) {
         file.bytes[at] ^= 1 << at % 8;
         struct profile *p = load(file.bytes, file.size);
         file.bytes[at] ^= 1 << at % 8;

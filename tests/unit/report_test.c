@@ -154,7 +154,7 @@ static void recursion_counts_once_in_a_total(void **state)
     scene_cpu(s, main, 200, 1, "A.main");
     assert_json_is(s, "events/cpu/top_methods/0", "{\"name\":\"A.fib\",\"self\":6,\"total\":9}");
     assert_text_has(s, "6 60.0% 90.0% A.fib 3 30.0% 30.0% A.add 1 10.0% 100.0% A.main");
-    assert_text_has(s, "Stack 2: 3 samples (30.0%) A.add A.fib A.main");
+    assert_text_has(s, "Stack 2: 3 (30.0%) A.add A.fib A.main");
 }
 
 static void samples_are_accounted_for(void **state)
