@@ -151,7 +151,7 @@ bool blame_find_all(struct blame blames[CAUSE_COUNT], struct pieces *pieces,
                     const struct stack_facts *facts)
 {
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-        if (cause != CAUSE_GC && blames[cause].ns &&
+        if (cause != CAUSE_GC && cause != CAUSE_RUNQUEUE && blames[cause].ns &&
             !blame_find(&blames[cause], cause, pieces, facts))
             return false;
     return true;

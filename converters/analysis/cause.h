@@ -32,7 +32,7 @@ struct site_time {
 /* A cause's time, and the code that most of it was spent in. */
 struct blame {
     uint64_t ns;
-    stack_id stack;    /* 0 when none is known, and for GC, which is no fault of the stopped code */
+    stack_id stack;    /* 0 when none is known; GC and the run queue are no fault of the code */
     uint64_t stack_ns; /* the part of `ns` under the innermost application method of `stack` */
     thread_id waker;   /* lock and park, from off-CPU data: who ended those waits most */
     stack_id waker_stack;

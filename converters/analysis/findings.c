@@ -172,7 +172,7 @@ static void say_threads(struct wording *w)
         say(w, "Every thread was idle.");
     } else {
         say(w, "There is no time to explain: the profile has no cpu, wall or offcpu samples with "
-               "their durations.");
+               "their durations. 'everytick convert' shows what it has.");
     }
     /* After a recording of allocations alone, that goes without saying. */
     say_done(w,

@@ -23,6 +23,7 @@ static const struct idle_rule RULES[] = {
     { "jdk/internal/net/http/HttpClientImpl$SelectorManager", "run", POLLER, true },
     { "java/lang/ref/Reference$ReferenceHandler", "run", HOUSEKEEPING, true },
     { "java/lang/ref/ReferenceQueue", "remove", HOUSEKEEPING, false },
+    { "java/lang/ref/NativeReferenceQueue", "remove", HOUSEKEEPING, false },
     { "java/lang/VirtualThread", "takeVirtualThreadListToUnblock", HOUSEKEEPING, false },
     { "java/lang/ProcessHandleImpl", "waitForProcessExit0", HOUSEKEEPING, false },
     { "java/lang/UNIXProcess", "waitForProcessExit", HOUSEKEEPING, false },

@@ -35,9 +35,12 @@ static void write_stack(const struct analysis *a, const char *lead, stack_id sta
     }
     write_frame(a, lead, site, out);
     bool skip_jdk = !frame_in_jdk(a->facts, stacks[site].frame);
+    bool has_java = stack_java_path(a->facts, stack) != 0;
     int shown = 0;
     for (stack_id at = stacks[site].parent; at && shown < CALLERS_SHOWN; at = stacks[at].parent) {
-        if (skip_jdk && frame_in_jdk(a->facts, stacks[at].frame))
+        frame_id frame = stacks[at].frame;
+        if ((skip_jdk && frame_in_jdk(a->facts, frame)) ||
+            (has_java && !frame_is_java(&frames[frame])))
             continue;
         write_frame(a, "", at, out);
         shown++;

@@ -10,12 +10,14 @@
 struct frame_fact {
     const struct idle_rule *idle;
     uint32_t method;
-    bool in_jdk, takes_lock;
+    bool in_jdk, takes_lock, takes_jvm_lock;
 };
 
 /* In order of how good an answer it is to "where in the code?". */
 enum site_kind {
-    SITE_NATIVE,
+    SITE_NONE,
+    SITE_C, /* mostly the C library, under the JVM's C++ */
+    SITE_CPP,
     SITE_JDK,
     SITE_APPLICATION,
 };
@@ -25,7 +27,7 @@ struct stack_fact {
     uint64_t java_path;
     stack_id site;
     uint8_t site_kind;
-    bool takes_lock;
+    bool takes_lock, in_jvm_lock;
 };
 
 struct stack_facts {
@@ -57,6 +59,7 @@ static void learn_java_frame(struct frame_fact *fact, const char *owner, const c
 
 static bool learn_frames(struct stack_facts *facts)
 {
+    static const char *const jvm_locks[] = { "Mutex::lock", "Monitor::lock", NULL };
     const struct profile *p = facts->profile;
     struct key_set methods = { 0 };
     bool ok = true;
@@ -67,10 +70,20 @@ static bool learn_frames(struct stack_facts *facts)
         ok = fact->method != 0;
         if (frame_is_java(frame))
             learn_java_frame(fact, profile_text(p, frame->owner), profile_text(p, frame->name));
+        else
+            fact->takes_jvm_lock = begins_with_any(profile_text(p, frame->name), jvm_locks);
     }
     facts->method_limit = methods.table.count + 1;
     key_set_release(&methods);
     return ok;
+}
+
+static void offer_site(struct stack_fact *fact, stack_id id, enum site_kind kind)
+{
+    if (kind >= fact->site_kind) {
+        fact->site = id;
+        fact->site_kind = kind;
+    }
 }
 
 static void learn_stack(struct stack_facts *facts, stack_id id)
@@ -81,20 +94,22 @@ static void learn_stack(struct stack_facts *facts, stack_id id)
     struct stack_fact *fact = &facts->stacks[id];
     *fact = facts->stacks[stack->parent];
     if (!frame_is_java(frame)) {
-        bool is_code = frame->type == FRAME_NATIVE || frame->type == FRAME_CPP;
-        if (fact->site_kind == SITE_NATIVE && (is_code || !fact->site))
-            fact->site = id;
+        enum site_kind kind = frame->type == FRAME_CPP      ? SITE_CPP
+                              : frame->type == FRAME_NATIVE ? SITE_C
+                                                            : SITE_NONE;
+        /* Any Java method can run into one of the JVM's own locks, and none is to blame for it. */
+        if (leaf->takes_jvm_lock && !fact->in_jvm_lock && stack->parent)
+            fact->site = stack->parent;
+        fact->in_jvm_lock |= leaf->takes_jvm_lock;
+        if (!fact->in_jvm_lock)
+            offer_site(fact, id, kind);
         return;
     }
     if (leaf->idle)
         fact->idle = leaf->idle;
     else if (fact->idle && fact->idle->runs_work && !leaf->in_jdk)
         fact->idle = NULL;
-    enum site_kind kind = leaf->in_jdk ? SITE_JDK : SITE_APPLICATION;
-    if (kind >= fact->site_kind) {
-        fact->site = id;
-        fact->site_kind = kind;
-    }
+    offer_site(fact, id, leaf->in_jdk ? SITE_JDK : SITE_APPLICATION);
     fact->takes_lock |= leaf->takes_lock;
     fact->java_path = hash_mix(fact->java_path, leaf->method);
 }
@@ -146,7 +161,7 @@ const char *event_idle_kind(const struct stack_facts *facts, const struct event 
     const struct stack_fact *fact = &facts->stacks[event->stack];
     if (fact->idle)
         return fact->idle->kind;
-    bool no_java = fact->site_kind == SITE_NATIVE;
+    bool no_java = fact->site_kind < SITE_JDK;
     return no_java && facts->jvm_threads[event->thread] ? "JVM or native thread" : NULL;
 }
 
@@ -154,6 +169,11 @@ enum cause event_cause(const struct stack_facts *facts, const struct event *even
 {
     enum cause cause = cause_of_activity(event->activity);
     return cause == CAUSE_PARK && facts->stacks[event->stack].takes_lock ? CAUSE_LOCK : cause;
+}
+
+bool stack_in_jvm_lock(const struct stack_facts *facts, stack_id stack)
+{
+    return facts->stacks[stack].in_jvm_lock;
 }
 
 uint32_t frame_method(const struct stack_facts *facts, frame_id frame)

@@ -74,6 +74,11 @@ static void say_where(struct wording *w, const struct blame *blame)
         say(w, ", in %.300s", site_name(w, blame->stack));
         return;
     }
+    if (blame->stack_ns < blame->ns / MINOR_SITE) {
+        say(w, ", spread over many methods; the most in one is %s, in %.300s",
+            share_text(blame->stack_ns, blame->ns).text, site_name(w, blame->stack));
+        return;
+    }
     say(w, ", %s of it in %.300s", share_text(blame->stack_ns, blame->ns).text,
         site_name(w, blame->stack));
     for (size_t i = 0; i < ARRAY_SIZE(blame->next); i++)
@@ -137,6 +142,10 @@ void say_causes(struct wording *w, const struct blame causes[CAUSE_COUNT], uint6
             share_text(blame->ns, total_ns).text);
         say_where(w, blame);
         say(w, ".");
+        if (order[rank] == CAUSE_RUNQUEUE)
+            say(w, " The machine was busy, or the container had used up its quota.");
+        if (order[rank] == CAUSE_LOCK && stack_in_jvm_lock(w->analysis->facts, blame->stack))
+            say(w, " That is one of the JVM's own locks.");
         say_waker(w, order[rank], blame);
         say_done(w, (struct finding){ .kind = FINDING_CAUSE,
                                       .brief = rank < BRIEF_CAUSES,

@@ -135,6 +135,16 @@ def test_a_virtual_thread_waits_unmounted(jdk, record_shop):
     assert CULPRITS["io"] in tail["stack_by_cause"]["unmounted"]["stack"]
 
 
+def test_only_the_programs_own_threads_are_busy(jdk, start_app, everytick):
+    app = start_app(jdk, "Spin")
+    report = everytick.json("-e", "cpu,wall", "-d", 1, app.pid)
+    time = report["thread_time"]["ms_by_cause"]
+    assert "Spin.main" in report["thread_time"]["stack_by_cause"]["io"]["stack"]
+    assert time["park"] + time["sleep"] + time["unknown"] < time["io"] / 2, report["findings"]
+    spin, = (row for row in report["cpu_vs_wall"]["methods"] if row["name"] == "Spin.spin")
+    assert spin["wall_ms"] == pytest.approx(report["recording"]["duration_ms"], rel=0.25)
+
+
 def test_the_demo_needs_no_root(any_jdk, stage, workdir):
     for folder in ("scripts", "test-apps/shop"):
         shutil.copytree(harness.REPO / folder, workdir / folder)

@@ -237,6 +237,18 @@ static void a_lock_is_blamed_on_its_long_holder_not_on_fellow_waiters(void **sta
         scene_finding(s, "in a.Prices.get. Released by thread \"refresher\" in a.Prices.refresh."));
 }
 
+static void the_jvms_own_locks_are_not_blamed_on_java_methods(void **state)
+{
+    struct scene *s = *state;
+    thread_id t = scene_thread(s, "worker");
+    scene_call(s, t, 0, 30);
+    scene_event(s, TRACK_OFFCPU, t, 0, 20, ACTIVITY_LOCK, HASH ";Broker::ask;Mutex::lock;futex");
+    scene_event(s, TRACK_OFFCPU, t, 20, 10, ACTIVITY_LOCK, LOCKED ";Broker::ask;Mutex::lock;futex");
+    scene_analyse(s);
+    assert_non_null(
+        scene_finding(s, "(100%), in Broker::ask. That is one of the JVM's own locks."));
+}
+
 static void a_park_inside_a_lock_is_a_lock(void **state)
 {
     struct scene *s = *state;
@@ -358,6 +370,7 @@ int main(void)
         SCENE_TEST(from_and_to_choose_the_calls),
         SCENE_TEST(the_heaviest_method_is_blamed_though_its_stacks_differ),
         SCENE_TEST(a_lock_is_blamed_on_its_long_holder_not_on_fellow_waiters),
+        SCENE_TEST(the_jvms_own_locks_are_not_blamed_on_java_methods),
         SCENE_TEST(a_park_inside_a_lock_is_a_lock),
         SCENE_TEST(pauses_that_make_the_tail_are_the_main_cause),
         SCENE_TEST(long_calls_meet_frequent_pauses_by_chance),
