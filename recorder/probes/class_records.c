@@ -44,6 +44,14 @@ static bool is_class_record(const struct probe_record *record, size_t head_size)
     return record->size > head_size && record->size <= PROBE_MAX_NAME;
 }
 
+/* Which stub led into the JVM depends only on how the method was compiled just then. */
+static stack_id without_stubs(const struct profile *p, stack_id stack)
+{
+    while (stack && p->frames.items[p->stacks.items[stack].frame].type == FRAME_STUB)
+        stack = p->stacks.items[stack].parent;
+    return stack;
+}
+
 /* Completes `event` from the record, whose class's signature follows `head_size` bytes. */
 static bool add_event(struct probe_reader *r, struct track *track,
                       const struct probe_record *record, size_t head_size, struct event event)
@@ -54,7 +62,8 @@ static bool add_event(struct probe_reader *r, struct track *track,
     event.time = join_time(r->join, event.time);
     event.count = 1;
     event.thread = record->thread;
-    event.stack = profile_stack(r->profile, record->stack, profile_frame(r->profile, leaf));
+    event.stack = profile_stack(r->profile, without_stubs(r->profile, record->stack),
+                                profile_frame(r->profile, leaf));
     track->accounting.incomplete += record->incomplete;
     return profile_add_event(r->profile, track, &event);
 }

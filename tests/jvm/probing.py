@@ -5,7 +5,8 @@ import json
 
 import harness
 
-CHECK_JNI = ["-Xcheck:jni", "-XX:+EnableDynamicAgentLoading", "-XX:+IgnoreUnrecognizedVMOptions"]
+ALLOW_AGENTS = ["-XX:+EnableDynamicAgentLoading", "-XX:+IgnoreUnrecognizedVMOptions"]
+CHECK_JNI = ["-Xcheck:jni", *ALLOW_AGENTS]
 
 
 def order(app, name):

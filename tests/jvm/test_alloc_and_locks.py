@@ -1,0 +1,126 @@
+"""-e alloc, --live and -e lock against what the programs measure themselves."""
+
+import json
+
+import pytest
+
+from harness import NOBODY
+from probing import ALLOW_AGENTS, CHECK_JNI, Recording, assert_undisturbed, order, recording
+
+
+def within_5_percent(expected):
+    return pytest.approx(expected, rel=0.05)
+
+
+@pytest.mark.jdks(since=11)
+def test_allocated_bytes_match_the_jvms_counter(jdk, start_app, everytick, workdir):
+    app = start_app(jdk, "Allocating", jvm_args=ALLOW_AGENTS, user=NOBODY)
+    classes = {"small": r"Allocating\$Pair", "medium": r"byte\[\]",
+               "large": r"java\.lang\.String\[\]"}
+    with recording(everytick, app, workdir / "out.collapsed", "-e", "alloc", "-i", "64k",
+                   user=NOBODY) as result:
+        counted = {name: int(order(app, name)) for name in classes}
+    measured = {name: result.collapsed.weight(rf"Allocating\.{name};{leaf}$")
+                for name, leaf in classes.items()}
+    assert measured == within_5_percent(counted)
+    assert_undisturbed(app)
+
+
+@pytest.mark.jdks(since=11)
+def test_live_shows_only_what_is_reachable(jdk, start_app, everytick, workdir):
+    app = start_app(jdk, "Allocating", jvm_args=ALLOW_AGENTS)
+    with recording(everytick, app, workdir / "out.collapsed", "-e", "alloc", "--live", "-i", "10k",
+                   ) as result:
+        leaked = int(order(app, "leak"))
+        order(app, "litter")
+        dumped = everytick.collapsed("dump", "--live", app.pid)
+    for stacks in (dumped, result.collapsed):
+        assert stacks.weight(r"Allocating\.leak;long\[\]$") == within_5_percent(leaked)
+        assert stacks.weight(r"Allocating\.litter;int\[\]$") == 0
+    assert_undisturbed(app)
+
+
+@pytest.mark.jdks(since=11)
+def test_alloc_and_live_pass_the_jvms_jni_checks(jdk, start_app, everytick, workdir):
+    app = start_app(jdk, "Allocating", jvm_args=CHECK_JNI)
+    with recording(everytick, app, workdir / "out.collapsed", "-e", "alloc", "--live") as result:
+        order(app, "leak")
+    assert result.collapsed.share(r"Allocating\.leak;long\[\]$") > 0.8
+    assert_undisturbed(app)
+
+
+@pytest.mark.jdks(25)
+def test_live_stays_fair_when_its_table_is_full(jdk, start_app, everytick, workdir):
+    app = start_app(jdk, "Allocating")
+    with recording(everytick, app, workdir / "out.json", "--alloc", 1024, "--live") as result:
+        for _ in range(2):
+            order(app, "leak")
+    alloc, live = (result.json["events"][name] for name in ("alloc", "live"))
+    assert live["samples"] <= 65536 < alloc["samples"]
+    assert live["weight"] == within_5_percent(alloc["weight"])
+
+
+@pytest.mark.jdks(17, 25)
+@pytest.mark.parametrize("collector", ["G1", "Z"])
+def test_live_at_the_end_of_a_program(jdk, collector, start_app, stage, workdir):
+    app = start_app(jdk, "Allocating", jvm_args=[
+        f"-XX:+Use{collector}GC",
+        stage.agentpath("start,event=alloc,interval=10k,live,file=out.collapsed")])
+    leaked = int(order(app, "leak"))
+    assert app.finish() == 0
+    stacks = Recording(workdir / "out.collapsed").collapsed
+    assert stacks.weight(r"Allocating\.leak;long\[\]$") == within_5_percent(leaked)
+
+
+@pytest.mark.jdks(8)
+def test_alloc_on_jdk_8_is_refused(jdk, start_app, everytick):
+    app = start_app(jdk, "Allocating")
+    assert "needs JDK 11" in everytick("-e", "alloc", "-d", 1, app.pid, status=1).stderr
+    assert "cpu" in everytick.json("-e", "all", "-d", "200ms", app.pid)["events"]
+
+
+@pytest.mark.jdks(17)
+def test_alloc_yields_to_another_agent(jdk, start_app, everytick):
+    app = start_app(jdk, "Allocating")
+    everytick("-e", "alloc", "-d", "100ms", app.pid)
+    assert order(app, "claim") == "true"
+    assert "another agent" in everytick("-e", "alloc", "-d", 1, app.pid, status=1).stderr
+
+
+LOCKS = [r"Contending\$Ledger", r"ReentrantLock\$NonfairSync",
+         r"ReentrantReadWriteLock\$NonfairSync", "StampedLock"]
+
+
+def check_locks(app, everytick, workdir):
+    order(app, "warm")
+    with recording(everytick, app, workdir / "out.collapsed", "-e", "lock", user=NOBODY) as result:
+        waited = json.loads(order(app, "measure"))
+    stacks = result.collapsed.matching(r"Thread\.run;.*Contending\.lambda")
+    assert [stacks.weight(rf"[;.]{leaf}$") for leaf in LOCKS] == within_5_percent(waited)
+
+
+def test_lock_time_matches_the_programs_own(jdk, start_app, everytick, workdir):
+    app = start_app(jdk, "Contending", jvm_args=CHECK_JNI, user=NOBODY)
+    check_locks(app, everytick, workdir)
+    with recording(everytick, app, workdir / "idle.collapsed", "-e", "lock", user=NOBODY) as idle:
+        order(app, "idle")
+    assert idle.collapsed.weight(r"(Condition|Latch|Ledger)[^;]*$") == 0
+    assert idle.collapsed.total < 100e6
+    assert_undisturbed(app)
+
+
+@pytest.mark.jdks(since=21)
+def test_lock_time_of_virtual_threads(jdk, start_app, everytick, workdir):
+    carriers = "-Djdk.virtualThreadScheduler.parallelism=6"  # a monitor pins its carrier on 21
+    app = start_app(jdk, "Contending", "virtual", jvm_args=[*CHECK_JNI, carriers], user=NOBODY)
+    check_locks(app, everytick, workdir)
+    assert_undisturbed(app)
+
+
+def test_a_flood_of_short_waits_is_sampled_without_bias(any_jdk, start_app, everytick, workdir):
+    app = start_app(any_jdk, "Contending")
+    with recording(everytick, app, workdir / "out.json", "-e", "lock") as result:
+        waited_ms = int(order(app, "flood")) / 1e6
+    lock = result.json["events"]["lock"]
+    assert lock["total_ms"] == within_5_percent(waited_ms)
+    assert lock["samples"] < 2000 + 8 * result.json["recording"]["duration_ms"]
