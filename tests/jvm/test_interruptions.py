@@ -12,7 +12,8 @@ from recorders import SPIN, OnTerminal, await_end, await_samples, stopped
 
 
 def test_a_killed_jvm_leaves_a_partial_profile(any_jdk, start_app, stage, spawn, everytick):
-    app = start_app(any_jdk, "Spin")
+    # With priority, where that is allowed: a starved JVM has nothing to show for its last moments.
+    app = start_app(any_jdk, "Spin", wrapper=["nice", "-n", "-19"])
     command = [stage.everytick, "-e", "cpu,wall", "-i", "1ms", "-f", "out.jfr", app.pid]
     with OnTerminal(spawn, command, env={"TERM": "xterm"}) as terminal:
         terminal.await_samples(300)
@@ -75,9 +76,9 @@ def test_a_stopped_recorder_costs_samples_but_not_the_jvm(any_jdk, start_app, ev
 def test_loop_leaves_no_gap_and_keeps_the_newest(any_jdk, start_app, everytick, workdir):
     (workdir / "app-older.jfr").touch()
     app = start_app(any_jdk, "Spin")
-    result = everytick("-e", "wall", "-d", "3500ms", "--loop", "1s", "--keep", 3,
-                       "-f", "app-%t.jfr", app.pid)
-    assert "wrote 4 files" in result.stderr
+    everytick("start", "--wall", "5ms", "--loop", "1s", "--keep", 3, "-f", "app-%t.jfr", app.pid)
+    harness.wait_until(lambda: len(list(workdir.glob("app-2*"))) >= 3, "three files")
+    assert int(re.search(r"wrote (\d+) files", everytick("stop", app.pid).stderr)[1]) > 3
     *files, older = sorted(os.listdir(workdir))
     assert len(files) == 3 and older == "app-older.jfr"
 

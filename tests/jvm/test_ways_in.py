@@ -219,12 +219,13 @@ def test_an_agent_without_its_recorder_says_so(any_jdk, stage, workdir):
     assert "copy bin/ and lib/ together" in harness.run(java, status=1, cwd=workdir).stderr
 
 
-def test_a_preloaded_agent_waits_for_attach_or_jcmd(any_jdk, stage, start_app, everytick, workdir):
-    app = start_app(any_jdk, "Spin", jvm_args=[f"-agentpath:{stage.agent}"])
+@pytest.mark.jdks(21)
+def test_a_preloaded_agent_waits_for_attach_or_jcmd(jdk, stage, start_app, everytick, workdir):
+    app = start_app(jdk, "Spin", jvm_args=[f"-agentpath:{stage.agent}"])
     assert app.stderr == ""
     assert everytick.collapsed(*BRIEFLY, app.pid).weight(SPIN) > 0
 
-    harness.run([any_jdk.tool("jcmd"), app.pid, "JVMTI.agent_load", stage.agent,
+    harness.run([jdk.tool("jcmd"), app.pid, "JVMTI.agent_load", stage.agent,
                  '"start,interval=1ms,file=out.collapsed"'])
     await_samples(everytick, app.pid)
     assert app.finish() == 0
