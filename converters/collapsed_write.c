@@ -9,7 +9,7 @@ typedef ARRAY_OF(char) line_buffer;
 /* Each name is followed by ';', so one inside a name becomes '|', as in async-profiler. */
 static bool append_name(line_buffer *line, const char *name)
 {
-    if (!ARRAY_RESERVE(*line, line->count + strlen(name) + 1))
+    if (!ARRAY_RESERVE(*line, line->count + strlen(name) + 1) || !line->items)
         return false;
     char *start = line->items + line->count;
     char *end = stpcpy(start, name);

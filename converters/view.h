@@ -66,6 +66,6 @@ const char *unit_name(enum unit unit);
 /* "java/lang/String.indexOf_[j]", "vfs_read_[k]". It may hold ';'. */
 string_id view_frame_name(const struct view *v, frame_id frame);
 /* "[main tid=41]" */
-string_id view_thread_name(const struct view *v, thread_id thread);
+string_id view_thread_name(const struct view *v, thread_id id);
 /* A frame's name under other options, not cached. */
-string_id frame_name(struct profile *p, frame_id frame, const struct report_options *options);
+string_id frame_name(struct profile *p, frame_id id, const struct report_options *options);

@@ -104,7 +104,7 @@ struct buffer {
 static inline void put_bytes(struct buffer *b, const void *bytes, size_t count)
 {
     b->failed |= !ARRAY_RESERVE(b->bytes, b->bytes.count + count);
-    if (b->failed || !count)
+    if (b->failed || !b->bytes.items || !count)
         return;
     memcpy(b->bytes.items + b->bytes.count, bytes, count);
     b->bytes.count += count;

@@ -4,7 +4,8 @@
 #include "converters/text_clean.h"
 
 enum {
-    MAX_TYPES = 1 << 16
+    MAX_TYPES = 1 << 16,
+    MAX_ID_DIGITS = 20,
 };
 
 string_id get_string(struct cursor *c, uint8_t encoding, struct profile *p)
@@ -59,8 +60,7 @@ static struct attributes get_attributes(struct parser *ps)
     for (uint64_t count = get_count(&ps->c); count && !ps->c.bad; count--) {
         const char *key = get_word(ps);
         const char *value = get_word(ps);
-        char digits[24] = "";
-        strncat(digits, value, sizeof digits - 1);
+        const char *digits = strnlen(value, MAX_ID_DIGITS + 1) > MAX_ID_DIGITS ? "" : value;
         if (strcmp(key, "name") == 0)
             a.name = value;
         else if (strcmp(key, "id") == 0)
@@ -101,7 +101,7 @@ static void add_type(struct parser *ps, const struct attributes *a)
 {
     struct metadata *m = ps->m;
     struct jfr_type type = { .id = a->id, .name = a->name, .encoding = encoding_of(a->name) };
-    if (metadata_type(m, a->id) || m->types.count == MAX_TYPES) {
+    if (key_set_find(&m->ids, a->id) || m->types.count == MAX_TYPES) {
         cursor_fail(&ps->c);
     } else if (!ARRAY_PUSH(m->types, type) || !key_set_add(&m->ids, a->id)) {
         m->out_of_memory = true;

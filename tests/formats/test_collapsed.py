@@ -78,7 +78,9 @@ def test_random_stacks_round_trip_through_jfr(everytick, convert, seed):
     (["-I", "Shop"], ""),
 ])
 def test_options_select_and_name(convert, args, wanted):
-    assert convert(STACKS, *args).stdout == wanted
+    result = convert(STACKS, *args)
+    assert result.stdout == wanted
+    assert ("no sample passes the filters" in result.stderr) == (wanted == "")
 
 
 def test_files_are_merged(everytick, workdir):
