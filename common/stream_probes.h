@@ -50,6 +50,20 @@ struct probe_virtual {
     uint32_t carrier, unused;
 };
 
+enum {
+    JVM_DEFAULT_INTERVAL = 512 * 1024
+};
+
+/*
+ * A thread's next sample was drawn at the JVM's old interval. Weighed by a far longer one, it would
+ * charge megabytes to every thread. So the JVM stays near its default, and the agent keeps one
+ * sample in this many.
+ */
+static inline uint64_t alloc_thinning(uint64_t interval)
+{
+    return max_u64(1, interval / JVM_DEFAULT_INTERVAL);
+}
+
 struct probe_alloc {
     uint64_t time, size;
     uint32_t slot;          /* under which --live follows the object; LIVE_SLOTS for none */

@@ -8,7 +8,6 @@
 #include <string.h>
 
 enum {
-    JVM_DEFAULT_INTERVAL = 512 * 1024,
     EVEN_GAPS_SINCE = 14,
     CENSUS_SECONDS = 20,
 };
@@ -18,6 +17,7 @@ static const jvmtiCapabilities SAMPLING = { .can_generate_sampled_object_alloc_e
 static struct {
     jvmtiEnv *jvmti;
     _Atomic bool is_on, is_live;
+    _Atomic uint64_t thinning;
 } allocs;
 
 static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,
@@ -28,6 +28,8 @@ static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobj
         return;
     struct probe_alloc sample = { monotonic_ns(), (uint64_t)size, LIVE_SLOTS,
                                   probe_java_version() < EVEN_GAPS_SINCE };
+    if (hash_mix(hash_mix(0, sample.time), 0) % allocs.thinning)
+        return;
     bool sent = allocs.is_live
                     ? live_send_sample(jvmti, jni, &sample, object, class)
                     : probe_send_with_class(jvmti, jni, PROBE_ALLOC, &sample, sizeof sample, class);
@@ -62,10 +64,11 @@ static int start_sampling(uint64_t interval, struct error *err)
     if (code != JVMTI_ERROR_NONE)
         return probe_error(jvmti, code, "sample allocations", err);
 
+    allocs.thinning = alloc_thinning(interval);
     const jvmtiEventCallbacks callbacks = { .SampledObjectAlloc = on_sample };
     code = (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
     if (code == JVMTI_ERROR_NONE)
-        code = (*jvmti)->SetHeapSamplingInterval(jvmti, (jint)interval);
+        code = (*jvmti)->SetHeapSamplingInterval(jvmti, (jint)(interval / allocs.thinning));
     if (code == JVMTI_ERROR_NONE)
         code = probe_set_event(jvmti, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, true);
     if (code == JVMTI_ERROR_NONE)

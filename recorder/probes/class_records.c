@@ -70,14 +70,15 @@ static bool add_event(struct probe_reader *r, struct track *track,
 
 static double weigh(struct probe_reader *r, const struct probe_alloc *alloc, thread_id thread)
 {
-    double size = (double)alloc->size, interval = (double)r->alloc_interval;
+    double thinning = (double)alloc_thinning(r->alloc_interval);
+    double size = (double)alloc->size, interval = (double)r->alloc_interval / thinning;
     while (alloc->shortens_gaps && r->last_sizes.count <= thread && ARRAY_PUSH(r->last_sizes, 0))
         continue;
     if (!alloc->shortens_gaps || r->last_sizes.count <= thread)
-        return alloc_weight(size, interval);
+        return thinning * alloc_weight(size, interval);
     double previous_size = r->last_sizes.items[thread];
     r->last_sizes.items[thread] = size;
-    return alloc_weight_shortened(size, previous_size, interval);
+    return thinning * alloc_weight_shortened(size, previous_size, interval);
 }
 
 bool take_alloc(struct probe_reader *r, const struct probe_record *record)

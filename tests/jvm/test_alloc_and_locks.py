@@ -26,6 +26,15 @@ def test_allocated_bytes_match_the_jvms_counter(jdk, start_app, everytick, workd
     assert_undisturbed(app)
 
 
+@pytest.mark.jdks(25)
+def test_a_long_interval_does_not_inflate_light_threads(jdk, start_app, everytick, workdir):
+    app = start_app(jdk, "LightThreads", jvm_args=ALLOW_AGENTS)
+    with recording(everytick, app, workdir / "out.collapsed", "-e", "alloc", "-i", "4m") as result:
+        allocated = int(app.ask("go"))
+    # About 100 samples. One for each thread, weighed in full, would more than triple the sum.
+    assert result.collapsed.weight("LightThreads") == pytest.approx(allocated, rel=0.5)
+
+
 @pytest.mark.jdks(since=11)
 def test_live_shows_only_what_is_reachable(jdk, start_app, everytick, workdir):
     app = start_app(jdk, "Allocating", jvm_args=ALLOW_AGENTS)
