@@ -165,6 +165,10 @@ stack_id profile_stack(struct profile *p, stack_id parent, frame_id frame)
 {
     if (!frame)
         return parent;
+    /* A new stack's frames get consecutive ids, so most are found without a cache miss. */
+    const struct stack *next = &p->stacks.items[parent + 1];
+    if (parent + 1 < p->stacks.count && next->parent == parent && next->frame == frame)
+        return parent + 1;
     struct id_table *table = &p->index->stacks;
     if (!id_table_reserve(table))
         return no_memory(p);
