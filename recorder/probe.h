@@ -30,6 +30,8 @@ struct probe_reader *probe_reader_new(const struct stream_start *config, struct 
 void probe_reader_free(struct probe_reader *r);
 /* False when the record is malformed, which ends the recording. */
 MUST_CHECK bool probe_reader_take(struct probe_reader *r, const struct probe_record *record);
+/* Allocations and lock waits so far, in all profiles. */
+uint64_t probe_reader_samples(const struct probe_reader *r);
 /* The profile is about to be written; `last` when nothing more will arrive. */
 void probe_reader_sync(struct probe_reader *r, bool last);
 /* After a sync: goes on in the empty `next`. The old profile is good until this returns. */

@@ -59,24 +59,23 @@ static void note_start(jvmtiEnv *jvmti, jthread thread)
     (*jvmti)->SetThreadLocalStorage(jvmti, thread, (void *)(uintptr_t)monotonic_ns());
 }
 
-static uint64_t take_start(jvmtiEnv *jvmti)
+static uint64_t take_start(jvmtiEnv *jvmti, jthread thread)
 {
     void *start = NULL;
     if ((*jvmti)->GetThreadLocalStorage(jvmti, NULL, &start) == JVMTI_ERROR_NONE && start)
-        (*jvmti)->SetThreadLocalStorage(jvmti, NULL, NULL);
+        (*jvmti)->SetThreadLocalStorage(jvmti, thread, NULL);
     return (uintptr_t)start;
 }
 
 static void JNICALL on_monitor_wanted(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor)
 {
-    (void)jni, (void)thread, (void)monitor;
-    note_start(jvmti, NULL);
+    (void)jni, (void)monitor;
+    note_start(jvmti, thread);
 }
 
 static void JNICALL on_monitor_got(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor)
 {
-    (void)thread;
-    end_wait(jni, take_start(jvmti), monitor);
+    end_wait(jni, take_start(jvmti, thread), monitor);
 }
 
 static bool is_lock(JNIEnv *jni, jobject blocker)
@@ -119,7 +118,7 @@ static void JNICALL on_unmount(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 
 static void JNICALL on_mount(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
-    uint64_t start = take_start(jvmti);
+    uint64_t start = take_start(jvmti, thread);
     jobject lock = start ? (*jni)->GetObjectField(jni, thread, locks.blocker_field) : NULL;
     if (lock)
         end_wait(jni, start, lock);

@@ -158,7 +158,7 @@ static void JNICALL on_mount(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
     (*jvmti)->GetThreadLocalStorage(jvmti, NULL, &saved.word);
     caller->open = saved.recording == none.recording ? saved : none;
     if (caller->open.depth > 0) {
-        (*jvmti)->SetThreadLocalStorage(jvmti, NULL, NULL);
+        (*jvmti)->SetThreadLocalStorage(jvmti, thread, NULL);
         send_virtual(caller, PROBE_MOUNT);
     }
 }

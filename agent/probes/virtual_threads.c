@@ -82,8 +82,10 @@ bool virtual_thread_send(jvmtiEnv *jvmti, enum probe_type type, const void *body
 {
     jint count = 0, room = (jint)depth_limit() + 1;
     jvmtiFrameInfo *frames = malloc((size_t)room * sizeof *frames);
+    jthread thread = NULL;
+    (*jvmti)->GetCurrentThread(jvmti, &thread);
     bool has_frames = frames && agent.hotspot.support >= SUPPORT_NAMES &&
-                      !(*jvmti)->GetStackTrace(jvmti, NULL, 0, room, frames, &count) && count > 0;
+                      !(*jvmti)->GetStackTrace(jvmti, thread, 0, room, frames, &count) && count > 0;
     bool sent = has_frames ? send_frames(frames, (uint32_t)count, type, body, size)
                            : agent_send_with_stack(type, body, size);
     free(frames);

@@ -1,4 +1,9 @@
-/* Virtual threads (JDK 21 and later): their ids, their stacks, and their moves between carriers. */
+/*
+ * Virtual threads (JDK 21 and later): their ids, their stacks, and their moves between carriers.
+ *
+ * Give JVMTI the thread by name, even the current one. Given NULL, JDK 21 holds up the mounts of
+ * all other threads for the call. Only GetThreadLocalStorage is quicker with NULL.
+ */
 #pragma once
 
 #include "agent/probes/support.h"

@@ -292,7 +292,7 @@ uint64_t join_start_time(const struct join *join)
 
 uint64_t join_samples(const struct join *join)
 {
-    return join->samples;
+    return join->samples + (join->probes ? probe_reader_samples(join->probes) : 0);
 }
 
 size_t join_unanswered(const struct join *join)

@@ -65,6 +65,7 @@ static bool add_event(struct probe_reader *r, struct track *track,
     event.stack = profile_stack(r->profile, without_stubs(r->profile, record->stack),
                                 profile_frame(r->profile, leaf));
     track->accounting.incomplete += record->incomplete;
+    r->samples++;
     return profile_add_event(r->profile, track, &event);
 }
 

@@ -101,6 +101,11 @@ bool probe_reader_take(struct probe_reader *r, const struct probe_record *record
     }
 }
 
+uint64_t probe_reader_samples(const struct probe_reader *r)
+{
+    return r->samples;
+}
+
 /* Once for each profile, since a warning cannot be taken back when its count has grown. */
 static void warn_of_losses(const struct probe_reader *r)
 {

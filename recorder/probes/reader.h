@@ -12,6 +12,7 @@ struct probe_reader {
     struct profile *profile;
     uint64_t alloc_interval, lock_interval;
     bool wants_live;
+    uint64_t samples;
 
     struct track *alloc, *live, *lock; /* NULL where not asked for */
     uint32_t *live_slots;              /* an index into alloc->events, plus one */
