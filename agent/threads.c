@@ -109,7 +109,7 @@ struct thread_entry *threads_add(struct recording *r, uint32_t tid)
     return entry;
 }
 
-static void remove_entry(struct recording *r, struct thread_entry *entry, uint64_t now)
+void threads_remove(struct recording *r, struct thread_entry *entry, uint64_t now)
 {
     struct thread_table *table = &r->threads;
     uint32_t tid = entry->tid;
@@ -194,7 +194,7 @@ static void scan(struct recording *r, uint64_t now)
     for (uint32_t i = 0; i < r->threads.used; i++) {
         struct thread_entry *entry = &r->threads.entries[i];
         if (entry->tid && entry->last_scan != scan_number && !clock_ns(thread_clock(entry->tid)))
-            remove_entry(r, entry, now);
+            threads_remove(r, entry, now);
     }
 }
 
@@ -213,7 +213,7 @@ void threads_refresh(struct recording *r, uint64_t now)
             if (!entry->tid || !entry->left_java)
                 continue;
             if (!clock_ns(thread_clock(entry->tid)))
-                remove_entry(r, entry, now);
+                threads_remove(r, entry, now);
             else if (entry->scans++ < SCANS_THAT_READ_NAMES)
                 r->threads_left_java = true;
         }

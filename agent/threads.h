@@ -102,6 +102,8 @@ void threads_name(struct recording *r, struct thread_entry *entry, uint32_t tid,
 void threads_add_own(struct recording *r);
 /* For the sampler's thread: finds threads that JVMTI does not report, and drops the dead. */
 void threads_refresh(struct recording *r, uint64_t now);
+/* For the sampler's thread, when a thread is gone. */
+void threads_remove(struct recording *r, struct thread_entry *entry, uint64_t now);
 /* Has the thread signal itself when a clock tick next finds it running. */
 void threads_ask_for_stack(struct recording *r, struct thread_entry *entry);
 void threads_stop_timers(struct recording *r);

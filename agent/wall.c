@@ -196,7 +196,7 @@ static bool report_parked(struct capture *c, struct thread_entry *entry, uint64_
     for (int i = 0; i < LOOK_TRIES && result == LOOK_MOVING; i++)
         result = look(c, entry, &at, &seen->cpu_ns);
     if (result == LOOK_MOVING)
-        return seen->cpu_ns == 0; /* it has ended */
+        return false;
 
     uint64_t hash = stack_hash(c);
     bool known = seen->asleep && hash == seen->stack_hash;
@@ -229,7 +229,9 @@ static void report(struct recording *r, struct thread_entry *entry, uint64_t tim
     c.walk.trail = &trail;
     bool parked = report_parked(&c, entry, time);
     capture_end(&c);
-    if (!parked)
+    if (!parked && entry->seen.cpu_ns == 0)
+        threads_remove(r, entry, time);
+    else if (!parked)
         report_running(r, entry, time);
 }
 

@@ -103,14 +103,40 @@ static struct lookahead lookahead_in_blob(const struct top *t, struct blob blob,
     return lookahead_in(t, blob.address, blob.address + size, budget);
 }
 
+/* For a function that never returns, or restores sp from rbp: finds the call that entered it. */
+static bool step_by_entering_call(struct walk *w, struct regs *regs, uintptr_t low, uintptr_t high)
+{
+    enum {
+        MAX_FUNCTION_BYTES = 4096,
+        MAX_LOCALS_BYTES = 8192,
+        CALL = 0xe8
+    };
+    for (uintptr_t fp = regs->sp; fp < regs->sp + MAX_LOCALS_BYTES; fp += STACK_ALIGNMENT) {
+        struct regs caller = { 0, fp + 2 * WORD, stack_word(w, fp) };
+        if (caller.fp <= fp || caller.fp - fp > MAX_FRAME_BYTES)
+            continue;
+        caller.pc = stack_word(w, fp + WORD);
+        uint64_t call =
+            caller.pc > low + WORD && caller.pc < high ? peek(&w->namer.mem, caller.pc - WORD) : 0;
+        uintptr_t function = caller.pc + (int32_t)(call >> 32);
+        if ((call >> 24 & 0xff) == CALL && regs->pc - function < MAX_FUNCTION_BYTES) {
+            *regs = caller;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool walk_step_by_code(struct walk *w, struct regs *regs, uintptr_t low, uintptr_t high)
 {
-    struct lookahead la = lookahead_in(&(struct top){ .w = w, .regs = *regs }, low, high, NATIVE_BUDGET);
+    struct lookahead la =
+        lookahead_in(&(struct top){ .w = w, .regs = *regs }, low, high, NATIVE_BUDGET);
     struct machine m = { .pc = regs->pc, .reg[RSP] = regs->sp };
-    /* A jump out of the library is a tail call, which leaves the stack as a return would find it. */
+    /* A jump out of the library is a tail call, which leaves the stack as a return would find it.
+     */
     enum lookahead_end end = lookahead_run(&la, &m);
     if ((end != AHEAD_RETURN && end != AHEAD_JUMP) || !m.left_frame || m.reg[RSP] <= regs->sp)
-        return false;
+        return step_by_entering_call(w, regs, low, high);
     *regs = (struct regs){ lookahead_load(&la, &m, m.reg[RSP]), m.reg[RSP] + WORD, m.reg[RBP] };
     return true;
 }

@@ -1,0 +1,7 @@
+# See docs/performance.md. `make bench BENCH='wall deep --rounds 15'` runs only those cases.
+.PHONY: bench bench-overhead
+bench: bench-overhead
+	$(if $(BENCH),,$(MAKE) bench-convert)
+
+bench-overhead: all test-apps
+	EVERYTICK_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/bench/overhead.py $(BENCH)

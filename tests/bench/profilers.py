@@ -1,0 +1,66 @@
+"""The profilers that the benchmarks compare. Each is a context in which a JVM is being profiled,
+and gives the pids of the processes that work for it outside that JVM."""
+
+import contextlib
+import os
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import harness
+
+
+def cpu_seconds(pid):
+    """Of a whole process, to the nanosecond."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+@contextlib.contextmanager
+def nothing(_app):
+    yield []
+
+
+def everytick(stage, *options):
+    @contextlib.contextmanager
+    def profiling(app):
+        recorder = harness.Process([stage.everytick, "-q", "-d", "1h", *options, "-o", "collapsed",
+                                    "-f", os.devnull, app.pid])
+        with contextlib.closing(recorder):
+            yield [recorder.pid]
+            recorder.signal(signal.SIGINT)
+            assert recorder.wait() == 0, recorder.stderr
+    return profiling
+
+
+def async_profiler(*options):
+    """None where ASYNC_PROFILER_HOME does not name a build of it."""
+    asprof = Path(os.environ.get("ASYNC_PROFILER_HOME", "")) / "bin/asprof"
+
+    @contextlib.contextmanager
+    def profiling(app):
+        harness.run([asprof, "start", *options, app.pid])
+        yield []
+        harness.run([asprof, "stop", "-o", "collapsed", "-f", os.devnull, app.pid])
+    return profiling if asprof.is_absolute() and asprof.exists() else None
+
+
+def flight_recorder(jdk):
+    @contextlib.contextmanager
+    def profiling(app):
+        harness.run([jdk.tool("jcmd"), app.pid, "JFR.start", "name=bench", "settings=profile"])
+        yield []
+        harness.run([jdk.tool("jcmd"), app.pid, "JFR.stop", "name=bench"])
+    return profiling if jdk.tool("jcmd").exists() else None
+
+
+def offcputime():
+    """From libbpf-tools. None where that is not installed."""
+    tool = shutil.which("offcputime", path=os.environ["PATH"] + ":/usr/sbin")
+
+    @contextlib.contextmanager
+    def profiling(app):
+        with contextlib.closing(harness.Process([tool, "-p", app.pid, 3600])) as tracer:
+            yield [tracer.pid]
+            assert tracer.alive, tracer.stderr
+    return profiling if tool else None
