@@ -44,7 +44,8 @@ static const struct rule RULES[] = {
       "JavaThread::check_special_condition "
       "HandshakeState::process_by_self G1CollectedHeap::attempt_allocation MemAllocator:: "
       "ParallelScavengeHeap::mem_allocate GenCollectorPolicy::mem_allocate "
-      "GenCollectedHeap::mem_allocate SerialHeap::mem_allocate SafepointBlob LinuxWaitBarrier::wait" },
+      "GenCollectedHeap::mem_allocate SerialHeap::mem_allocate SafepointBlob "
+      "LinuxWaitBarrier::wait" },
     { ACTIVITY_LOCK, NATIVE, WANTS_MONITOR },
     { ACTIVITY_LOCK, NATIVE,
       "ObjectMonitor::enter ObjectMonitor::EnterI ObjectMonitor::ReenterI ObjectMonitor::reenter "

@@ -367,6 +367,7 @@ void join_rotate(struct join *join, struct profile *next)
         thread->id = 0;
         thread->totals_before = thread->totals;
         thread->snapshot.stack = stack_copy(next, old, thread->snapshot.stack);
+        thread->last.stack = stack_copy(next, old, thread->last.stack);
         thread->stretch.seen.stack = stack_copy(next, old, thread->stretch.seen.stack);
         /* A record that is still here lacks one of its two stacks, and may have the other. */
         for (size_t i = 0; i < thread->pending.count; i++) {

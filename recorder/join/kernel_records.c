@@ -22,7 +22,7 @@ static stack_id user_stack(struct join *join, struct track *track, const struct 
         return q->answer.stack;
     }
     if (q->outcome == IN_HANDLER)
-        return stack_with_mark(join, 0, "[everytick]");
+        return stack_with_mark(join, stack_java_part(join, q->answer.stack), "[everytick]");
     if (q->record.flags & KERNEL_NO_USER)
         return stack_with_mark(join, 0, "[thread exit]");
     track->accounting.lost[q->outcome == DROPPED ? LOSS_AGENT_FULL : LOSS_NO_STACK]++;
@@ -110,13 +110,22 @@ static bool snapshot_answers(const struct live_thread *thread, const struct kern
                                         : record->since <= snapshot->time);
 }
 
+static bool settle_in_handler(struct question *q, const struct taken_stack *taken)
+{
+    if (!taken->stack || !inside_handler(&q->record, taken))
+        return false;
+    q->outcome = IN_HANDLER;
+    q->answer = *taken;
+    return true;
+}
+
 static void settle_without(struct live_thread *thread, struct question *q)
 {
     if (snapshot_answers(thread, &q->record)) {
         q->outcome = ANSWERED;
         q->answer = thread->snapshot;
-    } else if (inside_handler(&q->record, &thread->last)) {
-        q->outcome = IN_HANDLER;
+    } else {
+        (void)settle_in_handler(q, &thread->last);
     }
 }
 
@@ -145,15 +154,10 @@ void answer_questions(struct join *join, struct live_thread *thread,
         } else if (fits) {
             q->outcome = ANSWERED;
             q->answer = *taken;
-        } else {
-            q->outcome = dropped                             ? DROPPED
-                         : inside_handler(&q->record, taken) ? IN_HANDLER
-                                                             : UNANSWERED;
-            if (!dropped && q->record.kind != KERNEL_TICK &&
-                thread->snapshot.time <= q->record.time)
+        } else if (!settle_in_handler(q, taken)) {
+            q->outcome = dropped ? DROPPED : UNANSWERED;
+            if (thread->snapshot.time <= q->record.time)
                 settle_without(thread, q);
-            else if (inside_handler(&q->record, &thread->last))
-                q->outcome = IN_HANDLER;
         }
         release(join, q);
     }

@@ -14,8 +14,8 @@ PRECISE = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"]
 
 
 def reaching(stacks, root):
-    """The share of the main thread's samples that reach `root`, but for those in our handler."""
-    main = thread(stacks, "main").without(r"\];\[everytick\]")
+    """The share of the main thread's samples that reach `root`."""
+    main = thread(stacks, "main")
     assert main.total > 1000
     return main.share(rf"^[^;]*;{root}(;|$)")
 

@@ -66,13 +66,13 @@ static uint64_t at(const struct rig *r, uint64_t ms)
     return r->start + ms * NS_PER_MS;
 }
 
-static void send_stack(struct rig *r, struct stream_stack stack, uint64_t frame)
+static void send_stack(struct rig *r, struct stream_stack *stack, uint64_t frame)
 {
-    uint64_t buffer[sizeof stack / 8 + 1];
-    stack.tid = TID;
-    stack.frame_count = 1;
-    stack.asgct = STACK_ASGCT_FINE;
-    memcpy(buffer, &stack, sizeof stack);
+    uint64_t buffer[sizeof *stack / 8 + 1];
+    stack->tid = TID;
+    stack->frame_count = 1;
+    stack->asgct = STACK_ASGCT_FINE;
+    memcpy(buffer, stack, sizeof *stack);
     buffer[ARRAY_SIZE(buffer) - 1] = frame;
     assert_true(join_take_record(r->join, STREAM_STACK, buffer, sizeof buffer));
 }
@@ -110,7 +110,7 @@ static void one_stack_answers_records_from_the_same_place(void **state)
     send_tick(r, 2, PC);
     send_tick(r, 3, PC);
     send_tick(r, 5, PC);
-    send_stack(r, (struct stream_stack){ .time = at(r, 4), .pc = PC, .sp = SP }, 0xa);
+    send_stack(r, &(struct stream_stack){ .time = at(r, 4), .pc = PC, .sp = SP }, 0xa);
     assert_string_equal(root_of(r->p, TRACK_CPU, 0), "[lost]");
     assert_string_equal(root_of(r->p, TRACK_CPU, 1), "fa");
     assert_string_equal(root_of(r->p, TRACK_CPU, 2), "fa");
@@ -126,9 +126,9 @@ static void a_record_whose_stack_was_dropped_does_not_get_the_next(void **state)
     struct rig *r = *state;
     send_tick(r, 1, PC);
     send_tick(r, 3, PC);
-    send_stack(r,
-               (struct stream_stack){ .time = at(r, 4), .last_drop = at(r, 2), .pc = PC, .sp = SP },
-               0xb);
+    send_stack(
+        r, &(struct stream_stack){ .time = at(r, 4), .last_drop = at(r, 2), .pc = PC, .sp = SP },
+        0xb);
     assert_string_equal(root_of(r->p, TRACK_CPU, 0), "[lost]");
     assert_string_equal(root_of(r->p, TRACK_CPU, 1), "fb");
     assert_int_equal(profile_find_track(r->p, TRACK_CPU)->accounting.lost[LOSS_AGENT_FULL], 1);
@@ -138,10 +138,10 @@ static void a_wait_across_a_rotation_is_counted_once(void **state)
 {
     struct rig *r = *state;
     struct stream_stack asleep = { .time = at(r, 0), .pc = PC, .sp = SP, .purpose = STACK_PARKED };
-    send_stack(r, asleep, 0xc);
+    send_stack(r, &asleep, 0xc);
     asleep.time = at(r, 90);
     asleep.purpose = STACK_SNAPSHOT;
-    send_stack(r, asleep, 0xc);
+    send_stack(r, &asleep, 0xc);
     struct kernel_record wait = { .time = at(r, 100),
                                   .since = at(r, 10),
                                   .weight = 90 * NS_PER_MS,
@@ -162,7 +162,7 @@ static void a_wait_across_a_rotation_is_counted_once(void **state)
     wait.weight = 120 * NS_PER_MS;
     wait.flags = 0;
     join_take_kernel(r->join, &wait);
-    send_stack(r, (struct stream_stack){ .time = at(r, 131), .pc = PC, .sp = SP }, 0xc);
+    send_stack(r, &(struct stream_stack){ .time = at(r, 131), .pc = PC, .sp = SP }, 0xc);
     join_sync(r->join, at(r, 140), true);
     assert_int_equal(weight_of(r->p, TRACK_OFFCPU), 30 * NS_PER_MS);
     assert_int_equal(weight_of(r->p, TRACK_WALL), 40 * NS_PER_MS);
