@@ -11,6 +11,9 @@ enum {
      * Otherwise an interval shorter than a stack's cost would stop the thread for good. */
     CROWDED_COST_NS = 25000,
     CROWDED_GAP_NS = 15000,
+    /* After two stacks as slow as this, the thread is left alone for as long as one took. A single
+     * one may only mean that the handler was preempted. */
+    REST_COST_NS = 1000000,
 };
 
 /* Returns a count of frames, or minus an error's code. */
@@ -142,6 +145,22 @@ static bool may_fault(const ucontext_t *context)
            !sigismember(&context->uc_sigmask, SIGBUS);
 }
 
+static bool is_too_soon(const struct thread_entry *entry, const struct regs *regs, uint64_t now)
+{
+    bool unmoved = regs->pc == entry->last_regs.pc && regs->sp == entry->last_regs.sp;
+    return now < entry->rest_until || (unmoved && now < entry->crowded_until);
+}
+
+static void note_cost(struct thread_entry *entry, const struct regs *regs, uint64_t cost)
+{
+    uint64_t now = cost > CROWDED_COST_NS ? monotonic_ns() : 0;
+    uint64_t lesser = min_u64(cost, entry->last_cost);
+    entry->crowded_until = now ? now + CROWDED_GAP_NS + lesser / 8 : 0;
+    entry->rest_until = lesser > REST_COST_NS ? now + lesser : 0;
+    entry->last_cost = cost;
+    entry->last_regs = *regs;
+}
+
 static void sample(struct recording *r, const siginfo_t *info, void *ucontext)
 {
     uint64_t now = monotonic_ns();
@@ -152,9 +171,10 @@ static void sample(struct recording *r, const siginfo_t *info, void *ucontext)
     struct thread_entry *entry = threads_find(&r->threads, tid);
     if (!entry)
         name_unknown_thread(r, tid);
-    if (entry && purpose == STACK_SIGNALLED && now < entry->crowded_until &&
-        regs.pc == entry->last_regs.pc && regs.sp == entry->last_regs.sp)
+    if (entry && is_too_soon(entry, &regs, now)) {
+        atomic_fetch_add(&r->ticks_dropped_busy, ticks);
         return;
+    }
 
     struct capture c;
     if (!capture_begin(&c, r, tid, entry, may_fault(ucontext))) {
@@ -173,10 +193,8 @@ static void sample(struct recording *r, const siginfo_t *info, void *ucontext)
         drop(r, &r->ticks_dropped_full, ticks, now);
     capture_end(&c);
 
-    if (entry) {
-        entry->last_regs = regs;
-        entry->crowded_until = done - now > CROWDED_COST_NS ? done + CROWDED_GAP_NS : 0;
-    }
+    if (entry)
+        note_cost(entry, &regs, done - now);
 }
 
 /* False when the signal had no handler before ours. */
