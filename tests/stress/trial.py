@@ -80,6 +80,7 @@ class Trial(contextlib.ExitStack):
         super().__init__()
         self.stage, self.jdk, self.seconds = stage, jdk, seconds
         self.random = random.Random(seed)
+        self.engines = ["bpf", "perf", "timer"] if os.geteuid() == 0 else ["auto", "timer"]
         self.totals = collections.Counter()
         self.longest_stall_ms = 0
         self.log = []
@@ -140,8 +141,7 @@ class Trial(contextlib.ExitStack):
         intervals = {"cpu": interval or self.random.choice(["100us", "100us", "1ms"]),
                      "wall": "5ms", "offcpu": "1ms", "alloc": "64k", "lock": "100us",
                      "page-faults": "10"}
-        engines = ["bpf", "perf", "timer"] if os.geteuid() == 0 else ["auto", "timer"]
-        engine = engine or self.random.choice(engines)
+        engine = engine or self.random.choice(self.engines)
         walker = walker or self.random.choice(["auto", "asgct", "vm"])
         self.totals.update([f"engine {engine}", f"walker {walker}"])
         return ["-e", ",".join(f"{name}@{intervals[name]}" for name in events if name != "span"),

@@ -169,6 +169,17 @@ def endless_variety(trial):
     assert growth < MEMORY_LIMIT_KB, f"the JVM grew by {growth} kB"
 
 
+@scenario()
+def slow_stacks(trial):
+    """Stacks that take longer to walk than the interval, as the deepest do with -Xcheck:jni."""
+    app = trial.jvm("DeepStack", checked=True, flight_recorder=False, flags=["-Xss32m"])
+    for engine in trial.engines:
+        sampling = trial.sampling(["cpu", "wall"], interval="100us", engine=engine, walker="vm")
+        with trial.recording(app, [*sampling, "-j", 8192]):
+            time.sleep(trial.seconds / len(trial.engines))
+            trial.check_health(app)
+
+
 @scenario(since=21)
 def virtual_threads(trial):
     """Virtual threads mount, yield, park and pin."""
