@@ -11,6 +11,12 @@ export function splitName(name: string): [string, string] {
   return [prefix, name.slice(prefix.length)];
 }
 
+/** For where room is short: also without the address in the name of a lambda's class. */
+export function shortName(name: string): [string, string] {
+  const [prefix, rest] = splitName(name);
+  return [prefix, rest.replace(/[+./]0x[0-9a-f]{8,}(?=\.)/, "")];
+}
+
 /** Also names the root, and the frames that stand for folded ones. */
 export function frameName(names: string[], name: number): string {
   if (name === ROOT_NAME) return "all";

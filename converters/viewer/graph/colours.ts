@@ -49,14 +49,15 @@ export function byType(): Colouring {
   };
 }
 
-/** A frame takes a state's colour when this much of its time is in that state. */
-const PURE_SHARE = 0.9;
+/** With this much of its time in one state, a frame takes its colour, or also needs no strip. */
+const MAIN_SHARE = 2 / 3;
+const PURE_SHARE = 0.97;
 
 export function byState(): Colouring {
   const shares = (node: FlameNode) => node.parts().map((weight) => weight / node.total);
   return {
     fill(node, label) {
-      const cause = shares(node).findIndex((share) => share >= PURE_SHARE);
+      const cause = shares(node).findIndex((share) => share >= MAIN_SHARE);
       if (cause < 0) return themeValue("mark");
       return blend(CAUSES[cause].key, "panel", 0.46 + 0.08 * shade(label));
     },

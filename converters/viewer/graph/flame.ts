@@ -2,7 +2,7 @@
 // while the page scrolls, and shows the rows that are in view.
 
 import type { FlameNode } from "../data/flame-node";
-import { splitName } from "../data/names";
+import { shortName } from "../data/names";
 import { type Child, el, prepareCanvas, snap } from "../ui/dom";
 import { font, themeValue } from "../ui/theme";
 import { hideTooltip, showTooltip } from "../ui/tooltip";
@@ -61,7 +61,7 @@ function layOut(top: FlameNode, width: number): Box[][] {
 
 function drawLabel(context: CanvasRenderingContext2D, label: string, box: Box, y: number): void {
   const room = box.width - 2 * PADDING;
-  const [prefix, name] = splitName(label);
+  const [prefix, name] = shortName(label);
   const widthOf = (text: string) => context.measureText(text).width;
   let x = box.x + PADDING;
   let text = name;

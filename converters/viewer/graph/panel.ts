@@ -2,7 +2,7 @@
 
 import { showsTable, zoomGraph } from "../actions";
 import type { FlameNode } from "../data/flame-node";
-import { frameName, splitName } from "../data/names";
+import { frameName, shortName } from "../data/names";
 import type { Page } from "../data/page";
 import type { State } from "../data/state";
 import { findTrack } from "../data/views";
@@ -116,7 +116,7 @@ export class GraphPanel {
     const path = top.path();
     const crumb = (node: FlameNode, label?: string) => {
       const name = frameName(page.report.names, node.name);
-      return button(label ?? splitName(name)[1], name, () => zoomGraph(page, node), "link");
+      return button(label ?? shortName(name)[1], name, () => zoomGraph(page, node), "link");
     };
     const skipped = path.slice(0, -CRUMBS);
     this.crumbs.hidden = !path.length;

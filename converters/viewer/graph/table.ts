@@ -2,7 +2,7 @@
 
 import { neighbours, type Ranking } from "../data/methods";
 import { Origin } from "../data/model";
-import { splitName } from "../data/names";
+import { shortName } from "../data/names";
 import type { Page } from "../data/page";
 import { button, el, fill } from "../ui/dom";
 import { formatAmount, formatCount, formatShare } from "../ui/units";
@@ -83,7 +83,7 @@ export class MethodTable {
 
   private nameButton(name: number, method: number): HTMLElement {
     const text = this.page.report.names[name];
-    const [prefix, rest] = splitName(text);
+    const [prefix, rest] = shortName(text);
     const open = () => {
       this.page.update({ method });
       this.element.querySelector(".open")?.scrollIntoView({ block: "nearest" });
