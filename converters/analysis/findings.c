@@ -56,6 +56,7 @@ static void say_method(struct wording *w, const struct span_summary *s)
     say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
     if (!s->gc.slow)
         return;
+    w->pause_ns = s->gc.overlap_ns;
     say_causes(w, s->tail, s->gc.slow_ns, a->spans.basis);
     say_verdict(w, &s->gc, s->p99_ns, "call");
     say_tail_limits(w, s);

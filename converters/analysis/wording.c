@@ -103,16 +103,19 @@ static void say_waker(struct wording *w, enum cause cause, const struct blame *b
     say(w, ".");
 }
 
-static const char *stop_phrase(const struct analysis *a)
+static const char *stop_phrase(const struct wording *w, uint64_t ns)
 {
+    const struct analysis *a = w->analysis;
     if (!a->pauses.covered_count)
         return "Stopped at safepoints";
     const struct profile *p = a->profile;
-    bool mostly_gc = p->safepoints.known && p->safepoints.other_ns < a->pauses.total_ns / 10;
+    bool mostly_gc = w->pause_ns > ns - ns / 10 ||
+                     (p->safepoints.known && p->safepoints.other_ns < a->pauses.total_ns / 10);
     return mostly_gc ? "Stopped for GC" : "Stopped for GC or another safepoint";
 }
 
-static const char *cause_phrase(const struct analysis *a, enum cause cause, enum basis basis)
+static const char *cause_phrase(const struct wording *w, enum cause cause, uint64_t ns,
+                                enum basis basis)
 {
     static const char *const phrases[CAUSE_COUNT] = {
         [CAUSE_CPU] = "Running",
@@ -125,7 +128,7 @@ static const char *cause_phrase(const struct analysis *a, enum cause cause, enum
         [CAUSE_UNKNOWN] = "Unknown",
     };
     if (cause == CAUSE_GC)
-        return stop_phrase(a);
+        return stop_phrase(w, ns);
     return cause == CAUSE_CPU && basis == BASIS_WALL ? "Running, or waiting for a CPU"
                                                      : phrases[cause];
 }
@@ -138,7 +141,7 @@ void say_causes(struct wording *w, const struct blame causes[CAUSE_COUNT], uint6
     size_t rank = 0;
     for (; rank < CAUSE_COUNT && causes[order[rank]].ns > total_ns / MINOR_CAUSE; rank++) {
         const struct blame *blame = &causes[order[rank]];
-        say(w, "%s: %s (%s)", cause_phrase(w->analysis, order[rank], basis), AS_TIME(blame->ns),
+        say(w, "%s: %s (%s)", cause_phrase(w, order[rank], blame->ns, basis), AS_TIME(blame->ns),
             share_text(blame->ns, total_ns).text);
         say_where(w, blame);
         say(w, ".");

@@ -11,10 +11,11 @@
 struct wording {
     const struct analysis *analysis;
     struct findings *findings;
-    bool failed;     /* memory was short */
-    bool brief;      /* the topic belongs in the brief form */
-    int span_method; /* of the topic */
-    bool blames_gc;  /* some topic has found that pauses matter */
+    bool failed;       /* memory was short */
+    bool brief;        /* the topic belongs in the brief form */
+    int span_method;   /* of the topic */
+    uint64_t pause_ns; /* the part of the topic's GC time that is known to lie in pauses */
+    bool blames_gc;    /* some topic has found that pauses matter */
     size_t length;
     char text[2048];
 };

@@ -7,7 +7,10 @@
 #include <zlib.h>
 
 enum {
-    BLOCK_BYTES = 1 << 20
+    BLOCK_BYTES = 1 << 20,
+    /* Past so many bytes, gzip that packs better than any load test's results is refused. */
+    ANY_RATIO_BYTES = 32 << 20,
+    MAX_RATIO = 250,
 };
 
 /* UCS-2 is built into the C library, where UTF-16 is a module that a static program cannot load. */
@@ -31,6 +34,12 @@ static int read_blocks(struct text_file *file, gzFile in, const char *path, stru
             return error_say(err, -EFBIG,
                              "%s holds 1 GiB of text or more; cut it to the recording's time",
                              path);
+        if (file->bytes.count > ANY_RATIO_BYTES && gzoffset(in) > 0 &&
+            file->bytes.count / MAX_RATIO > (size_t)gzoffset(in))
+            return error_say(
+                err, -EFBIG,
+                "%s grows over %d times when unpacked; if it is meant to, unpack it first", path,
+                MAX_RATIO);
         if (file->bytes.count <= BLOCK_BYTES && !wide_encoding(file) &&
             memchr(file->bytes.items, 0, file->bytes.count))
             return error_say(err, -EINVAL, "%s is not text; save it as CSV in UTF-8", path);

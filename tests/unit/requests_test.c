@@ -138,6 +138,15 @@ static void rows_past_the_limits_are_refused(void **state)
     }
 }
 
+static void a_gzip_bomb_is_refused(void **state)
+{
+    static char text[40 << 20];
+    memset(text, '\n', sizeof text);
+    struct error err;
+    assert_null(load(*state, text, sizeof text, "w", &err));
+    assert_non_null(strstr(err.message, "times when unpacked"));
+}
+
 static void what_is_left_out_is_told(void **state)
 {
     struct request_log *log = accept_text(*state, "start,duration_ms,label\n"
@@ -216,6 +225,7 @@ int main(void)
         SCENE_TEST(gzip_and_utf16_are_read),
         SCENE_TEST(what_is_unclear_is_refused_with_its_cause),
         SCENE_TEST(rows_past_the_limits_are_refused),
+        SCENE_TEST(a_gzip_bomb_is_refused),
         SCENE_TEST(what_is_left_out_is_told),
         SCENE_TEST(the_local_zone_is_taken_when_it_alone_fits),
         SCENE_TEST(slow_requests_are_set_against_pauses),
