@@ -11,7 +11,7 @@ public class Allocating {
     }
 
     static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
-    static final List<Object> kept = new ArrayList<>();
+    static final List<Object> kept = new ArrayList<>(300000);
     static volatile Object sink;
 
     static long counter() {

@@ -98,10 +98,10 @@ public class Contending {
         return kinds(500);
     }
 
-    /** A second and a half of very many short waits: a fair lock makes every turn queue. */
+    /** Five seconds of very many short waits: a fair lock makes every turn queue. */
     static long flood() throws InterruptedException {
         Lock lock = new ReentrantLock(true);
-        long end = System.nanoTime() + 1500000000L;
+        long end = System.nanoTime() + 5000000000L;
         return contend(32, 1, () -> {
             long waited = 0;
             for (long start; (start = System.nanoTime()) < end;) {

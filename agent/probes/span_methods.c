@@ -150,12 +150,17 @@ static int intern_method(void)
     return -1;
 }
 
+static int clipped(struct byte_reader text)
+{
+    return (int)min_u64(text.left, PROBE_MAX_NAME);
+}
+
 static int choose(void *context, const struct class_method *method)
 {
     const char *class_name = context;
-    snprintf(set.name, sizeof set.name, "%s.%.*s", class_name, (int)method->name.left,
+    snprintf(set.name, sizeof set.name, "%s.%.*s", class_name, clipped(method->name),
              method->name.at);
-    snprintf(set.descriptor, sizeof set.descriptor, "%.*s", (int)method->descriptor.left,
+    snprintf(set.descriptor, sizeof set.descriptor, "%.*s", clipped(method->descriptor),
              method->descriptor.at);
     uint64_t mask = strchr(set.name, '.') ? match_named(set.descriptor, method->access) : 0;
     if (!mask)

@@ -62,7 +62,7 @@ def test_alloc_and_live_pass_the_jvms_jni_checks(jdk, start_app, everytick, work
 def test_live_stays_fair_when_its_table_is_full(jdk, start_app, everytick, workdir):
     app = start_app(jdk, "Allocating")
     with recording(everytick, app, workdir / "out.json", "--alloc", 1024, "--live") as result:
-        for _ in range(2):
+        for _ in range(3):
             order(app, "leak")
     alloc, live = (result.json["events"][name] for name in ("alloc", "live"))
     assert live["samples"] <= 65536 < alloc["samples"]
