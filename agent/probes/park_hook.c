@@ -1,6 +1,6 @@
 /*
  * Binding a native method anew leaves compiled code as it is, whereas the first retransformation
- * of a class discards all of it. The JVM does not export its park function; it shows its address
+ * of a class can discard all of it. The JVM does not export its park function; it shows its address
  * in a NativeMethodBind event when Unsafe.registerNatives binds it over ours.
  */
 #include "agent/probes/park_hook.h"
