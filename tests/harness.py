@@ -218,8 +218,11 @@ class Process:
         """Kills the process if it still runs. Fails if it had crashed."""
         if self._final_stderr is not None:
             return
+        was_alive = self.alive
         self.popen.kill()
         status = self.popen.wait()
+        if was_alive:  # a JVM of another user that gets this pid could not replace the socket
+            Path(f"/tmp/.java_pid{self.pid}").unlink(missing_ok=True)
         self._close_stdin()
         self._final_stderr = self.stderr
         self._stderr.close()
