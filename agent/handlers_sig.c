@@ -49,6 +49,8 @@ static enum walk_end judge_trace(const struct capture *c, const struct thread_en
 {
     if ((uint32_t)trace->count > c->walk.max_depth)
         return WALK_TOO_DEEP;
+    if (asgct_may_skip_frozen(&c->walk, trace))
+        return WALK_BROKEN;
     if (agent.hotspot.support < SUPPORT_WALKING)
         return WALK_WHOLE;
     uintptr_t root = asgct_last_method(&c->walk, trace);
@@ -74,7 +76,7 @@ static enum walk_end reconcile(struct capture *c, const struct thread_entry *ent
         return end;
     }
     if (end == WALK_BROKEN) {
-        if (!as_it_is && (uint32_t)trace.count <= w->at.chain.depth)
+        if (!as_it_is && (w->met_frozen || (uint32_t)trace.count <= w->at.chain.depth))
             return end;
         use_trace(c, &trace);
         return judge_trace(c, entry, &trace);
@@ -171,6 +173,8 @@ static void sample(struct recording *r, const siginfo_t *info, void *ucontext)
     struct thread_entry *entry = threads_find(&r->threads, tid);
     if (!entry)
         name_unknown_thread(r, tid);
+    else if (purpose == STACK_WALL_TIMER)
+        entry->asked = false;
     if (entry && is_too_soon(entry, &regs, now)) {
         atomic_fetch_add(&r->ticks_dropped_busy, ticks);
         return;

@@ -70,6 +70,9 @@ static void start_cpu_timer(struct recording *r, struct thread_entry *entry, uin
 
 void threads_ask_for_stack(struct recording *r, struct thread_entry *entry)
 {
+    /* Setting it again could cancel a tick that has come, for a thread that was then preempted. */
+    if (atomic_exchange(&entry->asked, true))
+        return;
     if (!entry->wall_timer)
         entry->wall_timer = new_timer(r, entry->tid, TIMER_TAG_WALL);
     /* Too near a time would have passed by the time the kernel looks, and fire from here. */

@@ -106,6 +106,9 @@ public class Sampled {
             case "burn": Input.repeat(name, () -> burn(1_000_000)); break;
             case "litter": Input.repeat(name, Sampled::litter); break;
             case "collect": Input.repeat(name, () -> { System.gc(); Thread.sleep(40); }); break;
+            case "format": // gives the compilers plenty to do
+                Input.repeat(name, () -> sink += String.format("%tc %e", sink, 0.1 * sink).split("\\d").length);
+                break;
             case "faults": Input.repeat(name, Sampled::touchFreshPages); break;
             case "disk": useDisk(); break;
             case "reader": readFromOutside(); break;

@@ -32,5 +32,7 @@ enum asgct_verdict {
 SIGNAL_SAFE enum asgct_verdict asgct_compare(const struct walk *w, const struct asgct_trace *trace);
 /* The Method of the trace's outermost frame, or 0. */
 SIGNAL_SAFE uintptr_t asgct_last_method(const struct walk *w, const struct asgct_trace *trace);
+/* It goes from a virtual thread's thawed frames to its carrier's, as if none were frozen. */
+SIGNAL_SAFE bool asgct_may_skip_frozen(const struct walk *w, const struct asgct_trace *trace);
 /* Adds the trace's frames to the walk's. */
 SIGNAL_SAFE void asgct_append(struct walk *w, const struct asgct_trace *trace);

@@ -51,6 +51,7 @@ struct walk {
     uint64_t *frames; /* stream frames, leaf first */
     uint32_t capacity;
     struct walk_progress at;
+    bool met_frozen; /* the walk ended where a virtual thread's callers are still in the heap */
 };
 
 static inline bool walk_push(struct walk *w, uint64_t frame)

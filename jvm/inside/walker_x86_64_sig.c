@@ -169,20 +169,28 @@ static void skip_unfilled_frames(struct walk *w, struct regs *regs)
     }
 }
 
+/* The thawed part of a virtual thread's stack returns to a stub that thaws more. It begins by
+ * loading sp from the thread: mov rsp, [r15 + offset]. */
+static bool is_return_barrier(const struct walk *w, uintptr_t pc)
+{
+    return (peek(&w->namer.mem, pc) & 0xffffff) == 0xa78b49;
+}
+
 static bool add_generated(struct walk *w, struct regs *regs, enum arrival arrival)
 {
     const struct hotspot *vm = w->namer.vm;
     if (in_interpreter(vm, regs->pc))
         return add_interpreted(w, regs, 0);
 
-    /* A stub with no frame is never a caller. The one that passes for it, below the thawed part
-     * of a virtual thread's stack, hides the frames that are still frozen. */
+    /* A stub with no frame is never a caller. */
     struct blob blob = code_cache_find(vm, &w->namer.mem, regs->pc);
     int64_t words =
         blob.address ? peek_signed(&w->namer.mem, blob.address, vm->blob.frame_words) : 0;
     uintptr_t end = blob.kind == BLOB_UPCALL ? regs->fp + 2 * WORD : regs->sp + words * WORD;
-    if (blob.kind == BLOB_NONE || end <= regs->sp)
+    if (blob.kind == BLOB_NONE || end <= regs->sp) {
+        w->met_frozen |= blob.kind == BLOB_STUB && is_return_barrier(w, regs->pc);
         return false;
+    }
 
     if (blob_is_method(blob) ? !add_compiled(w, blob, regs, arrival)
                              : !walk_push(w, stream_frame(STREAM_FRAME_STUB, regs->pc - 1)))

@@ -61,7 +61,7 @@ def test_sampling_at_safepoints_is_wrong_where_we_are_right(jdk, start_app):
 def test_every_thread_is_sampled(jdk, start_app, everytick, engine):
     app = start_app(jdk, "Sampled", user=NOBODY)
     with recording(everytick, app, "-i", "1ms", "--engine", engine, user=ROOT) as result:
-        for workload in ("native", "births", "litter", "collect"):
+        for workload in ("native", "births", "litter", "collect", "format"):
             app.send(workload)
         wait_for_cpu(app, 1.5)
     stacks = result.collapsed("-t")

@@ -170,7 +170,7 @@ def test_a_stack_past_the_depth_limit_is_marked(jdk, start_app, everytick, walke
 
 
 @pytest.mark.jdks(since=21)
-@pytest.mark.parametrize("walker", WALKERS)
+@pytest.mark.parametrize("walker", [*WALKERS, "asgct"])
 def test_part_of_a_virtual_thread_is_never_passed_off_as_whole(jdk, start_app, everytick, walker):
     app = start_app(jdk, "VirtualDeep")
     stacks = record_cpu(everytick, app, 1, "-i", "500us", "--walker", walker).collapsed()

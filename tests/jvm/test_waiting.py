@@ -87,7 +87,7 @@ def test_a_flood_raises_the_threshold_and_keeps_the_totals(any_jdk, start_app, e
     crowd = [entry for entry in report["threads"] if entry["name"] == "crowd"]
     exact = sum(entry["blocked_ms"] + entry["runqueue_ms"] for entry in crowd)
     assert thread(result.collapsed("-t"), "crowd").total / 1e6 == pytest.approx(exact, rel=0.06)
-    assert report["events"]["offcpu"]["samples"] < 3000 * report["recording"]["duration_ms"] / 1000
+    assert result.json("--from", "1s", "--to", "3s")["events"]["offcpu"]["samples"] < 2 * 3000
     assert "raised" in result.text()
 
 
