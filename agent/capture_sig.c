@@ -36,7 +36,8 @@ static enum native_end walk_native(struct walk *w, struct regs *regs, bool inter
         /* The kernel tells a sleeper's sp and pc, but not its frame pointer. */
         if (status == UNWIND_FAILED) {
             *regs = callee;
-            if (regs->fp || !library || !walk_step_by_code(w, regs, library->module.start, library->module.end))
+            if (regs->fp || !library ||
+                !walk_step_by_code(w, regs, library->module.start, library->module.end))
                 return NATIVE_LOST;
         }
         interrupted = status == UNWIND_INTERRUPTED;

@@ -42,7 +42,7 @@ struct thread_entry {
     uint32_t scans;             /* in which a thread outside Java was listed */
     uint32_t last_scan;
     _Atomic int cpu_timer, wall_timer; /* the kernel's id + 1, or 0 */
-    _Atomic bool asked; /* the wall timer is set, and has not fired */
+    _Atomic bool asked;                /* the wall timer is set, and has not fired */
 
     /* Only the thread's own handler uses these. */
     uintptr_t root_method; /* the outermost of its last whole stack */

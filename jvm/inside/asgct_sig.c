@@ -49,7 +49,10 @@ enum asgct_verdict asgct_compare(const struct walk *w, const struct asgct_trace 
 /* A continuation is entered through a native method. */
 bool asgct_may_skip_frozen(const struct walk *w, const struct asgct_trace *trace)
 {
-    enum { FIRST_WITH_CONTINUATIONS = 19, NATIVE_BCI = -3 };
+    enum {
+        FIRST_WITH_CONTINUATIONS = 19,
+        NATIVE_BCI = -3
+    };
     for (jint i = 1; i < trace->count && w->namer.vm->version >= FIRST_WITH_CONTINUATIONS; i++) {
         if (trace->frames[i].bci == NATIVE_BCI)
             return true;

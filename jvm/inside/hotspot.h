@@ -56,7 +56,8 @@ struct hotspot {
         uint32_t block_header_size;
     } blob;
     struct {
-        struct field method, compile_id, level, stubs_offset, original_pc, verified_entry, verified_entry_offset;
+        struct field method, compile_id, level, stubs_offset, original_pc, verified_entry,
+            verified_entry_offset;
         struct blob_address deopt_handler, deopt_mh_handler, scopes;
         struct field pcs_offset, pcs_end_offset, metadata_offset;
         struct field immutable_data, mutable_data, relocation_size;

@@ -209,8 +209,7 @@ bool names_site(const struct namer *n, uintptr_t nmethod, struct pc_desc desc, s
     struct stream_site *record = (void *)n->scratch->site;
     *record = (struct stream_site){ .id = out->id };
     record->level = peek_field(&n->mem, nmethod, vm->nmethod.level);
-    record->coarse =
-        record->level != 0 && !names_is_precise(n, nmethod);
+    record->coarse = record->level != 0 && !names_is_precise(n, nmethod);
     bool whole = true;
     for (size_t i = 0; i < count; i++) {
         struct method_info method;

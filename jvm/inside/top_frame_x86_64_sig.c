@@ -159,8 +159,9 @@ static bool try_exit(struct top *t, const struct lookahead *la, const struct mac
         try_java_caller(t, (struct regs){ called.pc, sender_sp, fp }))
         return true;
     /* A return by a jump has popped its address. So has an exception, which carries it in rdx. */
+    uintptr_t rdx = m->reg[RDX] ? m->reg[RDX] : t->start.reg[RDX];
     return try_java_caller(t, (struct regs){ m->last_popped, sp, fp }) ||
-           try_java_caller(t, called) || try_java_caller(t, (struct regs){ m->reg[RDX], sp, fp });
+           try_java_caller(t, called) || try_java_caller(t, (struct regs){ rdx, sp, fp });
 }
 
 static bool in_stub(struct top *t, struct blob blob)
@@ -200,22 +201,25 @@ static bool in_body(struct top *t, struct blob blob, int64_t words)
 {
     struct walk *w = t->w;
     uintptr_t sp = t->regs.sp;
-    if (t->interrupted && sp % STACK_ALIGNMENT != 0)
-        return try_java_caller(t, frameless_caller(t)) ||
-               try_java_caller(t, caller_above(w, sp + (words + 1) * WORD));
-    if (t->interrupted && (peek(&w->namer.mem, t->regs.pc) & 0xff) == POP_RBP)
-        return try_java_caller(t, caller_above(w, sp + 2 * WORD));
-    /* Native wrappers keep rbp, and they and the collectors' barriers push more for a while. */
+    bool aligned = sp % STACK_ALIGNMENT == 0;
+    if (t->interrupted && !aligned && try_java_caller(t, frameless_caller(t)))
+        return true;
+    if (t->interrupted && aligned && (peek(&w->namer.mem, t->regs.pc) & 0xff) == POP_RBP &&
+        try_java_caller(t, caller_above(w, sp + 2 * WORD)))
+        return true;
+    /* Native wrappers keep rbp. They, the collectors' barriers and some intrinsics push more for a
+     * while, and then only the code ahead can tell how much. */
     if (blob.kind == BLOB_NATIVE_WRAPPER && t->regs.fp > sp &&
         try_java_caller(t, caller_above(w, t->regs.fp + 2 * WORD)))
         return true;
-    if (try_java_caller(t, caller_above(w, sp + words * WORD)))
+    if (aligned && try_java_caller(t, caller_above(w, sp + words * WORD)))
         return true;
 
     struct lookahead la = lookahead_in_blob(t, blob, STUB_BUDGET);
     struct machine m = t->start;
     enum lookahead_end end = lookahead_run(&la, &m);
-    return try_exit(t, &la, &m, end, false);
+    return try_exit(t, &la, &m, end, false) ||
+           (!aligned && try_java_caller(t, caller_above(w, sp + (words + 1) * WORD)));
 }
 
 static bool in_compiled(struct top *t, struct blob blob)

@@ -34,7 +34,7 @@ struct anchor {
 struct walk_progress {
     uint32_t count; /* of stream frames */
     struct chain chain;
-    struct chain first; /* of the innermost Java frame, with what is inlined in it */
+    struct chain first;      /* of the innermost Java frame, with what is inlined in it */
     uintptr_t first_nmethod; /* that frame's, if it is compiled and has called other code */
     uintptr_t last_method, last_nmethod; /* the outermost Java frame so far: one is 0 */
 };
@@ -76,7 +76,8 @@ SIGNAL_SAFE struct regs context_regs(const void *ucontext);
 
 /* Steps from a native frame that needs a frame pointer which is not known, by reading its code,
  * which lies between `low` and `high`. */
-SIGNAL_SAFE bool walk_step_by_code(struct walk *w, struct regs *regs, uintptr_t low, uintptr_t high);
+SIGNAL_SAFE bool walk_step_by_code(struct walk *w, struct regs *regs, uintptr_t low,
+                                   uintptr_t high);
 
 /* The calling thread, from where a signal interrupted it. */
 SIGNAL_SAFE enum walk_end walk_interrupted(struct walk *w, const void *ucontext);
