@@ -35,7 +35,8 @@ public final class ShopServer implements HttpHandler {
 
     private static Executor workers() throws ReflectiveOperationException {
         if (Boolean.getBoolean("shop.virtual")) {
-            return (Executor) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
+            return (Executor)
+                    Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
         }
         return Executors.newFixedThreadPool(2 * Shop.CLIENTS);
     }

@@ -8,7 +8,7 @@ import java.net.Socket;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
-/** The cause of I/O waits: a downstream service on loopback, which answers as late as it is told. */
+/** The cause of I/O waits: a downstream service on loopback, which answers as late as told. */
 final class Warehouse {
     private final Queue<Socket> connections = new ConcurrentLinkedQueue<>();
 

@@ -70,7 +70,8 @@ public final class Accounts extends HttpServlet {
             StringBuilder json = new StringBuilder("{\"account\":").append(account);
             try (ResultSet rows = sql.executeQuery()) {
                 while (rows.next()) {
-                    json.append(",\"").append(rows.getString(1)).append("\":").append(rows.getLong(2));
+                    json.append(",\"").append(rows.getString(1)).append("\":");
+                    json.append(rows.getLong(2));
                 }
             }
             out.println(json.append('}'));

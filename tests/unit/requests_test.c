@@ -72,8 +72,7 @@ static void every_spelling_gives_the_same_request(void **state)
         "time,duration_ms\n\"Sun, 1 Mar 2026 12:00:01.250 GMT\",1500\n",
         "time,duration_ms\n01/Mar/2026:13:00:01.250 +0100,1500\n",
         "date,time,duration_ms\n2026-03-01,12:00:01.250,1500\n",
-        "# made by "
-        "hand\nstart,duration_ms\n1772366402000,1\nstart,duration_ms\n1772366401250,1500\n",
+        "# note\nstart,rt_ms\n1772366402000,1\nstart,rt_ms\n1772366401250,1500\n",
     };
     for (size_t i = 0; i < ARRAY_SIZE(files); i++)
         check_first(accept_text(*state, files[i]), files[i]);
