@@ -136,7 +136,7 @@ static bool read_commands(struct link *link)
         if (link->have >= header_size) {
             total += stream_padded(link->header.size);
             if (link->header.size > STREAM_MAX_RECORD ||
-                (!link->body && !(link->body = malloc(total))))
+                (!link->body && !(link->body = calloc(1, total))))
                 return false;
             to = (char *)link->body + link->have - header_size;
         }

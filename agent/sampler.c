@@ -90,7 +90,7 @@ void *sampler_run(void *recording)
     uint64_t totals_due = 0;
     for (uint32_t wanted = 0; !(wanted & STOP_WANTED);) {
         uint64_t now = monotonic_ns();
-        if (now >= wall_due && r->sampling) {
+        if (interval && now >= wall_due && r->sampling) {
             /* When the machine keeps us waiting, this sample stands for the intervals missed. */
             wall_sample(r, wall_start);
             wall_start = max_u64(wall_start + interval, now - (now - r->start_time) % interval);

@@ -11,6 +11,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#ifdef __clang_analyzer__
+/* The analyzer assumes that no function in a system header frees its argument. */
+#define bpf_object__destroy_skeleton free
+#endif
 #include <tracer.skel.h>
 
 struct tracer {

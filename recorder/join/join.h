@@ -34,7 +34,7 @@ void join_free(struct join *join);
 /* False when the record is malformed. `body` is aligned to 8 bytes. */
 MUST_CHECK bool join_take_record(struct join *join, uint32_t type, const void *body, size_t size);
 /* A kernel_record_taker. */
-void join_take_kernel(void *join, const struct kernel_record *record);
+void join_take_kernel(void *context, const struct kernel_record *record);
 /* Some addresses may have other names from now on. */
 void join_libraries_changed(struct join *join);
 /* Counts what the kernel could not record, for one of the plan's sources or for waits. */

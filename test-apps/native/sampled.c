@@ -107,8 +107,8 @@ JNIEXPORT void JNICALL Java_Sampled_evict(JNIEnv *jni, jclass class, jobject buf
     const char *name = (*jni)->GetStringUTFChars(jni, path, NULL);
     int fd = open(name, O_RDONLY);
     (*jni)->ReleaseStringUTFChars(jni, path, name);
-    madvise((*jni)->GetDirectBufferAddress(jni, buffer), (*jni)->GetDirectBufferCapacity(jni, buffer),
-            MADV_DONTNEED);
+    madvise((*jni)->GetDirectBufferAddress(jni, buffer),
+            (*jni)->GetDirectBufferCapacity(jni, buffer), MADV_DONTNEED);
     posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
     close(fd);
 }

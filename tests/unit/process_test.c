@@ -97,8 +97,10 @@ static void an_ended_process_is_not_signalled(void **state)
 {
     (void)state;
     pid_t pid = fork();
-    while (pid == 0)
-        pause();
+    if (pid == 0) {
+        for (;;)
+            pause();
+    }
     struct process child;
     struct error err;
     assert_int_equal(process_open(pid, &child, &err), 0);
