@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 enum {
-    LAUNCH_MS = 1000,        /* a younger process may be about to become a JVM */
-    BLIND_STARTUP_MS = 2000, /* a younger JVM with no counters may not be ready */
+    LAUNCH_MS = 2000,        /* a younger process may be about to become a JVM */
+    BLIND_STARTUP_MS = 9000, /* a younger JVM with no counters may not be ready */
     STARTUP_WAIT_MS = 10000,
     CONNECT_MS = 2000
 };

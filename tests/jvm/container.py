@@ -32,7 +32,9 @@ def call(name, *args):
 
 
 def mount(source, target, kind=None, flags=""):
-    call("mount", source, target, kind, sum(MOUNT_FLAGS.get(f, 0) for f in flags.split(",")), None)
+    words = flags.split(",")
+    call("mount", source, target, kind, sum(MOUNT_FLAGS.get(word, 0) for word in words),
+         ",".join(word for word in words if word not in MOUNT_FLAGS))
 
 
 def enter_root(options):

@@ -108,7 +108,8 @@ def test_noexec_tmp_with_another_writable_mount(any_jdk, contain, everytick):
     assert_nothing_is_left(app)
 
 
-@pytest.mark.parametrize("tmp, cause", [("/tmp:noexec", "mounted noexec"), (None, "read-only")])
+@pytest.mark.parametrize("tmp, cause", [("/tmp:noexec", "mounted noexec"), (None, "read-only"),
+                                        ("/tmp:size=64k", "No space left")])
 def test_nowhere_to_write_points_to_agentpath(any_jdk, contain, everytick, tmp, cause):
     app = contain(any_jdk, tmp=tmp)
     message = everytick(app.java_pid, status=1).stderr
@@ -148,6 +149,14 @@ def test_a_sidecar_that_may_use_bpf(any_jdk, contain, stage, event):
     else:
         assert profile.weight(r"Zip\.nap;.*futex.*_\[k\]") > 0.1e9, profile
     assert_nothing_is_left(app)
+
+
+def test_a_sidecar_that_may_use_only_perf(any_jdk, contain, stage):
+    app = contain(any_jdk, "--uid", 1000)
+    command = beside(app, stage, ",+sys_ptrace,+perfmon,+syslog")
+    result = run([*command, *record(1, "--engine", "perf", "-o", "collapsed")])
+    assert_sees_zlib(Collapsed(result.stdout))
+    assert "kallsyms" not in result.stderr
 
 
 def test_a_sidecar_where_seccomp_denies_perf_and_bpf(any_jdk, contain, stage):
