@@ -36,7 +36,8 @@ struct module_map {
     struct entry *departed[MAX_DEPARTED]; /* a ring */
     size_t departures;
     uint32_t last_id;
-    size_t checks; /* how many entries module_map_seems_stale has taken in turn */
+    uint64_t library_kb; /* just before the last refresh */
+    size_t checks;       /* how many entries module_map_seems_stale has taken in turn */
     struct error warnings[MAX_WARNINGS];
     size_t warning_count, warnings_taken;
     char name[SYMBOL_NAME_SIZE];
@@ -215,6 +216,7 @@ bool module_map_refresh(struct module_map *map)
     struct refresh refresh = { .map = map };
     if (!ARRAY_RESERVE(refresh.found, (size_t)MAX_MODULES))
         return false;
+    map->library_kb = process_library_kb(map->process);
     for (size_t i = 0; i < map->entries.count; i++)
         map->entries.items[i]->seen = false;
     if (process_each_mapping(map->process, visit_mapping, &refresh) < 0) {
@@ -238,6 +240,9 @@ bool module_map_refresh(struct module_map *map)
 
 bool module_map_seems_stale(struct module_map *map)
 {
+    if (process_library_kb(map->process) != map->library_kb)
+        return true;
+    /* A library may have given way to one of the same size. */
     const struct entry *newest = NULL;
     for (size_t i = 0; i < map->entries.count; i++) {
         if (!newest || map->entries.items[i]->module.id > newest->module.id)

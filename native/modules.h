@@ -29,8 +29,8 @@ void module_map_free(struct module_map *map);
  */
 bool module_map_refresh(struct module_map *map);
 /*
- * Looks at a few modules, the newest always, for one that has been unloaded: another may have its
- * addresses by now. It costs microseconds, where a refresh can cost milliseconds.
+ * Whether a library seems to have come or gone since the last refresh. It costs microseconds, where
+ * a refresh can cost milliseconds. A swap for one of equal size may take several calls to notice.
  */
 bool module_map_seems_stale(struct module_map *map);
 /* Modules are in address order. */

@@ -205,6 +205,14 @@ bool process_catches(const struct process *process, int signal)
     return (caught >> (signal - 1)) & 1;
 }
 
+uint64_t process_library_kb(const struct process *process)
+{
+    char *status = process_read(process, "status", NULL);
+    uint64_t size = (uint64_t)number_at(after(status, "\nVmLib:"), 0);
+    free(status);
+    return size;
+}
+
 /* Whether a file of the cgroup at `group`, a path that ends its line, holds `word`. */
 static bool cgroup_says(const char *mount, const char *group, const char *file, const char *word)
 {

@@ -36,6 +36,8 @@ MUST_CHECK int process_signal(const struct process *process, int signal);
 bool process_catches(const struct process *process, int signal);
 /* True while a signal, a debugger or its cgroup's freezer keeps it from running. */
 bool process_frozen(const struct process *process);
+/* The size of its libraries' code, which changes when one is loaded. Cheap to read. */
+uint64_t process_library_kb(const struct process *process);
 uint64_t process_age_ns(const struct process *process);
 
 struct mapping {

@@ -1,5 +1,6 @@
 """Starts JVMs and everytick for the tests, and reads what they print. See conftest.py."""
 
+import contextlib
 import dataclasses
 import functools
 import json
@@ -95,6 +96,14 @@ def _environment(extra):
     return inherited | {name: str(value) for name, value in (extra or {}).items()}
 
 
+def _remove_attach_socket(pid, made_before):
+    """A killed JVM leaves its socket, which stops attach once another user's JVM has its pid."""
+    path = Path(f"/tmp/.java_pid{pid}")
+    with contextlib.suppress(FileNotFoundError, PermissionError):
+        if path.lstat().st_mtime < made_before:
+            path.unlink()
+
+
 def _assert_no_crash(command, status, stderr):
     crashed = status is not None and -status in CRASH_SIGNALS
     sanitized = re.search(r"ERROR: \w+Sanitizer|: runtime error: ", stderr)
@@ -133,10 +142,12 @@ class Process:
         self._unread = queue.Queue()
         self._stderr = tempfile.TemporaryFile("a+b")
         self._final_stderr = None
+        started = time.time()
         self.popen = subprocess.Popen(
             self.command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._stderr,
             env=_environment(env), **_credentials(user), **options)
         self.pid = self.popen.pid
+        _remove_attach_socket(self.pid, made_before=started - 1)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
@@ -218,11 +229,10 @@ class Process:
         """Kills the process if it still runs. Fails if it had crashed."""
         if self._final_stderr is not None:
             return
-        was_alive = self.alive
         self.popen.kill()
         status = self.popen.wait()
-        if was_alive:  # a JVM of another user that gets this pid could not replace the socket
-            Path(f"/tmp/.java_pid{self.pid}").unlink(missing_ok=True)
+        if status == -signal.SIGKILL:
+            _remove_attach_socket(self.pid, made_before=time.time())
         self._close_stdin()
         self._final_stderr = self.stderr
         self._stderr.close()

@@ -104,10 +104,11 @@ int listener_connect(const struct process *jvm, struct error *err)
         close(file_fd);
     identity_restore(&own);
     if (fd == -EEXIST)
-        return error_say(err, fd,
-                         "/tmp/.java_pid%d is not the attach socket of JVM %d, but another "
-                         "process's file: remove it, or give the JVM a /tmp of its own",
-                         jvm->inner_pid, jvm->pid);
+        return error_say(
+            err, fd,
+            "/tmp/.java_pid%d is not the attach socket of JVM %d, but another "
+            "process's file, as a killed JVM leaves: remove it, or give the JVM a /tmp of its own",
+            jvm->inner_pid, jvm->pid);
     if (fd == -EAGAIN)
         return error_say(err, fd,
                          "JVM %d is not answering earlier attach requests, as when it hangs: try "

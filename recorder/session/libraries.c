@@ -23,7 +23,7 @@ struct libraries {
     struct module_map *modules;
     uint32_t first_unsent; /* ids only rise */
     bool changed;
-    uint64_t read_at, read_cost;
+    uint64_t glanced_at, read_at, read_cost;
 
     struct background kernel_loading;
     struct kallsyms *kernel;
@@ -89,8 +89,11 @@ static void tell_agent(struct libraries *l)
 
 bool libraries_update(struct libraries *l)
 {
-    if (module_map_seems_stale(l->modules))
-        read_mappings(l, MISS_PAUSE_NS, SHARE_AFTER_MISS);
+    if (monotonic_ns() - l->glanced_at >= MISS_PAUSE_NS) {
+        l->glanced_at = monotonic_ns();
+        if (module_map_seems_stale(l->modules))
+            read_mappings(l, MISS_PAUSE_NS, SHARE_AFTER_MISS);
+    }
     read_mappings(l, ROUTINE_PAUSE_NS, SHARE_ROUTINE);
     if (!l->changed)
         return false;

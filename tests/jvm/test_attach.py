@@ -200,12 +200,12 @@ def test_only_the_jvms_own_socket_is_spoken_to(any_jdk, start_app, everytick, wo
     assert_undisturbed(app)
 
 
-def test_a_planted_trigger_is_not_followed(any_jdk, start_app, everytick, workdir):
+def test_a_planted_trigger_is_not_followed(any_jdk, start_app, everytick, workdir, request):
     app = start_app(any_jdk, "Spin", user=NOBODY)
     trigger = Path(f"/tmp/.attach_pid{app.pid}")
     trigger.symlink_to(workdir / "made")
+    request.addfinalizer(trigger.unlink)
     message = refusal(everytick, app.pid)
-    trigger.unlink()
     assert "in the way" in message and not (workdir / "made").exists()
     assert_undisturbed(app)
 

@@ -192,6 +192,6 @@ def test_agentpath_in_pid_1_needs_no_tmp(any_jdk, stage, start_app):
         agent = stage.agentpath(f"start,interval=1ms,threads,file={out}/zip.collapsed")
         app = start_app(any_jdk, "Zip", jvm_args=[agent],
                         wrapper=[*CONTAINER, "run", "--", *read_only_tmp])
-        time.sleep(0.5)
+        time.sleep(1)
         assert app.finish() == 0
-        assert_sees_zlib(Collapsed.read(f"{out}/zip.collapsed"))
+        assert Collapsed.read(f"{out}/zip.collapsed").weight(ZLIB_UNDER_JAVA) >= 20

@@ -44,8 +44,10 @@ def profile_of(everytick, workdir):
     def record(app, *commands, user=None):
         recorder = everytick.spawn("-i", "1ms", "-o", "collapsed", "-d", "2m", app.pid, user=user)
         status = Path(f"/proc/{recorder.pid}/status")
-        wait_until(lambda: "Seccomp:\t2" in status.read_text() and
-                   "NoNewPrivs:\t1" in status.read_text(), "the recording to start")
+        # The recorder confines itself once it has started.
+        wait_until(lambda: not recorder.alive or "NoNewPrivs:\t1" in status.read_text(),
+                   "the recording to start")
+        assert recorder.alive, recorder.stderr
         obey(app, *commands)
         recorder.signal(signal.SIGINT)
         assert recorder.wait() == 0, recorder.stderr

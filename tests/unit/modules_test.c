@@ -95,6 +95,7 @@ static void follows_loading_and_unloading(void **state)
     void *library = load_zlib();
     void *function = dlsym(library, "deflate");
     assert_null(module_map_find(map, (uintptr_t)function));
+    assert_true(module_map_seems_stale(map));
     assert_true(module_map_refresh(map));
     assert_string_equal(module_map_find(map, (uintptr_t)function)->name, basename(copy_path));
     unlink(copy_path);
