@@ -77,13 +77,13 @@ def test_a_wrapped_compiler_writes_the_same_class(jdk, java, workdir):
 
 @pytest.mark.parametrize("compiler", ["-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation"])
 def test_results_are_unchanged_and_everything_compiles(jdk, java, compiler):
-    run = java(jdk, "Shapes", jvm_args=[
+    run = java(jdk, "Bytecodes", jvm_args=[
         "-Xcomp", compiler, "-XX:+PrintCompilation", "-XX:+DisplayVMOutputToStderr",
-        "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Shapes::*"])
-    assert results(run) == results(java(jdk, "Shapes", wrap=None)) != []
+        "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Bytecodes::*"])
+    assert results(run) == results(java(jdk, "Bytecodes", wrap=None)) != []
     assert_balanced(run, at_least=80)
     assert not re.search("SKIPPED|not compilable", run.stderr)
-    assert {"lockedMethod", "lockedBlocks"} <= set(re.findall(r"Shapes::(\w+)", run.stderr))
+    assert {"lockedMethod", "lockedBlocks"} <= set(re.findall(r"Bytecodes::(\w+)", run.stderr))
 
 
 def read_methods(listing):
@@ -92,7 +92,7 @@ def read_methods(listing):
     for text in listing[listing.index("\n{"):listing.index("\n}")].split("\n\n"):
         code = re.findall(r"^ +(\d+): ([a-z]\w*) *(.*)", text, re.M)
         tables = re.split(r"^ +(?=Exception table:|LineNumberTable:)", text, 1, re.M)[1:]
-        if code and not re.search(r"^  (public )?Shapes\(", text, re.M):
+        if code and not re.search(r"^  (public )?Bytecodes\(", text, re.M):
             kept = re.sub(r"^      StackMapTable:.*\n(        .*\n?)*", "", tables[0], flags=re.M)
             methods[text.strip("{\n").split("\n")[0]] = code, kept
     return methods
@@ -125,10 +125,10 @@ def normalized(tables, offset):
 @pytest.mark.jdks(25)
 def test_tables_point_at_the_same_instructions(jdk, java, stage, workdir):
     def javap(folder):
-        command = [jdk.tool("javap"), "-v", "-p", folder / "Shapes.class"]
+        command = [jdk.tool("javap"), "-v", "-p", folder / "Bytecodes.class"]
         return read_methods(harness.run(command).stdout)
 
-    java(jdk, "Shapes", wrap="dump")
+    java(jdk, "Bytecodes", wrap="dump")
     before, after = javap(stage.apps), javap(workdir)
     everything = "".join(tables for _, tables in before.values())
     for part in ("LocalVariableTypeTable", "RESOURCE_VARIABLE", "EXCEPTION_PARAMETER", "CAST",
