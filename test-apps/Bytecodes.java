@@ -110,7 +110,8 @@ public class Bytecodes {
     public static void main(String[] args) throws Exception {
         for (int n = 0; n < 6; n++) {
             nothing();
-            double wide = new Bytecodes().wideParameters(n, 1.5, new int[2][], new ArrayList<>(), 1);
+            double wide =
+                    new Bytecodes().wideParameters(n, 1.5, new int[2][], new ArrayList<>(), 1);
             System.out.println("RESULT " + loopAtStart(n) + " " + switches(n) + " "
                     + branchInsideNew(n) + " " + wide + " " + annotated("s", n) + " " + recurse(n)
                     + " " + new Doubler() {}.twice(n));
