@@ -177,6 +177,7 @@ static void sample(struct recording *r, const siginfo_t *info, void *ucontext)
         entry->asked = false;
     if (entry && is_too_soon(entry, &regs, now)) {
         atomic_fetch_add(&r->ticks_dropped_busy, ticks);
+        entry->last_skip = now;
         return;
     }
 
@@ -193,6 +194,8 @@ static void sample(struct recording *r, const siginfo_t *info, void *ucontext)
     c.record->sp = regs.sp;
     c.record->purpose = purpose;
     c.record->value = ticks;
+    if (entry && entry->last_skip)
+        c.record->skipped_ns_ago = min_u64(now - entry->last_skip, UINT32_MAX);
     if (!capture_send(&c, NULL, 0))
         drop(r, &r->ticks_dropped_full, ticks, now);
     capture_end(&c);

@@ -47,7 +47,7 @@ struct thread_entry {
     /* Only the thread's own handler uses these. */
     uintptr_t root_method; /* the outermost of its last whole stack */
     struct regs last_regs;
-    uint64_t last_cost, crowded_until, rest_until;
+    uint64_t last_cost, crowded_until, rest_until, last_skip;
 };
 
 /* Entries never move. Any thread may add one, and only the sampler's removes them. */

@@ -203,7 +203,8 @@ struct stream_stack {
     uint32_t tid;
     uint32_t value; /* the ticks of a CPU timer, or the type of a probe's record */
     uint32_t frame_count;
-    uint8_t purpose, flags, asgct, descriptor, unused[4];
+    uint8_t purpose, flags, asgct, descriptor;
+    uint32_t skipped_ns_ago; /* if not 0: older kernel records had their signal passed over */
     uint64_t frames[];
 };
 

@@ -120,8 +120,7 @@ void join_add(struct join *join, struct track *track, const struct event *event)
 static void take_own_stack(struct join *join, struct live_thread *thread,
                            const struct stream_stack *record, const struct taken_stack *taken)
 {
-    answer_questions(join, thread, taken,
-                     record->last_drop ? join_time(join, record->last_drop) : 0);
+    answer_questions(join, thread, taken);
     if (record->purpose == STACK_WALL_TIMER)
         wall_answer(join, thread, taken);
     if (record->purpose != STACK_CPU_TIMER || !join->cpu || taken->time < join->start ||

@@ -25,7 +25,10 @@ static stack_id user_stack(struct join *join, struct track *track, const struct 
         return stack_with_mark(join, stack_java_part(join, q->answer.stack), "[everytick]");
     if (q->record.flags & KERNEL_NO_USER)
         return stack_with_mark(join, 0, "[thread exit]");
-    track->accounting.lost[q->outcome == DROPPED ? LOSS_AGENT_FULL : LOSS_NO_STACK]++;
+    static const enum loss LOSSES[] = {
+        [UNANSWERED] = LOSS_NO_STACK, [DROPPED] = LOSS_AGENT_FULL, [SKIPPED] = LOSS_AGENT_BUSY
+    };
+    track->accounting.lost[LOSSES[q->outcome]]++;
     stack_id lost = stack_with_mark(join, 0, "[lost]");
     return q->record.user.pc ? stack_with_native(join, lost, q->record.user.pc) : lost;
 }
@@ -138,7 +141,7 @@ static void forget_pending(struct live_thread *thread, size_t count)
 }
 
 void answer_questions(struct join *join, struct live_thread *thread,
-                      const struct taken_stack *taken, uint64_t last_drop)
+                      const struct taken_stack *taken)
 {
     size_t done = 0;
     for (; done < thread->pending.count; done++) {
@@ -146,16 +149,18 @@ void answer_questions(struct join *join, struct live_thread *thread,
         struct question *q = pending.question;
         if (q->record.time > taken->time)
             break;
-        bool dropped = q->record.time <= last_drop;
-        bool fits = !dropped && same_place(pending.as_waker ? q->record.waker.user : q->record.user,
-                                           taken->user);
+        bool dropped = q->record.time <= taken->last_drop;
+        bool skipped = q->record.time <= taken->last_skip;
+        bool fits =
+            !dropped && !skipped &&
+            same_place(pending.as_waker ? q->record.waker.user : q->record.user, taken->user);
         if (pending.as_waker) {
             q->waker_stack = fits ? stack_java_part(join, taken->stack) : 0;
         } else if (fits) {
             q->outcome = ANSWERED;
             q->answer = *taken;
         } else if (!settle_in_handler(q, taken)) {
-            q->outcome = dropped ? DROPPED : UNANSWERED;
+            q->outcome = dropped ? DROPPED : skipped ? SKIPPED : UNANSWERED;
             if (thread->snapshot.time <= q->record.time)
                 settle_without(thread, q);
         }

@@ -213,6 +213,8 @@ struct taken_stack stack_from_record(struct join *join, const struct stream_stac
                                  .descriptor = record->descriptor,
                                  .time = join_time(join, record->time),
                                  .user = { record->pc, record->sp } };
+    taken.last_drop = record->last_drop ? join_time(join, record->last_drop) : 0;
+    taken.last_skip = record->skipped_ns_ago ? taken.time - record->skipped_ns_ago : 0;
     taken.done = taken.time + record->cost_ns;
 
     uint32_t top = 0;

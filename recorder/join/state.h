@@ -14,6 +14,7 @@ struct taken_stack {
     uint8_t descriptor; /* enum stack_descriptor */
     bool coarse;
     uint64_t time, done;
+    uint64_t last_drop, last_skip; /* no older kernel record may have this stack */
     struct user_context user;
 };
 
@@ -24,7 +25,8 @@ struct question {
         UNANSWERED,
         ANSWERED,
         IN_HANDLER,
-        DROPPED
+        DROPPED,
+        SKIPPED
     } outcome;
     struct taken_stack answer;
     stack_id waker_stack;
@@ -134,7 +136,7 @@ void explain_wait(struct join *join, const struct taken_stack *taken, struct eve
 
 /* Gives the thread's waiting kernel records this stack, or finds that they have missed theirs. */
 void answer_questions(struct join *join, struct live_thread *thread,
-                      const struct taken_stack *taken, uint64_t last_drop);
+                      const struct taken_stack *taken);
 /* Settles those from before `time` without a stack. */
 void expire_questions(struct join *join, struct live_thread *thread, uint64_t time);
 

@@ -26,6 +26,10 @@ def spread(values, unit="%", scale=100):
     return f"{middle:+7.1f}{unit}  ({low:+.1f} to {high:+.1f})"
 
 
+def change(before, profiled, after):
+    return 2 * profiled / (before + after) - 1
+
+
 class Bench:
     def __init__(self, options, stage):
         self.options, self.stage = options, stage
@@ -73,14 +77,14 @@ class Bench:
 
     def compare(self, title, app, candidates, peer=None, measured=None):
         print(f"{title}: extra CPU per operation, median (quartiles)", flush=True)
-        results = self.alternate(app, candidates,
-                                 lambda helpers: self.cpu_per_operation(measured or app, [] if measured else helpers))
-        extra = {name: [2 * profiled / (before + after) - 1 for before, profiled, after in windows]
-                 for name, windows in results.items()}
+        results = self.alternate(app, candidates, lambda helpers: self.cpu_per_operation(
+            measured or app, [] if measured else helpers))
+        extra = {name: [change(*window) for window in windows] for name, windows in results.items()}
         for name, values in extra.items():
             ratio = ""
             if peer in extra and name.startswith("everytick"):
-                ratio = f"  {statistics.median(values) / statistics.median(extra[peer]):.2f} of {peer}"
+                share = statistics.median(values) / statistics.median(extra[peer])
+                ratio = f"  {share:.2f} of {peer}"
             print(f"  {name:34}{spread(values)}{ratio}", flush=True)
 
 
@@ -144,14 +148,15 @@ def idle(bench):
 
 def load(port, seconds):
     """Requests a second, and p99 in ms."""
-    report = subprocess.check_output(
-        ["wrk", "-t1", "-c8", f"-d{seconds}s", "--latency", f"http://127.0.0.1:{port}/statement"], text=True)
+    report = subprocess.check_output(["wrk", "-t1", "-c8", f"-d{seconds}s", "--latency",
+                                      f"http://127.0.0.1:{port}/statement"], text=True)
     p99, unit = re.search(r"99%\s+([\d.]+)(\w+)", report).groups()
-    return float(re.search(r"Requests/sec:\s+(\S+)", report)[1]), float(p99) * {"us": 1e-3, "ms": 1, "s": 1e3}[unit]
+    rate = float(re.search(r"Requests/sec:\s+(\S+)", report)[1])
+    return rate, float(p99) * {"us": 1e-3, "ms": 1, "s": 1e3}[unit]
 
 
 def service(bench):
-    print("Tomcat and H2 under wrk: change in throughput and in p99, median (quartiles)", flush=True)
+    print("Tomcat and H2 under wrk: the change, median (quartiles)", flush=True)
     with bench.jvm("tomcat.Accounts", classpath=TOMCAT_JARS, warm=0) as app:
         load(app.ready, 25)
 
@@ -164,10 +169,11 @@ def service(bench):
             "everytick -e all --span auto": bench.ours("-e", "all", "--span", "auto"),
             "everytick -e cpu": bench.ours("-e", "cpu")}, measure)
     for name, windows in results.items():
-        rate, p99 = ([2 * profiled[i] / (before[i] + after[i]) - 1 for before, profiled, after in windows]
-                     for i in range(2))
-        plain = [statistics.median(before[i] for before, _, _ in windows) for i in range(2)]
-        print(f"  {name:34}{spread(rate)} of {plain[0]:.0f}/s; p99 {spread(p99)} of {plain[1]:.1f} ms")
+        print(f"  {name}")
+        for i, (what, unit) in enumerate((("throughput", "/s"), ("p99", " ms"))):
+            changes = [change(*(figures[i] for figures in window)) for window in windows]
+            plain = statistics.median(window[0][i] for window in windows)
+            print(f"    {what:32}{spread(changes)} of {plain:.1f}{unit}")
 
 
 def latency(bench):
@@ -175,8 +181,8 @@ def latency(bench):
     for _ in range(bench.options.rounds):
         with bench.jvm("Bench", "deep", warm=1) as app:
             asked = time.time()
-            report = harness.run([bench.stage.everytick, "-d", "100ms", "-o", "json", app.pid]).stdout
-            first.append(json.loads(report)["recording"]["start_epoch_ms"] / 1000 - asked)
+            report = harness.run([bench.stage.everytick, "-d", "100ms", "-o", "json", app.pid])
+            first.append(json.loads(report.stdout)["recording"]["start_epoch_ms"] / 1000 - asked)
             harness.run([bench.stage.everytick, "start", "-e", "all", app.pid])
             time.sleep(bench.options.seconds)
             asked = time.time()

@@ -120,7 +120,8 @@ def test_events_inside_system_calls_interrupt_none(any_jdk, start_app, everytick
 def test_hardware_events_work_or_say_why_not(any_jdk, start_app, everytick):
     app = start_app(any_jdk, "Sampled", "burn")
     for event in ("cycles", "cache-misses:p", "LLC-load-misses", "r412e"):
-        result = everytick("-e", event, "-d", "200ms", "-o", "json", app.pid, status=None, user=ROOT)
+        result = everytick("-e", event, "-d", "200ms", "-o", "json", app.pid,
+                           status=None, user=ROOT)
         if result.returncode == 0:
             assert f'"{event}"' in result.stdout
         else:

@@ -32,8 +32,8 @@ def javac_arguments(jdk, tmp_path_factory):
     folder = tmp_path_factory.mktemp("source")
     prefix = "com/sun/org/apache/" if version == 8 else "java.xml/"
     with zipfile.ZipFile(archive) as source:
-        names = [name for name in source.namelist()
-                 if name.startswith(prefix) and name.endswith(".java") and "module-info" not in name]
+        names = [name for name in source.namelist() if name.startswith(prefix)
+                 and name.endswith(".java") and "module-info" not in name]
         source.extractall(folder, names)
     (folder / "files").write_text("\n".join(str(folder / name) for name in names))
     (folder / "classes").mkdir()
@@ -74,7 +74,7 @@ def invented_calls(stacks):
     }
     wrong = set()
     for frames in stacks.stacks:
-        own = [name[1] for frame in frames if (name := re.match(r"CallGraph\S*\.(main|c\d_\w+)$", frame))]
+        own = re.findall(r"CallGraph[$\d]*\.(main|c\d_\w+)", ";".join(frames))
         if any(callee not in allowed.get(caller, ()) for caller, callee in zip(own, own[1:])):
             wrong.add(";".join(frames))
     return wrong
@@ -82,7 +82,8 @@ def invented_calls(stacks):
 
 @pytest.mark.parametrize("mode", [[], ["-Xint"], ["-XX:TieredStopAtLevel=1"], [
     "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,CallGraph*::*",
-    "-XX:CompileCommand=exclude,CallGraph::c2_dispatch", "-XX:CompileCommand=exclude,CallGraph::c4_wide",
+    "-XX:CompileCommand=exclude,CallGraph::c2_dispatch",
+    "-XX:CompileCommand=exclude,CallGraph::c4_wide",
 ]], ids=["tiered", "interpreted", "c1", "mixed"])
 def test_no_call_is_invented(jdk, start_app, everytick, mode):
     app = start_app(jdk, "CallGraph", jvm_args=mode)
@@ -165,7 +166,7 @@ def test_a_stack_past_the_depth_limit_is_marked(jdk, start_app, everytick, walke
     result = record_cpu(everytick, app, 0.25, "-i", "1ms", "-j", 40, "--walker", walker)
     stacks = result.collapsed().matching(r"Shapes\.descend;Shapes\.inlined")
     assert stacks.share(r"^\[truncated\];Shapes\.descend") == 1
-    assert {sum(frame.startswith("Shapes.") for frame in frames) for frames in stacks.stacks} == {40}
+    assert {";".join(frames).count("Shapes.") for frames in stacks.stacks} == {40}
     assert result.json()["events"]["cpu"]["incomplete"] >= stacks.total
 
 

@@ -40,7 +40,8 @@ def assert_causes(result, event):
 def assert_never_woke(result, event):
     length = result.json()["recording"]["duration_ms"]
     forgotten = thread(result.collapsed("-e", event, "-t", "--total"), "forgotten")
-    assert forgotten.weight(r"Thread\.run;.*Waits\.neverWakes;.*park") / 1e6 == pytest.approx(length, rel=0.01)
+    parked = forgotten.weight(r"Thread\.run;.*Waits\.neverWakes;.*park")
+    assert parked / 1e6 == pytest.approx(length, rel=0.01)
 
 
 def test_wall_shares_are_true(jdk, start_app, everytick):
@@ -60,7 +61,7 @@ def test_offcpu_is_true(jdk, start_app, everytick):
     assert_causes(result, "offcpu")
     assert_never_woke(result, "offcpu")
     stacks = result.collapsed("-e", "offcpu")
-    assert stacks.weight(r"Waits\.longPark;.*Unsafe_Park;.*pthread_cond_timedwait;.*futex_wait_\[k\]") > 0
+    assert stacks.weight(r"Waits\.longPark;.*Unsafe_Park;.*pthread_cond_timedwait;.*futex.*\[k") > 0
 
     report = result.json()
     threads = {entry["name"]: entry for entry in report["threads"]}
@@ -161,7 +162,8 @@ COLLECTORS = [(17, "Serial"), (25, "Serial"), (11, "Parallel"), (21, "Parallel")
 def test_pauses_match_the_gc_log(version, collector, stage, spawn, everytick, workdir):
     flags = [f"-XX:+Use{collector}GC", "-Xlog:gc,gc+phases:file=gc.log",
              stage.agentpath("start,file=out.json")]
-    app = spawn(stage.java_command(harness.require_jdk(version), "Sampled", "litter", jvm_args=flags))
+    jdk = harness.require_jdk(version)
+    app = spawn(stage.java_command(jdk, "Sampled", "litter", jvm_args=flags))
     app.expect("READY")
     pause = re.compile(r"GC\(\d+\) (?:[YOyo]: )?Pause .* ([\d.]+)ms$", re.M)
     harness.wait_until(lambda: len(pause.findall((workdir / "gc.log").read_text())) >= 6, "pauses")

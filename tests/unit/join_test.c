@@ -134,6 +134,18 @@ static void a_record_whose_stack_was_dropped_does_not_get_the_next(void **state)
     assert_int_equal(profile_find_track(r->p, TRACK_CPU)->accounting.lost[LOSS_AGENT_FULL], 1);
 }
 
+static void nor_does_one_whose_signal_was_passed_over(void **state)
+{
+    struct rig *r = *state;
+    send_tick(r, 1, PC);
+    send_stack(
+        r,
+        &(struct stream_stack){ .time = at(r, 4), .skipped_ns_ago = NS_PER_MS, .pc = PC, .sp = SP },
+        0xb);
+    assert_string_equal(root_of(r->p, TRACK_CPU, 0), "[lost]");
+    assert_int_equal(profile_find_track(r->p, TRACK_CPU)->accounting.lost[LOSS_AGENT_BUSY], 1);
+}
+
 static void a_wait_across_a_rotation_is_counted_once(void **state)
 {
     struct rig *r = *state;
@@ -241,6 +253,8 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_record_whose_stack_was_dropped_does_not_get_the_next,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(nor_does_one_whose_signal_was_passed_over, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(a_wait_across_a_rotation_is_counted_once, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(malformed_records_are_refused, set_up, tear_down),
