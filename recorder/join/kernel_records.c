@@ -17,10 +17,10 @@ enum {
 
 static stack_id user_stack(struct join *join, struct track *track, const struct question *q)
 {
-    if (q->outcome == ANSWERED) {
+    if (q->outcome == ANSWERED || q->outcome == IN_HANDLER)
         account_stack(track, &q->answer, 1);
+    if (q->outcome == ANSWERED)
         return q->answer.stack;
-    }
     if (q->outcome == IN_HANDLER)
         return stack_with_mark(join, stack_java_part(join, q->answer.stack), "[everytick]");
     if (q->record.flags & KERNEL_NO_USER)
