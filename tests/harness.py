@@ -115,14 +115,6 @@ def _assert_no_crash(command, status, stderr):
     assert not crashed and not sanitized, f"{command} crashed with status {status}:\n{stderr}"
 
 
-def _remove_attach_socket(pid, made_before):
-    """A killed JVM leaves its socket, which blocks another user's JVM that gets the same pid."""
-    path = Path(f"/tmp/.java_pid{pid}")
-    with contextlib.suppress(OSError):
-        if path.lstat().st_ctime < made_before:
-            path.unlink()
-
-
 def run(command, *, status=0, user=None, env=None, input=None, text=True, timeout=TIMEOUT,
         **options):
     """Runs a command to its end, and returns the CompletedProcess.
@@ -156,12 +148,10 @@ class Process:
         self._stderr = tempfile.TemporaryFile("a+b")
         self._final_stderr = None
         started = time.time()
-        started = time.time()
         self.popen = subprocess.Popen(
             self.command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._stderr,
             env=_environment(env), **_credentials(user), **options)
         self.pid = self.popen.pid
-        _remove_attach_socket(self.pid, started - 1)
         _remove_attach_socket(self.pid, made_before=started - 1)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
