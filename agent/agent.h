@@ -61,6 +61,7 @@ struct recording {
 
     pthread_t link_thread, sampler_thread;
     bool has_sampler;
+    int sampler_bell; /* an eventfd; without one, the sampler notices a little later */
     size_t probes_started;
 
     struct slot slots[SLOT_COUNT];
@@ -192,6 +193,8 @@ void recording_jvm_dies(void);
 
 void *link_run(void *recording);
 void *sampler_run(void *recording);
+/* Reaches the milestones, and has the sampler notice at once. */
+void sampler_ask(struct recording *r, uint32_t milestones);
 
 /* wall.c */
 

@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 
 enum {
-    FLUSH_MS = 25,
+    FLUSH_MS = 50,
     HURRIED_MS = 1,
     READERS_PATIENCE_MS = 1000,
     /* The recorder keeps the descriptions of two such periods. */
@@ -79,10 +79,10 @@ static bool carry_out(struct link *link)
     case STREAM_START:
         return configure(link);
     case STREAM_SYNC:
-        milestone_reach(SYNC_WANTED);
+        sampler_ask(link->recording, SYNC_WANTED);
         break;
     case STREAM_STOP:
-        milestone_reach(STOP_WANTED);
+        sampler_ask(link->recording, STOP_WANTED);
         break;
     default:
         return false;

@@ -14,7 +14,7 @@ struct probe {
     /* On an attached thread, before sampling starts. Does nothing and returns 0 when `config`
      * does not ask for it. `config` is good until stop returns. An error ends the recording. */
     int (*start)(JavaVM *vm, JNIEnv *jni, const struct stream_start *config, struct error *err);
-    /* Optional. On a thread that is not attached, some 40 times a second, between start and
+    /* Optional. On a thread that is not attached, 20 to 50 times a second, between start and
      * stop. `sync` says that the recorder is about to write, and needs everything. */
     void (*flush)(bool sync);
     /* After every start that returned 0, also when the recorder has died or the JVM is exiting.

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
@@ -165,6 +166,8 @@ static void release(struct recording *r)
 {
     atomic_store(&agent.recording, NULL);
     close(r->socket);
+    if (r->sampler_bell >= 0)
+        close(r->sampler_bell);
     /* A debugger may hold a thread inside a handler. Then leak, rather than crash it. */
     if (wait_for_users()) {
         threads_release(r);
@@ -212,6 +215,7 @@ int recording_begin(int socket, bool holds_exit)
         return -ENOMEM;
     }
     r->socket = socket;
+    r->sampler_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     r->holds_exit = holds_exit;
     r->names.send = agent_send;
     r->names.precision = &agent.precision;

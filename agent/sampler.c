@@ -2,11 +2,17 @@
 #include "agent/agent.h"
 #include "agent/probe.h"
 
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
 
-#define CHORE_PERIOD_NS (25 * NS_PER_MS)
-/* Reading the process's CPU clock costs time for each thread. */
-#define TOTALS_PERIOD_NS (100 * NS_PER_MS)
+#define CHORE_PERIOD_NS (50 * NS_PER_MS)
+/* A thread outside Java has no CPU timer until it is found. */
+#define TIMER_CHORE_PERIOD_NS (20 * NS_PER_MS)
+#define TOTALS_PERIOD_NS (75 * NS_PER_MS)
+/* Reading the process's CPU clock takes time for each thread, so with many it is read less often.
+ */
+#define TOTALS_PERIOD_PER_THREAD_NS NS_PER_MS
 
 static void send_totals(struct recording *r)
 {
@@ -78,6 +84,24 @@ static uint64_t next_wall_sample(const struct recording *r, uint64_t interval_st
                     : NO_DEADLINE;
 }
 
+/* Not on a futex: among thousands of parked threads, each use of one is slow, for them too. */
+static uint32_t doze(const struct recording *r, uint64_t deadline)
+{
+    uint64_t now = monotonic_ns();
+    struct timespec length = { 0, deadline > now ? (long)min_u64(deadline - now, CHORE_PERIOD_NS)
+                                                 : 0 };
+    eventfd_t rings;
+    if (ppoll(&(struct pollfd){ r->sampler_bell, POLLIN, 0 }, 1, &length, NULL) > 0)
+        (void)eventfd_read(r->sampler_bell, &rings);
+    return milestone_wait(STOP_WANTED | SYNC_WANTED, 0);
+}
+
+void sampler_ask(struct recording *r, uint32_t milestones)
+{
+    milestone_reach(milestones);
+    (void)eventfd_write(r->sampler_bell, 1);
+}
+
 void *sampler_run(void *recording)
 {
     struct recording *r = recording;
@@ -86,6 +110,7 @@ void *sampler_run(void *recording)
     uint64_t interval = r->config->wall_interval_ns;
     uint64_t wall_start = r->start_time; /* of the first interval that has no sample */
     uint64_t wall_due = interval ? wall_start : NO_DEADLINE;
+    uint64_t chore_period = r->config->timer_interval_ns ? TIMER_CHORE_PERIOD_NS : CHORE_PERIOD_NS;
     uint64_t chores_due = 0;
     uint64_t totals_due = 0;
     for (uint32_t wanted = 0; !(wanted & STOP_WANTED);) {
@@ -96,19 +121,19 @@ void *sampler_run(void *recording)
             wall_start = max_u64(wall_start + interval, now - (now - r->start_time) % interval);
             wall_due = next_wall_sample(r, wall_start);
         }
-        if (now >= chores_due || (interval && now + CHORE_PERIOD_NS / 2 >= chores_due)) {
+        if (now >= chores_due || (interval && now + chore_period / 2 >= chores_due)) {
             threads_refresh(r, now);
             flush_probes(r, false);
-            chores_due = now + CHORE_PERIOD_NS;
+            chores_due = now + chore_period;
         }
         if (now >= totals_due) {
             send_totals(r);
-            totals_due = now + TOTALS_PERIOD_NS - CHORE_PERIOD_NS;
+            totals_due =
+                now + max_u64(TOTALS_PERIOD_NS, r->threads.count * TOTALS_PERIOD_PER_THREAD_NS);
         }
         if (wanted & SYNC_WANTED)
             synchronize(r);
-        wanted = milestone_wait(STOP_WANTED | SYNC_WANTED,
-                                r->sampling ? min_u64(wall_due, chores_due) : chores_due);
+        wanted = doze(r, r->sampling ? min_u64(wall_due, chores_due) : chores_due);
     }
     return NULL;
 }

@@ -21,23 +21,24 @@ enum {
 /* What wall sampling last saw of a thread. Only the sampler's thread uses it. */
 struct sighting {
     struct anchor anchor;
+    uint64_t moved; /* when it was last seen to */
     uint32_t state;
     bool asleep; /* the recorder has it asleep here */
     uint8_t visits;
     uint64_t safepoint_clock;
-    uint64_t moved; /* when it was last seen to */
     uint64_t cpu_ns;
     uint64_t snapshot_cpu_ns;
     uint64_t stack_hash;
     struct trail trail;
 };
 
-struct thread_entry {
-    _Atomic uint32_t tid;          /* 0 when the entry is free */
-    _Atomic uintptr_t java_thread; /* its JavaThread, from ThreadStart to ThreadEnd */
-    struct sighting seen;
+/* All that a wall sample reads of an idle thread is in the first cache line. */
+struct __attribute__((aligned(64))) thread_entry {
+    _Atomic uint32_t tid;   /* 0 when the entry is free */
     _Atomic bool left_java; /* ThreadEnd has come: the thread may be gone at any moment */
     _Atomic bool is_agent;
+    _Atomic uintptr_t java_thread; /* its JavaThread, from ThreadStart to ThreadEnd */
+    struct sighting seen;
     _Atomic uint64_t name_hash; /* of the name that the recorder has */
     uint32_t scans;             /* in which a thread outside Java was listed */
     uint32_t last_scan;
@@ -61,9 +62,12 @@ struct thread_table {
     struct thread_entry entries[MAX_THREADS];
 };
 
+/* glibc makes a thread's clock from the tid that it keeps, which saves a system call. */
 SIGNAL_SAFE static inline uint32_t current_tid(void)
 {
-    return (uint32_t)syscall(SYS_gettid);
+    clockid_t clock;
+    return pthread_getcpuclockid(pthread_self(), &clock) == 0 ? ~(uint32_t)(clock >> 3)
+                                                              : (uint32_t)syscall(SYS_gettid);
 }
 
 /* The CPU clock of one of this process's threads. */

@@ -19,7 +19,7 @@ enum {
     STATE_BLOCKED = 10,
     /* Threads that have lain still for long take turns at the dearer checks, this many a time. */
     IDLE_CHECKS = 64,
-    PREFETCH_AHEAD = 8,
+    PREFETCH_AHEAD = 12,
     MAX_TRAIL = 1024,
     LOOK_TRIES = 2,
     TRUSTED_VISITS = 16,
@@ -256,44 +256,57 @@ static bool is_sampled(const struct thread_entry *entry)
     return entry->tid && !entry->is_agent && (!entry->left_java || entry->name_hash);
 }
 
-static void prefetch(const struct thread_entry *entry)
+/* With thousands of idle threads, a sample's cost is that of reading one line of each. */
+static void prefetch(const struct thread_entry *entries, uint32_t index, uint32_t count)
 {
-    const char *thread =
-        (const char *)atomic_load_explicit(&entry->java_thread, memory_order_relaxed);
-    if (thread) {
-        __builtin_prefetch(thread + agent.hotspot.thread.state.offset);
-        __builtin_prefetch(thread + agent.hotspot.thread.anchor.offset);
-    }
+    if (index + 2 * PREFETCH_AHEAD < count)
+        __builtin_prefetch(&entries[index + 2 * PREFETCH_AHEAD]);
+    uintptr_t thread =
+        index + PREFETCH_AHEAD < count ? entries[index + PREFETCH_AHEAD].java_thread : 0;
+    if (thread)
+        __builtin_prefetch((const char *)thread + agent.hotspot.thread.anchor.offset);
+}
+
+static bool anchor_stands(const struct thread_entry *entry)
+{
+    struct memory mem = own_memory();
+    return same_anchor(thread_anchor(&agent.hotspot, &mem, entry->java_thread), entry->seen.anchor);
+}
+
+static void sample_thread(struct recording *r, struct thread_entry *entry, uint64_t time,
+                          bool thorough)
+{
+    const struct sighting *seen = &entry->seen;
+    struct position at = position_of(entry);
+    bool as_before =
+        seen->asleep && at.state == seen->state && same_anchor(at.anchor, seen->anchor);
+    if (as_before && (!thorough || !may_have_moved(r, entry)))
+        return;
+    if (at.state == STATE_IN_JAVA)
+        report_running(r, entry, time);
+    else
+        report(r, entry, time);
 }
 
 void wall_sample(struct recording *r, uint64_t time)
 {
     uint32_t count = r->threads.used;
-    uint32_t first = r->next_idle < count ? r->next_idle : 0;
+    uint32_t index = r->next_idle;
     uint32_t idle_checks = 0;
-    for (uint32_t i = 0, index = first; i < count;
-         i++, index = index + 1 == count ? 0 : index + 1) {
+    /* A pause stops a thread that comes back from native code with only a change of its state. */
+    bool in_pause = atomic_load(&r->pause_start) != 0;
+    for (uint32_t i = 0; i < count; i++, index++) {
+        index = index < count ? index : 0;
         struct thread_entry *entry = &r->threads.entries[index];
-        if (index + PREFETCH_AHEAD < count)
-            prefetch(entry + PREFETCH_AHEAD);
+        prefetch(r->threads.entries, index, count);
         if (!is_sampled(entry))
             continue;
-
-        const struct sighting *seen = &entry->seen;
-        struct position at = position_of(entry);
-        if (seen->asleep && at.state == seen->state && same_anchor(at.anchor, seen->anchor)) {
-            if (time - seen->moved > IDLE_AFTER_NS) {
-                if (idle_checks++ >= IDLE_CHECKS)
-                    continue;
-                r->next_idle = index + 1;
-            }
-            if (!may_have_moved(r, entry))
-                continue;
-        }
-        if (at.state == STATE_IN_JAVA)
-            report_running(r, entry, time);
-        else
-            report(r, entry, time);
+        bool idle = entry->seen.asleep && time - entry->seen.moved > IDLE_AFTER_NS;
+        bool its_turn = idle && idle_checks++ < IDLE_CHECKS;
+        if (its_turn)
+            r->next_idle = index + 1;
+        if (!idle || its_turn || in_pause || !anchor_stands(entry))
+            sample_thread(r, entry, time, !idle || its_turn);
     }
 }
 

@@ -14,7 +14,7 @@
 
 enum {
     PERF_PATIENCE_MS = 10,
-    BPF_PATIENCE_MS = 50,
+    BPF_PATIENCE_MS = 80,
     MAX_THRESHOLD_STEP = 8
 };
 

@@ -72,3 +72,14 @@ def shares(values):
 
 def numbers(text):
     return [int(word) for word in text.split()]
+
+
+def figure(what, value):
+    """Shown by `pytest -rP`, for docs/accuracy.md."""
+    print(f"figure: {what}: {value}")
+
+
+def assert_shares(measured, truth, points):
+    worst = 100 * max(abs(a - b) for a, b in zip(measured, truth, strict=True))
+    figure("worst share, in points", f"{worst:.2f}")
+    assert worst <= points, (measured, truth)

@@ -5,7 +5,8 @@ import time
 import pytest
 
 from harness import NOBODY, ROOT
-from sampling import numbers, record, record_cpu, recording, shares, thread, wait_for_cpu
+from sampling import (assert_shares, figure, numbers, record, record_cpu, recording, shares, thread,
+                      wait_for_cpu)
 
 METHODS = ["longLoop", "shortLoop", "polling"]
 # With this collector, counted loops have no safepoint poll in any JDK.
@@ -25,7 +26,7 @@ def self_timed_shares(everytick, app, seconds, *options, **how):
 def test_shares_are_true(jdk, start_app, everytick):
     app = start_app(jdk, "SelfTimed", 400_000, jvm_args=NO_POLLS, user=NOBODY)
     measured, truth, result = self_timed_shares(everytick, app, 1.5, "-i", "200us", user=ROOT)
-    assert measured == pytest.approx(truth, abs=0.02)
+    assert_shares(measured, truth, points=2)
     assert result.json()["events"]["cpu"]["engine"] == "bpf"
 
 
@@ -33,7 +34,7 @@ def test_shares_are_true_with_the_perf_engine(any_jdk, start_app, everytick):
     app = start_app(any_jdk, "SelfTimed", 400_000, jvm_args=NO_POLLS, user=NOBODY)
     measured, truth, _ = self_timed_shares(
         everytick, app, 1.5, "-i", "200us", "--engine", "perf", user=ROOT)
-    assert measured == pytest.approx(truth, abs=0.02)
+    assert_shares(measured, truth, points=2)
 
 
 def test_shares_are_true_with_the_timer_engine(any_jdk, start_app, everytick):
@@ -41,7 +42,7 @@ def test_shares_are_true_with_the_timer_engine(any_jdk, start_app, everytick):
     app = start_app(any_jdk, "SelfTimed", 20_000_000, jvm_args=NO_POLLS, user=NOBODY)
     measured, truth, _ = self_timed_shares(
         everytick, app, 6, "-i", "1ms", "--engine", "timer", user=NOBODY)
-    assert measured == pytest.approx(truth, abs=0.02)
+    assert_shares(measured, truth, points=2)
 
 
 def test_sampling_at_safepoints_is_wrong_where_we_are_right(jdk, start_app):
@@ -54,7 +55,9 @@ def test_sampling_at_safepoints_is_wrong_where_we_are_right(jdk, start_app):
     truth = shares(numbers(app.expect("TIMES")))
     *seen, looks = numbers(app.expect("SEEN"))
     assert looks > 20
-    assert max(abs(count / looks - share) for count, share in zip(seen, truth)) > 0.2
+    worst = 100 * max(abs(count / looks - share) for count, share in zip(seen, truth))
+    figure("worst share by getStackTrace, in points", f"{worst:.0f}")
+    assert worst > 20
 
 
 @pytest.mark.parametrize("engine", ["bpf", "perf", "timer"])

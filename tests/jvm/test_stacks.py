@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 import harness
-from sampling import record_cpu, recording, thread, wait_for_cpu
+from sampling import figure, record_cpu, recording, thread, wait_for_cpu
 
 WALKERS = ["auto", "vm"]
 SHAPES = ["megamorphic", "arraycopy", "nanotime", "exceptions", "reflection", "handles"]
@@ -19,7 +19,17 @@ def reaching(stacks, root):
     """The share of the main thread's samples that reach `root`."""
     main = thread(stacks, "main")
     assert main.total > 1000
-    return main.share(rf"^[^;]*;{root}(;|$)")
+    share = main.share(rf"^[^;]*;{root}(;|$)")
+    figure("reach main", f"{share:.4f} of {main.total}")
+    return share
+
+
+def assert_walkers_agree(cpu):
+    failed = sum(error["seen"] for error in cpu["walk_errors"].values())
+    figure("walkers", f"{cpu['disagreed']} of {cpu['compared']} disagree; AsyncGetCallTrace fails "
+                      f"on {failed} of {cpu['samples']}")
+    assert cpu["compared"] > 500
+    assert cpu["disagreed"] <= DISAGREEING * cpu["compared"]
 
 
 @pytest.fixture(scope="session")
@@ -49,8 +59,8 @@ def test_javac_reaches_main(jdk, javac_arguments, start_app, everytick):
     for walker in WALKERS:
         result = record_cpu(everytick, app, 3, "-i", "300us", "--walker", walker)
         assert reaching(result.collapsed("-t"), r"Compile\.main") >= 0.995, walker
-        cpu = result.json()["events"]["cpu"]
-        assert cpu["disagreed"] <= DISAGREEING * cpu["compared"]
+        if walker == "auto":
+            assert_walkers_agree(result.json()["events"]["cpu"])
     assert "FAILED" not in app.stdout
 
 
@@ -100,8 +110,7 @@ def test_no_call_is_invented(jdk, start_app, everytick, mode):
 def test_the_walkers_agree(jdk, start_app, everytick):
     app = start_app(jdk, "Shapes", ",".join(SHAPES))
     cpu = record_cpu(everytick, app, 1.5, "-i", "200us").json()["events"]["cpu"]
-    assert cpu["compared"] > 500
-    assert cpu["disagreed"] <= DISAGREEING * cpu["compared"]
+    assert_walkers_agree(cpu)
     failed = cpu["walk_errors"]["ticks_unknown_Java"]
     assert failed["seen"] > 100 and failed["recovered"] >= 0.99 * failed["seen"]
 

@@ -11,7 +11,7 @@ import pytest
 
 import harness
 from harness import NOBODY, ROOT
-from sampling import numbers, record, recording, shares, thread
+from sampling import assert_shares, figure, numbers, record, recording, shares, thread
 
 WAYS = ["longPark", "shortParks", "sleep", "socketRead", "monitorWait", "lockWait"]
 
@@ -47,7 +47,7 @@ def assert_never_woke(result, event):
 def test_wall_shares_are_true(jdk, start_app, everytick):
     app = start_app(jdk, "Waits", user=NOBODY)
     result, truth = timed_waits(everytick, app, 3, "-e", "wall", "-i", "2ms", user=NOBODY)
-    assert shares(time_by_way(result, "wall")) == pytest.approx(shares(truth), abs=0.03)
+    assert_shares(shares(time_by_way(result, "wall")), shares(truth), points=3)
     assert_causes(result, "wall")
     waiter = thread(result.collapsed("-t"), "waiter")
     assert waiter.weight(r"Waits\.longPark;.*\.park;Unsafe_Park;.*pthread_cond_timedwait") > 0
@@ -57,7 +57,7 @@ def test_wall_shares_are_true(jdk, start_app, everytick):
 def test_offcpu_is_true(jdk, start_app, everytick):
     app = start_app(jdk, "Waits", user=NOBODY)
     result, truth = timed_waits(everytick, app, 3, "-e", "cpu,offcpu", "-i", "200us", user=ROOT)
-    assert shares(time_by_way(result, "offcpu")) == pytest.approx(shares(truth), abs=0.02)
+    assert_shares(shares(time_by_way(result, "offcpu")), shares(truth), points=2)
     assert_causes(result, "offcpu")
     assert_never_woke(result, "offcpu")
     stacks = result.collapsed("-e", "offcpu")
@@ -67,6 +67,7 @@ def test_offcpu_is_true(jdk, start_app, everytick):
     threads = {entry["name"]: entry for entry in report["threads"]}
     for name in ("waiter", "helper", "forgotten", "main"):
         total = sum(threads[name][part] for part in ("cpu_ms", "blocked_ms", "runqueue_ms"))
+        figure("accounted for", f"{total / report['recording']['duration_ms']:.4f}")
         assert total == pytest.approx(report["recording"]["duration_ms"], rel=0.02)
 
     for way, holder in (("monitorWait", "holdMonitor"), ("lockWait", "holdLock")):
@@ -78,7 +79,7 @@ def test_offcpu_is_true(jdk, start_app, everytick):
 def test_short_waits_are_sampled_without_bias(any_jdk, start_app, everytick):
     app = start_app(any_jdk, "Waits", user=NOBODY)
     result, truth = timed_waits(everytick, app, 6, "-e", "offcpu", user=ROOT)
-    assert shares(time_by_way(result, "offcpu")) == pytest.approx(shares(truth), abs=0.02)
+    assert_shares(shares(time_by_way(result, "offcpu")), shares(truth), points=2)
 
 
 def test_a_flood_raises_the_threshold_and_keeps_the_totals(any_jdk, start_app, everytick):
@@ -171,6 +172,7 @@ def test_pauses_match_the_gc_log(version, collector, stage, spawn, everytick, wo
     app.finish()
     logged = [float(ms) for ms in pause.findall((workdir / "gc.log").read_text())]
     gc = json.loads((workdir / "out.json").read_text())["gc"]
+    figure("pauses", f"{gc['total_ms']:.2f} ms, and {sum(logged):.2f} in {len(logged)} logged")
     assert gc["collector"].startswith(collector)
     assert all(entry["cause"] not in ("", "unknown", "No GC") for entry in gc["pauses"])
     assert gc["total_ms"] == pytest.approx(sum(logged), abs=0.05 * sum(logged) + 0.1 * len(logged))
