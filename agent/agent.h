@@ -24,7 +24,6 @@
 enum {
     SLOT_COUNT = 64,
     MAX_NATIVE_RUN = 256, /* native frames in a row */
-    EXTRA_FRAMES = 1024,  /* room in a stack for what is not Java */
     MAX_PROBE_BODY = 4096,
     TIMER_TAG_CPU = 0x65746370,
     TIMER_TAG_WALL = 0x65747761,
@@ -110,6 +109,7 @@ struct agent {
 
     struct sigaction previous[NSIG];
     bool installed[NSIG];
+    void (*on_top[NSIG])(int, siginfo_t *, void *); /* a later handler that is known */
 
     /* `recording` may be used between agent_enter and agent_leave, and by its own threads. */
     _Atomic(struct recording *) recording;
@@ -123,6 +123,13 @@ struct agent {
 };
 
 extern struct agent agent;
+
+/* 0 when it cannot be read. */
+SIGNAL_SAFE static inline uint32_t java_thread_tid(const struct memory *mem, uintptr_t thread)
+{
+    uintptr_t os_thread = thread ? peek_field(mem, thread, agent.os_thread) : 0;
+    return os_thread ? peek_field(mem, os_thread, agent.os_thread_id) : 0;
+}
 
 /* gate_sig.c */
 
@@ -159,6 +166,8 @@ SIGNAL_SAFE void on_fault(int signal, siginfo_t *info, void *ucontext);
 /* signals.c */
 
 MUST_CHECK int signals_install(int signal, struct error *err);
+/* Installs the fault handler, or puts it back if it has been removed. */
+void signals_keep_guard(void);
 /* False when another handler has replaced ours. */
 bool signals_are_ours(int signal);
 /* Starts a thread that takes none of the application's signals. Returns 0 or -errno. */
@@ -212,7 +221,7 @@ ssize_t read_task_file(struct recording *r, uint32_t tid, const char *name, char
 /* Gets the JVMTI environment, once. `on_init` is for -agentpath, and may be NULL. */
 MUST_CHECK int jvm_connect(jvmtiEventVMInit on_init, struct error *err);
 /* Finds out about the JVM, once, on an attached thread. */
-MUST_CHECK int jvm_describe(JNIEnv *jni, struct error *err);
+MUST_CHECK int jvm_examine(JNIEnv *jni, struct error *err);
 
 /* jvm_events.c */
 

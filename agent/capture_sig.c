@@ -63,11 +63,15 @@ bool capture_begin(struct capture *c, struct recording *r, uint32_t tid,
                   .max_depth = r->config->depth,
                   .native = walk_native,
                   .frames = slot->record->frames,
-                  .capacity = r->config->depth + EXTRA_FRAMES },
+                  .capacity = r->config->depth + STREAM_EXTRA_FRAMES },
         .recording = r,
         .slot = slot,
         .record = slot->record,
     };
+    /* A thread that was leaving the JVM as the recording began can have missed its ThreadEnd. */
+    if (c->walk.thread && java_thread_tid(&c->walk.namer.mem, c->walk.thread) != tid &&
+        agent.os_thread_id.width)
+        c->walk.thread = 0;
     if (c->walk.thread && vm->support >= SUPPORT_WALKING)
         c->walk.stack_high = peek_field(&c->walk.namer.mem, c->walk.thread, vm->thread.stack_base);
     *c->record = (struct stream_stack){ .tid = tid, .asgct = STACK_ASGCT_FINE };

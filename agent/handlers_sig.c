@@ -95,6 +95,13 @@ static enum walk_end reconcile(struct capture *c, const struct thread_entry *ent
     return judge_trace(c, entry, &trace);
 }
 
+/* With these blocked, a fault would end the process instead of reaching our guard. */
+static bool may_fault(const ucontext_t *context)
+{
+    return !sigismember(&context->uc_sigmask, SIGSEGV) &&
+           !sigismember(&context->uc_sigmask, SIGBUS);
+}
+
 static void take_stack(struct capture *c, struct thread_entry *entry, void *ucontext)
 {
     struct walk *w = &c->walk;
@@ -103,7 +110,8 @@ static void take_stack(struct capture *c, struct thread_entry *entry, void *ucon
         entry->root_method = walk_last_method(w);
 
     bool unwalkable = agent.hotspot.support < SUPPORT_WALKING;
-    if (w->thread && agent.asgct && (c->recording->config->walker != WALKER_VM || unwalkable))
+    if (w->thread && agent.asgct && may_fault(ucontext) &&
+        (c->recording->config->walker != WALKER_VM || unwalkable))
         end = reconcile(c, entry, end, ucontext);
     capture_note_end(c, end);
     if (w->thread && peek_field(&w->namer.mem, w->thread, agent.hotspot.thread.pending_monitor))
@@ -138,13 +146,6 @@ static void drop(struct recording *r, _Atomic uint64_t *counter, uint32_t ticks,
     uint64_t last = atomic_load(&r->last_drop);
     while (last < time && !atomic_compare_exchange_weak(&r->last_drop, &last, time))
         continue;
-}
-
-/* With these blocked, a fault would end the process instead of reaching our guard. */
-static bool may_fault(const ucontext_t *context)
-{
-    return !sigismember(&context->uc_sigmask, SIGSEGV) &&
-           !sigismember(&context->uc_sigmask, SIGBUS);
 }
 
 static bool is_too_soon(const struct thread_entry *entry, const struct regs *regs, uint64_t now)

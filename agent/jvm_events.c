@@ -111,8 +111,7 @@ static void adopt_thread(struct recording *r, JNIEnv *jni, jthread object)
 {
     struct memory mem = { .by_syscall = !agent.faults_guarded };
     struct java_thread thread = inspect_thread(jni, object);
-    uintptr_t os_thread = thread.address ? peek_field(&mem, thread.address, agent.os_thread) : 0;
-    uint32_t tid = os_thread ? peek_field(&mem, os_thread, agent.os_thread_id) : 0;
+    uint32_t tid = java_thread_tid(&mem, thread.address);
     bool alive =
         tid && (uintptr_t)(*jni)->GetLongField(jni, object, agent.thread_pointer) == thread.address;
     struct thread_entry *entry = alive ? threads_add(r, tid) : NULL;

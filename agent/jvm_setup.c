@@ -114,7 +114,7 @@ static int find_thread_fields(JNIEnv *jni, struct error *err)
     return 0;
 }
 
-int jvm_describe(JNIEnv *jni, struct error *err)
+int jvm_examine(JNIEnv *jni, struct error *err)
 {
     if (agent.described)
         return 0;

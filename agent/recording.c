@@ -48,8 +48,8 @@ static void *map_zeroed(size_t size)
 static int make_slots(struct recording *r, struct error *err)
 {
     size_t depth = r->config->depth;
-    size_t record_size =
-        sizeof(struct stream_stack) + (depth + EXTRA_FRAMES) * sizeof(uint64_t) + MAX_PROBE_BODY;
+    size_t record_size = sizeof(struct stream_stack) +
+                         (depth + STREAM_EXTRA_FRAMES) * sizeof(uint64_t) + MAX_PROBE_BODY;
     size_t trace_size = (depth + 1) * sizeof(struct asgct_frame);
     size_t each = record_size + trace_size + sizeof(struct names_scratch);
     char *memory = map_zeroed(SLOT_COUNT * each);
@@ -126,7 +126,7 @@ static int greet_and_start(struct recording *r, JNIEnv *jni, struct error *err)
                          "the agent's thread cannot attach to the JVM, which is out of memory or "
                          "is exiting");
     int rc = jvm_connect(NULL, err);
-    if (rc < 0 || (rc = jvm_describe(jni, err)) < 0)
+    if (rc < 0 || (rc = jvm_examine(jni, err)) < 0)
         return rc;
     (void)send_counted(r, STREAM_HELLO, &agent.hello, sizeof agent.hello);
     if (milestone_wait(CONFIGURED | STOP_WANTED, NO_DEADLINE) & STOP_WANTED)
@@ -136,9 +136,10 @@ static int greet_and_start(struct recording *r, JNIEnv *jni, struct error *err)
 
 static void stop(struct recording *r)
 {
+    r->sampling = false;
     if (r->has_sampler)
         pthread_join(r->sampler_thread, NULL);
-    r->sampling = false;
+    r->sampling = false; /* again, in case the sampler had only just begun */
     threads_stop_timers(r);
     if (!r->slot_memory)
         return;

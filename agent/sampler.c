@@ -122,6 +122,7 @@ void *sampler_run(void *recording)
             wall_due = next_wall_sample(r, wall_start);
         }
         if (now >= chores_due || (interval && now + chore_period / 2 >= chores_due)) {
+            signals_keep_guard();
             threads_refresh(r, now);
             flush_probes(r, false);
             chores_due = now + chore_period;

@@ -2,6 +2,7 @@
  * handler may have been chained to ours. */
 #include "agent/agent.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 
 static void all_but_faults(sigset_t *set)
@@ -12,18 +13,40 @@ static void all_but_faults(sigset_t *set)
         sigdelset(set, faults[i]);
 }
 
+/* A handler that went on top of ours passes faults on to it. But a library can also put back one
+ * that it saved before we came, and then ours is gone. */
+static bool displaces_guard(int signal, const struct sigaction *current)
+{
+    if (current->sa_sigaction == on_fault || current->sa_sigaction == agent.on_top[signal])
+        return false;
+    Dl_info theirs;
+    Dl_info jvm;
+    bool older = current->sa_sigaction == agent.previous[signal].sa_sigaction ||
+                 (dladdr(current->sa_sigaction, &theirs) && dladdr((*agent.vm)->GetEnv, &jvm) &&
+                  theirs.dli_fbase == jvm.dli_fbase);
+    agent.on_top[signal] = older ? NULL : current->sa_sigaction;
+    return older;
+}
+
 /* The JVM's handler must find the mask and flags that it asked for. */
 static bool guard_against(int signal)
 {
-    if (agent.installed[signal])
-        return true;
-    if (sigaction(signal, NULL, &agent.previous[signal]) != 0)
+    struct sigaction action;
+    if (sigaction(signal, NULL, &action) != 0)
         return false;
-    struct sigaction action = agent.previous[signal];
+    if (agent.installed[signal] && !displaces_guard(signal, &action))
+        return true;
+    agent.previous[signal] = action;
     action.sa_sigaction = on_fault;
     action.sa_flags |= SA_SIGINFO;
     agent.installed[signal] = sigaction(signal, &action, NULL) == 0;
     return agent.installed[signal];
+}
+
+void signals_keep_guard(void)
+{
+    if (!agent.checks_jni)
+        agent.faults_guarded = guard_against(SIGSEGV) && guard_against(SIGBUS);
 }
 
 bool signals_are_ours(int signal)
@@ -34,8 +57,7 @@ bool signals_are_ours(int signal)
 
 int signals_install(int signal, struct error *err)
 {
-    if (!agent.checks_jni)
-        agent.faults_guarded = guard_against(SIGSEGV) && guard_against(SIGBUS);
+    signals_keep_guard();
 
     struct sigaction current;
     if (signal <= 0 || signal >= NSIG || sigaction(signal, NULL, &current) != 0)

@@ -196,7 +196,7 @@ static void scan(struct recording *r, uint64_t now)
 
     for (uint32_t i = 0; i < r->threads.used; i++) {
         struct thread_entry *entry = &r->threads.entries[i];
-        if (entry->tid && entry->last_scan != scan_number && !clock_ns(thread_clock(entry->tid)))
+        if (entry->tid && entry->last_scan != scan_number && !thread_cpu_mark(entry->tid))
             threads_remove(r, entry, now);
     }
 }
@@ -215,7 +215,7 @@ void threads_refresh(struct recording *r, uint64_t now)
             struct thread_entry *entry = &r->threads.entries[i];
             if (!entry->tid || !entry->left_java)
                 continue;
-            if (!clock_ns(thread_clock(entry->tid)))
+            if (!thread_cpu_mark(entry->tid))
                 threads_remove(r, entry, now);
             else if (entry->scans++ < SCANS_THAT_READ_NAMES)
                 r->threads_left_java = true;

@@ -79,6 +79,15 @@ static inline clockid_t thread_clock(uint32_t tid)
     return (clockid_t)(~tid << 3 | PER_THREAD_SCHEDULER_CLOCK);
 }
 
+/* Grows when the thread runs, and is 0 only once it has ended. */
+static inline uint64_t thread_cpu_mark(uint32_t tid)
+{
+    struct timespec used;
+    if (clock_gettime(thread_clock(tid), &used) != 0)
+        return 0;
+    return 1 + (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
+}
+
 /* Thread ids are dealt in turn, so folding them spreads them well and touches few pages. */
 static inline uint32_t thread_bucket(uint32_t tid, uint32_t probe)
 {

@@ -9,7 +9,7 @@
 #include "agent/agent.h"
 #include "agent/probe.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -89,12 +89,14 @@ static enum stack_descriptor descriptor_in_use(const char *call)
 {
     char *arguments;
     long number = strtol(call, &arguments, 10);
-    struct stat status;
+    struct statx status; /* fstat could wait for the very server that the thread waits for */
     if ((number != SYS_read && number != SYS_write && number != SYS_readv &&
          number != SYS_writev) ||
-        fstat((int)strtol(arguments, NULL, 16), &status) != 0)
+        syscall(SYS_statx, (int)strtol(arguments, NULL, 16), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
+                STATX_TYPE, &status) != 0)
         return DESCRIPTOR_NONE;
-    return S_ISREG(status.st_mode) || S_ISBLK(status.st_mode) ? DESCRIPTOR_FILE : DESCRIPTOR_STREAM;
+    return S_ISREG(status.stx_mode) || S_ISBLK(status.stx_mode) ? DESCRIPTOR_FILE
+                                                                : DESCRIPTOR_STREAM;
 }
 
 /* Changes when a safepoint ends. */
@@ -138,7 +140,7 @@ static enum look look(struct capture *c, struct thread_entry *entry, struct posi
 {
     struct walk *w = &c->walk;
     uint32_t tid = c->record->tid;
-    *cpu_ns = clock_ns(thread_clock(tid));
+    *cpu_ns = thread_cpu_mark(tid);
     *at = position_of(entry);
     struct regs regs;
     bool asleep = is_asleep(c, at, &regs);
@@ -155,7 +157,7 @@ static enum look look(struct capture *c, struct thread_entry *entry, struct posi
 
     struct position after = position_of(entry);
     bool held_still = asleep
-                          ? clock_ns(thread_clock(tid)) == *cpu_ns
+                          ? thread_cpu_mark(tid) == *cpu_ns
                           : after.thread == at->thread && same_anchor(after.anchor, at->anchor) &&
                                 trail_stands(w->trail) && end != WALK_BROKEN;
     if (!held_still)
@@ -248,7 +250,7 @@ static bool may_have_moved(struct recording *r, struct thread_entry *entry)
     if (seen->state == STATE_BLOCKED && !safepoint_matters && ++seen->visits % TRUSTED_VISITS != 0)
         return false;
     seen->safepoint_clock = safepoint_clock();
-    return clock_ns(thread_clock(entry->tid)) != seen->cpu_ns;
+    return thread_cpu_mark(entry->tid) != seen->cpu_ns;
 }
 
 static bool is_sampled(const struct thread_entry *entry)
@@ -316,8 +318,7 @@ void wall_snapshot(struct recording *r)
     for (uint32_t i = 0; i < r->threads.used; i++) {
         struct thread_entry *entry = &r->threads.entries[i];
         struct capture c;
-        if (!is_sampled(entry) ||
-            clock_ns(thread_clock(entry->tid)) == entry->seen.snapshot_cpu_ns ||
+        if (!is_sampled(entry) || thread_cpu_mark(entry->tid) == entry->seen.snapshot_cpu_ns ||
             !capture_begin(&c, r, entry->tid, entry, true))
             continue;
 

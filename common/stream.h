@@ -17,6 +17,9 @@ enum {
     STREAM_VERSION = 1,
     STREAM_MAX_RECORD = 256 * 1024,
     STREAM_MAX_DEPTH = 16384,
+    STREAM_EXTRA_FRAMES = 1024, /* room in a stack for what is not Java */
+    STREAM_MAX_INLINED = 200,
+    STREAM_MAX_LINE_TABLE = 16384,
     STREAM_MAX_MODULES = 4096,
 };
 

@@ -3,8 +3,10 @@
 #include "native/bpf/tracer.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 #define DEFAULT_CPU_NS (10 * NS_PER_MS)
 #define DEFAULT_WALL_NS (20 * NS_PER_MS)
@@ -179,6 +181,40 @@ static void add_the_rest(struct planner *p)
     p->plan->alloc_optional = add_unless_planned(p, EVENT_ALLOC, SPARSE_ALLOC_BYTES);
 }
 
+static bool uses_engine(const struct plan *plan, enum engine engine)
+{
+    for (size_t i = 0; i < plan->source_count; i++) {
+        if (plan->sources[i].engine == engine)
+            return true;
+    }
+    return false;
+}
+
+static int check_signalling(struct planner *p)
+{
+    /* Once too many are queued, the kernel sends SIGIO in their place, and that ends a JVM. */
+    if (uses_engine(p->plan, ENGINE_PERF) && p->options->signal >= SIGRTMIN)
+        return error_say(p->err, -EINVAL,
+                         "the perf engine cannot use a real-time signal; choose "
+                         "another --signal or --engine");
+
+    /* A tick inside execve leaves its signal for the new program, which has no handler. */
+    if (uses_engine(p->plan, ENGINE_PERF) && p->options->signal != SIGURG)
+        (void)error_say(next_note(p->plan), 0,
+                        "if the JVM replaces itself with another program, the perf engine's signal "
+                        "can end that program; the default --signal cannot");
+
+    /* Nothing but the version tells whether CPU timers wait for the return to user mode. */
+    struct utsname system;
+    if ((p->plan->wall_ns || uses_engine(p->plan, ENGINE_TIMER)) && uname(&system) == 0 &&
+        strverscmp(system.release, "5.9") < 0)
+        (void)error_say(
+            next_note(p->plan), 0,
+            "before Linux 5.9, a sample of a running thread can make its next system "
+            "call fail with EINTR; native code that does not retry needs a newer kernel");
+    return 0;
+}
+
 int plan_make(const struct options *options, const struct error *bpf_failure, struct plan *out,
               struct error *err)
 {
@@ -201,14 +237,10 @@ int plan_make(const struct options *options, const struct error *bpf_failure, st
         rc = add_event(&p, &options->events[i]);
     if (rc == 0 && options->all_events)
         add_the_rest(&p);
-    return rc;
+    return rc < 0 ? rc : check_signalling(&p);
 }
 
 bool plan_uses_bpf(const struct plan *plan)
 {
-    for (size_t i = 0; i < plan->source_count; i++) {
-        if (plan->sources[i].engine == ENGINE_BPF)
-            return true;
-    }
-    return plan->offcpu_ns != 0;
+    return uses_engine(plan, ENGINE_BPF) || plan->offcpu_ns != 0;
 }

@@ -13,7 +13,7 @@ struct planned_source {
 };
 
 enum {
-    MAX_PLAN_NOTES = 4
+    MAX_PLAN_NOTES = MAX_EVENTS + 3
 };
 
 /* An interval of 0 leaves its event out. */

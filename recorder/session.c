@@ -9,14 +9,22 @@
 #include <unistd.h>
 
 /* The agent needs the JVM for these, which may be in a long collection or have many classes. */
-#define START_PATIENCE_NS (60 * NS_PER_S)
+#define START_PATIENCE_NS (20 * NS_PER_S)
+/* With --walker asgct it first makes an id for every method, which on JDK 8 can take minutes. */
+#define METHOD_IDS_PATIENCE_NS (300 * NS_PER_S)
 #define STOP_PATIENCE_NS (10 * NS_PER_S)
 /* For these it does not. */
 #define SYNC_PATIENCE_NS (3 * NS_PER_S)
 #define ANSWER_PATIENCE_NS (10 * NS_PER_MS)
+/* For the few megabytes of one read, with any symbols that they make us load. */
+#define MAX_READING_CPU_NS (20 * NS_PER_S)
 
 enum {
-    HURRIED_MS = 2
+    HURRIED_MS = 2,
+    /* Far above what any JVM has been seen to need, so that a false one cannot fill the host. */
+    MAX_STACKS = 50000000,
+    MAX_FRAMES = 2000000,
+    MAX_THREADS = 20000000
 };
 
 struct session {
@@ -109,12 +117,28 @@ static bool take_record(struct session *s, const struct link_record *record)
     }
 }
 
+static void check_limits(struct session *s, uint64_t cpu_at_start)
+{
+    const struct profile *p = s->profile;
+    if (p->stacks.count > MAX_STACKS || p->frames.count > MAX_FRAMES ||
+        p->threads.count > MAX_THREADS)
+        (void)error_say(
+            &s->failure, 0,
+            "process %d has had too many distinct stacks or threads for one file; use --loop",
+            s->jvm->pid);
+    else if (cpu_at_start && clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_at_start > MAX_READING_CPU_NS)
+        (void)error_say(&s->failure, 0, "process %d sent records that take too long to read",
+                        s->jvm->pid);
+}
+
 /* Stacks are read before the kernel's records and used after, so none comes before its record. */
 static void pump(struct session *s, int timeout_ms)
 {
     enum {
         MAX_ROUNDS = 8
     };
+    uint64_t began = monotonic_ns();
+    uint64_t slow_since = 0; /* on our CPU clock, which costs too much to read always */
     bool more = true;
     for (int round = 0; more && round < MAX_ROUNDS && !failed(s); round++) {
         more = agent_link_fill(&s->link, round == 0 ? timeout_ms : 0);
@@ -123,6 +147,9 @@ static void pump(struct session *s, int timeout_ms)
         struct link_record record;
         for (int rc; !failed(s) && (rc = agent_link_next(&s->link, &record)) != 0;) {
             s->last_heard = monotonic_ns();
+            if (!slow_since && s->last_heard - began > NS_PER_S)
+                slow_since = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+            check_limits(s, slow_since);
             if (rc < 0 || !take_record(s, &record))
                 (void)error_say(&s->failure, 0, "process %d sent a malformed record", s->jvm->pid);
         }
@@ -132,8 +159,19 @@ static void pump(struct session *s, int timeout_ms)
 static bool await(struct session *s, const bool *flag, uint64_t patience)
 {
     uint64_t deadline = monotonic_ns() + patience;
-    while (!*flag && !is_over(s) && monotonic_ns() < deadline)
+    /* Beyond the usual patience, only a JVM that is getting somewhere is waited for. */
+    uint64_t progress_due = monotonic_ns() + START_PATIENCE_NS;
+    clockid_t jvm_clock = CLOCK_MONOTONIC;
+    (void)clock_getcpuclockid(s->jvm->pid, &jvm_clock);
+    for (uint64_t used = 0; !*flag && !is_over(s) && monotonic_ns() < deadline;) {
         pump(s, kernel_patience_ms(s->kernel));
+        if (monotonic_ns() < progress_due)
+            continue;
+        if (clock_ns(jvm_clock) == used)
+            break;
+        used = clock_ns(jvm_clock);
+        progress_due += NS_PER_S;
+    }
     return *flag && !failed(s);
 }
 
@@ -218,7 +256,8 @@ static int start(struct session *s, const struct options *options, struct error 
     (void)agent_link_send(&s->link, STREAM_START, s->config, s->config_size, -1);
     if (has_kernel_frames(&s->plan))
         libraries_expect_kernel(s->libraries);
-    if (!await(s, &s->ready, START_PATIENCE_NS))
+    bool slow_ids = options->walker == WALKER_ASGCT && s->hello.java_version == 8;
+    if (!await(s, &s->ready, slow_ids ? METHOD_IDS_PATIENCE_NS : START_PATIENCE_NS))
         return explain_silence(s, err);
     if ((rc = kernel_start(s->kernel, join_start_time(s->join), err)) < 0)
         return rc;

@@ -28,6 +28,12 @@ public class Sampled {
     /** Pushes the pages of a mapped file out of memory. */
     static native void evict(MappedByteBuffer buffer, String path);
 
+    /** Becomes a shell that computes for a while, and then prints SURVIVED. */
+    static native void exec();
+
+    /** Saves (0) or restores (1) the SIGSEGV handler. True when the saved one is in place. */
+    static native boolean faultHandler(int action);
+
     static void burn(long nanos) {
         for (long end = System.nanoTime() + nanos; System.nanoTime() < end; ) {
             for (int i = 0; i < 1000; i++) {
@@ -127,6 +133,10 @@ public class Sampled {
                 }
                 break;
             case "tidy": tidy = true; System.gc(); System.out.println("TIDY"); break;
+            case "exec": exec(); break;
+            case "save-handler": faultHandler(0); break;
+            case "restore-handler": faultHandler(1); break;
+            case "handler": System.out.println(faultHandler(2) ? "HANDLER saved" : "HANDLER on_top"); break;
             case "harm": System.out.println("HARM " + harm()); break;
             default: throw new IllegalArgumentException(name);
         }

@@ -33,6 +33,9 @@ static void read_setting(struct jfr_reader *r, const struct record *e)
     bool of_samples = subject && strcmp(subject->name, "jdk.ExecutionSample") == 0;
     const char *name = chars_of(r, e, F_name);
     uint64_t interval = parse_interval(chars_of(r, e, F_value));
+    /* async-profiler writes 0 for its default, which must still replace the JDK's period. */
+    if (of_samples && !interval && strcmp(name, "interval") == 0)
+        recording->interval = 0;
     if (of_samples && interval && (strcmp(name, "period") == 0 || strcmp(name, "interval") == 0)) {
         /* Where async-profiler joins in a JDK recording, the samples are its own. */
         if (!recording->async_profiler || strcmp(name, "interval") == 0)

@@ -16,9 +16,7 @@
 enum {
     SEEN_WAYS = 4,
     SEEN_BUCKETS = 1 << 14,
-    MAX_INLINE_DEPTH = 200,
     MAX_SYMBOL_SIZE = 4096,
-    MAX_LINE_TABLE_SIZE = 16384,
     PRECISE_BITS = 1 << 22,
 };
 
@@ -48,9 +46,10 @@ struct java_names {
 
 /* One walk's own. */
 struct names_scratch {
-    struct scope scopes[MAX_INLINE_DEPTH];
-    uint64_t site[sizeof(struct stream_site) / 8 + MAX_INLINE_DEPTH];
-    uint64_t method[(sizeof(struct stream_method) + 3 * MAX_SYMBOL_SIZE + MAX_LINE_TABLE_SIZE) / 8];
+    struct scope scopes[STREAM_MAX_INLINED];
+    uint64_t site[sizeof(struct stream_site) / 8 + STREAM_MAX_INLINED];
+    uint64_t
+        method[(sizeof(struct stream_method) + 3 * MAX_SYMBOL_SIZE + STREAM_MAX_LINE_TABLE) / 8];
 };
 
 struct namer {

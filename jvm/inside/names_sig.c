@@ -120,7 +120,7 @@ static uint16_t copy_lines(const struct namer *n, uintptr_t const_method,
         return 0;
     uintptr_t table = info->code + info->code_size;
     uintptr_t end = const_method + peek_field(&n->mem, const_method, n->vm->method.words) * 8;
-    size_t size = end > table ? min_u64(end - table, MAX_LINE_TABLE_SIZE) : 0;
+    size_t size = end > table ? min_u64(end - table, STREAM_MAX_LINE_TABLE) : 0;
     return memory_read(&n->mem, table, to, size) ? size : 0;
 }
 
@@ -202,7 +202,7 @@ bool names_site(const struct namer *n, uintptr_t nmethod, struct pc_desc desc, s
 
     const struct hotspot *vm = n->vm;
     struct scope *scopes = n->scratch->scopes;
-    size_t count = nmethod_scopes(vm, &n->mem, nmethod, desc, scopes, MAX_INLINE_DEPTH);
+    size_t count = nmethod_scopes(vm, &n->mem, nmethod, desc, scopes, STREAM_MAX_INLINED);
     if (count == 0)
         scopes[count++] = (struct scope){ peek_field(&n->mem, nmethod, vm->nmethod.method), -1 };
 

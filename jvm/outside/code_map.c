@@ -135,7 +135,7 @@ void java_text_to_utf8(char *to, const char *from, size_t size)
 int code_map_add_method(struct code_map *map, const void *body, size_t size)
 {
     const struct stream_method *record = body;
-    if (size < sizeof *record ||
+    if (size < sizeof *record || record->lines_size > STREAM_MAX_LINE_TABLE ||
         size - sizeof *record != (size_t)record->class_size + record->name_size +
                                      record->signature_size + record->lines_size)
         return -EINVAL;
@@ -159,7 +159,8 @@ int code_map_add_method(struct code_map *map, const void *body, size_t size)
 int code_map_add_site(struct code_map *map, const void *body, size_t size)
 {
     const struct stream_site *record = body;
-    if (size <= sizeof *record || size % sizeof(uint64_t) != 0)
+    if (size <= sizeof *record || size % sizeof(uint64_t) != 0 ||
+        size > sizeof *record + STREAM_MAX_INLINED * sizeof(uint64_t))
         return -EINVAL;
     if (find(map->current.sites, record->id))
         return 0;

@@ -31,7 +31,7 @@ struct task_struct {
     unsigned int __state, flags;
     void *stack;
     int pid, tgid;
-    __u64 start_time;
+    __u64 start_time, self_exec_id;
     struct task_struct *group_leader;
     struct pid *thread_pid;
 } RELOCATED;

@@ -37,6 +37,7 @@ volatile __u64 threshold = 0; /* below 2^32 */
 __u64 lost_ticks[KERNEL_MAX_SOURCES] = { 0 };
 __u64 lost_waits = 0;
 __u32 target_tgid = 0;
+__u64 target_identity = 0;
 __u32 marks[MARK_SLOTS] = { 0 }; /* threads that are owed a signal */
 
 enum state {
@@ -89,6 +90,19 @@ static __always_inline __u32 inner_tid(struct task_struct *task)
     return BPF_CORE_READ(id, nr);
 }
 
+/* Changes when the pid is reused, and when the process runs another program. */
+static __always_inline __u64 identity(struct task_struct *task)
+{
+    return BPF_CORE_READ(task, group_leader, start_time) + BPF_CORE_READ(task, self_exec_id);
+}
+
+/* Any process but the one that has our handler might die of the signal. */
+static __always_inline void signal_current(void)
+{
+    if (identity(bpf_get_current_task_btf()) == target_identity)
+        bpf_send_signal_thread(signal_number);
+}
+
 static __always_inline int is_target(struct task_struct *task)
 {
     if (target_tgid)
@@ -99,6 +113,7 @@ static __always_inline int is_target(struct task_struct *task)
     if ((__u32)BPF_CORE_READ(id, nr) != target_pid ||
         BPF_CORE_READ(id, ns, ns.inum) != target_namespace)
         return 0;
+    target_identity = identity(task);
     target_tgid = task->tgid;
     return 1;
 }
@@ -126,7 +141,7 @@ static __always_inline void ask_current_for_stack(struct task_struct *task)
     if (in_syscall(user_regs(task)))
         mark(task);
     else
-        bpf_send_signal_thread(signal_number);
+        signal_current();
 }
 
 static __always_inline void describe(struct kernel_record *r, struct task_struct *task, __u32 tid,
@@ -191,7 +206,7 @@ static __always_inline int pay_signal(void)
         in_syscall(user_regs(bpf_get_current_task_btf())))
         return 0;
     marks[pid % MARK_SLOTS] = 0;
-    bpf_send_signal_thread(signal_number);
+    signal_current();
     return 0;
 }
 
@@ -357,7 +372,7 @@ static __always_inline void leave(struct task_struct *task, int preempted)
     if (!has_resume_hook && !end_time && !(state & TASK_INTERRUPTIBLE) &&
         account->since - account->last_early_signal > threshold && !in_syscall(user_regs(task))) {
         account->last_early_signal = account->since;
-        bpf_send_signal_thread(signal_number);
+        signal_current();
     }
 }
 

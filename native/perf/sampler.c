@@ -77,7 +77,12 @@ static int open_event(struct perf_sampler *s, struct watch *w)
     /* This also shows that the tid is still one of the target's. */
     if ((w->inner_tid = process_inner_tid(s->process, w->tid)) < 0)
         return -ESRCH;
+    /* Another program would have no handler for the signal. Before Linux 5.13 this is refused. */
+    attributes.remove_on_exec = true;
     int fd = perf_event_open(&attributes, w->tid, -1);
+    attributes.remove_on_exec = false;
+    if (fd == -EINVAL)
+        fd = perf_event_open(&attributes, w->tid, -1);
     if (fd < 0)
         return fd;
     w->fd = fd;

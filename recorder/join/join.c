@@ -138,7 +138,8 @@ static void take_own_stack(struct join *join, struct live_thread *thread,
 
 static bool take_stack(struct join *join, const struct stream_stack *record, size_t size)
 {
-    if (size < sizeof *record || record->frame_count > (size - sizeof *record) / sizeof(uint64_t))
+    if (size < sizeof *record || record->frame_count > (size - sizeof *record) / sizeof(uint64_t) ||
+        !stack_is_in_bounds(join, record))
         return false;
     struct live_thread *thread = live_thread_of(join, record->tid);
     if (!thread)

@@ -105,12 +105,14 @@ static bool inside_handler(const struct kernel_record *record, const struct take
 }
 
 /* A thread that was asleep when the agent looked, and did not wake before the record ended. */
-static bool snapshot_answers(const struct live_thread *thread, const struct kernel_record *record)
+static bool snapshot_answers(const struct join *join, const struct live_thread *thread,
+                             const struct kernel_record *record)
 {
     const struct taken_stack *snapshot = &thread->snapshot;
+    bool still_asleep =
+        snapshot->time <= record->time || record->flags & KERNEL_OPEN || record->time >= join->end;
     return snapshot->stack && same_place(record->user, snapshot->user) &&
-           (record->kind == KERNEL_TICK ? record->time <= snapshot->time
-                                        : record->since <= snapshot->time);
+           record->kind != KERNEL_TICK && record->since <= snapshot->time && still_asleep;
 }
 
 static bool settle_in_handler(struct question *q, const struct taken_stack *taken)
@@ -122,9 +124,9 @@ static bool settle_in_handler(struct question *q, const struct taken_stack *take
     return true;
 }
 
-static void settle_without(struct live_thread *thread, struct question *q)
+static void settle_without(const struct join *join, struct live_thread *thread, struct question *q)
 {
-    if (snapshot_answers(thread, &q->record)) {
+    if (snapshot_answers(join, thread, &q->record)) {
         q->outcome = ANSWERED;
         q->answer = thread->snapshot;
     } else {
@@ -161,8 +163,7 @@ void answer_questions(struct join *join, struct live_thread *thread,
             q->answer = *taken;
         } else if (!settle_in_handler(q, taken)) {
             q->outcome = dropped ? DROPPED : skipped ? SKIPPED : UNANSWERED;
-            if (thread->snapshot.time <= q->record.time)
-                settle_without(thread, q);
+            settle_without(join, thread, q);
         }
         release(join, q);
     }
@@ -181,7 +182,7 @@ void expire_questions(struct join *join, struct live_thread *thread, uint64_t ti
             /* With the agent's buffer full, no later stack may come to say so. */
             pending.question->outcome =
                 pending.question->record.time <= join->last_drop ? DROPPED : UNANSWERED;
-            settle_without(thread, pending.question);
+            settle_without(join, thread, pending.question);
         }
         release(join, pending.question);
     }
@@ -256,7 +257,7 @@ void join_take_kernel(void *context, const struct kernel_record *record)
     /* An open wait that began after the agent looked is left for later, while there is a later. */
     bool open = record->flags & KERNEL_OPEN;
     if (open)
-        settle_without(thread, q);
+        settle_without(join, thread, q);
     bool wanted = is_tick ? q->record.time >= join->start && q->record.time <= join->end
                           : (!open || q->outcome == ANSWERED || join->end != UINT64_MAX) &&
                                 clip_wait(thread, &q->record);

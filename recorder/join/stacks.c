@@ -206,6 +206,24 @@ static stack_id root_of(struct join *join, const struct stream_stack *record, bo
     return stack_with_mark(join, 0, mark);
 }
 
+bool stack_is_in_bounds(const struct join *join, const struct stream_stack *record)
+{
+    enum {
+        TOO_FEW_TO_MATTER = 256
+    };
+    size_t limit = join->setup.config->depth + STREAM_EXTRA_FRAMES + STREAM_MAX_INLINED;
+    size_t depth = record->frame_count;
+    for (size_t i = 0;
+         record->frame_count > TOO_FEW_TO_MATTER && i < record->frame_count && depth <= limit;
+         i++) {
+        bool is_site = stream_frame_kind(record->frames[i]) == STREAM_FRAME_SITE;
+        const struct java_site *site =
+            is_site ? code_map_site(join->code, stream_frame_value(record->frames[i])) : NULL;
+        depth += site ? site->count - 1 : 0;
+    }
+    return depth <= limit;
+}
+
 struct taken_stack stack_from_record(struct join *join, const struct stream_stack *record)
 {
     struct taken_stack taken = { .flags = record->flags,

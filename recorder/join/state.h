@@ -90,7 +90,7 @@ struct join {
     uint64_t epoch_offset; /* from our clock to the profile's */
     uint64_t start, end;   /* of the whole recording; the end is UINT64_MAX until it is known */
     uint64_t samples;
-    size_t unanswered;
+    size_t unanswered, stackless;
     uint64_t next_purge;
     uint64_t last_drop; /* when the agent last had no room for a stack */
 
@@ -116,6 +116,8 @@ void threads_purge(struct join *join, uint64_t time);
 
 /* stacks.c */
 
+/* Whether it is no deeper than an agent can send, with what is inlined. */
+bool stack_is_in_bounds(const struct join *join, const struct stream_stack *record);
 struct taken_stack stack_from_record(struct join *join, const struct stream_stack *record);
 stack_id stack_with_mark(struct join *join, stack_id stack, const char *mark);
 stack_id stack_with_native(struct join *join, stack_id stack, uint64_t address);

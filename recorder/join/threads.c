@@ -68,6 +68,7 @@ static void drop(struct join *join, struct live_thread *thread)
     HASH_DEL(join->threads, thread);
     free(thread->name);
     free(thread->pending.items);
+    join->stackless -= thread->stackless.count;
     free(thread->stackless.items);
     free(thread);
 }

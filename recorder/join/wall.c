@@ -1,9 +1,13 @@
 /* Turns the changes that wall sampling reports into stretches of time. */
 #include "recorder/join/state.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 /* A running thread answers at its next clock tick, which for one that seldom runs takes a while. */
 enum {
-    MAX_STACKLESS = 1024
+    MAX_STACKLESS = 1024,
+    MAX_STACKLESS_IN_ALL = 1 << 20
 };
 
 /* Samples fall one to each interval, counted from the start of the recording. */
@@ -44,7 +48,9 @@ static void settle_stackless(struct join *join, struct live_thread *thread,
             thread->stackless.items[i].seen = *taken;
         add_stretch(join, thread, &thread->stackless.items[i]);
     }
-    thread->stackless.count = 0;
+    join->stackless -= thread->stackless.count;
+    free(thread->stackless.items);
+    memset(&thread->stackless, 0, sizeof thread->stackless);
 }
 
 /* Ends the current stretch at `time`, and lets it go on from there. */
@@ -57,7 +63,10 @@ static void cut(struct join *join, struct live_thread *thread, uint64_t time)
     thread->stretch.start = done.end;
     if (thread->stackless.count == MAX_STACKLESS)
         settle_stackless(join, thread, NULL);
-    if (done.seen.stack || !ARRAY_PUSH(thread->stackless, done))
+    if (!done.seen.stack && join->stackless < MAX_STACKLESS_IN_ALL &&
+        ARRAY_PUSH(thread->stackless, done))
+        join->stackless++;
+    else
         add_stretch(join, thread, &done);
 }
 

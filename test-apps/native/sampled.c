@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/epoll.h>
@@ -132,4 +133,21 @@ JNIEXPORT void JNICALL Java_Sampled_feed(JNIEnv *jni, jclass class, jint port)
 {
     (void)jni, (void)class;
     start_thread(feed, port);
+}
+
+JNIEXPORT void JNICALL Java_Sampled_exec(JNIEnv *jni, jclass class)
+{
+    (void)jni, (void)class;
+    execl("/bin/sh", "sh", "-c", "i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done; echo SURVIVED",
+          NULL);
+}
+
+JNIEXPORT jboolean JNICALL Java_Sampled_faultHandler(JNIEnv *jni, jclass class, jint action)
+{
+    (void)jni, (void)class;
+    static struct sigaction saved;
+    struct sigaction current;
+    sigaction(SIGSEGV, action == 1 ? &saved : NULL, action == 0 ? &saved : NULL);
+    sigaction(SIGSEGV, NULL, &current);
+    return current.sa_sigaction == saved.sa_sigaction;
 }

@@ -1,10 +1,11 @@
 """CPU time: true shares, every thread, each engine, and other perf events."""
 
+import signal
 import time
 
 import pytest
 
-from harness import NOBODY, ROOT
+from harness import NOBODY, ROOT, run, wait_until
 from sampling import (assert_shares, figure, numbers, record, record_cpu, recording, shares, thread,
                       wait_for_cpu)
 
@@ -138,3 +139,23 @@ def test_unknown_events_are_refused(any_jdk, start_app, everytick, event, messag
     app = start_app(any_jdk, "Sampled")
     result = everytick("-e", event, app.pid, status=None, user=ROOT)
     assert result.returncode != 0 and message in result.stderr
+
+
+@pytest.mark.parametrize("engine, name", [("bpf", "PROF"), ("timer", "PROF"), ("perf", "URG")])
+def test_a_program_that_replaces_the_jvm_lives(any_jdk, start_app, everytick, engine, name):
+    app = start_app(any_jdk, "Sampled", user=NOBODY)
+    recorder = everytick.spawn("-i", "100us", "--engine", engine, "--signal", name, "-d", 100,
+                               "-f", "out.jfr", app.pid, user=ROOT)
+    wait_until(lambda: "everytick" in run(["ps", "-Lo", "comm", app.pid]).stdout, "the agent")
+    time.sleep(1)
+    recorder.signal(signal.SIGSTOP)  # so that it cannot notice in time
+    app.send("exec")
+    assert app.expect("SURVIVED") == ""
+
+
+def test_the_fault_guard_is_put_back_when_a_library_removes_it(any_jdk, start_app, everytick):
+    app = start_app(any_jdk, "Sampled", "save-handler")
+    with recording(everytick, app):
+        assert app.ask("handler") == "HANDLER on_top"
+        app.send("restore-handler")
+        wait_until(lambda: app.ask("handler") == "HANDLER on_top", "the guard")

@@ -188,6 +188,14 @@ static void malformed_records_are_refused(void **state)
     struct stream_method method = { .class_size = 1 };
     assert_false(join_take_record(r->join, STREAM_STACK, &stack, sizeof stack));
     assert_false(join_take_record(r->join, STREAM_METHOD, &method, sizeof method));
+    static const uint64_t site[sizeof(struct stream_site) / 8 + STREAM_MAX_INLINED + 1];
+    assert_false(join_take_record(r->join, STREAM_SITE, site, sizeof site));
+    assert_true(join_take_record(r->join, STREAM_SITE, site, sizeof site - 8));
+    static uint64_t deep[sizeof stack / 8 + 300];
+    ((struct stream_stack *)deep)->frame_count = 300;
+    for (size_t i = sizeof stack / 8; i < ARRAY_SIZE(deep); i++)
+        deep[i] = stream_frame(STREAM_FRAME_SITE, 0);
+    assert_false(join_take_record(r->join, STREAM_STACK, deep, sizeof deep));
     assert_false(join_take_record(r->join, STREAM_TOTALS, &stack, 8));
     assert_false(join_take_record(r->join, STREAM_START, &stack, sizeof stack));
 }
