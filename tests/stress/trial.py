@@ -114,8 +114,9 @@ class Trial(contextlib.ExitStack):
             flight_recorder = self.random.random() < 0.1
         self.totals.update({f"gc {gc}": 1, "with -Xcheck:jni": checked,
                             "with Flight Recorder": flight_recorder})
-        return [*available[gc], *["-Xcheck:jni"] * checked,
-                *["-XX:StartFlightRecording=settings=profile,filename=jdk.jfr"] * flight_recorder,
+        # A name of its own, since the last JVM may have been another user's.
+        recording = f"-XX:StartFlightRecording=settings=profile,filename=jdk-{len(self.log)}.jfr"
+        return [*available[gc], *["-Xcheck:jni"] * checked, *[recording] * flight_recorder,
                 *["-XX:+EnableDynamicAgentLoading"] * (self.jdk.version >= 21)]
 
     def jvm(self, *workloads, flags=(), wrapper=(), env=None, ready=True, watch=True, service=True,

@@ -37,7 +37,7 @@ def flight_recorder(trial):
     app = trial.jvm(flight_recorder=True, watch=False)
     trial.profile(app)
     trial.finish(app)
-    summary = harness.run([trial.jdk.tool("jfr"), "summary", trial.folder / "jdk.jfr"]).stdout
+    summary = harness.run([trial.jdk.tool("jfr"), "summary", *trial.folder.glob("jdk-*")]).stdout
     assert re.search(r"jdk\.ExecutionSample +[1-9]", summary), summary
 
 
