@@ -12,12 +12,32 @@ static void enable(jvmtiEvent event)
     (void)(*agent.jvmti)->SetEventNotificationMode(agent.jvmti, JVMTI_ENABLE, event, NULL);
 }
 
+/* A JVM accepts an attach a little before it has finished starting, and JVMTI only after. */
+static bool get_environment(bool wait_until_live, jvmtiEnv **out)
+{
+    enum {
+        TRIES = 1000,
+        PAUSE_US = 10000
+    };
+    jvmtiPhase phase;
+    *out = NULL;
+    for (int i = 0; i < TRIES; i++) {
+        if (!*out && (*agent.vm)->GetEnv(agent.vm, (void **)out, JVMTI_VERSION_1_2) != JNI_OK)
+            *out = NULL;
+        if (!wait_until_live ||
+            (*out && !(**out)->GetPhase(*out, &phase) && phase == JVMTI_PHASE_LIVE))
+            break;
+        usleep(PAUSE_US);
+    }
+    return *out != NULL;
+}
+
 int jvm_connect(jvmtiEventVMInit on_init, struct error *err)
 {
     if (agent.jvmti)
         return 0;
     jvmtiEnv *jvmti;
-    if ((*agent.vm)->GetEnv(agent.vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK)
+    if (!get_environment(!on_init, &jvmti))
         return error_say(err, -ENOTSUP,
                          "this JVM has no JVMTI; everytick needs HotSpot 8 or later");
 

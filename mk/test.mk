@@ -17,7 +17,8 @@ test: setup
 	$(MAKE) check
 
 check: all test-apps unit
-	EVERYTICK_BUILD=$(BUILD) $(PYTEST)
+	EVERYTICK_BUILD=$(BUILD) $(PYTEST) -m 'not alone'
+	EVERYTICK_BUILD=$(BUILD) $(PYTEST) -m alone -n 0
 
 # One instrumented build serves the sanitizers and the fuzzers.
 SANITIZED = $(BUILD)/sanitize

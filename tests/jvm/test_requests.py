@@ -82,6 +82,7 @@ def own_account(workdir, count):
     (ROOT, "tomcat", "gc"), (ROOT, "httpserver", "lock"), (ROOT, "httpserver", "io"),
     (NOBODY, "httpserver", "gc"), (NOBODY, "tomcat", "lock"), (NOBODY, "tomcat", "io"),
 ])
+@pytest.mark.alone
 def test_one_planted_cause_gets_the_tail(any_jdk, record_shop, user, server, cause):
     if any_jdk.version < 11 and server == "tomcat":
         pytest.skip("Tomcat 10 needs JDK 11")
@@ -97,6 +98,7 @@ def test_one_planted_cause_gets_the_tail(any_jdk, record_shop, user, server, cau
 
 @pytest.mark.jdks(21)
 @pytest.mark.parametrize("user, server", [(ROOT, "tomcat"), (NOBODY, "httpserver")])
+@pytest.mark.alone
 def test_three_causes_match_the_services_own_account(jdk, record_shop, workdir, everytick, user,
                                                      server):
     report = record_shop(jdk, server, user, ["gc", "lock", "io"], 4700, jvm_args=OWN_ACCOUNT)
@@ -122,12 +124,14 @@ def test_three_causes_match_the_services_own_account(jdk, record_shop, workdir, 
 
 
 @pytest.mark.jdks(8)
+@pytest.mark.alone
 def test_jdk_8_is_explained_too(jdk, record_shop):
     tail = only_span(record_shop(jdk, "httpserver", NOBODY, ["lock"], 900), 900)["tail"]
     assert tail["ms_by_cause"]["lock"] >= 0.8 * tail["total_ms"], tail["ms_by_cause"]
 
 
 @pytest.mark.jdks(25)
+@pytest.mark.alone
 def test_a_virtual_thread_waits_unmounted(jdk, record_shop):
     report = record_shop(jdk, "httpserver", None, ["io"], 900, jvm_args=["-Dshop.virtual=true"])
     tail = only_span(report, 900)["tail"]

@@ -144,12 +144,15 @@ def test_time_lost_to_a_pause_is_charged_to_gc(jdk, start_app, everytick, event)
     app = start_app(jdk, "Sampled", "litter", "reader", "burn", "collect",
                     jvm_args=["-XX:+UseSerialGC", "-Xms512m"], user=NOBODY)
     result = record(everytick, app, 1.5, "-e", event, "-i", "1ms", user=ROOT)
-    paused = result.json()["gc"]["total_ms"]
+    gc = result.json()["gc"]
+    paused = gc["total_ms"]
     assert paused > 200
+    # A thread that stops early also waits for the others to stop, and at the end for its release.
+    at_most = paused + gc["safepoints"]["sync_ms"] + gc["safepoints"]["other_ms"]
     stacks = result.collapsed("-t", "--total")
     for name, method in (("reader", r"(socketRead0|read0|Net\.poll)"), ("burn", r"Sampled\.burn")):
         stopped = thread(stacks, name).matching(r"\[GC pause\]$")
-        assert 0.7 * paused < stopped.total / 1e6 < 1.3 * paused
+        assert 0.7 * paused < stopped.total / 1e6 < 1.3 * at_most
         assert stopped.share(method) > 0.8
     # A thread that sleeps through a pause loses nothing to it.
     assert thread(stacks, "main").weight(r"\[GC pause\]") == 0
