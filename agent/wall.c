@@ -214,7 +214,8 @@ static bool report_parked(struct capture *c, struct thread_entry *entry, uint64_
     seen->anchor = at.anchor;
     seen->state = at.state;
     seen->stack_hash = hash;
-    seen->moved = time;
+    /* Until it is seen to move, a thread that was asleep at first sight counts as idle. */
+    seen->moved = seen->moved || result != LOOK_ASLEEP ? time : 1;
     keep_trail(&seen->trail, c->walk.trail);
     return true;
 }

@@ -17,8 +17,8 @@ from profilers import async_profiler, cpu_seconds, flight_recorder, nothing, off
 
 TOMCAT_JARS = [f"/usr/share/java/{name}.jar"
                for name in ("tomcat10-embed-core", "jakarta-annotation-api", "h2")]
-# Long enough for any of the profilers to have started.
-SETTLE_SECONDS = 0.8
+# Long enough for any of the profilers to have started, and to have loaded its symbols.
+SETTLE_SECONDS = 1.2
 
 
 def spread(values, unit="%", scale=100):
