@@ -109,9 +109,14 @@ static void take_stack(struct capture *c, struct thread_entry *entry, void *ucon
     if (w->thread && end == WALK_WHOLE && w->at.chain.depth > 0)
         entry->root_method = walk_last_method(w);
 
+    /* Off-CPU time asks for many stacks as system calls end. They start from a sound anchor, and a
+     * second opinion would double their cost. */
+    const struct stream_start *config = c->recording->config;
+    bool after_wait = config->snapshots && config->walker == WALKER_AUTO && end == WALK_WHOLE &&
+                      context_after_syscall(&w->namer.mem, ucontext);
     bool unwalkable = agent.hotspot.support < SUPPORT_WALKING;
-    if (w->thread && agent.asgct && may_fault(ucontext) &&
-        (c->recording->config->walker != WALKER_VM || unwalkable))
+    if (w->thread && agent.asgct && may_fault(ucontext) && !after_wait &&
+        (config->walker != WALKER_VM || unwalkable))
         end = reconcile(c, entry, end, ucontext);
     capture_note_end(c, end);
     if (w->thread && peek_field(&w->namer.mem, w->thread, agent.hotspot.thread.pending_monitor))

@@ -16,6 +16,11 @@
 /* Beside everything else, allocation only has to name the top allocators. */
 #define SPARSE_ALLOC_BYTES (UINT64_C(4) << 20)
 
+enum {
+    WAITS_PER_SECOND = 2000,
+    SPARSE_WAITS_PER_SECOND = 1000
+};
+
 struct planner {
     const struct options *options;
     struct plan *plan;
@@ -132,6 +137,7 @@ static int add_event(struct planner *p, const struct event_option *event)
         return 0;
     case EVENT_OFFCPU:
         plan->offcpu_ns = or_default(event->interval, DEFAULT_OFFCPU_NS);
+        plan->waits_per_second = WAITS_PER_SECOND;
         return p->has_bpf ? 0
                           : error_say(p->err, -EPERM,
                                       "cannot record offcpu: %s. -e wall estimates waiting time, "
@@ -168,7 +174,8 @@ static void add_the_rest(struct planner *p)
 {
     (void)add_unless_planned(p, EVENT_WALL, p->options->interval);
     if (p->has_bpf) {
-        (void)add_unless_planned(p, EVENT_OFFCPU, 0);
+        if (add_unless_planned(p, EVENT_OFFCPU, 0))
+            p->plan->waits_per_second = SPARSE_WAITS_PER_SECOND;
     } else {
         /* Off-CPU time shows locks too, and who held them. Without it, this is the exact source. */
         p->plan->lock_optional = add_unless_planned(p, EVENT_LOCK, NS_PER_MS);

@@ -43,6 +43,13 @@ struct regs context_regs(const void *ucontext)
     return (struct regs){ reg[REG_RIP], reg[REG_RSP], reg[REG_RBP] };
 }
 
+bool context_after_syscall(const struct memory *mem, const void *ucontext)
+{
+    uint8_t code[2];
+    return memory_read(mem, context_regs(ucontext).pc - sizeof code, code, sizeof code) &&
+           code[0] == 0x0f && code[1] == 0x05;
+}
+
 static void load_registers(struct machine *m, const void *ucontext)
 {
     static const uint8_t order[REGISTER_COUNT] = { REG_RAX, REG_RCX, REG_RDX, REG_RBX,

@@ -73,6 +73,7 @@ static inline uintptr_t walk_last_method(const struct walk *w)
 SIGNAL_SAFE struct anchor thread_anchor(const struct hotspot *vm, const struct memory *mem,
                                         uintptr_t thread);
 SIGNAL_SAFE struct regs context_regs(const void *ucontext);
+SIGNAL_SAFE bool context_after_syscall(const struct memory *mem, const void *ucontext);
 
 /* Steps from a native frame that needs a frame pointer which is not known, by reading its code,
  * which lies between `low` and `high`. */

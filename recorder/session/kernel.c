@@ -116,10 +116,11 @@ static void hold_rate(struct kernel *k)
 {
     uint64_t now = monotonic_ns();
     uint64_t elapsed = now - k->window_start;
-    uint64_t window_allows = KEPT_WAITS_PER_SECOND * RATE_WINDOW_NS / NS_PER_S;
+    uint64_t window_allows = k->plan->waits_per_second * RATE_WINDOW_NS / NS_PER_S;
     if (!k->threshold || (elapsed < RATE_WINDOW_NS && k->window_waits < 2 * window_allows))
         return;
-    double excess = (double)k->window_waits * NS_PER_S / (double)elapsed / KEPT_WAITS_PER_SECOND;
+    double excess =
+        (double)k->window_waits * NS_PER_S / (double)elapsed / (double)k->plan->waits_per_second;
     double step = excess > MAX_THRESHOLD_STEP ? MAX_THRESHOLD_STEP : excess < 0.5 ? 0.5 : excess;
     k->threshold =
         max_u64(min_u64((uint64_t)((double)k->threshold * step), UINT32_MAX), k->plan->offcpu_ns);

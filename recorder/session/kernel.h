@@ -4,11 +4,6 @@
 #include "native/process.h"
 #include "recorder/join/join.h"
 
-/* Off-CPU recording raises its threshold to keep no more than this many waits a second. */
-enum {
-    KEPT_WAITS_PER_SECOND = 2000
-};
-
 struct kernel;
 
 /* Loads BPF if the plan uses it. `plan` and `jvm` must outlive it. The caller owns *out. */

@@ -162,12 +162,11 @@ def service(bench):
 
         def measure(_helpers):
             # Timing a method makes the JVM compile it and its callers again.
-            load(app.ready, 2)
-            return load(app.ready, max(2, round(bench.options.seconds)))
+            load(app.ready, 4)
+            return load(app.ready, max(3, round(bench.options.seconds)))
 
         results = bench.alternate(app, {
-            "everytick -e all --span auto": bench.ours("-e", "all", "--span", "auto"),
-            "everytick -e cpu": bench.ours("-e", "cpu")}, measure)
+            "everytick -e all --span auto": bench.ours("-e", "all", "--span", "auto")}, measure)
     for name, windows in results.items():
         print(f"  {name}")
         for i, (what, unit) in enumerate((("throughput", "/s"), ("p99", " ms"))):
