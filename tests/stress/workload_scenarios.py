@@ -204,3 +204,11 @@ def unknown_layout(trial):
         result = trial.everytick(*trial.sampling(["cpu"], walker="auto"), "-d", "300ms",
                                  "-o", "json", app.pid)
         assert trial.count(result.stdout)["recording"]["warnings"], f"no warning without {hidden}"
+
+
+@scenario()
+def sustained_sampling(trial):
+    """The shortest interval for the whole trial, over code and classes that come and go."""
+    app = trial.jvm("Deoptimization", "ClassChurn", "Recursion", checked=False)
+    options = trial.sampling(["cpu", "wall"], interval="50us", engine=trial.engines[0])
+    trial.record(app, trial.seconds, [*options, "--wall", "1ms"])
