@@ -150,7 +150,7 @@ def test_time_lost_to_a_pause_is_charged_to_gc(jdk, start_app, everytick, event)
     # A thread that stops early also waits for the others to stop, and at the end for its release.
     at_most = paused + gc["safepoints"]["sync_ms"] + gc["safepoints"]["other_ms"]
     stacks = result.collapsed("-t", "--total")
-    for name, method in (("reader", r"(socketRead0|read0|Net\.poll)"), ("burn", r"Sampled\.burn")):
+    for name, method in (("reader", r"InputStream\.read"), ("burn", r"Sampled\.burn")):
         stopped = thread(stacks, name).matching(r"\[GC pause\]$")
         assert 0.7 * paused < stopped.total / 1e6 < 1.3 * at_most
         assert stopped.share(method) > 0.8
