@@ -14,13 +14,24 @@ export function methodWeights(
 ): MethodWeights {
   const running = tree.run(byStack);
   const outermost = tree.outermost(nameCount);
-  const self = new Float64Array(nameCount);
+  let self: Float64Array | undefined;
   const total = new Float64Array(nameCount);
   const { name, leaves } = tree;
-  for (let stack = 1; stack < leaves.length; stack++) self[name[leaves[stack]]] += byStack[stack];
   for (let node = 1; node < tree.size; node++)
     if (outermost[node]) total[name[node]] += tree.total(running, node);
-  return { self, total };
+  const sumSelf = () => {
+    const sums = new Float64Array(nameCount);
+    for (let stack = 1; stack < leaves.length; stack++) sums[name[leaves[stack]]] += byStack[stack];
+    return sums;
+  };
+  return {
+    // Not every table shows it.
+    get self() {
+      self ??= sumSelf();
+      return self;
+    },
+    total,
+  };
 }
 
 /** Pairs of name and weight, the heaviest first. */

@@ -18,6 +18,8 @@ export class StackTree {
   private readonly end: Int32Array;
   private readonly order: Int32Array;
   private outermostCache?: Uint8Array;
+  /** The graph and the table ask for the same sums. */
+  private readonly runs = new WeakMap<Float64Array, Running>();
 
   /**
    * `name` indexes the report's names; one method has a node for each tier that it ran in.
@@ -56,9 +58,12 @@ export class StackTree {
   }
 
   run(byStack: Float64Array): Running {
+    const known = this.runs.get(byStack);
+    if (known) return known;
     const { order } = this;
     const running = new Float64Array(order.length + 1);
     for (let i = 0; i < order.length; i++) running[i + 1] = running[i] + byStack[order[i]];
+    this.runs.set(byStack, running);
     return running;
   }
 
