@@ -75,6 +75,7 @@ help:
 	echo 'make sanitize   run the unit and format tests under ASan and UBSan'
 	echo 'make fuzz       fuzz each parser (FUZZ_SECONDS=$(FUZZ_SECONDS))'
 	echo 'make stress     try to harm JVMs (STRESS_MINUTES=$(STRESS_MINUTES), SEED=N)'
+	echo 'make bench      measure overhead beside other profilers (as root, on a quiet machine)'
 	echo 'make install    install under PREFIX=$(PREFIX); also uninstall, deb, dist'
 
 -include $(patsubst %.o,%.d,$(sort $(AGENT_OBJECTS) $(RECORDER_OBJECTS) $(call objects,tests/*/*.c)))
