@@ -15,6 +15,7 @@
 #define STOP_PATIENCE_NS (10 * NS_PER_S)
 /* For these it does not. */
 #define SYNC_PATIENCE_NS (3 * NS_PER_S)
+#define BACKLOG_PATIENCE_NS (20 * NS_PER_S)
 #define ANSWER_PATIENCE_NS (10 * NS_PER_MS)
 /* For the few megabytes of one read, with any symbols that they make us load. */
 #define MAX_READING_CPU_NS (20 * NS_PER_S)
@@ -159,12 +160,15 @@ static void pump(struct session *s, int timeout_ms)
 static bool await(struct session *s, const bool *flag, uint64_t patience)
 {
     uint64_t deadline = monotonic_ns() + patience;
+    uint64_t latest = deadline + BACKLOG_PATIENCE_NS;
     /* Beyond the usual patience, only a JVM that is getting somewhere is waited for. */
     uint64_t progress_due = monotonic_ns() + START_PATIENCE_NS;
     clockid_t jvm_clock = CLOCK_MONOTONIC;
     (void)clock_getcpuclockid(s->jvm->pid, &jvm_clock);
     for (uint64_t used = 0; !*flag && !is_over(s) && monotonic_ns() < deadline;) {
         pump(s, kernel_patience_ms(s->kernel));
+        /* On an overloaded machine, the answer can be behind seconds' worth of other records. */
+        deadline = max_u64(deadline, min_u64(s->last_heard + patience, latest));
         if (monotonic_ns() < progress_due)
             continue;
         if (clock_ns(jvm_clock) == used)
