@@ -212,6 +212,18 @@ struct track *profile_track(struct profile *p, enum track_kind kind, const char 
     return &p->tracks[p->track_count++];
 }
 
+struct track *profile_recorded_track(struct profile *p, enum track_kind kind, const char *name,
+                                     const char *engine, uint64_t interval)
+{
+    struct track *track = interval ? profile_track(p, kind, name) : NULL;
+    if (track) {
+        track->engine = profile_string(p, engine);
+        track->interval = interval;
+        track->accounting.known = true;
+    }
+    return track;
+}
+
 const struct track *profile_find_track(const struct profile *p, enum track_kind kind)
 {
     for (size_t i = 0; i < p->track_count; i++)

@@ -214,6 +214,9 @@ stack_id profile_stack(struct profile *p, stack_id parent, frame_id frame);
 thread_id profile_add_thread(struct profile *p, uint32_t tid, const char *name);
 /* Finds the track of this name, or adds it. The pointer is good as long as the profile. */
 struct track *profile_track(struct profile *p, enum track_kind kind, const char *name);
+/* The same for an event that we record, and so account for. NULL when its interval is 0. */
+struct track *profile_recorded_track(struct profile *p, enum track_kind kind, const char *name,
+                                     const char *engine, uint64_t interval);
 /* The first track of this kind, or NULL. */
 const struct track *profile_find_track(const struct profile *p, enum track_kind kind);
 bool profile_add_event(struct profile *p, struct track *track, const struct event *event);

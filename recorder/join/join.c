@@ -17,24 +17,12 @@ _Static_assert(STACK_ASGCT_FAULT == (int)WALK_FAULT && STACK_ASGCT_MISPLACED == 
                "the stream and the profile number the walk errors alike");
 _Static_assert((int)KERNEL_MAX_SOURCES == (int)MAX_EVENTS, "a source is an event");
 
-static struct track *add_track(struct profile *p, enum track_kind kind, const char *name,
-                               const char *engine, uint64_t interval)
-{
-    struct track *track = interval ? profile_track(p, kind, name) : NULL;
-    if (track) {
-        track->engine = profile_string(p, engine);
-        track->interval = interval;
-        track->accounting.known = true;
-    }
-    return track;
-}
-
 static void add_source_track(struct join *join, size_t index)
 {
     const struct planned_source *source = &join->setup.plan->sources[index];
     join->sources[index] =
-        add_track(join->profile, source->is_cpu ? TRACK_CPU : TRACK_COUNT, source->name,
-                  engine_name(source->engine), source->event.period);
+        profile_recorded_track(join->profile, source->is_cpu ? TRACK_CPU : TRACK_COUNT,
+                               source->name, engine_name(source->engine), source->event.period);
     if (source->is_cpu)
         join->cpu = join->sources[index];
 }
@@ -47,9 +35,10 @@ static void add_tracks(struct join *join)
     size_t sources = 0;
     for (size_t i = 0; i < plan->order_count; i++) {
         if (plan->order[i] == EVENT_WALL)
-            join->wall = add_track(p, TRACK_WALL, "wall", "sampler", plan->wall_ns);
+            join->wall = profile_recorded_track(p, TRACK_WALL, "wall", "sampler", plan->wall_ns);
         else if (plan->order[i] == EVENT_OFFCPU)
-            join->offcpu = add_track(p, TRACK_OFFCPU, "offcpu", "bpf", plan->offcpu_ns);
+            join->offcpu =
+                profile_recorded_track(p, TRACK_OFFCPU, "offcpu", "bpf", plan->offcpu_ns);
         else if (plan->order[i] == EVENT_ALLOC)
             (void)profile_track(p, TRACK_ALLOC, "alloc");
         else if (plan->order[i] == EVENT_LOCK)

@@ -4,24 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct track *add_track(struct profile *p, enum track_kind kind, const char *name,
-                               uint64_t interval)
-{
-    struct track *track = interval ? profile_track(p, kind, name) : NULL;
-    if (track) {
-        track->engine = profile_string(p, "jvmti");
-        track->interval = interval;
-        track->accounting.known = true;
-    }
-    return track;
-}
-
 static void use_profile(struct probe_reader *r, struct profile *p)
 {
     r->profile = p;
-    r->alloc = add_track(p, TRACK_ALLOC, "alloc", r->alloc_interval);
-    r->live = add_track(p, TRACK_LIVE, "live", r->wants_live ? r->alloc_interval : 0);
-    r->lock = add_track(p, TRACK_LOCK, "lock", r->lock_interval);
+    r->alloc = profile_recorded_track(p, TRACK_ALLOC, "alloc", "jvmti", r->alloc_interval);
+    r->live = profile_recorded_track(p, TRACK_LIVE, "live", "jvmti",
+                                     r->wants_live ? r->alloc_interval : 0);
+    r->lock = profile_recorded_track(p, TRACK_LOCK, "lock", "jvmti", r->lock_interval);
     if (r->live_slots)
         memset(r->live_slots, 0, LIVE_SLOTS * sizeof *r->live_slots);
     for (size_t i = 0; i < SPAN_MAX_METHODS; i++)
