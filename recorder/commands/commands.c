@@ -79,6 +79,13 @@ void command_warn(const struct profile *p)
         command_say("warning: %s", profile_text(p, p->warnings.items[i]));
 }
 
+void command_warn_of_live(const struct profile *p, const struct options *options)
+{
+    if (options->live && !profile_find_track(p, TRACK_LIVE))
+        command_say("warning: --live is ignored, because live objects were not recorded; give it "
+                    "when the recording starts");
+}
+
 void command_explain_briefly(struct profile *p, const struct options *options)
 {
     struct error err;

@@ -29,6 +29,8 @@ bool command_suggest(const char *word, struct error *err);
 int command_fail(const struct error *err);
 /* Prints the profile's warnings on standard error. */
 void command_warn(const struct profile *p);
+/* Warns when --live was given for a profile that has no live objects. */
+void command_warn_of_live(const struct profile *p, const struct options *options);
 /* Prints the few lines of findings that follow a recording, on standard error. */
 void command_explain_briefly(struct profile *p, const struct options *options);
 

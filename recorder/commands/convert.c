@@ -58,6 +58,7 @@ int command_convert(int argc, char **argv)
         status = command_fail(&err);
     } else {
         command_warn(p);
+        command_warn_of_live(p, &options);
         warn_if_empty(p, &options);
         status = p->partial ? STATUS_PARTIAL : STATUS_DONE;
     }

@@ -63,6 +63,7 @@ static int write_report(struct client *c, int fd, bool still_running)
     if (rc == 0)
         rc = output_file_write(c->output, p, &c->options, &err);
     command_warn(p);
+    command_warn_of_live(p, &c->options);
     if (rc < 0)
         status = command_fail(&err);
     else if (!c->options.quiet && output_file_is_regular(c->output))

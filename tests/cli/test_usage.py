@@ -96,3 +96,18 @@ def test_closed_standard_output_is_refused_first(stage):
 def test_version(everytick):
     version = re.search(r'VERSION "(.*)"', (harness.REPO / "common/base.h").read_text())[1]
     assert everytick("--version").stdout == f"everytick {version}\n"
+
+
+@pytest.mark.jdks(since=11)
+def test_live_is_not_ignored_in_silence(jdk, start_app, everytick):
+    warning = "--live is ignored"
+    app = start_app(jdk, "Spin")
+    assert warning not in everytick("--live", "-d", "100ms", "-f", "live.jfr", app.pid).stderr
+    everytick("start", "-e", "alloc", app.pid)
+    assert warning in everytick("dump", "--live", app.pid).stderr
+    assert warning not in everytick("stop", "-f", "plain.jfr", app.pid).stderr
+
+    assert warning in everytick("convert", "--live", "plain.jfr").stderr
+    assert warning in everytick("diff", "--live", "plain.jfr", "plain.jfr").stderr
+    assert warning not in everytick("convert", "--live", "live.jfr").stderr
+    assert warning not in everytick("diff", "--live", "live.jfr", "live.jfr").stderr
