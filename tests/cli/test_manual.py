@@ -101,3 +101,18 @@ def test_troubleshooting_quotes_real_messages():
               for part in message.split("...")]
     assert len(quoted) > 50
     assert [part for part in quoted if part not in strings] == []
+
+
+def test_links_lead_to_files_and_headings():
+    pages = [harness.REPO / "README.md", *(harness.REPO / "docs").glob("*.md")]
+    links = [(page, link) for page in pages
+             for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text())]
+    assert len(links) > 30
+    for page, link in links:
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), (page.name, link)
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            anchors = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+            assert anchor in anchors, (page.name, link)
