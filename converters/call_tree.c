@@ -2,20 +2,31 @@
 
 #include <string.h>
 
+/* If the node is the one sought, it takes in the type. */
+static bool joins(struct call_node *node, uint32_t parent, string_id name, uint32_t type)
+{
+    if (node->parent != parent || node->name != name)
+        return false;
+    node->type = (uint32_t)min_u64(node->type, type);
+    return true;
+}
+
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, string_id name, uint32_t type)
 {
     if (!name || !id_table_reserve(&tree->index) ||
         (!tree->nodes.count && !ARRAY_PUSH(tree->nodes, (struct call_node){ 0 })))
         return 0;
+    /* Most nodes come right after their parent, and are left out of the index. */
+    if (parent + 1 == tree->nodes.count)
+        return ARRAY_PUSH(tree->nodes, (struct call_node){ parent, name, type, 0 }) ? parent + 1
+                                                                                    : 0;
+    if (joins(&tree->nodes.items[parent + 1], parent, name, type))
+        return parent + 1;
     uint32_t hash = id_hash(key_pair(parent, name));
     struct id_slot *slot = id_table_first(&tree->index, hash);
-    for (; slot->id; slot = id_table_next(&tree->index, slot)) {
-        struct call_node *node = &tree->nodes.items[slot->id];
-        if (slot->hash == hash && node->parent == parent && node->name == name) {
-            node->type = (uint32_t)min_u64(node->type, type);
+    for (; slot->id; slot = id_table_next(&tree->index, slot))
+        if (slot->hash == hash && joins(&tree->nodes.items[slot->id], parent, name, type))
             return slot->id;
-        }
-    }
     if (!ARRAY_PUSH(tree->nodes, (struct call_node){ parent, name, type, 0 }))
         return 0;
     return id_table_put(&tree->index, slot, hash, tree->nodes.count - 1);
@@ -90,6 +101,7 @@ bool call_tree_build(struct call_tree *tree, const struct view *v, const struct 
     bool filtered = view_is_filtered(v);
     bool counted = view_unit(v, track) != track_unit(track);
     for (size_t i = 0; ok && i < track->events.count; i++) {
+        __builtin_prefetch(&sums[stack_ahead(track->events.items, track->events.count, i)]);
         struct event event = track->events.items[i];
         if (filtered && !view_event(v, track, &track->events.items[i], &event))
             continue;

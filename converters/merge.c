@@ -129,6 +129,7 @@ static int copy_track(struct merge *m, const struct track *from, struct error *e
     else if (!ARRAY_RESERVE(track->events, track->events.count + from->events.count))
         p->out_of_memory = true;
     for (size_t i = 0; i < from->events.count; i++) {
+        __builtin_prefetch(&m->stacks[stack_ahead(from->events.items, from->events.count, i)]);
         struct event event;
         if (!view_event(m->view, from, &from->events.items[i], &event))
             continue;

@@ -165,9 +165,11 @@ stack_id profile_stack(struct profile *p, stack_id parent, frame_id frame)
 {
     if (!frame)
         return parent;
-    /* A new stack's frames get consecutive ids, so most are found without a cache miss. */
+    /* A new stack's frames get consecutive ids. The table holds only those that branch off. */
+    if (parent + 1 == p->stacks.count)
+        return ARRAY_PUSH(p->stacks, (struct stack){ parent, frame }) ? parent + 1 : no_memory(p);
     const struct stack *next = &p->stacks.items[parent + 1];
-    if (parent + 1 < p->stacks.count && next->parent == parent && next->frame == frame)
+    if (next->parent == parent && next->frame == frame)
         return parent + 1;
     struct id_table *table = &p->index->stacks;
     if (!id_table_reserve(table))

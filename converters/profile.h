@@ -232,6 +232,19 @@ const char *activity_name(enum activity activity);
 /* "agent_full" */
 const char *loss_name(enum loss loss);
 
+enum {
+    LOOK_AHEAD = 16
+};
+
+/*
+ * The stack of a later event. Tables by stack outgrow the caches and events visit them at random,
+ * so a loop over events prefetches this one's entry.
+ */
+static inline stack_id stack_ahead(const struct event *events, size_t count, size_t index)
+{
+    return index + LOOK_AHEAD < count ? events[index + LOOK_AHEAD].stack : 0;
+}
+
 static inline bool frame_is_java(const struct frame *frame)
 {
     return frame->type <= FRAME_JAVA;
