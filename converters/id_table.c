@@ -47,7 +47,7 @@ static uint32_t key_hash(uint64_t key)
 }
 
 /* Among such keys, the hash alone decides, which saves a cache miss on most of a file's events. */
-static struct id_slot *key_slot(const struct key_set *set, uint64_t key, uint32_t hash)
+static inline struct id_slot *key_slot(const struct key_set *set, uint64_t key, uint32_t hash)
 {
     bool narrow = !((set->all_bits | key) >> 32);
     struct id_slot *slot = id_table_first(&set->table, hash);
@@ -76,6 +76,12 @@ uint32_t key_set_add(struct key_set *set, uint64_t key)
 uint32_t key_set_find(const struct key_set *set, uint64_t key)
 {
     return set->table.count ? key_slot(set, key, key_hash(key))->id : 0;
+}
+
+void key_set_prefetch(const struct key_set *set, uint64_t key)
+{
+    if (set->table.count)
+        __builtin_prefetch(id_table_first(&set->table, key_hash(key)));
 }
 
 void key_set_release(struct key_set *set)

@@ -66,6 +66,8 @@ struct key_set {
 uint32_t key_set_add(struct key_set *set, uint64_t key);
 /* 0 when absent. */
 uint32_t key_set_find(const struct key_set *set, uint64_t key);
+/* Starts to load what a search for the key will read. */
+void key_set_prefetch(const struct key_set *set, uint64_t key);
 /* Leaves it empty. */
 void key_set_release(struct key_set *set);
 

@@ -1,5 +1,22 @@
 #include "converters/jfr/bytes.h"
 
+#include <endian.h>
+
+void skip_varints(struct cursor *c, uint64_t count)
+{
+    const uint64_t low_bits = UINT64_C(0x0101010101010101);
+    uint64_t word;
+    while (count >= sizeof word && cursor_left(c) >= VARINT_BYTES) {
+        memcpy(&word, c->at, sizeof word);
+        /* A bit in each byte that ends a varint. With none, the ninth byte ends one. */
+        uint64_t ends = ~le64toh(word) >> 7 & low_bits;
+        c->at += ends ? sizeof word - (size_t)__builtin_clzll(ends) / 8 : VARINT_BYTES;
+        count -= ends ? ends * low_bits >> 56 : 1;
+    }
+    for (; count && !c->bad; count--)
+        get_varint(c);
+}
+
 void put_values(struct buffer *b, const uint64_t *values, size_t count)
 {
     for (size_t i = 0; i < count; i++)

@@ -70,6 +70,8 @@ static inline uint8_t get_byte(struct cursor *c)
 /* Seven bits a byte, low bits first; a ninth byte has eight. */
 static inline uint64_t get_varint(struct cursor *c)
 {
+    if (c->at < c->end && *c->at < 0x80)
+        return *c->at++;
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 56; shift += 7) {
         uint64_t byte = get_byte(c);
@@ -79,6 +81,9 @@ static inline uint64_t get_varint(struct cursor *c)
     }
     return value | (uint64_t)get_byte(c) << 56;
 }
+
+/* Steps over them a word at a time. */
+void skip_varints(struct cursor *c, uint64_t count);
 
 /* A count of things that take at least a byte each. */
 static inline uint64_t get_count(struct cursor *c)

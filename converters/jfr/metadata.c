@@ -139,12 +139,15 @@ static void get_elements(struct parser *ps)
 static bool link_fields(const struct metadata *m)
 {
     for (size_t t = 0; t < m->types.count; t++) {
-        for (size_t f = 0; f < m->types.items[t].fields.count; f++) {
-            struct jfr_field *field = &m->types.items[t].fields.items[f];
+        struct jfr_type *type = &m->types.items[t];
+        type->flat = type->fields.count && type->fields.count <= MAX_FIELDS;
+        for (size_t f = 0; f < type->fields.count; f++) {
+            struct jfr_field *field = &type->fields.items[f];
             field->type = metadata_type(m, field->type_id);
             if (!field->type)
                 return false;
             field->encoding = field->pooled ? ENCODING_VARINT : field->type->encoding;
+            type->flat &= field->encoding == ENCODING_VARINT && !field->array;
         }
     }
     return true;

@@ -77,6 +77,7 @@ struct jfr_type {
     const char *name;
     enum encoding encoding;
     ARRAY_OF(struct jfr_field) fields;
+    bool flat; /* it has from 1 to MAX_FIELDS fields, and each is one varint */
     uint8_t slots[FIELD_NAME_COUNT]; /* 1 + the index of the field of each name, or 0 */
     const struct handler *handler;
 

@@ -13,6 +13,7 @@
 enum {
     STEPS_PER_BYTE = 64,
     DAMAGE_WARNINGS = 10,
+    BATCH_EVENTS = 32, /* are decoded before the first of them is handled */
 };
 
 static const uint8_t CHUNK_START[] = { 'F', 'L', 'R', 0, 0, JFR_MAJOR };
@@ -171,11 +172,20 @@ enum pass {
     PASS_REST,
 };
 
+static void handle_events(struct jfr_reader *r, const struct record *events, size_t count)
+{
+    prefetch_constants(events, count, F_stackTrace);
+    for (size_t i = 0; i < count && !r->failure && !r->p->out_of_memory; i++)
+        events[i].type->handler->read(r, &events[i]);
+}
+
 /* Returns where it stopped: at `end`, or at an event that makes no sense. */
 static size_t read_events(struct jfr_reader *r, size_t end, enum pass pass)
 {
     struct jfr_chunk *chunk = &r->chunk;
     const struct jfr_type *type = NULL;
+    struct record batch[BATCH_EVENTS];
+    size_t batched = 0;
     size_t offset = HEADER_BYTES;
     for (size_t next; offset < end && !r->failure && !r->p->out_of_memory; offset = next) {
         uint64_t id;
@@ -189,12 +199,16 @@ static size_t read_events(struct jfr_reader *r, size_t end, enum pass pass)
             break;
         if (!type->handler || pass != (type->handler->early ? PASS_EARLY : PASS_REST))
             continue;
-        struct record event;
-        get_record(r, &body, type, &event);
+        get_record(r, &body, type, &batch[batched]);
         if (body.bad)
             break;
-        type->handler->read(r, &event);
+        if (++batched == BATCH_EVENTS) {
+            handle_events(r, batch, batched);
+            batched = 0;
+        }
     }
+    if (batched)
+        handle_events(r, batch, batched);
     return offset;
 }
 

@@ -96,6 +96,8 @@ static inline uint64_t number_of(const struct record *record, enum field_name na
 
 /* The pool entry that a field refers to, or NULL. */
 struct constant *constant_of(const struct record *record, enum field_name name);
+/* Starts to load what constant_of() will read for each record, so that the cache misses overlap. */
+void prefetch_constants(const struct record *records, size_t count, enum field_name name);
 /* Decodes the entry that constant_of() found. */
 void get_constant(struct jfr_reader *r, const struct record *record, enum field_name name,
                   const struct constant *constant, struct record *out);

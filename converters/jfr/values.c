@@ -46,6 +46,14 @@ static void skip_field(struct jfr_reader *r, struct cursor *c, const struct jfr_
 {
     uint64_t count = field->array ? get_count(c) : 1;
     r->budget -= (int64_t)count;
+    if (field->encoding == ENCODING_STRUCT && field->type->flat && depth < MAX_NESTING) {
+        uint64_t varints = count * field->type->fields.count;
+        r->budget -= (int64_t)(count + varints);
+        if (r->budget < 0)
+            cursor_fail(c);
+        skip_varints(c, varints);
+        return;
+    }
     for (; count && !c->bad; count--) {
         if (field->encoding == ENCODING_STRUCT)
             skip_struct(r, c, field->type, depth + 1);
@@ -60,15 +68,9 @@ static void skip_field(struct jfr_reader *r, struct cursor *c, const struct jfr_
     }
 }
 
-void get_record(struct jfr_reader *r, struct cursor *c, const struct jfr_type *type,
-                struct record *out)
+static void get_fields(struct jfr_reader *r, struct cursor *c, struct record *out)
 {
-    out->type = type;
-    out->offset = (size_t)(c->at - r->chunk.data);
-    out->values[0] = 0;
-    r->budget -= 1 + (int64_t)type->fields.count;
-    if (r->budget < 0)
-        cursor_fail(c);
+    const struct jfr_type *type = out->type;
     for (size_t i = 0; i < type->fields.count && (i < MAX_FIELDS || !c->bad); i++) {
         const struct jfr_field *field = &type->fields.items[i];
         uint64_t value;
@@ -83,6 +85,26 @@ void get_record(struct jfr_reader *r, struct cursor *c, const struct jfr_type *t
         if (i < MAX_FIELDS)
             out->values[i + 1] = value;
     }
+}
+
+void get_record(struct jfr_reader *r, struct cursor *c, const struct jfr_type *type,
+                struct record *out)
+{
+    size_t count = type->fields.count;
+    out->type = type;
+    out->offset = (size_t)(c->at - r->chunk.data);
+    out->values[0] = 0;
+    r->budget -= 1 + (int64_t)count;
+    if (r->budget < 0)
+        cursor_fail(c);
+    if (!type->flat) {
+        get_fields(r, c, out);
+        return;
+    }
+    struct cursor in_registers = *c;
+    for (size_t i = 1; i <= count; i++)
+        out->values[i] = get_varint(&in_registers);
+    *c = in_registers;
 }
 
 /* The first entry of a key counts, as it does for the JDK. */
@@ -130,6 +152,17 @@ struct constant *constant_of(const struct record *record, enum field_name name)
     if (!field || !field->pooled || field->array)
         return NULL;
     return find_constant(field->type, number_of(record, name));
+}
+
+void prefetch_constants(const struct record *records, size_t count, enum field_name name)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct jfr_field *field = field_of(&records[i], name);
+        if (field)
+            key_set_prefetch(&field->type->keys, number_of(&records[i], name));
+    }
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(constant_of(&records[i], name));
 }
 
 void get_constant(struct jfr_reader *r, const struct record *record, enum field_name name,
