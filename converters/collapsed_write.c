@@ -4,6 +4,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum {
+    /* Lines are long, and with stdio's own buffer every few would take a system call. */
+    WRITE_BYTES = 1 << 18
+};
+
 typedef ARRAY_OF(char) line_buffer;
 
 /* Each name is followed by ';', so one inside a name becomes '|', as in async-profiler. */
@@ -20,11 +25,35 @@ static bool append_name(line_buffer *line, const char *name)
     return true;
 }
 
+static void flush_lines(line_buffer *lines, FILE *out)
+{
+    if (lines->count)
+        fwrite(lines->items, 1, lines->count, out);
+    lines->count = 0;
+}
+
+/* `before` may be NULL. */
+static bool append_line(line_buffer *lines, const line_buffer *names, const uint64_t *before,
+                        uint64_t self)
+{
+    const size_t room = sizeof " 18446744073709551615\n";
+    if (!ARRAY_RESERVE(*lines, lines->count + names->count + 2 * room) || !lines->items ||
+        !names->items)
+        return false;
+    char *end = mempcpy(lines->items + lines->count, names->items, names->count - 1);
+    if (before)
+        end += snprintf(end, room, " %" PRIu64, *before);
+    end += snprintf(end, room, " %" PRIu64 "\n", self);
+    lines->count = (size_t)(end - lines->items);
+    return true;
+}
+
 static bool write_lines(const struct call_tree *tree, const struct view *v, const uint32_t *order,
                         const uint64_t *before, size_t *lengths, FILE *out)
 {
     const struct call_node *nodes = tree->nodes.items;
     line_buffer line = { 0 };
+    line_buffer lines = { 0 };
     bool ok = true;
     for (size_t i = 0; ok && i + 1 < tree->nodes.count && !ferror(out); i++) {
         uint32_t node = order[i];
@@ -39,13 +68,13 @@ static bool write_lines(const struct call_tree *tree, const struct view *v, cons
             ok = append_name(&line, profile_text(v->profile, nodes[node].name));
             lengths[node] = line.count;
         }
-        if (!ok || !shown)
-            continue;
-        fwrite(line.items, 1, line.count - 1, out);
-        if (before)
-            fprintf(out, " %" PRIu64, before[node]);
-        fprintf(out, " %" PRIu64 "\n", nodes[node].self);
+        if (ok && shown)
+            ok = append_line(&lines, &line, before ? &before[node] : NULL, nodes[node].self);
+        if (lines.count >= WRITE_BYTES)
+            flush_lines(&lines, out);
     }
+    flush_lines(&lines, out);
+    free(lines.items);
     free(line.items);
     return ok;
 }
