@@ -57,11 +57,12 @@ int output_write(struct profile *p, enum output_format format, const struct opti
 {
     /*
      * Ids depend on the order in which a profile was filled. Reports are made from a copy whose ids
-     * do not, so that a converted recording gives the same bytes as the live one. Collapsed stacks
-     * and JFR show no trace of the ids, and a profile that cannot be copied is still written.
+     * do not, so that a converted recording gives the same bytes as the live one. Collapsed
+     * stacks, JFR and pprof show no trace of the ids, and a profile that cannot be copied is still
+     * written.
      */
-    struct profile *copy =
-        format == OUTPUT_COLLAPSED || format == OUTPUT_JFR ? NULL : profile_new();
+    bool direct = format == OUTPUT_COLLAPSED || format == OUTPUT_JFR || format == OUTPUT_PPROF;
+    struct profile *copy = direct ? NULL : profile_new();
     if (copy && profile_merge_all(copy, p, err) < 0) {
         profile_free(copy);
         copy = NULL;

@@ -1,5 +1,6 @@
 """Recordings of the JDK's Flight Recorder and of async-profiler, and pprof made from them."""
 
+import collections
 import gzip
 import json
 import re
@@ -123,3 +124,17 @@ def test_go_reads_our_pprof_with_the_same_totals(everytick, workdir, event, kind
     assert re.search(rf" {stacks.weight('Churn.work')}{unit} +[\d.]+% +Churn.work$", top, re.M)
     worker = pprof("-tagfocus=thread=rker", "-nodefraction=0")
     assert f"accounting for {stacks.weight('rker .* tid=')}{unit}" in worker
+
+
+@pytest.mark.parametrize("order", [[], ["--reverse"]])
+def test_threads_that_share_a_stack_keep_their_own_in_pprof(everytick, workdir, order):
+    selection = ["convert", ASYNC_PROFILER, "-e", "wall", "-t", "--total", *order]
+    everytick(*selection, "-f", "out.pprof")
+    command = [harness.require_tool("go"), "tool", "pprof", "-traces", "-unit=ns", "out.pprof"]
+    traces = harness.run(command, cwd=workdir, env={"HOME": workdir}).stdout
+    found = collections.Counter()
+    for weight, frames in re.findall(r"^ *(\d+)ns +(.*?)\n-{11}\+", traces, re.M | re.S):
+        found[";".join(name.strip() for name in reversed(frames.splitlines()))] += int(weight)
+    lines = (line.rpartition(" ") for line in everytick(*selection, "-o", "collapsed")
+             .stdout.splitlines())
+    assert found == {stack: int(weight) for stack, _, weight in lines} != {}
