@@ -26,16 +26,13 @@ struct column column_open(struct payload *payload, enum column_kind kind, uint64
     return (struct column){ payload, kind, step, .start = payload->columns.count };
 }
 
-static void add_bytes(struct column *column, const void *bytes, size_t size)
+/* Where `size` more bytes can be put; NULL when memory is short. */
+static uint8_t *room_for(struct payload *payload, size_t size)
 {
-    struct payload *payload = column->payload;
-    if (!ARRAY_RESERVE(payload->columns, payload->columns.count + size)) {
-        payload->failed = true;
-        return;
-    }
-    memcpy(payload->columns.items + payload->columns.count, bytes, size);
-    payload->columns.count += size;
-    column->count++;
+    if (ARRAY_RESERVE(payload->columns, payload->columns.count + size))
+        return payload->columns.items + payload->columns.count;
+    payload->failed = true;
+    return NULL;
 }
 
 /* The difference from the last number, with its sign in the lowest bit. */
@@ -53,21 +50,29 @@ void column_add(struct column *column, uint64_t value)
 {
     if (column->kind == COLUMN_RISING)
         value = difference_from_last(column, (int64_t)value);
-    else
+    else if (column->step > 1)
         value /= column->step;
-    uint8_t bytes[MAX_VARINT];
+    uint8_t *bytes = room_for(column->payload, MAX_VARINT);
+    if (!bytes)
+        return;
     size_t size = 0;
-    for (; value > 0x7f; value >>= 7)
-        bytes[size++] = (uint8_t)(value | 0x80);
-    bytes[size++] = (uint8_t)value;
-    for (size_t i = 0; i < size; i++)
-        column->lengths[i]++;
-    add_bytes(column, bytes, size);
+    do {
+        column->lengths[size]++;
+        bytes[size++] = (uint8_t)(value > 0x7f ? value | 0x80 : value);
+    } while (value >>= 7);
+    column->payload->columns.count += size;
+    column->count++;
 }
 
 void column_add_text(struct column *column, const char *text)
 {
-    add_bytes(column, text, strlen(text) + 1);
+    size_t size = strlen(text) + 1;
+    uint8_t *bytes = room_for(column->payload, size);
+    if (!bytes)
+        return;
+    memcpy(bytes, text, size);
+    column->payload->columns.count += size;
+    column->count++;
 }
 
 /*
@@ -85,6 +90,8 @@ static json_t *split_into_planes(struct column *column, size_t size)
         if (column->lengths[plane])
             payload_append(column->payload, planes, json_integer((json_int_t)at));
     }
+    if (!column->lengths[1])
+        return planes;
     uint8_t *bytes = column->payload->columns.items + column->start;
     uint8_t *sorted = malloc(size);
     column->payload->failed |= !sorted;

@@ -1,5 +1,6 @@
 /* The events of a page, by thread and then by time. */
 #include "converters/html_page.h"
+#include "converters/sort.h"
 #include "converters/text_clean.h"
 
 enum {
@@ -14,7 +15,7 @@ uint32_t html_thread_stack(struct html_page *page, thread_id thread, stack_id st
                         ? html_tree_child(tree, 0, view_thread_name(v, thread), FRAME_MARK, "")
                         : 0;
     if (stack)
-        return html_tree_leaf(tree, html_tree_stack(tree, v, root, stack));
+        return html_tree_stack_leaf(tree, v, root, stack);
     string_id unknown = profile_string(page->profile, "[unknown]");
     return html_tree_leaf(tree, html_tree_child(tree, root, unknown, FRAME_MARK, ""));
 }
@@ -39,12 +40,37 @@ static uint32_t state_of(const struct html_page *page, const struct track *track
     return event_cause(facts, event) | (event_idle_kind(facts, event) ? STATE_IDLE : 0);
 }
 
-static int by_thread_and_time(const void *left, const void *right)
+static int by_time(const void *left, const void *right)
 {
     const struct event *a = left;
     const struct event *b = right;
-    int order = compare_keys(a->thread, b->thread, a->time, b->time);
-    return order ? order : compare_keys(a->stack, b->stack, a->weight, b->weight);
+    int order = compare_keys(a->time, b->time, a->stack, b->stack);
+    return order ? order : compare_u64(&a->weight, &b->weight);
+}
+
+/* Fills `events` with those that the view keeps, by thread and then by time. Returns how many. */
+static size_t sort_events(struct html_page *page, const struct track *track, struct event *events)
+{
+    size_t threads = page->profile->threads.count;
+    size_t *ends = calloc(threads + 1, sizeof *ends);
+    if (!ends) {
+        page->payload.failed = true;
+        return 0;
+    }
+    struct event event;
+    for (size_t i = 0; i < track->events.count; i++)
+        if (view_event(page->view, track, &track->events.items[i], &event))
+            ends[event.thread + 1]++;
+    for (size_t thread = 1; thread < threads; thread++)
+        ends[thread] += ends[thread - 1];
+    for (size_t i = 0; i < track->events.count; i++)
+        if (view_event(page->view, track, &track->events.items[i], &event))
+            events[ends[event.thread]++] = event;
+    size_t start = 0;
+    for (size_t thread = 0; thread < threads; start = ends[thread++])
+        sort_if_needed(events + start, ends[thread] - start, sizeof *events, by_time);
+    free(ends);
+    return start;
 }
 
 static json_t *first_of_each_thread(struct html_page *page, const struct event *events,
@@ -64,6 +90,8 @@ static json_t *first_of_each_thread(struct html_page *page, const struct event *
 static uint64_t stored_duration(const struct html_page *page, const struct event *event,
                                 uint64_t step)
 {
+    if (!event->duration)
+        return 0;
     uint64_t past_step = (event->time % step + step - page->profile->start % step) % step;
     return end_of(event->duration, past_step) / step * step;
 }
@@ -79,6 +107,16 @@ static json_t *gaps_before(struct html_page *page, const struct event *events, s
             lasted = 0;
         column_add(&column, html_time(page, events[i].time) - lasted);
         lasted += stored_duration(page, &events[i], step);
+    }
+    return column_close(&column);
+}
+
+static json_t *stacks_of(struct html_page *page, const struct event *events, size_t count)
+{
+    struct column column = column_open(&page->payload, COLUMN_IDS, 1);
+    for (size_t i = 0; i < count; i++) {
+        html_tree_prefetch(&page->tree, stack_ahead(events, count, i));
+        column_add(&column, html_thread_stack(page, events[i].thread, events[i].stack));
     }
     return column_close(&column);
 }
@@ -103,9 +141,7 @@ static void add_columns(struct html_page *page, json_t *json, const struct track
         payload_set(out, json, "count", COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, e[i].count));
     payload_set(out, json, "state",
                 COLUMN_OF(out, COLUMN_IDS, 1, i, n, state_of(page, track, &e[i])));
-    payload_set(
-        out, json, "stack",
-        COLUMN_OF(out, COLUMN_IDS, 1, i, n, html_thread_stack(page, e[i].thread, e[i].stack)));
+    payload_set(out, json, "stack", stacks_of(page, e, n));
     if (track->kind == TRACK_OFFCPU)
         payload_set(out, json, "wakerStack",
                     COLUMN_OF(out, COLUMN_IDS, 1, i, n, waker_leaf(page, &e[i])));
@@ -120,12 +156,9 @@ static void add_track(struct html_page *page, json_t *tracks, const struct track
         [TRACK_COUNT] = "count",
     };
     struct event *events = calloc(track->events.count + 1, sizeof *events);
-    size_t count = 0;
     page->payload.failed |= !events;
-    for (size_t i = 0; events && i < track->events.count; i++)
-        count += view_event(page->view, track, &track->events.items[i], &events[count]);
+    size_t count = events ? sort_events(page, track, events) : 0;
     if (count) {
-        qsort(events, count, sizeof *events, by_thread_and_time);
         json_t *json = json_pack("{ss ss ss sf}", "name", text_of(page->profile, track->name),
                                  "kind", kinds[track->kind], "unit", unit_name(track_unit(track)),
                                  "interval", (double)track->interval);

@@ -68,16 +68,36 @@ static enum html_origin origin_of(enum frame_type type, const char *owner)
     return ORIGIN_APPLICATION;
 }
 
-uint32_t html_tree_child(struct html_tree *tree, uint32_t parent, string_id name,
-                         enum frame_type type, const char *owner)
+static uint32_t frame_number(struct html_tree *tree, string_id name, enum frame_type type,
+                             const char *owner)
 {
     uint32_t number = key_set_add(&tree->names, name);
     if (number > tree->origins.count && !ARRAY_PUSH(tree->origins, origin_of(type, owner)))
         number = 0;
-    uint32_t frame = number ? key_set_add(&tree->frames, key_pair(number, type)) : 0;
-    uint32_t node = frame ? key_set_add(&tree->nodes, key_pair(parent, frame)) : 0;
+    return number ? key_set_add(&tree->frames, key_pair(number, type)) : 0;
+}
+
+static uint32_t child(struct html_tree *tree, uint32_t parent, uint32_t frame)
+{
+    uint32_t node = call_tree_child(&tree->calls, parent, frame, 0);
     tree->payload->failed |= !node;
     return node;
+}
+
+uint32_t html_tree_child(struct html_tree *tree, uint32_t parent, string_id name,
+                         enum frame_type type, const char *owner)
+{
+    return child(tree, parent, frame_number(tree, name, type, owner));
+}
+
+static uint32_t profile_frame_number(struct html_tree *tree, const struct view *v, frame_id id)
+{
+    const struct frame *frame = &tree->profile->frames.items[id];
+    if (!tree->frame_numbers[id])
+        tree->frame_numbers[id] =
+            frame_number(tree, view_frame_name(v, id), frame->type,
+                         profile_text(tree->profile, frame->owner ? frame->owner : frame->name));
+    return tree->frame_numbers[id];
 }
 
 uint32_t html_tree_stack(struct html_tree *tree, const struct view *v, uint32_t root,
@@ -86,7 +106,9 @@ uint32_t html_tree_stack(struct html_tree *tree, const struct view *v, uint32_t 
     const struct profile *p = tree->profile;
     if (!tree->mapped)
         tree->mapped = calloc(p->stacks.count, sizeof *tree->mapped);
-    bool ok = tree->mapped;
+    if (!tree->frame_numbers)
+        tree->frame_numbers = calloc(p->frames.count, sizeof *tree->frame_numbers);
+    bool ok = tree->mapped && tree->frame_numbers;
     tree->path.count = 0;
     for (; ok && stack && (!tree->mapped[stack].node || tree->mapped[stack].root != root);
          stack = p->stacks.items[stack].parent)
@@ -98,13 +120,28 @@ uint32_t html_tree_stack(struct html_tree *tree, const struct view *v, uint32_t 
     uint32_t node = stack ? tree->mapped[stack].node : root;
     while (tree->path.count) {
         stack = tree->path.items[--tree->path.count];
-        frame_id id = p->stacks.items[stack].frame;
-        const struct frame *frame = &p->frames.items[id];
-        node = html_tree_child(tree, node, view_frame_name(v, id), frame->type,
-                               profile_text(p, frame->owner ? frame->owner : frame->name));
-        tree->mapped[stack] = (struct mapped_stack){ root, node };
+        node = child(tree, node, profile_frame_number(tree, v, p->stacks.items[stack].frame));
+        tree->mapped[stack] = (struct mapped_stack){ root, node, 0 };
     }
     return node;
+}
+
+uint32_t html_tree_stack_leaf(struct html_tree *tree, const struct view *v, uint32_t root,
+                              stack_id stack)
+{
+    uint32_t node = html_tree_stack(tree, v, root, stack);
+    if (!node || !stack)
+        return html_tree_leaf(tree, node);
+    struct mapped_stack *mapped = &tree->mapped[stack];
+    if (!mapped->leaf)
+        mapped->leaf = html_tree_leaf(tree, node);
+    return mapped->leaf;
+}
+
+void html_tree_prefetch(const struct html_tree *tree, stack_id stack)
+{
+    if (tree->mapped)
+        __builtin_prefetch(&tree->mapped[stack]);
 }
 
 uint32_t html_tree_leaf(struct html_tree *tree, uint32_t node)
@@ -132,7 +169,8 @@ void html_tree_describe(const struct html_tree *tree, json_t *report)
         return;
     size_t names = tree->names.table.count + 1;
     size_t frames = tree->frames.table.count + 1;
-    size_t nodes = tree->nodes.table.count + 1;
+    size_t nodes = max_u64(tree->calls.nodes.count, 1);
+    const struct call_node *calls = tree->calls.nodes.items;
     payload_set(out, report, "names",
                 TEXTS_OF(out, i, names, profile_text(tree->profile, low(&tree->names, i))));
     payload_set(out, report, "origins",
@@ -140,8 +178,8 @@ void html_tree_describe(const struct html_tree *tree, json_t *report)
     json_t *name = COLUMN_OF(out, COLUMN_IDS, 1, i, frames, high(&tree->frames, i));
     json_t *type = COLUMN_OF(out, COLUMN_IDS, 1, i, frames, low(&tree->frames, i));
     payload_set(out, report, "frames", json_pack("{so so}", "name", name, "type", type));
-    json_t *distance = COLUMN_OF(out, COLUMN_IDS, 1, i, nodes, i - high(&tree->nodes, i));
-    json_t *frame = COLUMN_OF(out, COLUMN_IDS, 1, i, nodes, low(&tree->nodes, i));
+    json_t *distance = COLUMN_OF(out, COLUMN_IDS, 1, i, nodes, i ? i - calls[i].parent : 0);
+    json_t *frame = COLUMN_OF(out, COLUMN_IDS, 1, i, nodes, i ? calls[i].name : 0);
     payload_set(out, report, "nodes",
                 json_pack("{so so}", "parentDistance", distance, "frame", frame));
     size_t leaves = tree->leaves.table.count + 1;
@@ -153,7 +191,8 @@ void html_tree_release(struct html_tree *tree)
 {
     key_set_release(&tree->names);
     key_set_release(&tree->frames);
-    key_set_release(&tree->nodes);
+    call_tree_release(&tree->calls);
+    free(tree->frame_numbers);
     key_set_release(&tree->leaves);
     free(tree->origins.items);
     free(tree->mapped);

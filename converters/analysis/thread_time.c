@@ -8,6 +8,7 @@ struct tally {
     struct thread_time *time;
     const struct evidence *evidence;
     struct pieces pieces;
+    uint64_t *cpu_ns;    /* by stack: of the cpu track, and yet to be added to its piece */
     struct key_set seen; /* a thread with its kind of idleness, counted from 1; 0 for busy */
 };
 
@@ -36,16 +37,41 @@ static bool add_idle(struct tally *tally, const struct event *event, const char 
     return true;
 }
 
-static bool add_busy(struct tally *tally, const struct event *event, struct piece piece)
+static bool count_busy(struct tally *tally, const struct event *event, enum cause cause)
 {
     bool first;
-    piece.ns = event->weight;
-    piece.stack = event->stack;
-    if (!note_thread(tally, event->thread, 0, &first) || !pieces_add(&tally->pieces, piece))
+    if (!note_thread(tally, event->thread, 0, &first))
         return false;
     tally->time->busy_threads += first;
-    tally->time->busy_ns += piece.ns;
-    tally->time->causes[piece.cause].ns += piece.ns;
+    tally->time->busy_ns += event->weight;
+    tally->time->causes[cause].ns += event->weight;
+    return true;
+}
+
+static bool add_busy(struct tally *tally, const struct event *event, struct piece piece)
+{
+    piece.ns = event->weight;
+    piece.stack = event->stack;
+    return count_busy(tally, event, piece.cause) && pieces_add(&tally->pieces, piece);
+}
+
+/* Samples far outnumber stacks, so only a stack's first looks for its piece. */
+static bool add_cpu(struct tally *tally, const struct event *event)
+{
+    bool has_piece = tally->cpu_ns[event->stack];
+    tally->cpu_ns[event->stack] += event->weight;
+    return count_busy(tally, event, CAUSE_CPU) &&
+           (has_piece || pieces_add(&tally->pieces,
+                                    (struct piece){ .stack = event->stack, .cause = CAUSE_CPU }));
+}
+
+static bool settle_cpu(struct tally *tally)
+{
+    for (stack_id stack = 0; stack < tally->evidence->profile->stacks.count; stack++) {
+        struct piece piece = { tally->cpu_ns[stack], stack, .cause = CAUSE_CPU };
+        if (piece.ns && !pieces_add(&tally->pieces, piece))
+            return false;
+    }
     return true;
 }
 
@@ -56,7 +82,7 @@ static bool add_moment(struct tally *tally, const struct track *track, const str
     if (!view_event(e->view, track, moment->event, &event))
         return true;
     if (track->kind == TRACK_CPU)
-        return add_busy(tally, &event, (struct piece){ .cause = CAUSE_CPU });
+        return add_cpu(tally, &event);
     const char *idle = event_idle_kind(e->facts, &event);
     if (idle)
         return add_idle(tally, &event, idle);
@@ -68,9 +94,16 @@ static bool add_moment(struct tally *tally, const struct track *track, const str
 
 static bool add_timeline(struct tally *tally, const struct timeline *t)
 {
-    for (size_t i = 0; t->track && i < t->track->events.count; i++)
+    size_t count = t->track ? t->track->events.count : 0;
+    for (size_t i = 0; i < count; i++) {
+        /* A thread's events lie far apart. */
+        if (i + LOOK_AHEAD + LOOK_AHEAD < count) {
+            __builtin_prefetch(t->moments[i + LOOK_AHEAD + LOOK_AHEAD].event);
+            __builtin_prefetch(&tally->cpu_ns[t->moments[i + LOOK_AHEAD].event->stack]);
+        }
         if (!add_moment(tally, t->track, &t->moments[i]))
             return false;
+    }
     return true;
 }
 
@@ -85,12 +118,14 @@ bool thread_time_build(struct thread_time *time, const struct evidence *e)
 {
     *time = (struct thread_time){ .basis = e->basis };
     struct tally tally = { .time = time, .evidence = e };
-    bool ok = add_timeline(&tally, &e->waits) &&
-              (e->basis == BASIS_WALL || add_timeline(&tally, &e->cpu)) &&
+    tally.cpu_ns = calloc(e->profile->stacks.count, sizeof *tally.cpu_ns);
+    bool ok = tally.cpu_ns && add_timeline(&tally, &e->waits) &&
+              (e->basis == BASIS_WALL || add_timeline(&tally, &e->cpu)) && settle_cpu(&tally) &&
               blame_find_all(time->causes, &tally.pieces, e->facts);
     if (time->idle.count)
         qsort(time->idle.items, time->idle.count, sizeof *time->idle.items, most_idle_first);
     pieces_release(&tally.pieces);
+    free(tally.cpu_ns);
     key_set_release(&tally.seen);
     return ok;
 }

@@ -1,5 +1,7 @@
 #include "converters/analysis/timeline.h"
 
+#include "converters/sort.h"
+
 #include <stdlib.h>
 
 enum {
@@ -9,9 +11,11 @@ enum {
 
 static void order_thread(struct moment *moments, size_t count)
 {
-    qsort(moments, count, sizeof *moments, compare_u64);
+    sort_if_needed(moments, count, sizeof *moments, compare_u64);
     uint64_t end = 0;
     for (size_t i = 0; i < count; i++) {
+        if (i + LOOK_AHEAD < count)
+            __builtin_prefetch(moments[i + LOOK_AHEAD].event);
         end = max_u64(end, end_of(moments[i].event->time, moments[i].event->duration));
         moments[i].end = end;
     }
