@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-void background_start(struct background *task, void *(*work)(void *), void *argument)
+bool background_try(struct background *task, void *(*work)(void *), void *argument)
 {
     sigset_t all;
     sigset_t previous;
@@ -10,7 +10,12 @@ void background_start(struct background *task, void *(*work)(void *), void *argu
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     task->running = pthread_create(&task->thread, NULL, work, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (!task->running)
+    return task->running;
+}
+
+void background_start(struct background *task, void *(*work)(void *), void *argument)
+{
+    if (!background_try(task, work, argument))
         work(argument);
 }
 

@@ -31,7 +31,7 @@ static bool perf_needs_admin(void)
     return strict;
 }
 
-static int drop_capabilities(void)
+int privileges_drop_capabilities(void)
 {
     struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
     struct __user_cap_data_struct halves[_LINUX_CAPABILITY_U32S_3] = { 0 };
@@ -54,7 +54,7 @@ static int drop_capabilities(void)
 
 int privileges_drop(struct error *err)
 {
-    int rc = drop_capabilities();
+    int rc = privileges_drop_capabilities();
     if (rc < 0)
         return error_set(err, rc, "the recorder could not give up its spare capabilities");
     rc = prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 ? privileges_filter_calls() : -errno;

@@ -10,3 +10,5 @@
  * Capabilities are dropped on the calling thread, and on the threads that it starts later.
  */
 MUST_CHECK int privileges_drop(struct error *err);
+/* Only the capabilities, for a thread that was started earlier. Returns 0 or -errno. */
+int privileges_drop_capabilities(void);

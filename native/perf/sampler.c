@@ -1,5 +1,8 @@
 #include "native/perf/sampler.h"
 
+#include "native/background.h"
+#include "native/privileges.h"
+
 #include <asm/perf_regs.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +16,11 @@
 
 /* Fork records announce most threads. A listing finds those born of one not yet watched. */
 #define LISTING_PERIOD_NS NS_PER_S
+#define STAND_IN_PERIOD_NS (15 * NS_PER_MS)
+
+enum {
+    STAND_IN_SHARE = 10 /* its listings take at most one part in this many of its time */
+};
 
 struct watch {
     pid_t tid, inner_tid;
@@ -29,8 +37,12 @@ struct perf_sampler {
     int signal;
     int epoll;
     size_t page_size, data_size;
+    struct background stand_in;
+
+    pthread_mutex_t lock; /* for what follows; not held while a record is being taken */
+    pthread_cond_t stopping;
     struct watch *watches;
-    uint64_t listing_due;
+    uint64_t listing_due, drained_at;
     bool stopped;
     struct perf_troubles troubles;
 };
@@ -140,15 +152,37 @@ static void list_threads(struct perf_sampler *s)
     s->listing_due = monotonic_ns() + LISTING_PERIOD_NS;
 }
 
+/* The caller can be away for a second, loading symbols. Threads born then must not wait for it. */
+static void *stand_in(void *sampler)
+{
+    struct perf_sampler *s = sampler;
+    (void)privileges_drop_capabilities();
+    pthread_mutex_lock(&s->lock);
+    while (!s->stopped) {
+        uint64_t cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        if (monotonic_ns() - s->drained_at > STAND_IN_PERIOD_NS)
+            list_threads(s);
+        uint64_t cost = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu;
+        uint64_t due = monotonic_ns() + max_u64(STAND_IN_PERIOD_NS, STAND_IN_SHARE * cost);
+        struct timespec until = { (time_t)(due / NS_PER_S), (long)(due % NS_PER_S) };
+        (void)pthread_cond_clockwait(&s->stopping, &s->lock, CLOCK_MONOTONIC, &until);
+    }
+    pthread_mutex_unlock(&s->lock);
+    return NULL;
+}
+
 int perf_sampler_new(const struct process *process, const struct perf_event *event, uint8_t source,
                      int signal, struct perf_sampler **out, struct error *err)
 {
     struct perf_sampler *s = calloc(1, sizeof *s);
     if (!s)
         return error_set(err, -ENOMEM, "cannot start perf events");
-    *s = (struct perf_sampler){
-        .process = process, .event = *event, .source = source, .signal = signal
-    };
+    *s = (struct perf_sampler){ .process = process,
+                                .event = *event,
+                                .source = source,
+                                .signal = signal,
+                                .lock = PTHREAD_MUTEX_INITIALIZER,
+                                .stopping = PTHREAD_COND_INITIALIZER };
     s->page_size = sysconf(_SC_PAGESIZE);
     bool slow = event->counts_ns && event->period >= 5 * NS_PER_MS;
     s->data_size = s->page_size * (slow ? 4 : 32);
@@ -159,6 +193,8 @@ int perf_sampler_new(const struct process *process, const struct perf_event *eve
         if (s->troubles.unwatched >= HASH_COUNT(s->watches) && s->troubles.unwatched > 0)
             rc = -s->troubles.unwatched_why;
     }
+    if (rc == 0 && !background_try(&s->stand_in, stand_in, s))
+        rc = -EAGAIN;
     if (rc < 0) {
         perf_sampler_free(s);
         return error_set(err, rc, "cannot open perf events on process %d; try --engine timer",
@@ -172,6 +208,7 @@ void perf_sampler_free(struct perf_sampler *s)
 {
     if (!s)
         return;
+    perf_sampler_stop(s);
     struct watch *w = s->watches;
     HASH_CLEAR(hh, s->watches);
     for (struct watch *next; w; w = next) {
@@ -211,8 +248,11 @@ static void read_record(struct perf_sampler *s, const struct watch *w, const uin
         struct kernel_record record = {
             .weight = s->event.period, .tid = w->inner_tid, .kind = KERNEL_TICK, .source = s->source
         };
-        if (read_sample(words, header.size / 8 - 1, &record))
+        if (read_sample(words, header.size / 8 - 1, &record)) {
+            pthread_mutex_unlock(&s->lock);
             take(context, &record);
+            pthread_mutex_lock(&s->lock);
+        }
     } else if (header.type == PERF_RECORD_LOST) {
         s->troubles.lost += words[1];
     } else if (header.type == PERF_RECORD_THROTTLE) {
@@ -251,6 +291,7 @@ static void drain_buffer(struct perf_sampler *s, const struct watch *w, kernel_r
 void perf_sampler_drain(struct perf_sampler *s, kernel_record_taker *take, void *context)
 {
     struct epoll_event ready[256];
+    pthread_mutex_lock(&s->lock);
     for (int count = ARRAY_SIZE(ready); count == (int)ARRAY_SIZE(ready);) {
         count = epoll_wait(s->epoll, ready, ARRAY_SIZE(ready), 0);
         for (int i = 0; i < count; i++) {
@@ -259,20 +300,29 @@ void perf_sampler_drain(struct perf_sampler *s, kernel_record_taker *take, void 
                 forget(s, ready[i].data.ptr);
         }
     }
-    if (monotonic_ns() >= s->listing_due)
+    s->drained_at = monotonic_ns();
+    if (s->drained_at >= s->listing_due)
         list_threads(s);
+    pthread_mutex_unlock(&s->lock);
 }
 
 void perf_sampler_stop(struct perf_sampler *s)
 {
+    pthread_mutex_lock(&s->lock);
     s->stopped = true;
+    pthread_cond_signal(&s->stopping);
+    pthread_mutex_unlock(&s->lock);
+    background_wait(&s->stand_in);
     for (struct watch *w = s->watches; w; w = w->hh.next) {
         if (w->fd >= 0)
             (void)ioctl(w->fd, PERF_EVENT_IOC_DISABLE, 0);
     }
 }
 
-struct perf_troubles perf_sampler_troubles(const struct perf_sampler *s)
+struct perf_troubles perf_sampler_troubles(struct perf_sampler *s)
 {
-    return s->troubles;
+    pthread_mutex_lock(&s->lock);
+    struct perf_troubles troubles = s->troubles;
+    pthread_mutex_unlock(&s->lock);
+    return troubles;
 }

@@ -13,7 +13,7 @@ MUST_CHECK int perf_sampler_new(const struct process *process, const struct perf
                                 struct error *err);
 /* Accepts NULL. */
 void perf_sampler_free(struct perf_sampler *s);
-/* Hands over what has been recorded, and starts on new threads. */
+/* Hands over what has been recorded. New threads are sampled even if this is called late. */
 void perf_sampler_drain(struct perf_sampler *s, kernel_record_taker *take, void *context);
 void perf_sampler_stop(struct perf_sampler *s);
 
@@ -23,4 +23,4 @@ struct perf_troubles {
     int unwatched_why;  /* an errno */
 };
 
-struct perf_troubles perf_sampler_troubles(const struct perf_sampler *s);
+struct perf_troubles perf_sampler_troubles(struct perf_sampler *s);
