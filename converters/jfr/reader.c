@@ -1,6 +1,7 @@
 /* Finds a file's chunks and their events, and keeps what is intact of a damaged one. */
 #include "converters/jfr/reader.h"
 
+#include "converters/jfr/schema.h"
 #include "converters/merge.h"
 #include "converters/spans.h"
 
@@ -279,9 +280,15 @@ static bool read_chunk(struct jfr_reader *r)
     r->reach = reach;
     r->checksum_failed = false;
     r->orphans = 0;
+    r->format_version = 0;
 
     size_t end = read_contents(r);
-    if (r->budget < 0)
+    /* The version is believed only after the checksum, or one damaged bit would lose the file. */
+    if (r->format_version > FORMAT_VERSION && !r->checksum_failed)
+        reader_refuse(
+            r, "is in format %" PRIu64 ", and this everytick reads up to %d; use a newer one",
+            r->format_version, FORMAT_VERSION);
+    else if (r->budget < 0)
         reader_refuse(r, "has types or constants that nest past the limit");
     else if (!whole)
         report_damage(r, "cut off", chunk->size);

@@ -56,8 +56,9 @@ struct jfr_reader {
     int64_t budget;
     uint64_t reach; /* the offset up to which bytes have been added to it */
     bool checksum_failed;
-    uint64_t orphans; /* the chunk's events whose track is unknown */
-    uint64_t damaged; /* places */
+    uint64_t format_version; /* 0 in another tool's chunk */
+    uint64_t orphans;        /* the chunk's events whose track is unknown */
+    uint64_t damaged;        /* places */
     struct error first_damage;
     int failure; /* -errno, with `err` set, to give up */
     struct error *err;

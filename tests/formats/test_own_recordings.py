@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import zlib
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import harness
 
 # Churn for 300 ms, with -e cpu,wall,offcpu,alloc,lock --span Churn.work. Never record it anew.
 FORMAT_1 = Path(__file__).parent / "data/format-1.jfr.gz"
+CHECKED_FROM = 32
 EVERY_TYPE = harness.REPO / "tests/fuzz/corpus/jfr/every-type.jfr"
 
 
@@ -45,13 +47,26 @@ def test_a_cut_recording_gives_what_came_before(everytick):
     assert json.loads(result.stdout)["events"]["wall"]["samples"] == 562
 
 
+def resealed(chunk):
+    """With a checksum that fits. That is the last event, and its last field is the CRC-32."""
+    event = next(-size for size in range(4, 32) if chunk[-size] == size)
+    start = max(i for i in range(len(chunk) - 1) if chunk[i] < 0x80) + 1
+    crc = zlib.crc32(chunk[CHECKED_FROM:event])
+    varint = [crc >> shift & 0x7f | 0x80 * (shift < 28) for shift in range(0, 35, 7)]
+    sealed = chunk[:start] + bytes(varint)
+    sealed[len(chunk) + event] += len(sealed) - len(chunk)
+    sealed[8:16] = len(sealed).to_bytes(8, "big")
+    return bytes(sealed)
+
+
 def test_a_later_format_is_refused(everytick):
     data = bytearray(everytick("convert", "-", "-o", "jfr", input="a 1\n", text=False).stdout)
     # everytick.Recording ends where the pools begin, and has 11 bytes from its formatVersion on.
     version = int.from_bytes(data[16:24], "big") - 11
     assert data[version] == 1
     data[version] = 2
-    assert "is in format 2" in everytick("convert", "-", input=bytes(data), status=1).stderr
+    assert "damaged" in everytick("convert", "-", input=bytes(data), status=3).stderr
+    assert "is in format 2" in everytick("convert", "-", input=resealed(data), status=1).stderr
 
 
 def assert_jfr_prints_every_event(jdk, path):
