@@ -110,11 +110,13 @@ static bool exceeds_chance(const struct gc_overlap *o, const struct pause_index 
            (!o->times_are_coarse && (double)o->overlap_ns > 1.5 * (double)fair_ns);
 }
 
-void gc_overlap_judge(struct gc_overlap *o, const struct pause_index *index)
+void gc_overlap_judge(struct gc_overlap *o, const struct pause_index *index, uint64_t p99_ns)
 {
+    /* One very slow request can dwarf the pauses that make the others slow. */
+    bool moves_p99 = !o->times_are_coarse && o->p99_without_ns < p99_ns - p99_ns / 10;
     if (!index->covered_count)
         o->verdict = GC_NO_PAUSES;
-    else if (!o->overlap_ns || o->overlap_ns < o->slow_ns / 20)
+    else if (!o->overlap_ns || (o->overlap_ns < o->slow_ns / 20 && !moves_p99))
         o->verdict = GC_NOT_A_CAUSE;
     else if (o->times_are_coarse)
         o->verdict = exceeds_chance(o, index) ? GC_A_CAUSE : GC_UNCLEAR;

@@ -48,6 +48,6 @@ double pause_chance(const struct pause_index *index, uint64_t duration);
 void gc_overlap_add(struct gc_overlap *overlap, uint64_t weight, uint64_t duration,
                     uint64_t pause_ns, double chance);
 /* Sets `verdict` from the other fields. */
-void gc_overlap_judge(struct gc_overlap *overlap, const struct pause_index *index);
+void gc_overlap_judge(struct gc_overlap *overlap, const struct pause_index *index, uint64_t p99_ns);
 /* "main_cause" */
 const char *gc_verdict_key(enum gc_verdict verdict);

@@ -173,7 +173,7 @@ static bool lay_over_pauses(struct request_log *log, const struct pause_index *p
     qsort(sorted, count, sizeof *sorted, compare_u64);
     gc->p99_without_ns = sorted_percentile(sorted, count, 990);
     gc->times_are_coarse = log->slack_ns != 0;
-    gc_overlap_judge(gc, pauses);
+    gc_overlap_judge(gc, pauses, log->p99_ns);
     free(sorted);
     return true;
 }

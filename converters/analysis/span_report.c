@@ -176,7 +176,7 @@ static bool summarize(struct span_report *report, struct splitter *splitter, uin
         ok = !split->in_tail || add_to_tail(summary, &tail, splitter, span, split);
     }
     summary->gc.p99_without_ns = p99_without_pauses(calls, summary->p99_ns);
-    gc_overlap_judge(&summary->gc, e->pauses);
+    gc_overlap_judge(&summary->gc, e->pauses, summary->p99_ns);
     check_tail_cpu(summary, e);
     ok = ok && blame_find_all(summary->tail, &tail, e->facts);
     pieces_release(&tail);

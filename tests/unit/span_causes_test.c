@@ -292,6 +292,19 @@ static void long_calls_meet_frequent_pauses_by_chance(void **state)
     assert_int_equal(scene_analyse(s)->spans.methods->gc.verdict, GC_BY_CHANCE);
 }
 
+static void one_outlier_does_not_hide_the_pauses_that_set_p99(void **state)
+{
+    struct scene *s = *state;
+    thread_id t = scene_thread(s, "worker");
+    scene_count(s, 980, 2);
+    for (int i = 1; i < 20; i++) {
+        scene_pause(s, 1000 * i, 20);
+        scene_call(s, t, 1000 * i - 1, 22);
+    }
+    scene_call(s, t, 50000, 30000);
+    assert_int_equal(scene_analyse(s)->spans.methods->gc.verdict, GC_A_CAUSE);
+}
+
 static void allocators_go_unnamed_when_gc_is_no_cause(void **state)
 {
     struct scene *s = *state;
@@ -374,6 +387,7 @@ int main(void)
         SCENE_TEST(a_park_inside_a_lock_is_a_lock),
         SCENE_TEST(pauses_that_make_the_tail_are_the_main_cause),
         SCENE_TEST(long_calls_meet_frequent_pauses_by_chance),
+        SCENE_TEST(one_outlier_does_not_hide_the_pauses_that_set_p99),
         SCENE_TEST(allocators_go_unnamed_when_gc_is_no_cause),
         SCENE_TEST(endless_nesting_is_bounded_and_reported),
         SCENE_TEST(causes_add_up_whatever_the_events),
