@@ -153,10 +153,16 @@ static void drop(struct recording *r, _Atomic uint64_t *counter, uint32_t ticks,
         continue;
 }
 
-static bool is_too_soon(const struct thread_entry *entry, const struct regs *regs, uint64_t now)
+static bool is_too_soon(struct thread_entry *entry, const struct regs *regs,
+                        enum stack_purpose purpose, uint64_t now)
 {
     bool unmoved = regs->pc == entry->last_regs.pc && regs->sp == entry->last_regs.sp;
-    return now < entry->rest_until || (unmoved && now < entry->crowded_until);
+    bool crowded = unmoved && now < entry->crowded_until;
+    /* The CPU and wall timers fire on the same ticks, so one stack may follow another at once. */
+    bool other_timer = purpose != entry->last_purpose && !entry->was_crowded;
+    entry->last_purpose = purpose;
+    entry->was_crowded = crowded;
+    return now < entry->rest_until || (crowded && !other_timer);
 }
 
 static void note_cost(struct thread_entry *entry, const struct regs *regs, uint64_t cost)
@@ -181,7 +187,7 @@ static void sample(struct recording *r, const siginfo_t *info, void *ucontext)
         name_unknown_thread(r, tid);
     else if (purpose == STACK_WALL_TIMER)
         entry->asked = false;
-    if (entry && is_too_soon(entry, &regs, now)) {
+    if (entry && is_too_soon(entry, &regs, purpose, now)) {
         atomic_fetch_add(&r->ticks_dropped_busy, ticks);
         entry->last_skip = now;
         return;

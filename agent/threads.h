@@ -49,6 +49,8 @@ struct __attribute__((aligned(64))) thread_entry {
     uintptr_t root_method; /* the outermost of its last whole stack */
     struct regs last_regs;
     uint64_t last_cost, crowded_until, rest_until, last_skip;
+    uint8_t last_purpose;
+    bool was_crowded;
 };
 
 /* Entries never move. Any thread may add one, and only the sampler's removes them. */
