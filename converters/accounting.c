@@ -79,11 +79,22 @@ static void describe_losses(const struct notes *n)
             note(n, percent_of(lost, all) >= NOTABLE_SHARE, "%s lost (%.2f%%): %s.",
                  number(lost).text, percent_of(lost, all), causes[i]);
     }
-    if (n->accounting->raised_interval)
+}
+
+static void describe_threshold(const struct notes *n, uint64_t interval)
+{
+    uint64_t busy = accounting_busy_interval(n->accounting);
+    uint64_t idle = n->accounting->raised_interval;
+    if (busy > interval)
         note(n, true,
              "A flood of waits raised the threshold to %s: totals hold, but shorter waits were "
              "sampled more thinly. Use a longer interval (-i) for an even one.",
-             amount(n->accounting->raised_interval, UNIT_NS).text);
+             amount(busy, UNIT_NS).text);
+    if (idle > busy)
+        note(n, false,
+             "For threads that were only waiting for work, a flood raised the threshold to %s. "
+             "Their totals hold.",
+             amount(idle, UNIT_NS).text);
 }
 
 static void describe_coverage(const struct notes *n)
@@ -100,7 +111,7 @@ static void describe_coverage(const struct notes *n)
                      : "");
 }
 
-static void describe_walks(const struct notes *n)
+static void describe_walks(const struct notes *n, enum track_kind kind)
 {
     static const char *const meanings[WALK_ERROR_COUNT] = {
         [WALK_NO_JAVA_FRAME] = "the thread had no Java frame",
@@ -123,8 +134,10 @@ static void describe_walks(const struct notes *n)
     if (a->incomplete)
         note(n, share >= NOTABLE_SHARE,
              "%s incomplete (%.2f%%): what is known of each stack is under a root in brackets. "
-             "For [truncated], record with a larger -j.",
-             number(a->incomplete).text, share);
+             "For [truncated], record with a larger -j.%s",
+             number(a->incomplete).text, share,
+             kind == TRACK_WALL ? " Under [running] are threads that ran too briefly to answer."
+                                : "");
     else
         note(n, false, "No stack is incomplete.");
     for (size_t i = 0; i < WALK_ERROR_COUNT; i++)
@@ -154,8 +167,9 @@ void accounting_describe(struct profile *p, const struct track *track, note_sink
         return;
     }
     describe_losses(&n);
+    describe_threshold(&n, track->interval);
     describe_coverage(&n);
-    describe_walks(&n);
+    describe_walks(&n, track->kind);
 }
 
 void accounting_warnings(struct profile *p, note_sink *sink, void *context)

@@ -60,6 +60,8 @@ static json_t *with_accounting(json_t *o, struct profile *p, const struct track 
     }
     if (a->raised_interval)
         o = json_with(o, "raised_interval", json_count(a->raised_interval));
+    if (a->busy_interval)
+        o = json_with(o, "busy_interval", json_count(a->busy_interval));
     json_t *notes = json_array();
     accounting_describe(p, track, json_add_note, (void *)&notes);
     return json_with(o, "notes", notes);

@@ -100,6 +100,8 @@ static void add_accounting(struct accounting *sum, const struct accounting *more
     sum->compared += more->compared;
     sum->disagreed += more->disagreed;
     sum->process_cpu_ns += more->process_cpu_ns;
+    if (sum->busy_interval || more->busy_interval)
+        sum->busy_interval = max_u64(accounting_busy_interval(sum), accounting_busy_interval(more));
     sum->raised_interval = max_u64(sum->raised_interval, more->raised_interval);
 }
 

@@ -138,7 +138,14 @@ struct accounting {
     } walk_errors[WALK_ERROR_COUNT];
     uint64_t process_cpu_ns;  /* cpu: the process's own clock, to set against the weights */
     uint64_t raised_interval; /* offcpu: the highest threshold that a flood forced, or 0 */
+    uint64_t
+        busy_interval; /* the highest for threads that were not waiting for work; 0 if the same */
 };
+
+static inline uint64_t accounting_busy_interval(const struct accounting *a)
+{
+    return a->busy_interval ? a->busy_interval : a->raised_interval;
+}
 
 struct track {
     enum track_kind kind;

@@ -6,8 +6,15 @@
 enum {
     KERNEL_MAX_FRAMES = 64,
     KERNEL_NAME_SIZE = 16,
-    KERNEL_MAX_SOURCES = 8
+    KERNEL_MAX_SOURCES = 8,
+    KERNEL_PLACE_BITS = 15
 };
+
+/* A place is the user sp of a sleeping thread, which tells both the thread and the call. */
+static inline __u64 kernel_place_slot(__u64 sp)
+{
+    return sp * 0x9e3779b97f4a7c15 >> (64 - KERNEL_PLACE_BITS);
+}
 
 enum kernel_record_kind {
     KERNEL_TICK,
@@ -22,6 +29,7 @@ enum kernel_record_flags {
     KERNEL_NO_SYSCALL = 1 << 2,    /* it blocked outside a system call, so in a fault */
     KERNEL_WAKER_OURS = 1 << 3,    /* the waker is in the target, and was signalled too */
     KERNEL_WAKER_FOREIGN = 1 << 4, /* it is in another process; with neither, an interrupt */
+    KERNEL_IDLE_PLACE = 1 << 5,    /* it was kept by the threshold of threads that wait for work */
 };
 
 /* Where a thread entered the kernel. The stack that it sends must be from the same place. */

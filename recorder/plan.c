@@ -15,11 +15,8 @@
 #define DEFAULT_ALLOC_BYTES (UINT64_C(512) << 10)
 /* Beside everything else, allocation only has to name the top allocators. */
 #define SPARSE_ALLOC_BYTES (UINT64_C(4) << 20)
-
-enum {
-    WAITS_PER_SECOND = 2000,
-    SPARSE_WAITS_PER_SECOND = 1000
-};
+/* Beside off-CPU time, which explains the requests, wall samples only have to give the outline. */
+#define SPARSE_WALL_NS (100 * NS_PER_MS)
 
 struct planner {
     const struct options *options;
@@ -137,7 +134,6 @@ static int add_event(struct planner *p, const struct event_option *event)
         return 0;
     case EVENT_OFFCPU:
         plan->offcpu_ns = or_default(event->interval, DEFAULT_OFFCPU_NS);
-        plan->waits_per_second = WAITS_PER_SECOND;
         return p->has_bpf ? 0
                           : error_say(p->err, -EPERM,
                                       "cannot record offcpu: %s. -e wall estimates waiting time, "
@@ -172,10 +168,10 @@ static bool add_unless_planned(struct planner *p, enum event_kind kind, uint64_t
 
 static void add_the_rest(struct planner *p)
 {
-    (void)add_unless_planned(p, EVENT_WALL, p->options->interval);
+    (void)add_unless_planned(p, EVENT_WALL,
+                             or_default(p->options->interval, p->has_bpf ? SPARSE_WALL_NS : 0));
     if (p->has_bpf) {
-        if (add_unless_planned(p, EVENT_OFFCPU, 0))
-            p->plan->waits_per_second = SPARSE_WAITS_PER_SECOND;
+        p->plan->sparse_waits = add_unless_planned(p, EVENT_OFFCPU, 0);
     } else {
         /* Off-CPU time shows locks too, and who held them. Without it, this is the exact source. */
         p->plan->lock_optional = add_unless_planned(p, EVENT_LOCK, NS_PER_MS);

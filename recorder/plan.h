@@ -23,9 +23,8 @@ struct plan {
     enum event_kind order[2 * MAX_EVENTS]; /* of all the events, sources included */
     size_t order_count;
     uint64_t wall_ns, offcpu_ns, alloc_bytes, lock_ns;
-    uint64_t waits_per_second;          /* offcpu raises its threshold to keep no more than this */
-    bool alloc_optional, lock_optional; /* `all` chose them */
-    bool counts;                        /* keep the totals that `perf stat` would */
+    bool sparse_waits, alloc_optional, lock_optional; /* `all` chose them */
+    bool counts;                                      /* keep the totals that `perf stat` would */
     /* What was given up, each with its cause and fix. */
     struct error notes[MAX_PLAN_NOTES];
     size_t note_count;

@@ -38,7 +38,7 @@ int recording_start(struct recording *r, const struct process *jvm, const char *
     struct error kept;
     if (rc == 0 && privileges_drop(&kept) < 0)
         profile_warn(p, "%s", kept.message);
-    r->started = monotonic_ns();
+    r->started = rc == 0 ? session_began(r->session) : monotonic_ns();
     r->next_chunk = r->started + CHUNK_SECONDS * NS_PER_S;
     r->next_file = r->started + r->options->loop_ns;
     return rc;
@@ -109,9 +109,9 @@ bool recording_step(struct recording *r)
 {
     if (r->write_failure)
         return false;
-    r->state = session_poll(r->session);
-    uint64_t now = monotonic_ns();
     uint64_t duration = r->options->duration_ns;
+    r->state = session_poll(r->session, duration ? r->started + duration : UINT64_MAX);
+    uint64_t now = monotonic_ns();
     if (r->state != SESSION_RECORDING || (duration && now - r->started >= duration) ||
         memory_is_full(r))
         return false;

@@ -42,7 +42,7 @@ struct session {
 
     bool greeted, ready, synced, exiting, done, stopped;
     struct error failure; /* the agent's, or the stream's */
-    uint64_t last_heard;
+    uint64_t began, last_heard;
     struct agent_link link;
 };
 
@@ -253,8 +253,13 @@ static int start(struct session *s, const struct options *options, struct error 
         return explain_silence(s, err);
     (void)libraries_update(s->libraries);
 
-    struct join_setup setup = { &s->plan, s->config, &s->hello, libraries_names(s->libraries),
-                                s->jvm->clock_offset_ns };
+    struct join_setup setup = { &s->plan,
+                                s->config,
+                                &s->hello,
+                                libraries_names(s->libraries),
+                                s->jvm->clock_offset_ns,
+                                kernel_note_place,
+                                s->kernel };
     if (!(s->join = join_new(&setup, s->profile)))
         return error_set(err, -ENOMEM, "cannot start a recording");
     (void)agent_link_send(&s->link, STREAM_START, s->config, s->config_size, -1);
@@ -265,6 +270,7 @@ static int start(struct session *s, const struct options *options, struct error 
         return explain_silence(s, err);
     if ((rc = kernel_start(s->kernel, join_start_time(s->join), err)) < 0)
         return rc;
+    s->began = monotonic_ns();
     /* If the JVM is killed, threads that never woke still have their stacks. */
     if (s->config->snapshots && agent_link_send(&s->link, STREAM_SYNC, NULL, 0, -1))
         (void)await(s, &s->synced, SYNC_PATIENCE_NS);
@@ -290,10 +296,16 @@ int session_start(const struct options *options, const struct process *jvm, int 
     return rc;
 }
 
-enum session_state session_poll(struct session *s)
+uint64_t session_began(const struct session *s)
 {
+    return s->began;
+}
+
+enum session_state session_poll(struct session *s, uint64_t deadline)
+{
+    uint64_t left_ms = (deadline - min_u64(deadline, monotonic_ns())) / NS_PER_MS + 1;
     if (!is_over(s))
-        pump(s, kernel_patience_ms(s->kernel));
+        pump(s, (int)min_u64(left_ms, kernel_patience_ms(s->kernel)));
     if (!is_over(s) && libraries_update(s->libraries))
         join_libraries_changed(s->join);
     return state_of(s);

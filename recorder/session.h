@@ -21,8 +21,11 @@ MUST_CHECK int session_check(const struct options *options, struct error *err);
  */
 MUST_CHECK int session_start(const struct options *options, const struct process *jvm, int agent_fd,
                              struct profile *profile, struct session **out, struct error *err);
-/* Waits some tens of milliseconds at most, and moves what has arrived into the profile. */
-enum session_state session_poll(struct session *s);
+/* When sampling began, on CLOCK_MONOTONIC. That is some time before session_start returns. */
+uint64_t session_began(const struct session *s);
+/* Waits some tens of milliseconds, but not past `deadline`, and moves what came into the profile.
+ */
+enum session_state session_poll(struct session *s, uint64_t deadline);
 /* Brings the profile up to now, with its totals and the waits still open, to be written. */
 void session_sync(struct session *s);
 /* Syncs the profile, and goes on in the empty `next` with no gap. */

@@ -4,6 +4,8 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.MappedByteBuffer;
 import java.nio.channels.FileChannel;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.locks.LockSupport;
 
@@ -99,6 +101,26 @@ public class Sampled {
         Input.repeat("pong", queue::take);
     }
 
+    /** A large pool with thousands of trivial tasks a second, beside a thread that sleeps. */
+    static void idlePool() {
+        ExecutorService pool = Executors.newFixedThreadPool(200, task -> {
+            Thread worker = new Thread(task, "pool");
+            worker.setDaemon(true);
+            return worker;
+        });
+        Input.repeat("feeder", () -> {
+            for (int i = 0; i < 50; i++) {
+                pool.execute(() -> { });
+            }
+            Thread.sleep(5);
+        });
+        Input.repeat("sleeper", Sampled::nap);
+    }
+
+    static void nap() throws InterruptedException {
+        Thread.sleep(20);
+    }
+
     /** Two callers of equal depth, which the anchor alone cannot tell apart. */
     static void twinA() { LockSupport.parkNanos(300_000_000); }
 
@@ -119,6 +141,7 @@ public class Sampled {
             case "disk": useDisk(); break;
             case "reader": readFromOutside(); break;
             case "pingpong": pingPong(); break;
+            case "pool": idlePool(); break;
             case "twins": Input.repeat(name, () -> { twinA(); twinB(); }); break;
             case "births":
                 Input.repeat(name, () -> {

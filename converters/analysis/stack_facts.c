@@ -152,6 +152,21 @@ bool stack_is_idle(const struct stack_facts *facts, stack_id stack)
     return facts->stacks[stack].idle != NULL;
 }
 
+bool stack_waits_for_work(const struct profile *p, stack_id stack)
+{
+    for (bool only_jdk = true; stack; stack = p->stacks.items[stack].parent) {
+        const struct frame *frame = &p->frames.items[p->stacks.items[stack].frame];
+        struct frame_fact fact = { 0 };
+        if (!frame_is_java(frame))
+            continue;
+        learn_java_frame(&fact, profile_text(p, frame->owner), profile_text(p, frame->name));
+        if (fact.idle)
+            return only_jdk || !fact.idle->runs_work;
+        only_jdk &= fact.in_jdk;
+    }
+    return false;
+}
+
 const char *event_idle_kind(const struct stack_facts *facts, const struct event *event)
 {
     enum activity activity = event->activity;

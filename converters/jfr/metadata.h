@@ -8,13 +8,13 @@
 /* The fields that we look at, in any type. F_startTime stands for "startTime". */
 /* clang-format off */
 #define JFR_FIELD_NAMES(X) \
-    X(activity) X(allocationSize) X(blockedTime) X(buckets) X(cause) X(chunk) X(coarse) \
-    X(collector) X(command) X(compared) X(count) X(cpuTime) X(descriptor) X(disagreed) X(duration) \
-    X(engine) X(event) X(eventThread) X(formatVersion) X(frames) X(gcId) X(id) X(incomplete) \
-    X(interval) X(javaArguments) X(javaName) X(javaThreadId) X(jvmVersion) X(kind) X(known) \
-    X(lastChunk) X(lineNumber) X(longestTime) X(lostSamples) X(lostSpans) X(message) X(method) \
-    X(modifiers) X(monitorClass) X(name) X(objectClass) X(oldCollector) X(osName) X(osThreadId) \
-    X(otherTime) X(outOfMemory) X(parkedClass) X(partial) X(pid) X(processCpuTime) \
+    X(activity) X(allocationSize) X(blockedTime) X(buckets) X(busyInterval) X(cause) X(chunk) \
+    X(coarse) X(collector) X(command) X(compared) X(count) X(cpuTime) X(descriptor) X(disagreed) \
+    X(duration) X(engine) X(event) X(eventThread) X(formatVersion) X(frames) X(gcId) X(id) \
+    X(incomplete) X(interval) X(javaArguments) X(javaName) X(javaThreadId) X(jvmVersion) X(kind) \
+    X(known) X(lastChunk) X(lineNumber) X(longestTime) X(lostSamples) X(lostSpans) X(message) \
+    X(method) X(modifiers) X(monitorClass) X(name) X(objectClass) X(oldCollector) X(osName) \
+    X(osThreadId) X(otherTime) X(outOfMemory) X(parkedClass) X(partial) X(pid) X(processCpuTime) \
     X(raisedInterval) X(recovered) X(resumedOn) X(runQueueTime) X(sampledThread) X(samples) \
     X(samplingPeriod) X(seen) X(stackTrace) X(startTime) X(state) X(syncTime) X(tlabSize) \
     X(totalTime) X(truncated) X(type) X(value) X(virtualThreadId) X(waker) X(wakerStackTrace) \

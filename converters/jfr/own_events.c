@@ -7,13 +7,7 @@
 
 static void read_recording(struct jfr_reader *r, const struct record *e)
 {
-    uint64_t version = number_of(e, F_formatVersion);
-    if (version > FORMAT_VERSION) {
-        reader_refuse(
-            r, "is in format %" PRIu64 ", and this everytick reads up to %d; use a newer one",
-            version, FORMAT_VERSION);
-        return;
-    }
+    r->format_version = number_of(e, F_formatVersion);
     uint64_t chunk = number_of(e, F_chunk);
     if (chunk < r->recording.next_chunk || r->recording.ended)
         reader_next_recording(r);
@@ -67,6 +61,7 @@ static void read_accounting(struct jfr_reader *r, const struct record *e)
         .disagreed = number_of(e, F_disagreed),
         .process_cpu_ns = number_of(e, F_processCpuTime),
         .raised_interval = number_of(e, F_raisedInterval),
+        .busy_interval = number_of(e, F_busyInterval),
     };
 }
 

@@ -112,7 +112,7 @@ static const struct type TYPES[T_END] = {
         START, KEY("event", T_TRACK_NAME), LONG("interval", PLAIN), FLAG("known"),
         LONG("incomplete", PLAIN), LONG("coarse", PLAIN), LONG("compared", PLAIN),
         LONG("disagreed", PLAIN), LONG("processCpuTime", NANOS), LONG("raisedInterval", NANOS),
-        TEXT("kind"), TEXT("engine")) },
+        LONG("busyInterval", NANOS), TEXT("kind"), TEXT("engine")) },
     [T_LOSS] = { "everytick.LostSamples", EVENT, "Lost Samples", FIELDS(
         START, KEY("event", T_TRACK_NAME), LONG("samples", PLAIN), TEXT("name")) },
     [T_WALK_ERROR] = { "everytick.FailedWalks", EVENT, "Failed Stack Walks", FIELDS(

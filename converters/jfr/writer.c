@@ -85,7 +85,7 @@ static void put_accounting(struct chunk *c, const struct track *track)
     uint64_t key = track_key(c->p, track);
     size_t start = begin_event(&c->events, T_TRACK);
     PUT_VALUES(&c->events, c->now, key, track->interval, a->known, a->incomplete, a->coarse,
-               a->compared, a->disagreed, a->process_cpu_ns, a->raised_interval);
+               a->compared, a->disagreed, a->process_cpu_ns, a->raised_interval, a->busy_interval);
     put_string(&c->events, track_kind_name(track->kind));
     finish_event(c, start, profile_text(c->p, track->engine));
     for (size_t i = 0; i < LOSS_COUNT; i++)

@@ -32,7 +32,9 @@ const volatile __u8 has_resume_hook = 0;
 /* Set while running. Nothing is recorded before the start, or after an end that is not 0. */
 volatile __u64 start_time = 0;
 volatile __u64 end_time = 0;
-volatile __u64 threshold = 0; /* below 2^32 */
+volatile __u64 threshold = 0;      /* below 2^32 */
+volatile __u64 idle_threshold = 0; /* the same, for the places where threads wait for work */
+volatile __u64 idle_places[1 << KERNEL_PLACE_BITS] = { 0 };
 
 __u64 lost_ticks[KERNEL_MAX_SOURCES] = { 0 };
 __u64 lost_waits = 0;
@@ -259,7 +261,15 @@ static __always_inline struct kernel_record *keep_wait(struct task_struct *task,
                                                        enum kernel_record_kind kind)
 {
     __u64 least = threshold;
-    if (length < least && (bpf_get_prandom_u32() * least) >> 32 >= length)
+    __u64 draw = bpf_get_prandom_u32();
+    if ((draw * least) >> 32 >= length)
+        return 0;
+    __u64 sp = user_regs(task)->sp;
+    int idle = idle_places[kernel_place_slot(sp)] == sp;
+    __u64 idle_least = idle_threshold;
+    if (idle && idle_least > least)
+        least = idle_least;
+    if ((draw * least) >> 32 >= length)
         return 0;
     struct kernel_record *r = bpf_ringbuf_reserve(&records, sizeof *r, 0);
     if (!r) {
@@ -270,6 +280,7 @@ static __always_inline struct kernel_record *keep_wait(struct task_struct *task,
     r->time = account->since;
     r->since = account->since - length;
     r->weight = length > least ? length : least;
+    r->flags |= idle ? KERNEL_IDLE_PLACE : 0;
     mark(task);
     return r;
 }

@@ -139,7 +139,7 @@ static int load(struct tracer *t, const struct process *target, const struct tra
     int rc = tracer_bpf__load(t->bpf);
     if (rc < 0)
         return rc;
-    tracer_set_threshold(t, config->wait_threshold_ns);
+    tracer_set_thresholds(t, config->wait_threshold_ns, config->wait_threshold_ns);
     t->ring = ring_buffer__new(bpf_map__fd(t->bpf->maps.records), take_record, t, NULL);
     if (!t->ring)
         return -errno;
@@ -188,9 +188,17 @@ void tracer_end(struct tracer *t, uint64_t time)
     t->bpf->bss->end_time = time;
 }
 
-void tracer_set_threshold(struct tracer *t, uint64_t ns)
+void tracer_set_thresholds(struct tracer *t, uint64_t busy_ns, uint64_t idle_ns)
 {
-    t->bpf->bss->threshold = min_u64(ns, UINT32_MAX);
+    t->bpf->bss->threshold = min_u64(busy_ns, UINT32_MAX);
+    t->bpf->bss->idle_threshold = min_u64(idle_ns, UINT32_MAX);
+}
+
+void tracer_note_place(struct tracer *t, uint64_t sp, bool idle)
+{
+    volatile __u64 *place = &t->bpf->bss->idle_places[kernel_place_slot(sp)];
+    if (idle != (*place == sp))
+        *place = idle ? sp : 0;
 }
 
 void tracer_drain(struct tracer *t, kernel_record_taker *take, void *context)

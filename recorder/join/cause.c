@@ -1,6 +1,8 @@
 /* Why a thread waited, told from the frames near the top of its stack. */
 #include "recorder/join/state.h"
 
+#include "converters/analysis/stack_facts.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -172,4 +174,16 @@ void explain_wait(struct join *join, const struct taken_stack *taken, struct eve
     if (wait->activity == ACTIVITY_GC || wait->activity == ACTIVITY_SAFEPOINT)
         wait->stack = stack_with_mark(join, stack_java_part(join, taken->stack),
                                       wait->activity == ACTIVITY_GC ? "[GC pause]" : "[safepoint]");
+}
+
+void note_place(struct join *join, const struct taken_stack *taken)
+{
+    if (!join->setup.note_place)
+        return;
+    size_t slot = taken->stack % IDLE_MEMO_SIZE;
+    if (join->idle_memo[slot].stack != taken->stack) {
+        join->idle_memo[slot].stack = taken->stack;
+        join->idle_memo[slot].idle = stack_waits_for_work(join->profile, taken->stack);
+    }
+    join->setup.note_place(join->setup.place_context, taken->user.sp, join->idle_memo[slot].idle);
 }

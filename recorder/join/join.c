@@ -55,6 +55,7 @@ static void use_profile(struct join *join, struct profile *p)
     join->profile = p;
     join->profile_number++;
     join->frame_hints.count = 0;
+    memset(join->idle_memo, 0, sizeof join->idle_memo);
     p->jvm = profile_string_n(p, hello->jvm, strnlen(hello->jvm, sizeof hello->jvm));
     p->collector =
         profile_string_n(p, hello->collector, strnlen(hello->collector, sizeof hello->collector));
@@ -145,6 +146,8 @@ static bool take_stack(struct join *join, const struct stream_stack *record, siz
                                       .incomplete = taken.flags & (STACK_BROKEN | STACK_TOO_DEEP) };
         return probe_reader_take(join->probes, &probe);
     }
+    if (record->purpose == STACK_SNAPSHOT)
+        note_place(join, &taken);
     if (record->purpose == STACK_PARKED)
         wall_change(join, thread, taken.time, &taken);
     else if (record->purpose == STACK_SNAPSHOT)
@@ -267,11 +270,13 @@ void join_count_lost_waits(struct join *join, uint64_t count)
         join->offcpu->accounting.lost[LOSS_KERNEL_FULL] += count;
 }
 
-void join_note_threshold(struct join *join, uint64_t ns)
+void join_note_thresholds(struct join *join, uint64_t busy_ns, uint64_t idle_ns)
 {
-    if (join->offcpu && ns > join->offcpu->interval)
-        join->offcpu->accounting.raised_interval =
-            max_u64(join->offcpu->accounting.raised_interval, ns);
+    if (!join->offcpu || idle_ns <= join->offcpu->interval)
+        return;
+    struct accounting *a = &join->offcpu->accounting;
+    a->raised_interval = max_u64(a->raised_interval, idle_ns);
+    a->busy_interval = max_u64(a->busy_interval, busy_ns);
 }
 
 uint64_t join_start_time(const struct join *join)

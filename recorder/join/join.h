@@ -24,6 +24,9 @@ struct join_setup {
     const struct stream_hello *hello;
     struct address_names names;
     int64_t clock_offset_ns; /* the JVM's clock minus ours */
+    /* Told whether a thread that slept with this sp was waiting for work. May be NULL. */
+    void (*note_place)(void *context, uint64_t sp, bool idle);
+    void *place_context;
 };
 
 /* NULL when memory is short. */
@@ -40,7 +43,7 @@ void join_libraries_changed(struct join *join);
 /* Counts what the kernel could not record, for one of the plan's sources or for waits. */
 void join_count_lost_ticks(struct join *join, size_t source, uint64_t count);
 void join_count_lost_waits(struct join *join, uint64_t count);
-void join_note_threshold(struct join *join, uint64_t ns);
+void join_note_thresholds(struct join *join, uint64_t busy_ns, uint64_t idle_ns);
 
 /* When the agent began to sample, or 0 before that. */
 uint64_t join_start_time(const struct join *join);

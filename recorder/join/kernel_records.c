@@ -62,6 +62,8 @@ static void add_wait(struct join *join, const struct question *q)
         return;
     }
 
+    if (q->outcome == ANSWERED)
+        note_place(join, &q->answer);
     struct taken_stack taken = q->answer;
     taken.stack = wait.stack;
     /* That flag tells of when the stack was taken, which for a finished wait is afterwards. */

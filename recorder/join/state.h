@@ -69,6 +69,7 @@ struct live_thread {
 
 enum {
     STACK_MEMO_SIZE = 1 << 16,
+    IDLE_MEMO_SIZE = 1 << 10,
     RECENT_PAUSES = 256
 };
 
@@ -100,6 +101,10 @@ struct join {
     uint64_t pause_count;
 
     struct stack_memo *memo;
+    struct {
+        stack_id stack;
+        bool idle;
+    } idle_memo[IDLE_MEMO_SIZE];
     ARRAY_OF(uint8_t) frame_hints; /* by frame: the first rule of cause.c that it meets, + 1 */
 };
 
@@ -133,6 +138,8 @@ void account_stack(struct track *track, const struct taken_stack *taken, uint64_
 
 /* Says why a thread waited, and marks the stack if the JVM had stopped it. */
 void explain_wait(struct join *join, const struct taken_stack *taken, struct event *wait);
+/* Passes on whether a sleeper with this stack waits for work. */
+void note_place(struct join *join, const struct taken_stack *taken);
 
 /* kernel_records.c */
 
@@ -147,6 +154,8 @@ void expire_questions(struct join *join, struct live_thread *thread, uint64_t ti
 /* From `time` on the thread is where `seen` says, or is running if that is NULL. */
 void wall_change(struct join *join, struct live_thread *thread, uint64_t time,
                  const struct taken_stack *seen);
+/* For one of the agent's threads, which may have been sampled before it said so. */
+void wall_leave_out(struct join *join, struct live_thread *thread);
 void wall_answer(struct join *join, struct live_thread *thread, const struct taken_stack *taken);
 /* Puts the thread's time up to `time` in the profile; `all` stops waiting for answers. */
 void wall_flush(struct join *join, struct live_thread *thread, uint64_t time, bool all);

@@ -98,6 +98,8 @@ void thread_describe(struct join *join, const struct stream_thread *record, size
     thread->java_id = record->java_id;
     thread->is_java = record->is_java && !record->is_agent;
     thread->is_agent |= record->is_agent;
+    if (record->is_agent)
+        wall_leave_out(join, thread);
     if (thread->id)
         update_profile(join, thread);
 }

@@ -40,6 +40,13 @@ static void add_stretch(struct join *join, struct live_thread *thread,
     join_add(join, join->wall, &event);
 }
 
+static void forget_stackless(struct join *join, struct live_thread *thread)
+{
+    join->stackless -= thread->stackless.count;
+    free(thread->stackless.items);
+    memset(&thread->stackless, 0, sizeof thread->stackless);
+}
+
 static void settle_stackless(struct join *join, struct live_thread *thread,
                              const struct taken_stack *taken)
 {
@@ -48,9 +55,7 @@ static void settle_stackless(struct join *join, struct live_thread *thread,
             thread->stackless.items[i].seen = *taken;
         add_stretch(join, thread, &thread->stackless.items[i]);
     }
-    join->stackless -= thread->stackless.count;
-    free(thread->stackless.items);
-    memset(&thread->stackless, 0, sizeof thread->stackless);
+    forget_stackless(join, thread);
 }
 
 /* Ends the current stretch at `time`, and lets it go on from there. */
@@ -82,6 +87,12 @@ void wall_change(struct join *join, struct live_thread *thread, uint64_t time,
                           .running = !seen || seen->flags & STACK_AWAKE };
     if (seen)
         thread->stretch.seen = *seen;
+}
+
+void wall_leave_out(struct join *join, struct live_thread *thread)
+{
+    thread->stretch = (struct stretch){ 0 };
+    forget_stackless(join, thread);
 }
 
 void wall_answer(struct join *join, struct live_thread *thread, const struct taken_stack *taken)

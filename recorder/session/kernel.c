@@ -3,19 +3,19 @@
 #include "native/bpf/tracer.h"
 #include "native/perf/counters.h"
 #include "native/perf/sampler.h"
+#include "recorder/session/wait_rate.h"
 
 #include <errno.h>
-#include <inttypes.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
-#define RATE_WINDOW_NS (200 * NS_PER_MS)
-
 enum {
     PERF_PATIENCE_MS = 10,
     BPF_PATIENCE_MS = 80,
-    MAX_THRESHOLD_STEP = 8
+    WAITS_PER_SECOND = 2000,
+    SPARSE_WAITS_PER_CPU = 125
 };
 
 struct kernel {
@@ -31,8 +31,7 @@ struct kernel {
     struct perf_counters *counters;
     uint64_t lost_ticks[MAX_EVENTS], lost_waits; /* that the join has been told of */
 
-    uint64_t threshold;
-    uint64_t window_start, window_waits;
+    struct wait_rate rate;
 };
 
 int kernel_new(const struct plan *plan, const struct process *jvm, int signal, struct kernel **out,
@@ -41,8 +40,7 @@ int kernel_new(const struct plan *plan, const struct process *jvm, int signal, s
     struct kernel *k = calloc(1, sizeof *k);
     if (!k)
         return error_set(err, -ENOMEM, "cannot start sampling");
-    *k =
-        (struct kernel){ .plan = plan, .jvm = jvm, .signal = signal, .threshold = plan->offcpu_ns };
+    *k = (struct kernel){ .plan = plan, .jvm = jvm, .signal = signal };
 
     /* There is a descriptor for each CPU or each thread. */
     struct rlimit files;
@@ -78,9 +76,18 @@ void kernel_free(struct kernel *k)
     free(k);
 }
 
+/* Where the plan asks for it, the rate makes the cost an even share of the JVM's CPUs. */
+static uint64_t waits_per_second(const struct kernel *k)
+{
+    cpu_set_t cpus;
+    if (!k->plan->sparse_waits || sched_getaffinity(k->jvm->pid, sizeof cpus, &cpus) != 0)
+        return WAITS_PER_SECOND;
+    return min_u64(max_u64(CPU_COUNT(&cpus), 2) * SPARSE_WAITS_PER_CPU, WAITS_PER_SECOND);
+}
+
 int kernel_start(struct kernel *k, uint64_t time, struct error *err)
 {
-    k->window_start = time;
+    k->rate = wait_rate_start(waits_per_second(k), k->plan->offcpu_ns, time);
     if (k->tracer)
         tracer_start(k->tracer, time);
     bool user_only = false;
@@ -102,7 +109,8 @@ static void take_traced(void *kernel, const struct kernel_record *record)
 {
     struct kernel *k = kernel;
     if (record->kind != KERNEL_TICK) {
-        k->window_waits += record->kind != KERNEL_TOTALS;
+        if (record->kind != KERNEL_TOTALS)
+            (*(record->flags & KERNEL_IDLE_PLACE ? &k->rate.idle_kept : &k->rate.busy_kept))++;
         join_take_kernel(k->join, record);
         return;
     }
@@ -111,23 +119,19 @@ static void take_traced(void *kernel, const struct kernel_record *record)
     join_take_kernel(k->join, &tick);
 }
 
-/* Waits are kept about in inverse proportion to the threshold, so one step nearly hits the rate. */
 static void hold_rate(struct kernel *k)
 {
-    uint64_t now = monotonic_ns();
-    uint64_t elapsed = now - k->window_start;
-    uint64_t window_allows = k->plan->waits_per_second * RATE_WINDOW_NS / NS_PER_S;
-    if (!k->threshold || (elapsed < RATE_WINDOW_NS && k->window_waits < 2 * window_allows))
+    if (!k->plan->offcpu_ns || !wait_rate_adjust(&k->rate, monotonic_ns()))
         return;
-    double excess =
-        (double)k->window_waits * NS_PER_S / (double)elapsed / (double)k->plan->waits_per_second;
-    double step = excess > MAX_THRESHOLD_STEP ? MAX_THRESHOLD_STEP : excess < 0.5 ? 0.5 : excess;
-    k->threshold =
-        max_u64(min_u64((uint64_t)((double)k->threshold * step), UINT32_MAX), k->plan->offcpu_ns);
-    tracer_set_threshold(k->tracer, k->threshold);
-    join_note_threshold(k->join, k->threshold);
-    k->window_start = now;
-    k->window_waits = 0;
+    tracer_set_thresholds(k->tracer, k->rate.busy_ns, k->rate.idle_ns);
+    join_note_thresholds(k->join, k->rate.busy_ns, k->rate.idle_ns);
+}
+
+void kernel_note_place(void *kernel, uint64_t sp, bool idle)
+{
+    const struct kernel *k = kernel;
+    if (k->tracer)
+        tracer_note_place(k->tracer, sp, idle);
 }
 
 void kernel_drain(struct kernel *k, struct join *join)

@@ -14,6 +14,8 @@ void kernel_free(struct kernel *k);
 /* Once the agent handles the signal. */
 MUST_CHECK int kernel_start(struct kernel *k, uint64_t time, struct error *err);
 void kernel_drain(struct kernel *k, struct join *join);
+/* For join_setup's note_place. */
+void kernel_note_place(void *kernel, uint64_t sp, bool idle);
 /* How long it can go without being drained. */
 int kernel_patience_ms(const struct kernel *k);
 void kernel_end(struct kernel *k, uint64_t time);

@@ -68,7 +68,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     link.end = min_u64(size, sizeof link.buffer);
     memcpy(link.buffer, data, link.end);
 
-    struct join_setup setup = { &plan, &config, &hello, { NULL, name_native, name_kernel }, 0 };
+    struct join_setup setup = { &plan, &config, &hello, { NULL, name_native, name_kernel },
+                                0,     NULL,    NULL };
     struct profile *p = profile_new();
     struct join *join = join_new(&setup, p);
     struct stream_moment ready = { .time = monotonic_ns() };

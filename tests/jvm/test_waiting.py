@@ -11,7 +11,7 @@ import pytest
 
 import harness
 from harness import NOBODY, ROOT
-from sampling import assert_shares, figure, numbers, record, recording, shares, thread
+from sampling import assert_shares, figure, numbers, record, record_cpu, recording, shares, thread
 
 WAYS = ["longPark", "shortParks", "sleep", "socketRead", "monitorWait", "lockWait"]
 
@@ -91,6 +91,31 @@ def test_a_flood_raises_the_threshold_and_keeps_the_totals(any_jdk, start_app, e
     assert thread(result.collapsed("-t"), "crowd").total / 1e6 == pytest.approx(exact, rel=0.06)
     assert result.json("--from", "1s", "--to", "3s")["events"]["offcpu"]["samples"] < 2 * 3000
     assert "raised" in result.text()
+
+
+def test_an_idle_pool_does_not_crowd_out_other_waits(any_jdk, start_app, everytick):
+    app = start_app(any_jdk, "Sampled", "pool", user=NOBODY)
+    result = record(everytick, app, 4, "-e", "offcpu", user=ROOT)
+    report = result.json()
+    exact = sum(entry["blocked_ms"] + entry["runqueue_ms"]
+                for entry in report["threads"] if entry["name"] == "pool")
+    assert thread(result.collapsed("-t"), "pool").total / 1e6 == pytest.approx(exact, rel=0.06)
+    assert "only waiting for work" in " ".join(result.text().split())
+
+    def mean_ms(method):
+        waits = result.json("--from", "1s", "-I", method, "-X", "[run queue]")["events"]["offcpu"]
+        return waits["total_ms"] / waits["samples"]
+
+    figure("ms to a kept wait", f"{mean_ms('*.getTask'):.0f} in the pool")
+    assert mean_ms("*.getTask") > 60
+    assert mean_ms("Sampled.nap") == pytest.approx(20, rel=0.1)
+
+
+def test_the_timers_of_cpu_and_wall_do_not_displace_each_other(any_jdk, start_app, everytick):
+    app = start_app(any_jdk, "DeepSpin", user=NOBODY)
+    result = record_cpu(everytick, app, 1.5, "-e", "cpu,wall", "--engine", "timer", user=NOBODY)
+    cpu = result.json()["events"]["cpu"]
+    assert cpu["lost"] < 0.08 * cpu["samples"]
 
 
 @pytest.mark.parametrize("env", [None, {"EVERYTICK_BPF_BASELINE": 1}], ids=["best", "baseline"])

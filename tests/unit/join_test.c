@@ -46,7 +46,9 @@ static int set_up(void **state)
                              .offcpu_ns = NS_PER_MS };
     r->p = profile_new();
     r->join = join_new(
-        &(struct join_setup){ &r->plan, &config, &r->hello, { r, name_native, NULL }, 0 }, r->p);
+        &(struct join_setup){
+            &r->plan, &config, &r->hello, { r, name_native, NULL }, 0, NULL, NULL },
+        r->p);
     r->start = monotonic_ns();
     struct stream_moment ready = { .time = r->start };
     return join_take_record(r->join, STREAM_READY, &ready, sizeof ready) ? 0 : -1;
@@ -181,6 +183,17 @@ static void a_wait_across_a_rotation_is_counted_once(void **state)
     assert_string_equal(root_of(r->p, TRACK_WALL, 0), "fc");
 }
 
+static void our_own_thread_has_no_wall_time_even_if_it_is_named_late(void **state)
+{
+    struct rig *r = *state;
+    struct stream_moment running = { .time = at(r, 0), .tid = TID };
+    struct stream_thread ours = { .tid = TID, .is_agent = true };
+    assert_true(join_take_record(r->join, STREAM_RUNNING, &running, sizeof running));
+    assert_true(join_take_record(r->join, STREAM_THREAD, &ours, sizeof ours));
+    join_sync(r->join, at(r, 100), true);
+    assert_int_equal(weight_of(r->p, TRACK_WALL), 0);
+}
+
 static void malformed_records_are_refused(void **state)
 {
     struct rig *r = *state;
@@ -265,6 +278,8 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_wait_across_a_rotation_is_counted_once, set_up,
                                         tear_down),
+        cmocka_unit_test_setup_teardown(our_own_thread_has_no_wall_time_even_if_it_is_named_late,
+                                        set_up, tear_down),
         cmocka_unit_test_setup_teardown(malformed_records_are_refused, set_up, tear_down),
         cmocka_unit_test(the_code_map_gives_lines_and_stays_bounded),
         cmocka_unit_test(the_innermost_and_newest_stub_is_named),

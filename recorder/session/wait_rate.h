@@ -1,0 +1,19 @@
+/*
+ * Holds the rate of kept waits, by raising their thresholds. A pool's waits for work are many and
+ * long, and would push one threshold past the waits that make requests slow, so they have their
+ * own.
+ */
+#pragma once
+
+#include "common/base.h"
+
+struct wait_rate {
+    uint64_t per_second, least_ns;
+    uint64_t busy_ns, idle_ns; /* the thresholds; idle_ns is never the lower */
+    uint64_t window_start;
+    uint64_t busy_kept, idle_kept; /* in this window; the caller counts them */
+};
+
+struct wait_rate wait_rate_start(uint64_t per_second, uint64_t least_ns, uint64_t now);
+/* True when it has set the thresholds anew, and begun another window. */
+bool wait_rate_adjust(struct wait_rate *rate, uint64_t now);
