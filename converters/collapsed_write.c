@@ -25,11 +25,13 @@ static bool append_name(line_buffer *line, const char *name)
     return true;
 }
 
-static void flush_lines(line_buffer *lines, FILE *out)
+/* False when the stream has failed. */
+static bool flush_lines(line_buffer *lines, FILE *out)
 {
     if (lines->count)
         fwrite(lines->items, 1, lines->count, out);
     lines->count = 0;
+    return !ferror(out);
 }
 
 /* `before` may be NULL. */
@@ -55,7 +57,7 @@ static bool write_lines(const struct call_tree *tree, const struct view *v, cons
     line_buffer line = { 0 };
     line_buffer lines = { 0 };
     bool ok = true;
-    for (size_t i = 0; ok && i + 1 < tree->nodes.count && !ferror(out); i++) {
+    for (size_t i = 0; ok && i + 1 < tree->nodes.count; i++) {
         uint32_t node = order[i];
         bool shown = nodes[node].self || (before && before[node]);
         if (v->options->reverse) {
@@ -70,8 +72,8 @@ static bool write_lines(const struct call_tree *tree, const struct view *v, cons
         }
         if (ok && shown)
             ok = append_line(&lines, &line, before ? &before[node] : NULL, nodes[node].self);
-        if (lines.count >= WRITE_BYTES)
-            flush_lines(&lines, out);
+        if (lines.count >= WRITE_BYTES && !flush_lines(&lines, out))
+            break;
     }
     flush_lines(&lines, out);
     free(lines.items);

@@ -1,5 +1,7 @@
 #include "converters/input.h"
 
+#include "converters/huge_pages.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,6 +67,7 @@ bool input_want(struct input *in, size_t wanted)
             in->failure = error_set(in->err, -ENOMEM, "cannot read %s", in->name);
             break;
         }
+        prefer_huge_pages(in->buffer.items);
         in->data = in->buffer.items + start;
         uint8_t *end = in->buffer.items + start + in->size;
         in->size += in->packed ? unpack_some(in, end, READ_BYTES) : read_some(in, end, READ_BYTES);

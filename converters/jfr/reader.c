@@ -1,6 +1,7 @@
 /* Finds a file's chunks and their events, and keeps what is intact of a damaged one. */
 #include "converters/jfr/reader.h"
 
+#include "converters/huge_pages.h"
 #include "converters/jfr/schema.h"
 #include "converters/merge.h"
 #include "converters/spans.h"
@@ -32,12 +33,16 @@ void reader_refuse(struct jfr_reader *r, const char *format, ...)
 
 void reader_add_event(struct jfr_reader *r, struct track *track, const struct event *event)
 {
-    if (!track)
+    if (!track) {
         r->orphans++;
-    else if (track->events.count == LIMIT_EVENTS)
+    } else if (track->events.count == LIMIT_EVENTS) {
         reader_refuse(r, "has more events than the limit of %d", LIMIT_EVENTS);
-    else
+    } else {
+        bool grows = track->events.count == track->events.capacity;
         profile_add_event(r->p, track, event);
+        if (grows)
+            prefer_huge_pages(track->events.items);
+    }
 }
 
 static void finish_recording(struct jfr_reader *r)
