@@ -14,19 +14,21 @@ from pathlib import Path
 RUNS = 5
 
 
-def measure(command):
-    """The median seconds and the median peak memory, in MB."""
-    seconds, megabytes = [], []
-    for _ in range(RUNS):
-        start = time.perf_counter()
-        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode:
-            raise SystemExit(f"{' '.join(map(str, command))} exited with {child.returncode}")
-        seconds.append(time.perf_counter() - start)
-        megabytes.append(usage.ru_maxrss / 1024)
-    return statistics.median(seconds), statistics.median(megabytes)
+def run(command):
+    """The seconds and the peak memory, in MB."""
+    start = time.perf_counter()
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode:
+        raise SystemExit(f"{' '.join(map(str, command))} exited with {child.returncode}")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def measure(commands):
+    """Each command's medians. They take turns, so that a slow spell hits all of them."""
+    rounds = [[run(command) for command in commands] for _ in range(RUNS)]
+    return [tuple(map(statistics.median, zip(*runs))) for runs in zip(*rounds)]
 
 
 def samples_in(collapsed):
@@ -45,12 +47,14 @@ def compare(everytick, jfrconv, recording, folder):
     print(f"{recording.name}: {recording.stat().st_size / 2**20:.0f} MB, median of {RUNS} runs")
     for form in ("collapsed", "html", "pprof"):
         ours, theirs = folder / f"ours.{form}", folder / f"theirs.{form}"
-        seconds, memory = measure([everytick, "convert", recording, "-a", "-o", form, "-f", ours])
-        row = f"  {form:9}  everytick {seconds:5.2f} s {memory:4.0f} MB"
+        # Our pprof is gzipped, and theirs is if its name says so.
+        theirs = theirs.with_suffix(".pb.gz") if form == "pprof" else theirs
+        commands = [[everytick, "convert", recording, "-a", "-o", form, "-f", ours]]
         if jfrconv:
-            # Our pprof is gzipped, and theirs is if its name says so.
-            theirs = theirs.with_suffix(".pb.gz") if form == "pprof" else theirs
-            other, other_memory = measure([jfrconv, recording, theirs])
+            commands.append([jfrconv, recording, theirs])
+        (seconds, memory), *others = measure(commands)
+        row = f"  {form:9}  everytick {seconds:5.2f} s {memory:4.0f} MB"
+        for other, other_memory in others:
             row += f"   jfrconv {other:5.2f} s {other_memory:4.0f} MB"
             row += f"   {other / seconds:.1f}x as fast in {memory / other_memory:.0%} of the memory"
             if form == "collapsed" and samples_in(ours) != samples_in(theirs):
@@ -61,8 +65,8 @@ def compare(everytick, jfrconv, recording, folder):
 def scaling(everytick, small, large):
     print("ten times the samples and stacks")
     for form in ("collapsed", "text", "html", "pprof", "jfr"):
-        (time_1, memory_1), (time_10, memory_10) = (
-            measure([everytick, "convert", path, "-o", form]) for path in (small, large))
+        (time_1, memory_1), (time_10, memory_10) = measure(
+            [[everytick, "convert", path, "-o", form] for path in (small, large)])
         print(f"  {form:9}  {time_10 / time_1:4.1f}x time, {memory_10 / memory_1:4.1f}x memory")
 
 
