@@ -64,11 +64,15 @@ public class Stress {
         started.acquireUninterruptibly(workload.threads());
     }
 
+    static void noteStall(long nanos) {
+        LONGEST_STALL.accumulateAndGet(nanos, Math::max);
+    }
+
     private static void heartbeat() {
         for (long last = System.nanoTime();;) {
             LockSupport.parkNanos(1_000_000);
             long now = System.nanoTime();
-            LONGEST_STALL.accumulateAndGet(now - last - 1_000_000, Math::max);
+            noteStall(now - last - 1_000_000);
             last = now;
         }
     }

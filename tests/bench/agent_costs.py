@@ -2,8 +2,8 @@
 machine; docs/reliability.md has the method."""
 
 import argparse
+import collections
 import contextlib
-import statistics
 import time
 
 import harness
@@ -57,21 +57,28 @@ def churn_memory(trial):
 
 
 def attach_stall(trial):
-    """The heartbeat's longest delay with 50,000 classes: idle, then over the first attach."""
-    stalls = {"idle": [], "cpu": [], "all": []}
-    for events in ["cpu", "all"] * 3:
-        # With so large a young generation, no collection falls inside the measurement.
-        app = trial.jvm("ManyClasses", gc="G1", **PLAIN,
-                        flags=["-Dclasses=50000", "-Xms4g", "-Xmx4g", "-Xmn3g"])
-        time.sleep(trial.seconds / 2)
+    """The longest stall with 50,000 classes: idle, over the first attach, and over --span."""
+    stalls = collections.defaultdict(list)
+
+    def measure(app, label, options):
+        ask(app, "stall")
+        report = trial.record(app, 1, options)
+        stalls[label].append(ask(app, "stall") / 1000)
+        assert report["gc"]["count"] == 0, "a collection spoiled the measurement"
+
+    for events in ("cpu", "all", "all"):
+        app = trial.jvm("ManyClasses", "Safepoints", gc="G1", service=False, **PLAIN, flags=[
+            "-Dclasses=50000", "-Xms2g", "-Xmx2g", "-Xmn1g", "-XX:MetaspaceSize=1g"])
+        ask(app, "heap")
+        time.sleep(trial.seconds / 5)
         ask(app, "stall")
         time.sleep(1)
         stalls["idle"].append(ask(app, "stall") / 1000)
-        trial.record(app, 1, ["-e", events])
-        stalls[events].append(ask(app, "stall") / 1000)
+        measure(app, "first attach", ["-e", events])
+        measure(app, "--span", ["--span", "stress.ManyClasses.step"])
         app.close()
-    for label, values in stalls.items():
-        yield f"{label}: median {statistics.median(values):.1f} ms, worst {max(values):.1f} ms"
+    yield "; ".join(f"{label} {min(values):.0f} to {max(values):.0f} ms"
+                    for label, values in stalls.items())
 
 
 def virtual_thread_speed(trial):
