@@ -132,14 +132,24 @@ static uintptr_t original_pc(struct walk *w, uintptr_t nmethod, const struct reg
     return stack_word(w, regs->sp + peek_signed(mem, nmethod, vm->nmethod.original_pc));
 }
 
-static bool add_compiled(struct walk *w, struct blob blob, const struct regs *regs,
-                         enum arrival arrival)
+/* The last compiled frame that was known already. The deepest stacks repeat one, by recursion. */
+struct known_frame {
+    uintptr_t pc, nmethod, size;
+    struct site site;
+};
+
+static bool add_known_frame(struct walk *w, const struct known_frame *known, struct regs *regs)
+{
+    if (!add_known_site(w, known->nmethod, &known->site))
+        return false;
+    *regs = caller_above(w, regs->sp + known->size);
+    return code_heap_of(w->namer.vm, regs->pc);
+}
+
+static bool add_new_compiled(struct walk *w, struct blob blob, const struct regs *regs,
+                             enum arrival arrival)
 {
     const struct namer *n = &w->namer;
-    struct site site;
-    if (names_known_site(n, blob.address, regs->pc, &site))
-        return add_known_site(w, blob.address, &site);
-
     uintptr_t pc = blob.kind == BLOB_NMETHOD ? original_pc(w, blob.address, regs) : regs->pc;
     struct pc_desc desc = { 0 };
     if (blob.kind == BLOB_NMETHOD)
@@ -176,9 +186,12 @@ static bool is_return_barrier(const struct walk *w, uintptr_t pc)
     return (peek(&w->namer.mem, pc) & 0xffffff) == 0xa78b49;
 }
 
-static bool add_generated(struct walk *w, struct regs *regs, enum arrival arrival)
+static bool add_generated(struct walk *w, struct regs *regs, enum arrival arrival,
+                          struct known_frame *known)
 {
     const struct hotspot *vm = w->namer.vm;
+    if (regs->pc == known->pc)
+        return add_known_frame(w, known, regs);
     if (in_interpreter(vm, regs->pc))
         return add_interpreted(w, regs, 0);
 
@@ -192,7 +205,12 @@ static bool add_generated(struct walk *w, struct regs *regs, enum arrival arriva
         return false;
     }
 
-    if (blob_is_method(blob) ? !add_compiled(w, blob, regs, arrival)
+    struct site site;
+    if (blob_is_method(blob) && names_known_site(&w->namer, blob.address, regs->pc, &site)) {
+        *known = (struct known_frame){ regs->pc, blob.address, end - regs->sp, site };
+        return add_known_frame(w, known, regs);
+    }
+    if (blob_is_method(blob) ? !add_new_compiled(w, blob, regs, arrival)
                              : !walk_push(w, stream_frame(STREAM_FRAME_STUB, regs->pc - 1)))
         return false;
     *regs = caller_above(w, end);
@@ -230,6 +248,7 @@ enum walk_end walk_callers(struct walk *w, struct regs regs, enum arrival arriva
                            struct anchor anchor)
 {
     const struct hotspot *vm = w->namer.vm;
+    struct known_frame known = { 0 };
     while (w->at.count < w->capacity) {
         if (regs.pc == vm->call_stub_return) {
             if (!read_entry_frame(w, &regs, &anchor))
@@ -241,7 +260,8 @@ enum walk_end walk_callers(struct walk *w, struct regs regs, enum arrival arriva
             if (w->at.chain.depth >= w->max_depth)
                 return WALK_TOO_DEEP;
             bool is_interpreted = in_interpreter(vm, regs.pc);
-            if (!add_generated(w, &regs, arrival) || (is_interpreted && !code_heap_of(vm, regs.pc)))
+            if (!add_generated(w, &regs, arrival, &known) ||
+                (is_interpreted && !code_heap_of(vm, regs.pc)))
                 return WALK_BROKEN;
             arrival = ARRIVAL_GUESSED;
             continue;

@@ -202,10 +202,10 @@ int on_tracepoint(void *context)
 
 static __always_inline int pay_signal(void)
 {
-    __u64 ids = bpf_get_current_pid_tgid();
-    __u32 pid = ids;
-    if (ids >> 32 != target_tgid || marks[pid % MARK_SLOTS] != pid ||
-        in_syscall(user_regs(bpf_get_current_task_btf())))
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u32 pid = task->pid;
+    if ((__u32)task->tgid != target_tgid || marks[pid % MARK_SLOTS] != pid ||
+        in_syscall(user_regs(task)))
         return 0;
     marks[pid % MARK_SLOTS] = 0;
     signal_current();
@@ -244,9 +244,9 @@ static __always_inline struct account *account_of(struct task_struct *task, enum
 }
 
 /* Charges the time since the last change to `past`, and returns how long that was. */
-static __always_inline __u64 change(struct account *account, enum state past, enum state next)
+static __always_inline __u64 change(struct account *account, enum state past, enum state next,
+                                    __u64 now)
 {
-    __u64 now = recording_time();
     __u64 length = now > account->since ? now - account->since : 0;
     account->totals[past] += length;
     account->since += length;
@@ -334,8 +334,8 @@ int on_waking(__u64 *arguments)
     /* A thread can be woken before it has gone to sleep. */
     if (!account || account->state != BLOCKED)
         return 0;
-    struct kernel_record *r =
-        keep_wait(task, account, change(account, BLOCKED, QUEUED), KERNEL_BLOCKED);
+    struct kernel_record *r = keep_wait(
+        task, account, change(account, BLOCKED, QUEUED, recording_time()), KERNEL_BLOCKED);
     if (r) {
         describe_sleep(r, task);
         describe_waker(r);
@@ -367,13 +367,13 @@ static __always_inline void close_account(struct task_struct *task, struct accou
     bpf_map_delete_elem(&accounts, &pid);
 }
 
-static __always_inline void leave(struct task_struct *task, int preempted)
+static __always_inline void leave(struct task_struct *task, int preempted, __u64 now)
 {
     struct account *account = account_of(task, RUNNING);
     if (!account)
         return;
     unsigned int state = task->__state;
-    change(account, RUNNING, preempted || state == TASK_RUNNING ? QUEUED : BLOCKED);
+    change(account, RUNNING, preempted || state == TASK_RUNNING ? QUEUED : BLOCKED, now);
     if (state & TASK_DEAD) {
         close_account(task, account);
         return;
@@ -388,11 +388,12 @@ static __always_inline void leave(struct task_struct *task, int preempted)
 }
 
 /* A thread that arrives with no wake-up seen had it before it left, and has been runnable since. */
-static __always_inline void arrive(struct task_struct *task)
+static __always_inline void arrive(struct task_struct *task, __u64 now)
 {
     struct account *account = account_of(task, QUEUED);
     struct kernel_record *r =
-        account ? keep_wait(task, account, change(account, QUEUED, RUNNING), KERNEL_QUEUED) : 0;
+        account ? keep_wait(task, account, change(account, QUEUED, RUNNING, now), KERNEL_QUEUED)
+                : 0;
     if (r)
         bpf_ringbuf_submit(r, BPF_RB_NO_WAKEUP);
 }
@@ -402,10 +403,15 @@ int on_switch(__u64 *arguments)
 {
     struct task_struct *previous = (void *)arguments[1];
     struct task_struct *next = (void *)arguments[2];
-    if (is_target(previous))
-        leave(previous, (__u8)arguments[0]);
-    if (is_target(next))
-        arrive(next);
+    int leaves = is_target(previous);
+    int arrives = is_target(next);
+    if (!leaves && !arrives)
+        return 0;
+    __u64 now = recording_time();
+    if (leaves)
+        leave(previous, (__u8)arguments[0], now);
+    if (arrives)
+        arrive(next, now);
     return 0;
 }
 
@@ -429,12 +435,13 @@ int list_threads(struct bpf_iter__task *context)
         now = *kept;
     __u64 since = now.since;
     __u32 state = now.state;
+    __u64 time = recording_time();
     if (state == RUNNING)
-        change(&now, RUNNING, RUNNING);
+        change(&now, RUNNING, RUNNING, time);
     else if (state == BLOCKED)
-        change(&now, BLOCKED, BLOCKED);
+        change(&now, BLOCKED, BLOCKED, time);
     else
-        change(&now, QUEUED, QUEUED);
+        change(&now, QUEUED, QUEUED, time);
     describe_totals(r, task, &now);
     bpf_seq_write(out, r, sizeof *r);
     if (state == RUNNING || now.since == since)
