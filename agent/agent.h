@@ -101,9 +101,10 @@ struct agent {
     jfieldID thread_pointer, thread_id; /* java.lang.Thread's eetop and tid */
     intptr_t env_offset;                /* of the JNIEnv in a JavaThread */
     struct field os_thread, os_thread_id;
-    bool checks_jni;     /* the JVM would complain of a fault handler of ours */
-    bool faults_guarded; /* our fault handler is installed */
-    bool never_precise;  /* -XX:-DebugNonSafepoints */
+    bool checks_jni;       /* the JVM would complain of a fault handler of ours */
+    bool faults_guarded;   /* our fault handler is installed */
+    bool never_precise;    /* -XX:-DebugNonSafepoints */
+    bool began_with_agent; /* ours or any other */
     struct precision precision;
     _Atomic uint64_t method_id_ns, method_id_count; /* spent on ids that were not essential */
 

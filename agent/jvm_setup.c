@@ -32,6 +32,36 @@ static bool get_environment(bool wait_until_live, jvmtiEnv **out)
     return *out != NULL;
 }
 
+/* The Java launcher need not have loaded the JVM's library globally. */
+static void *open_libjvm(void)
+{
+    Dl_info library;
+    if (!dladdr((void *)(*agent.vm)->GetEnv, &library))
+        return NULL;
+    return dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+/* Whether an agent from the command line has asked for capabilities. Ours would hide the answer. */
+static bool began_with_agent(void)
+{
+    static const char *const options[] = { "-agentpath:", "-agentlib:", "-javaagent:", "-Xrun" };
+    struct vmstructs vs;
+    void *libjvm = open_libjvm();
+    if (!libjvm || !vmstructs_open(libjvm, &vs))
+        return false;
+    const bool *asked =
+        (void *)vmstructs_static(&vs, "JvmtiExport::_can_hotswap_or_post_breakpoint");
+    const int *count = (void *)vmstructs_static(&vs, "Arguments::_num_jvm_args");
+    char **const *args = (void *)vmstructs_static(&vs, "Arguments::_jvm_args_array");
+    for (int i = 0; asked && *asked && count && args && i < *count; i++) {
+        for (size_t k = 0; k < ARRAY_SIZE(options); k++) {
+            if (strncmp((*args)[i], options[k], strlen(options[k])) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
 int jvm_connect(jvmtiEventVMInit on_init, struct error *err)
 {
     if (agent.jvmti)
@@ -41,6 +71,7 @@ int jvm_connect(jvmtiEventVMInit on_init, struct error *err)
         return error_say(err, -ENOTSUP,
                          "this JVM has no JVMTI; everytick needs HotSpot 8 or later");
 
+    agent.began_with_agent = agent.preloaded || began_with_agent();
     jvmtiCapabilities wanted = { .can_generate_compiled_method_load_events = 1,
                                  .can_generate_garbage_collection_events = 1 };
     jvmtiEventCallbacks callbacks = jvm_callbacks();
@@ -61,15 +92,6 @@ int jvm_connect(jvmtiEventVMInit on_init, struct error *err)
         enable(JVMTI_EVENT_COMPILED_METHOD_LOAD);
     }
     return 0;
-}
-
-/* The Java launcher need not have loaded the JVM's library globally. */
-static void *open_libjvm(void)
-{
-    Dl_info library;
-    if (!dladdr((void *)(*agent.vm)->GetEnv, &library))
-        return NULL;
-    return dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
 }
 
 static const char *collector_of(const struct vmstructs *vs)

@@ -1,4 +1,5 @@
 /* --span: has the JVM load rewritten classes while a recording lasts, and the originals after. */
+#include "agent/agent.h"
 #include "agent/probes/span_calls.h"
 #include "agent/probes/span_methods.h"
 #include "agent/probes/span_tally.h"
@@ -11,11 +12,13 @@
 enum {
     MAX_UNLINKED = 200, /* the methods of such a class can only be seen by retransforming it */
     MOST_LOCAL_REFERENCES = 65536,
+    KEEPS_COMPILED_CODE_SINCE = 23,
 };
 
 static struct {
     jvmtiEnv *jvmti;
     bool is_on;
+    bool has_rewritten;
     jclass class_class;
     jmethodID for_name;
 } spans;
@@ -66,12 +69,26 @@ static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined
     free(file.bytes.items);
 }
 
+/* Without an agent from its start, a JVM has not noted which compiled code depends on a class. */
+static void warn_of_discarded_code(void)
+{
+    if (!spans.has_rewritten && !agent.began_with_agent &&
+        probe_java_version() < KEEPS_COMPILED_CODE_SINCE)
+        agent_warn(
+            "the first rewrite of a class, as by --span, makes this JVM discard all its compiled "
+            "code, so it is slower than usual until the JIT has caught up; record again then. "
+            "JDK 23 and later keep their code, as does a JVM started with -agentpath");
+    spans.has_rewritten = true;
+}
+
 /* Each call stops the JVM once and is all or nothing, so a list that fails is tried in halves. */
 static void retransform(jclass *classes, size_t count, bool restoring)
 {
     jvmtiEnv *jvmti = spans.jvmti;
     jvmtiError code =
         count ? (*jvmti)->RetransformClasses(jvmti, (jint)count, classes) : JVMTI_ERROR_NONE;
+    if (count && code == JVMTI_ERROR_NONE)
+        warn_of_discarded_code();
     if (code == JVMTI_ERROR_NONE || code == JVMTI_ERROR_WRONG_PHASE)
         return;
     if (count > 1) {

@@ -19,6 +19,8 @@ TOMCAT_JARS = [f"/usr/share/java/{name}.jar"
                for name in ("tomcat10-embed-core", "jakarta-annotation-api", "h2")]
 # Long enough for any of the profilers to have started, and to have loaded its symbols.
 SETTLE_SECONDS = 1.2
+WARM_UP_SECONDS = 45
+EXPLAIN = ["-e", "all", "--span", "auto"]
 
 
 def spread(values, unit="%", scale=100):
@@ -158,21 +160,35 @@ def load(port, seconds):
 def service(bench):
     print("Tomcat and H2 under wrk: the change, median (quartiles)", flush=True)
     with bench.jvm("tomcat.Accounts", classpath=TOMCAT_JARS, warm=0) as app:
-        load(app.ready, 25)
+        load(app.ready, 1)
+        # What only the first recording costs is first_span's figure.
+        harness.run([bench.stage.everytick, *EXPLAIN, "-d", "100ms", app.pid])
+        load(app.ready, WARM_UP_SECONDS)
 
         def measure(_helpers):
             # Timing a method makes the JVM compile it and its callers again.
-            load(app.ready, 4)
-            return load(app.ready, max(3, round(bench.options.seconds)))
+            load(app.ready, 2)
+            return load(app.ready, max(2, round(bench.options.seconds)))
 
-        results = bench.alternate(app, {
-            "everytick -e all --span auto": bench.ours("-e", "all", "--span", "auto")}, measure)
+        results = bench.alternate(app, {"everytick -e all --span auto": bench.ours(*EXPLAIN)}, measure)
     for name, windows in results.items():
         print(f"  {name}")
         for i, (what, unit) in enumerate((("throughput", "/s"), ("p99", " ms"))):
             changes = [change(*(figures[i] for figures in window)) for window in windows]
             plain = statistics.median(window[0][i] for window in windows)
             print(f"    {what:32}{spread(changes)} of {plain:.1f}{unit}")
+
+
+def first_span(bench):
+    print("The same service's first recording: requests a second, in steps of 5 s", flush=True)
+    preloaded = [f"-agentpath:{bench.stage.agent}"]
+    for name, flags in (("attached", []), ("preloaded", preloaded)):
+        with bench.jvm("tomcat.Accounts", classpath=TOMCAT_JARS, jvm_args=flags, warm=0) as app:
+            load(app.ready, WARM_UP_SECONDS)
+            before = load(app.ready, 5)[0]
+            with bench.ours(*EXPLAIN)(app):
+                rates = " ".join(f"{load(app.ready, 5)[0]:.0f}" for _ in range(8))
+        print(f"  {name:12}{before:.0f} before, then {rates}", flush=True)
 
 
 def latency(bench):
@@ -192,7 +208,7 @@ def latency(bench):
     print(f"  {'stop to a written page':34}{spread(written, ' ms', 1000)}")
 
 
-CASES = [switches, wall, offcpu, deep, service, latency, threads, bystander, idle]
+CASES = [switches, wall, offcpu, deep, service, first_span, latency, threads, bystander, idle]
 
 
 def main():
