@@ -22,6 +22,7 @@ STALL_LIMIT_MS = 5000
 # All that a JVM may print. Anything else, such as a warning from -Xcheck:jni, is a failure.
 ALLOWED_OUTPUT = re.compile(
     r"READY$|= \d+$|$|everytick: |\[[\d.]+s\]\[info *\]\[jfr|Started recording|Use jcmd"
+    r"|.*LeakProfiler is currently not supported"
     r"|.*(CodeCache|[Cc]ode ?[Cc]ache|Compiler has been disabled)"
     r"| (bounds|total_blobs|compilation|full_count)|\s+stopped_count")
 
@@ -122,6 +123,9 @@ class Trial(contextlib.ExitStack):
     def jvm(self, *workloads, flags=(), wrapper=(), env=None, ready=True, watch=True, service=True,
             **choices):
         """Starts stress.Stress. If watched, it must be in good health when the trial ends."""
+        # With so many threads, JDK 11's Flight Recorder hangs at exit, with no agent too.
+        if "ShortThreads" in workloads and self.jdk.version <= 11:
+            choices["flight_recorder"] = False
         command = self.stage.java_command(
             self.jdk, "stress.Stress", self.random.randrange(1 << 31), *["Service"] * service,
             *workloads, jvm_args=["-Xmx256m", *self.jvm_flags(**choices), *flags])
