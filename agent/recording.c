@@ -76,6 +76,9 @@ static void warn_of_missing_support(void)
     if (agent.hotspot.support < SUPPORT_INLINING)
         agent_warn("this JVM does not describe %s, so %s; a newer everytick may support it",
                    agent.hotspot.missing, effects[agent.hotspot.support]);
+    if (!agent.os_thread.width || !agent.os_thread_id.width)
+        agent_warn("this JVM does not describe its threads' ids, so those that began before the "
+                   "recording have no Java frames; a newer everytick may support it");
 }
 
 static int start(struct recording *r, JNIEnv *jni, struct error *err)

@@ -198,12 +198,14 @@ def unknown_layout(trial):
     fields = ["JavaThread::_anchor", "JavaThread::_thread_state", "OSThread::_thread_id",
               "JavaFrameAnchor::_last_Java_sp", "CodeBlob::_frame_size", "CodeHeap::_segmap",
               "Method::_constMethod", "ConstMethod::_constants", "nmethod::_comp_level"]
-    hidden = ",".join(trial.random.sample(fields, trial.random.randint(1, 2)))
-    app = trial.jvm("HiddenFields", flags=[f"-Dhidden={hidden}"])
-    for _ in trial.rounds():
+    pair = ",".join(trial.random.sample(fields, 2))
+    for hidden in [*fields, pair]:
+        app = trial.jvm("HiddenFields", flags=[f"-Dhidden={hidden}"], flight_recorder=False,
+                        watch=False)
         result = trial.everytick(*trial.sampling(["cpu"], walker="auto"), "-d", "300ms",
                                  "-o", "json", app.pid)
         assert trial.count(result.stdout)["recording"]["warnings"], f"no warning without {hidden}"
+        trial.finish(app)
 
 
 @scenario()
