@@ -14,6 +14,9 @@ enum {
     /* After two stacks as slow as this, the thread is left alone for as long as one took. A single
      * one may only mean that the handler was preempted. */
     REST_COST_NS = 1000000,
+    /* A whole stack of ours is kept whatever AsyncGetCallTrace says, and asking it doubles the
+     * cost. So at intervals below a millisecond, only some of them are checked. */
+    CHECK_GAP_NS = 700000,
 };
 
 /* Returns a count of frames, or minus an error's code. */
@@ -102,21 +105,28 @@ static bool may_fault(const ucontext_t *context)
            !sigismember(&context->uc_sigmask, SIGBUS);
 }
 
-static void take_stack(struct capture *c, struct thread_entry *entry, void *ucontext)
+/* Off-CPU time asks for many stacks as system calls end, and those start from a sound anchor. */
+static bool needs_no_check(const struct capture *c, struct thread_entry *entry, void *ucontext,
+                           uint64_t now)
+{
+    if (now - entry->last_check < CHECK_GAP_NS ||
+        (c->recording->config->snapshots && context_after_syscall(&c->walk.namer.mem, ucontext)))
+        return true;
+    entry->last_check = now;
+    return false;
+}
+
+static void take_stack(struct capture *c, struct thread_entry *entry, void *ucontext, uint64_t now)
 {
     struct walk *w = &c->walk;
     enum walk_end end = walk_interrupted(w, ucontext);
     if (w->thread && end == WALK_WHOLE && w->at.chain.depth > 0)
         entry->root_method = walk_last_method(w);
 
-    /* Off-CPU time asks for many stacks as system calls end. They start from a sound anchor, and a
-     * second opinion would double their cost. */
-    const struct stream_start *config = c->recording->config;
-    bool after_wait = config->snapshots && config->walker == WALKER_AUTO && end == WALK_WHOLE &&
-                      context_after_syscall(&w->namer.mem, ucontext);
-    bool unwalkable = agent.hotspot.support < SUPPORT_WALKING;
-    if (w->thread && agent.asgct && may_fault(ucontext) && !after_wait &&
-        (config->walker != WALKER_VM || unwalkable))
+    uint32_t walker =
+        agent.hotspot.support < SUPPORT_WALKING ? WALKER_ASGCT : c->recording->config->walker;
+    if (w->thread && agent.asgct && may_fault(ucontext) && walker != WALKER_VM &&
+        !(walker == WALKER_AUTO && end == WALK_WHOLE && needs_no_check(c, entry, ucontext, now)))
         end = reconcile(c, entry, end, ucontext);
     capture_note_end(c, end);
     if (w->thread && peek_field(&w->namer.mem, w->thread, agent.hotspot.thread.pending_monitor))
@@ -198,7 +208,7 @@ static void sample(struct recording *r, const siginfo_t *info, void *ucontext)
         drop(r, &r->ticks_dropped_busy, ticks, now);
         return;
     }
-    take_stack(&c, entry, ucontext);
+    take_stack(&c, entry, ucontext, now);
     uint64_t done = monotonic_ns();
     c.record->time = now;
     c.record->cost_ns = min_u64(done - now, UINT32_MAX);

@@ -48,7 +48,7 @@ struct __attribute__((aligned(64))) thread_entry {
     /* Only the thread's own handler uses these. */
     uintptr_t root_method; /* the outermost of its last whole stack */
     struct regs last_regs;
-    uint64_t last_cost, crowded_until, rest_until, last_skip;
+    uint64_t last_cost, crowded_until, rest_until, last_skip, last_check;
     uint8_t last_purpose;
     bool was_crowded;
 };
