@@ -17,13 +17,16 @@ enum {
 
 #define MISS_PAUSE_NS (20 * NS_PER_MS)
 #define ROUTINE_PAUSE_NS (500 * NS_PER_MS)
+/* A glance is half of what an idle recorder costs, and libraries come and go in bursts. */
+#define QUIET_PAUSE_NS (250 * NS_PER_MS)
+#define BURST_NS NS_PER_S
 
 struct libraries {
     struct agent_link *link;
     struct module_map *modules;
     uint32_t first_unsent; /* ids only rise */
     bool changed;
-    uint64_t glanced_at, read_at, read_cost;
+    uint64_t changed_at, glanced_at, read_at, read_cost;
 
     struct background kernel_loading;
     struct kallsyms *kernel;
@@ -89,8 +92,9 @@ static void tell_agent(struct libraries *l)
 
 bool libraries_update(struct libraries *l)
 {
-    if (monotonic_ns() - l->glanced_at >= MISS_PAUSE_NS) {
-        l->glanced_at = monotonic_ns();
+    uint64_t now = monotonic_ns();
+    if (now - l->glanced_at >= (now - l->changed_at < BURST_NS ? MISS_PAUSE_NS : QUIET_PAUSE_NS)) {
+        l->glanced_at = now;
         if (module_map_seems_stale(l->modules))
             read_mappings(l, MISS_PAUSE_NS, SHARE_AFTER_MISS);
     }
@@ -98,6 +102,7 @@ bool libraries_update(struct libraries *l)
     if (!l->changed)
         return false;
     l->changed = false;
+    l->changed_at = now;
     tell_agent(l);
     return true;
 }
