@@ -170,7 +170,8 @@ def service(bench):
             load(app.ready, 2)
             return load(app.ready, max(2, round(bench.options.seconds)))
 
-        results = bench.alternate(app, {"everytick -e all --span auto": bench.ours(*EXPLAIN)}, measure)
+        candidates = {"everytick -e all --span auto": bench.ours(*EXPLAIN)}
+        results = bench.alternate(app, candidates, measure)
     for name, windows in results.items():
         print(f"  {name}")
         for i, (what, unit) in enumerate((("throughput", "/s"), ("p99", " ms"))):
