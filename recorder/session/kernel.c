@@ -14,7 +14,6 @@
 enum {
     PERF_PATIENCE_MS = 10,
     BPF_PATIENCE_MS = 80,
-    WAITS_PER_SECOND = 2000,
     SPARSE_WAITS_PER_CPU = 125
 };
 
@@ -81,8 +80,8 @@ static uint64_t waits_per_second(const struct kernel *k)
 {
     cpu_set_t cpus;
     if (!k->plan->sparse_waits || sched_getaffinity(k->jvm->pid, sizeof cpus, &cpus) != 0)
-        return WAITS_PER_SECOND;
-    return min_u64(max_u64(CPU_COUNT(&cpus), 2) * SPARSE_WAITS_PER_CPU, WAITS_PER_SECOND);
+        return MOST_WAITS_PER_SECOND;
+    return min_u64(max_u64(CPU_COUNT(&cpus), 2) * SPARSE_WAITS_PER_CPU, MOST_WAITS_PER_SECOND);
 }
 
 int kernel_start(struct kernel *k, uint64_t time, struct error *err)

@@ -2,6 +2,8 @@
 
 #define WINDOW_NS (200 * NS_PER_MS)
 #define IDLE_SHARE 0.2 /* of the rate, when both kinds want more than their share */
+/* Waits this long are what makes a request slow, so thrift is no reason to miss one. */
+#define TELLING_NS (10 * NS_PER_MS)
 #define LONGEST_STEP_UP 8.0
 #define LONGEST_STEP_DOWN 0.5
 
@@ -30,7 +32,7 @@ static uint64_t step(uint64_t threshold, double excess, uint64_t least)
 bool wait_rate_adjust(struct wait_rate *rate, uint64_t now)
 {
     uint64_t elapsed = now - rate->window_start;
-    uint64_t window_allows = rate->per_second * WINDOW_NS / NS_PER_S;
+    uint64_t window_allows = MOST_WAITS_PER_SECOND * WINDOW_NS / NS_PER_S;
     if (elapsed == 0 ||
         (elapsed < WINDOW_NS && rate->busy_kept + rate->idle_kept < 2 * window_allows))
         return false;
@@ -39,7 +41,11 @@ bool wait_rate_adjust(struct wait_rate *rate, uint64_t now)
     double allowed = (double)rate->per_second * (double)elapsed / NS_PER_S;
     double busy = (double)rate->busy_kept / allowed;
     double idle = (double)rate->idle_kept / allowed;
-    rate->busy_ns = step(rate->busy_ns, busy / (1 - lesser(idle, IDLE_SHARE)), rate->least_ns);
+    double left_by_idle = 1 - lesser(idle, IDLE_SHARE);
+    double thrift = (double)rate->per_second / MOST_WAITS_PER_SECOND;
+    uint64_t thrifty = step(rate->busy_ns, busy / left_by_idle, rate->least_ns);
+    uint64_t needed = step(rate->busy_ns, busy * thrift / left_by_idle, rate->least_ns);
+    rate->busy_ns = max_u64(needed, min_u64(thrifty, TELLING_NS));
     rate->idle_ns = step(rate->idle_ns, idle / (1 - lesser(busy, 1 - IDLE_SHARE)), rate->busy_ns);
     rate->window_start = now;
     rate->busy_kept = rate->idle_kept = 0;

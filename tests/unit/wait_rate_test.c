@@ -35,26 +35,38 @@ static void assert_thresholds(const struct wait_rate *rate, uint64_t busy_ms, ui
 static void each_kind_has_its_share_and_what_the_other_leaves(void **state)
 {
     (void)state;
-    struct wait_rate rate = wait_rate_start(1000, NS_PER_MS, 0);
-    settle(&rate, (struct flood){ 100, 5 }, (struct flood){ 850, 50 });
+    struct wait_rate rate = wait_rate_start(2000, NS_PER_MS, 0);
+    settle(&rate, (struct flood){ 200, 5 }, (struct flood){ 1700, 50 });
     assert_thresholds(&rate, 1, 1);
-    settle(&rate, (struct flood){ 500, 5 }, (struct flood){ 5000, 50 });
+    settle(&rate, (struct flood){ 1000, 5 }, (struct flood){ 10000, 50 });
     assert_thresholds(&rate, 1, 500);
-    settle(&rate, (struct flood){ 8000, 5 }, (struct flood){ 5000, 50 });
+    settle(&rate, (struct flood){ 16000, 5 }, (struct flood){ 10000, 50 });
     assert_thresholds(&rate, 50, 1250);
-    settle(&rate, (struct flood){ 8000, 5 }, (struct flood){ 0, 0 });
+    settle(&rate, (struct flood){ 16000, 5 }, (struct flood){ 0, 0 });
     assert_thresholds(&rate, 40, 40);
     settle(&rate, (struct flood){ 0, 0 }, (struct flood){ 0, 0 });
     assert_thresholds(&rate, 1, 1);
 }
 
+static void thrift_thins_out_only_short_waits(void **state)
+{
+    (void)state;
+    struct wait_rate rate = wait_rate_start(250, NS_PER_MS, 0);
+    settle(&rate, (struct flood){ 1000, 1 }, (struct flood){ 0, 0 });
+    assert_thresholds(&rate, 4, 4);
+    settle(&rate, (struct flood){ 1000, 20 }, (struct flood){ 0, 0 });
+    assert_thresholds(&rate, 10, 10);
+    settle(&rate, (struct flood){ 4000, 20 }, (struct flood){ 0, 0 });
+    assert_thresholds(&rate, 40, 40);
+}
+
 static void a_burst_is_met_before_the_window_ends(void **state)
 {
     (void)state;
-    struct wait_rate rate = wait_rate_start(1000, NS_PER_MS, 0);
+    struct wait_rate rate = wait_rate_start(2000, NS_PER_MS, 0);
     rate.busy_kept = 100;
     assert_false(wait_rate_adjust(&rate, 10 * NS_PER_MS));
-    rate.busy_kept = 1000;
+    rate.busy_kept = 2000;
     assert_true(wait_rate_adjust(&rate, 20 * NS_PER_MS));
     assert_thresholds(&rate, 8, 8);
 }
@@ -63,6 +75,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_has_its_share_and_what_the_other_leaves),
+        cmocka_unit_test(thrift_thins_out_only_short_waits),
         cmocka_unit_test(a_burst_is_met_before_the_window_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
