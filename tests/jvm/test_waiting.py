@@ -54,6 +54,7 @@ def test_wall_shares_are_true(jdk, start_app, everytick):
     assert_never_woke(result, "wall")
 
 
+@pytest.mark.alone
 def test_offcpu_is_true(jdk, start_app, everytick):
     app = start_app(jdk, "Waits", user=NOBODY)
     result, truth = timed_waits(everytick, app, 3, "-e", "cpu,offcpu", "-i", "200us", user=ROOT)
@@ -76,6 +77,7 @@ def test_offcpu_is_true(jdk, start_app, everytick):
     assert "Waits.holdMonitor" in result.text("-e", "offcpu", "-I", "Waits.monitorWait")
 
 
+@pytest.mark.alone
 def test_short_waits_are_sampled_without_bias(any_jdk, start_app, everytick):
     app = start_app(any_jdk, "Waits", user=NOBODY)
     result, truth = timed_waits(everytick, app, 6, "-e", "offcpu", user=ROOT)
@@ -165,6 +167,7 @@ def test_callers_of_equal_depth_are_told_apart(jdk, start_app, everytick):
 
 
 @pytest.mark.parametrize("event", ["wall", "offcpu"])
+@pytest.mark.alone  # wall counts the wait for a CPU after a pause as part of it
 def test_time_lost_to_a_pause_is_charged_to_gc(jdk, start_app, everytick, event):
     app = start_app(jdk, "Sampled", "litter", "reader", "burn", "collect",
                     jvm_args=["-XX:+UseSerialGC", "-Xms512m"], user=NOBODY)
