@@ -146,14 +146,14 @@ static bool take_stack(struct join *join, const struct stream_stack *record, siz
                                       .incomplete = taken.flags & (STACK_BROKEN | STACK_TOO_DEEP) };
         return probe_reader_take(join->probes, &probe);
     }
-    if (record->purpose == STACK_SNAPSHOT)
-        note_place(join, &taken);
-    if (record->purpose == STACK_PARKED)
+    if (record->purpose == STACK_PARKED) {
         wall_change(join, thread, taken.time, &taken);
-    else if (record->purpose == STACK_SNAPSHOT)
+    } else if (record->purpose == STACK_SNAPSHOT) {
+        note_place(join, &taken);
         thread->snapshot = taken;
-    else
+    } else {
         take_own_stack(join, thread, record, &taken);
+    }
     return true;
 }
 

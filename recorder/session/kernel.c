@@ -108,8 +108,10 @@ static void take_traced(void *kernel, const struct kernel_record *record)
 {
     struct kernel *k = kernel;
     if (record->kind != KERNEL_TICK) {
-        if (record->kind != KERNEL_TOTALS)
-            (*(record->flags & KERNEL_IDLE_PLACE ? &k->rate.idle_kept : &k->rate.busy_kept))++;
+        if (record->flags & KERNEL_IDLE_PLACE)
+            k->rate.idle_kept++;
+        else if (record->kind != KERNEL_TOTALS)
+            k->rate.busy_kept++;
         join_take_kernel(k->join, record);
         return;
     }
