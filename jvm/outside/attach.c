@@ -36,6 +36,14 @@ static bool is_starting(const struct process *jvm, const struct jvm_traits *trai
     return age_ms < BLIND_STARTUP_MS && !jvm_has_last_thread(jvm);
 }
 
+static int say_still_starting(const struct process *jvm, struct error *err)
+{
+    return error_say(err, -EINPROGRESS,
+                     "JVM %d is still starting: try again later, or record from its start with "
+                     "`everytick run`",
+                     jvm->pid);
+}
+
 /* A JVM that is still starting dies of SIGQUIT, ignores it, or cannot load agents yet. */
 static int await_startup(struct process *jvm, struct jvm_traits *traits, struct error *err)
 {
@@ -53,10 +61,7 @@ static int await_startup(struct process *jvm, struct jvm_traits *traits, struct 
         if (!is_starting(jvm, traits) && process_alive(jvm))
             return process_refresh(jvm, err);
         if (monotonic_ns() > deadline)
-            return error_say(err, -EAGAIN,
-                             "JVM %d is still starting: try again later, or record from its start "
-                             "with `everytick run`",
-                             jvm->pid);
+            return say_still_starting(jvm, err);
         rc = attach_pause(jvm, -1, err);
         if (rc < 0)
             return rc;
@@ -138,6 +143,8 @@ static int judge_reply(const struct process *jvm, char *reply, const char *libra
                          "JVM %d has dynamic agent loading disabled: restart it with "
                          "-XX:+EnableDynamicAgentLoading, or with -agentpath",
                          jvm->pid);
+    if (strstr(reply, "live phase"))
+        return say_still_starting(jvm, err);
     if (!reply[0])
         return error_say(err, -ECONNRESET,
                          "JVM %d hung up without an answer: it is exiting, or accepts only its own "
@@ -150,8 +157,8 @@ static int judge_reply(const struct process *jvm, char *reply, const char *libra
                      *reason ? reason : "it gave no reason; a security policy may forbid it");
 }
 
-static int load_agent(const struct process *jvm, const char *library, const struct meeting *meeting,
-                      struct error *err)
+static int ask_to_load(const struct process *jvm, const char *library,
+                       const struct meeting *meeting, struct error *err)
 {
     int fd = listener_start(jvm, err);
     if (fd < 0)
@@ -161,12 +168,24 @@ static int load_agent(const struct process *jvm, const char *library, const stru
     char reply[768];
     int rc = listener_load(jvm, fd, library, options, reply, sizeof reply, err);
     close(fd);
-    if (rc == 0)
-        rc = judge_reply(jvm, reply, library, err);
+    return rc < 0 ? rc : judge_reply(jvm, reply, library, err);
+}
+
+static int load_agent(const struct process *jvm, const char *library, const struct meeting *meeting,
+                      struct error *err)
+{
+    /* A JVM with no counters may be slower to start than its age and its threads suggest. */
+    uint64_t deadline = monotonic_ns() + STARTUP_WAIT_MS * NS_PER_MS;
+    int rc;
+    while ((rc = ask_to_load(jvm, library, meeting, err)) == -EINPROGRESS &&
+           monotonic_ns() < deadline) {
+        if ((rc = attach_pause(jvm, -1, err)) < 0)
+            return rc;
+    }
     if (rc < 0)
         return rc;
     pid_t peer = jvm->pid;
-    fd = meeting_accept(meeting, &peer, CONNECT_MS);
+    int fd = meeting_accept(meeting, &peer, CONNECT_MS);
     return fd < 0 ? error_set(err, fd, "the agent in JVM %d did not connect", jvm->pid) : fd;
 }
 

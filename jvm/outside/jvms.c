@@ -164,7 +164,8 @@ static bool options_disable_attach(const struct process *jvm)
 
 struct thread_search {
     const struct process *jvm;
-    bool periodic, service, deflation, notification;
+    bool service; /* seen so far, and /proc lists threads by age */
+    bool found;
 };
 
 static void search_thread(void *context, pid_t tid)
@@ -175,20 +176,22 @@ static void search_thread(void *context, pid_t tid)
     char *name = process_read(search->jvm, file, NULL);
     if (!name)
         return;
-    search->periodic |= starts_with(name, "VM Periodic");
+    search->found |= search->service &&
+                     (starts_with(name, "VM Periodic") || starts_with(name, "Notification Th"));
     search->service |= starts_with(name, "Service Thread");
-    search->deflation |= starts_with(name, "Monitor Deflati");
-    search->notification |= starts_with(name, "Notification");
     free(name);
 }
 
-/* The last thread that HotSpot starts is the periodic one, and since JDK 16 that of notification.
+/*
+ * HotSpot starts its notification thread, where it has one, when it is ready. Older JVMs end with
+ * the periodic thread; newer ones start that early, before the service thread. A thread names
+ * itself some time after its birth, so a name that is absent says nothing about the version.
  */
 bool jvm_has_last_thread(const struct process *jvm)
 {
     struct thread_search search = { .jvm = jvm };
     (void)process_each_thread(jvm, search_thread, &search);
-    return search.periodic && search.service && (search.notification || !search.deflation);
+    return search.found;
 }
 
 int jvm_examine(const struct process *process, struct jvm_traits *out)

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -32,8 +33,8 @@ def agent_copies(pid):
 
 @pytest.fixture
 def impostor(spawn):
-    def start(*args):
-        process = spawn([sys.executable, IMPOSTOR, *args])
+    def start(*args, **options):
+        process = spawn([sys.executable, IMPOSTOR, *args], **options)
         process.expect("READY")
         return process
 
@@ -55,6 +56,30 @@ def test_a_jvm_that_is_just_starting_is_awaited(jdk, start_app, everytick, jvm_a
     everytick("-d", "10ms", app.pid)
     app.expect("READY")
     assert_undisturbed(app)
+
+
+@pytest.mark.parametrize("early, last", [
+    ("Service Thread", "VM Periodic Task"),
+    ("VM Periodic Task,Service Thread", "Notification Thread"),
+    ("VM Periodic Task,Service Thread,Monitor Deflation Thread", "Notification Thread"),
+])
+def test_no_signal_comes_before_the_last_thread_of_startup(impostor, everytick, early, last):
+    process = impostor("exit", "libjvm.so", env={"THREADS": early})
+    everytick.spawn(process.pid)
+    time.sleep(0.5)
+    assert process.lines == ["READY"]
+    process.send(last)
+    process.expect("QUIT")
+
+
+@pytest.mark.jdks(since=11)
+def test_a_jvm_that_only_looks_ready_is_awaited(jdk, stage, start_app, everytick):
+    jvm_args = ["-XX:-UsePerfData", "-XX:+StartAttachListener",
+                f"-agentpath:{stage.apps}/libslow_start.so"]
+    app = start_app(jdk, "Spin", jvm_args=jvm_args, ready="STARTING")
+    everytick("-d", "10ms", app.pid)
+    app.expect("READY")
+    assert app.ask("ping") == "ping" and app.lines == ["STARTING", "READY", "ping"]
 
 
 def test_a_launcher_may_change_user_first(any_jdk, start_app, everytick):
