@@ -106,14 +106,14 @@ static bool may_fault(const ucontext_t *context)
 }
 
 /* Off-CPU time asks for many stacks as system calls end, and those start from a sound anchor. */
-static bool needs_no_check(const struct capture *c, struct thread_entry *entry, void *ucontext,
-                           uint64_t now)
+static bool claim_check(const struct capture *c, struct thread_entry *entry, void *ucontext,
+                        uint64_t now)
 {
     if (now - entry->last_check < CHECK_GAP_NS ||
         (c->recording->config->snapshots && context_after_syscall(&c->walk.namer.mem, ucontext)))
-        return true;
+        return false;
     entry->last_check = now;
-    return false;
+    return true;
 }
 
 static void take_stack(struct capture *c, struct thread_entry *entry, void *ucontext, uint64_t now)
@@ -126,7 +126,7 @@ static void take_stack(struct capture *c, struct thread_entry *entry, void *ucon
     uint32_t walker =
         agent.hotspot.support < SUPPORT_WALKING ? WALKER_ASGCT : c->recording->config->walker;
     if (w->thread && agent.asgct && may_fault(ucontext) && walker != WALKER_VM &&
-        !(walker == WALKER_AUTO && end == WALK_WHOLE && needs_no_check(c, entry, ucontext, now)))
+        (walker != WALKER_AUTO || end != WALK_WHOLE || claim_check(c, entry, ucontext, now)))
         end = reconcile(c, entry, end, ucontext);
     capture_note_end(c, end);
     if (w->thread && peek_field(&w->namer.mem, w->thread, agent.hotspot.thread.pending_monitor))
@@ -163,8 +163,9 @@ static void drop(struct recording *r, _Atomic uint64_t *counter, uint32_t ticks,
         continue;
 }
 
-static bool is_too_soon(struct thread_entry *entry, const struct regs *regs,
-                        enum stack_purpose purpose, uint64_t now)
+/* Notes the tick, and returns whether the thread has rested enough to give another stack. */
+static bool admit_tick(struct thread_entry *entry, const struct regs *regs,
+                       enum stack_purpose purpose, uint64_t now)
 {
     bool unmoved = regs->pc == entry->last_regs.pc && regs->sp == entry->last_regs.sp;
     bool crowded = unmoved && now < entry->crowded_until;
@@ -172,7 +173,7 @@ static bool is_too_soon(struct thread_entry *entry, const struct regs *regs,
     bool other_timer = purpose != entry->last_purpose && !entry->was_crowded;
     entry->last_purpose = purpose;
     entry->was_crowded = crowded;
-    return now < entry->rest_until || (crowded && !other_timer);
+    return now >= entry->rest_until && (!crowded || other_timer);
 }
 
 static void note_cost(struct thread_entry *entry, const struct regs *regs, uint64_t cost)
@@ -197,7 +198,7 @@ static void sample(struct recording *r, const siginfo_t *info, void *ucontext)
         name_unknown_thread(r, tid);
     else if (purpose == STACK_WALL_TIMER)
         entry->asked = false;
-    if (entry && is_too_soon(entry, &regs, purpose, now)) {
+    if (entry && !admit_tick(entry, &regs, purpose, now)) {
         atomic_fetch_add(&r->ticks_dropped_busy, ticks);
         entry->last_skip = now;
         return;

@@ -138,6 +138,30 @@ static void names_cannot_drive_the_terminal(void **state)
     free(text);
 }
 
+/* The recorder asks from the leaf, and the reports learn from the root. */
+static void the_recorder_and_the_reports_agree_on_idleness(void **state)
+{
+    static const char *const frames[] = { "a/Shop.order", "java/lang/Object.wait", "read",
+                                          "java/util/TimerThread.mainLoop",
+                                          "java/util/concurrent/ThreadPoolExecutor.getTask" };
+    const size_t n = ARRAY_SIZE(frames);
+    struct scene *s = *state;
+    for (size_t i = 0; i < n * n * n * n; i++) {
+        char stack[256];
+        (void)snprintf(stack, sizeof stack, "%s;%s;%s;%s", frames[i % n], frames[i / n % n],
+                       frames[i / n / n % n], frames[i / n / n / n]);
+        scene_stack(s, stack);
+    }
+    struct stack_facts *facts = stack_facts_new(s->p);
+    size_t idle = 0;
+    for (stack_id id = 1; id < s->p->stacks.count; id++) {
+        assert_int_equal(stack_waits_for_work(s->p, id), stack_is_idle(facts, id));
+        idle += stack_is_idle(facts, id);
+    }
+    assert_in_range(idle, 1, s->p->stacks.count - 2);
+    stack_facts_free(facts);
+}
+
 static void an_empty_profile_says_so(void **state)
 {
     assert_false(scene_analyse(*state)->methods.known);
@@ -152,6 +176,7 @@ int main(void)
         SCENE_TEST(running_without_cpu_time_is_waiting_for_a_cpu),
         SCENE_TEST(filters_apply),
         SCENE_TEST(idle_threads_are_told_from_waiting_ones),
+        SCENE_TEST(the_recorder_and_the_reports_agree_on_idleness),
         SCENE_TEST(names_cannot_drive_the_terminal),
         SCENE_TEST(an_empty_profile_says_so),
     };
