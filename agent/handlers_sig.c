@@ -11,8 +11,8 @@ enum {
      * Otherwise an interval shorter than a stack's cost would stop the thread for good. */
     CROWDED_COST_NS = 25000,
     CROWDED_GAP_NS = 15000,
-    /* After two stacks as slow as this, the thread is left alone for as long as one took. A single
-     * one may only mean that the handler was preempted. */
+    /* After two stacks as slow as this, the thread is left alone for as long as one took. A handler
+     * may only have been preempted, so the second is timed by the CPU clock, a system call. */
     REST_COST_NS = 1000000,
     /* A whole stack of ours is kept whatever AsyncGetCallTrace says, and asking it doubles the
      * cost. So at intervals below a millisecond, only some of them are checked. */
@@ -209,7 +209,10 @@ static void sample(struct recording *r, const siginfo_t *info, void *ucontext)
         drop(r, &r->ticks_dropped_busy, ticks, now);
         return;
     }
+    bool was_slow = entry && entry->last_cost > REST_COST_NS;
+    uint64_t cpu_before = was_slow ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     take_stack(&c, entry, ucontext, now);
+    uint64_t cpu_cost = was_slow ? clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before : UINT64_MAX;
     uint64_t done = monotonic_ns();
     c.record->time = now;
     c.record->cost_ns = min_u64(done - now, UINT32_MAX);
@@ -224,7 +227,7 @@ static void sample(struct recording *r, const siginfo_t *info, void *ucontext)
     capture_end(&c);
 
     if (entry)
-        note_cost(entry, &regs, done - now);
+        note_cost(entry, &regs, min_u64(done - now, cpu_cost));
 }
 
 /* False when the signal had no handler before ours. */

@@ -1,5 +1,6 @@
 """CPU time: true shares, every thread, each engine, and other perf events."""
 
+import os
 import signal
 import time
 
@@ -81,6 +82,14 @@ def test_every_thread_is_sampled(jdk, start_app, everytick, engine):
     assert cpu["unsampled_cpu_ms"] == pytest.approx(
         max(0, cpu["process_cpu_ms"] - cpu["total_ms"]), abs=0.01)
     assert cpu["total_ms"] == pytest.approx(cpu["process_cpu_ms"], rel=0.25)
+
+
+def test_a_preempted_handler_costs_no_samples(any_jdk, start_app, everytick):
+    one_cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    start_app(any_jdk, "Sampled", "burn", "burn", wrapper=one_cpu)
+    app = start_app(any_jdk, "DeepSpin", wrapper=one_cpu)
+    cpu = record_cpu(everytick, app, 1.2, "-i", "2ms", user=ROOT).json()["events"]["cpu"]
+    assert cpu["lost"] < 0.02 * cpu["samples"]
 
 
 def test_root_sees_java_native_and_kernel_frames_in_one_stack(jdk, start_app, everytick):
