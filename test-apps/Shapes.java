@@ -123,7 +123,7 @@ public class Shapes {
 
     /** Small enough to be inlined, and slow enough to hold nearly all of the time. */
     static long hotLeaf(long x) {
-        return x / 7919 % (x | 3) + x * 31 / (x >>> 40 | 1);
+        return x / 7919 % (x | 3) / (x >>> 62 | 1) + x * 31 / (x >>> 40 | 1) % (x | 5) / (x & 7 | 1);
     }
 
     static void inlined() {

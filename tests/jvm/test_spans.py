@@ -9,6 +9,7 @@ import pytest
 import harness
 from harness import NOBODY
 from probing import CHECK_JNI, Recording, assert_undisturbed, order, recording, spans
+from sampling import record_cpu
 
 WORK_COUNTS = {"Timed$Work.recursive": 30, "Timed$Work.overloaded": 100, "Timed$Work.apply": 50,
                "Timed$Work.failing": 7, "Timed$Work.sleeping": 5}
@@ -37,7 +38,7 @@ def test_every_call_is_counted_and_the_code_restored(jdk, start_app, everytick, 
 def test_running_frames_keep_their_names_and_return_unharmed(jdk, start_app, everytick, workdir):
     app = start_app(jdk, "Timed")
     order(app, "enter")
-    stacks = everytick.collapsed("-d", "500ms", "-i", "2ms", "-t", "--span", "Timed.hold", app.pid)
+    stacks = record_cpu(everytick, app, 0.5, "-i", "2ms", "--span", "Timed.hold").collapsed("-t")
     assert stacks.matching(r"^\[holder").share(r";Timed\.hold(;|$)") > 0.9
     order(app, "release")
 

@@ -68,9 +68,9 @@ def test_attaches_through_a_link_on_the_path(prefix, any_jdk, start_app, workdir
 
 def test_agent_finds_its_recorder(prefix, any_jdk, start_app, workdir):
     agent = f"-agentpath:{prefix}/lib/libeverytick.so=start,interval=1ms,collapsed,file=out.txt"
-    app = start_app(any_jdk, "Spin", jvm_args=[agent], user=NOBODY)
+    app = start_app(any_jdk, "Launched", 0, jvm_args=[agent], ready=None, user=NOBODY)
     assert app.finish() == 0
-    assert Collapsed.read(workdir / "out.txt").weight(r"Spin\.main") > 0
+    assert Collapsed.read(workdir / "out.txt").weight(r"Launched\.main") > 0
 
 
 def test_has_manual_and_completion(prefix):
