@@ -122,6 +122,17 @@ public class Shapes {
     }
 
     /** Small enough to be inlined, and slow enough to hold nearly all of the time. */
+    static final Object[] CAST = {new java.util.ArrayList<>(), new java.util.LinkedList<>()};
+
+    /** With several interfaces in turn, C1's code calls a stub with its arguments on the stack. */
+    static void casts() {
+        for (int i = 0; i < 1000; i++) {
+            Object any = CAST[i & 1];
+            sink += (any instanceof Runnable ? 1 : 0) + (any instanceof Cloneable ? 2 : 0)
+                    + (any instanceof Iterable ? 4 : 0);
+        }
+    }
+
     static long hotLeaf(long x) {
         return x / 7919 % (x | 3) / (x >>> 62 | 1) + x * 31 / (x >>> 40 | 1) % (x | 5) / (x & 7 | 1);
     }
@@ -152,6 +163,7 @@ public class Shapes {
             case "exceptions": exceptions(); break;
             case "reflection": reflection(); break;
             case "handles": handles(); break;
+            case "casts": casts(); break;
             case "inlined": inlined(); break;
             case "deep": descend(100); break;
             case "idle": Thread.sleep(10); break;

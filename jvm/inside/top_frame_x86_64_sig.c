@@ -92,6 +92,29 @@ static struct regs frameless_caller(struct top *t)
     return (struct regs){ stack_word(t->w, t->regs.sp), t->regs.sp + WORD, t->regs.fp };
 }
 
+/* For a subtype check, C1 pushes two arguments, calls a stub, and pops them. From the call on,
+ * this gives the bytes that are still on top of the frame. */
+static uintptr_t pushed_arguments(const struct walk *w, uintptr_t pc)
+{
+    enum {
+        CALL = 0xe8,
+        CALL_SIZE = 5,
+        REX_B = 0x41,
+        POP = 0x58,
+        ARGUMENTS = 2
+    };
+    uint64_t code = peek(&w->namer.mem, pc);
+    if ((code & 0xff) == CALL)
+        code = peek(&w->namer.mem, pc + CALL_SIZE);
+    uintptr_t count = 0;
+    for (; count < ARGUMENTS && (code & 0xff) != POP_RBP; count++, code >>= 8) {
+        code >>= (code & 0xff) == REX_B ? 8 : 0;
+        if ((code & 0xf8) != POP)
+            break;
+    }
+    return count * WORD;
+}
+
 static struct lookahead lookahead_in(const struct top *t, uintptr_t low, uintptr_t high, int budget)
 {
     return (struct lookahead){
@@ -156,8 +179,12 @@ static bool try_exit(struct top *t, const struct lookahead *la, const struct mac
     uintptr_t sp = m->reg[RSP];
     uintptr_t fp = m->reg[RBP];
     struct regs called = { lookahead_load(la, m, sp), sp + WORD, fp };
-    if (end == AHEAD_RETURN)
-        return try_caller(t, called);
+    if (end == AHEAD_RETURN) {
+        uintptr_t pushed =
+            code_heap_of(t->w->namer.vm, called.pc) ? pushed_arguments(t->w, called.pc) : 0;
+        return (pushed && try_caller(t, (struct regs){ called.pc, called.sp + pushed, fp })) ||
+               try_caller(t, called);
+    }
     if (end != AHEAD_JUMP)
         return false;
 
@@ -218,6 +245,9 @@ static bool in_body(struct top *t, struct blob blob, int64_t words)
      * while, and then only the code ahead can tell how much. */
     if (blob.kind == BLOB_NATIVE_WRAPPER && t->regs.fp > sp &&
         try_java_caller(t, caller_above(w, t->regs.fp + 2 * WORD)))
+        return true;
+    uintptr_t pushed = pushed_arguments(w, t->regs.pc);
+    if (pushed && try_java_caller(t, caller_above(w, sp + pushed + words * WORD)))
         return true;
     if (aligned && try_java_caller(t, caller_above(w, sp + words * WORD)))
         return true;

@@ -74,6 +74,13 @@ def test_hard_code_reaches_main(jdk, start_app, everytick):
             assert reaching(result.collapsed("-t"), r"Shapes\.main") >= 0.995, (shape, walker)
 
 
+def test_c1s_subtype_checks_reach_main(jdk, start_app, everytick):
+    app = start_app(jdk, "Shapes", "casts", jvm_args=["-XX:TieredStopAtLevel=1"])
+    stacks = record_cpu(everytick, app, 0.5, "-i", "150us", "--walker", "vm").collapsed("-t")
+    assert stacks.weight("slow_subtype_check") > 100
+    assert reaching(stacks, r"Shapes\.main") >= 0.995
+
+
 def invented_calls(stacks):
     """Pairs of the program's methods in which the callee is not one level below the caller."""
     allowed = {
@@ -163,7 +170,9 @@ def test_frames_carry_their_tier(any_jdk, start_app, everytick, flag, suffix):
 
 @pytest.mark.parametrize("flags, coarse", [([], True), (PRECISE, False)])
 def test_code_compiled_before_attach_is_counted(jdk, start_app, everytick, flags, coarse):
-    app = start_app(jdk, "Shapes", "inlined", jvm_args=flags)
+    # Or a caller that is compiled after the attach would take the hot code over.
+    settled = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Shapes::inlined"]
+    app = start_app(jdk, "Shapes", "inlined", jvm_args=[*settled, *flags])
     wait_for_cpu(app, 0.7)
     result = record_cpu(everytick, app, 0.2, "-i", "1ms")
     cpu = result.json()["events"]["cpu"]
