@@ -213,7 +213,7 @@ static void JNICALL on_pause_end(jvmtiEnv *jvmti)
     if (!r)
         return;
     uint64_t start = atomic_exchange(&r->pause_start, 0);
-    if (start && r->sampling) {
+    if (start) {
         uint64_t buffer[(sizeof(struct stream_gc_pause) + MAX_CAUSE_SIZE) / 8];
         struct stream_gc_pause *record = (void *)buffer;
         *record = (struct stream_gc_pause){ start, now - start };

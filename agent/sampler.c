@@ -10,6 +10,8 @@
 /* A thread outside Java has no CPU timer until it is found. */
 #define TIMER_CHORE_PERIOD_NS (20 * NS_PER_MS)
 #define TOTALS_PERIOD_NS (75 * NS_PER_MS)
+/* A pause holds up the start, so a recording tends to begin just before the JVM has timed one. */
+#define FIRST_TOTALS_NS (10 * NS_PER_MS)
 /* Reading the process's CPU clock takes time for each thread, so with many it is read less often.
  */
 #define TOTALS_PERIOD_PER_THREAD_NS NS_PER_MS
@@ -27,6 +29,9 @@ static void send_totals(struct recording *r)
     };
     struct safepoint_totals now;
     if (perf_data_safepoints(&agent.perf_data, &now)) {
+        /* One is counted as it begins and timed as it ends, so this time is of an earlier one. */
+        if (now.count == r->safepoints_at_start.count)
+            r->safepoints_at_start = now;
         totals.has_safepoints = true;
         totals.safepoints = now.count - r->safepoints_at_start.count;
         totals.safepoint_sync_ns = now.sync_ns - r->safepoints_at_start.sync_ns;
@@ -111,8 +116,8 @@ void *sampler_run(void *recording)
     uint64_t wall_start = r->start_time; /* of the first interval that has no sample */
     uint64_t wall_due = interval ? wall_start : NO_DEADLINE;
     uint64_t chore_period = r->config->timer_interval_ns ? TIMER_CHORE_PERIOD_NS : CHORE_PERIOD_NS;
-    uint64_t chores_due = 0;
-    uint64_t totals_due = 0;
+    uint64_t chores_due = r->start_time + FIRST_TOTALS_NS;
+    uint64_t totals_due = chores_due;
     for (uint32_t wanted = 0; !(wanted & STOP_WANTED);) {
         uint64_t now = monotonic_ns();
         if (interval && now >= wall_due && r->sampling) {

@@ -179,12 +179,18 @@ static void take_pause(struct join *join, const struct stream_gc_pause *record, 
 {
     struct gc_pause pause = { join_time(join, record->time), record->duration, 0 };
     join->pauses[join->pause_count++ % RECENT_PAUSES] = pause;
-    if (pause.time < join->start || pause.time > join->end)
+    if (!join->start)
         return;
+    join->pause_ns += pause.time >= join->start ? pause.duration : 0;
+    /* One that began before the recording, or outlasts it, counts for its part. */
+    uint64_t from = max_u64(pause.time, join->start);
+    uint64_t to = min_u64(pause.time + pause.duration, join->end);
+    if (from > to)
+        return;
+    pause = (struct gc_pause){ from, to - from, 0 };
     pause.cause = cause_size ? profile_string_n(join->profile, record->cause,
                                                 strnlen(record->cause, cause_size))
                              : profile_string(join->profile, "unknown");
-    join->pause_ns += pause.duration;
     (void)profile_add_pause(join->profile, pause);
 }
 
@@ -193,8 +199,10 @@ static void take_totals(struct join *join, const struct stream_totals *totals)
     uint64_t time = join_time(join, totals->time);
     join->last_drop = totals->last_drop ? join_time(join, totals->last_drop) : 0;
     /* The first from after the end is the one that was asked for then. */
-    if (join_time(join, join->totals.time) <= join->end || join->totals.time == 0)
+    if (join_time(join, join->totals.time) <= join->end || join->totals.time == 0) {
         join->totals = *totals;
+        join->pause_ns_in_totals = join->pause_ns;
+    }
     if (time > join->next_purge) {
         threads_purge(join, time - STRAGGLE_NS);
         join->next_purge = time + STRAGGLE_NS;
@@ -323,8 +331,8 @@ static void report_totals(struct join *join)
     p->safepoints.known = now->has_safepoints;
     p->safepoints.count = less(now->safepoints, before->safepoints);
     p->safepoints.sync_ns = less(now->safepoint_sync_ns, before->safepoint_sync_ns);
-    p->safepoints.other_ns =
-        less(now->safepoint_ns, before->safepoint_ns + p->safepoints.sync_ns + join->pause_ns);
+    p->safepoints.other_ns = less(now->safepoint_ns, before->safepoint_ns + p->safepoints.sync_ns +
+                                                         join->pause_ns_in_totals);
     if (now->time && !now->has_safepoints)
         profile_warn(p, "safepoint totals and the causes of GC pauses are unknown, because the JVM "
                         "keeps no counters; start it without -XX:-UsePerfData");
@@ -356,7 +364,8 @@ void join_rotate(struct join *join, struct profile *next)
     next->start = old->end;
     stacks_forget(join);
     join->totals_before = join->totals;
-    join->pause_ns = 0;
+    join->pause_ns -= join->pause_ns_in_totals;
+    join->pause_ns_in_totals = 0;
     for (struct live_thread *thread = join->threads; thread; thread = thread->hh.next) {
         thread->id = 0;
         thread->totals_before = thread->totals;

@@ -96,7 +96,7 @@ struct join {
     uint64_t last_drop; /* when the agent last had no room for a stack */
 
     struct stream_totals totals, totals_before;
-    uint64_t pause_ns;
+    uint64_t pause_ns, pause_ns_in_totals; /* of whole pauses, since totals_before */
     struct gc_pause pauses[RECENT_PAUSES];
     uint64_t pause_count;
 

@@ -176,7 +176,7 @@ def test_time_lost_to_a_pause_is_charged_to_gc(jdk, start_app, everytick, event)
     paused = gc["total_ms"]
     assert paused > 200
     # A thread that stops early also waits for the others to stop, and at the end for its release.
-    at_most = paused + gc["safepoints"]["sync_ms"] + gc["safepoints"]["other_ms"]
+    at_most = paused + gc["safepoints"]["sync_ms"]
     stacks = result.collapsed("-t", "--total")
     for name, method in (("reader", r"InputStream\.read"), ("burn", r"Sampled\.burn")):
         stopped = thread(stacks, name).matching(r"\[GC pause\]$")

@@ -194,6 +194,33 @@ static void our_own_thread_has_no_wall_time_even_if_it_is_named_late(void **stat
     assert_int_equal(weight_of(r->p, TRACK_WALL), 0);
 }
 
+static void send_pause(struct rig *r, uint64_t time, uint64_t ms)
+{
+    struct stream_gc_pause pause = { time, ms * NS_PER_MS };
+    assert_true(join_take_record(r->join, STREAM_GC_PAUSE, &pause, sizeof pause));
+}
+
+static void a_pause_at_either_end_counts_for_its_part(void **state)
+{
+    struct rig *r = *state;
+    send_pause(r, r->start - 30 * NS_PER_MS, 40);
+    send_pause(r, at(r, 20), 5);
+    join_end_at(r->join, at(r, 100));
+    struct stream_totals totals = { .time = at(r, 101),
+                                    .has_safepoints = true,
+                                    .safepoint_ns = 7 * NS_PER_MS };
+    assert_true(join_take_record(r->join, STREAM_TOTALS, &totals, sizeof totals));
+    send_pause(r, at(r, 70), 200);
+    send_pause(r, at(r, 300), 5);
+    join_sync(r->join, at(r, 100), true);
+
+    assert_int_equal(r->p->pauses.count, 3);
+    assert_int_equal(r->p->pauses.items[0].time, r->p->start);
+    assert_int_equal(r->p->pauses.items[0].duration, 10 * NS_PER_MS);
+    assert_int_equal(r->p->pauses.items[2].duration, 30 * NS_PER_MS);
+    assert_int_equal(r->p->safepoints.other_ns, 2 * NS_PER_MS);
+}
+
 static void malformed_records_are_refused(void **state)
 {
     struct rig *r = *state;
@@ -280,6 +307,8 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(our_own_thread_has_no_wall_time_even_if_it_is_named_late,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_pause_at_either_end_counts_for_its_part, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(malformed_records_are_refused, set_up, tear_down),
         cmocka_unit_test(the_code_map_gives_lines_and_stays_bounded),
         cmocka_unit_test(the_innermost_and_newest_stub_is_named),
