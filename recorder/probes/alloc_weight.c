@@ -22,9 +22,13 @@ static double mean_run(double size, double overshoot)
 double alloc_weight_shortened(double size, double previous_size, double interval)
 {
     enum {
-        STEPS = 16
+        STEPS = 16,
+        FITS_THREADS_BUFFER = 8192
     };
     double previous = previous_size / interval, sum = 0;
+    /* Inside a thread's allocation buffer, the JVM takes the point to lie at the object's start. */
+    if (previous_size <= FITS_THREADS_BUFFER)
+        return mean_run(size / interval, previous) * interval;
     /* The JVM does not tell where in the previous object its sampling point lay. */
     for (int i = 0; i < STEPS; i++) {
         double point = -log1p(expm1(-previous) * (i + 0.5) / STEPS);

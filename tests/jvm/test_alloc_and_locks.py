@@ -38,7 +38,7 @@ def test_a_long_interval_does_not_inflate_light_threads(jdk, start_app, everytic
 @pytest.mark.jdks(since=11)
 def test_live_shows_only_what_is_reachable(jdk, start_app, everytick, workdir):
     app = start_app(jdk, "Allocating", jvm_args=ALLOW_AGENTS)
-    with recording(everytick, app, workdir / "out.collapsed", "-e", "alloc", "--live", "-i", "10k",
+    with recording(everytick, app, workdir / "out.collapsed", "-e", "alloc", "--live", "-i", "4k",
                    ) as result:
         leaked = int(order(app, "leak"))
         order(app, "litter")
@@ -74,7 +74,7 @@ def test_live_stays_fair_when_its_table_is_full(jdk, start_app, everytick, workd
 def test_live_at_the_end_of_a_program(jdk, collector, start_app, stage, workdir):
     app = start_app(jdk, "Allocating", jvm_args=[
         f"-XX:+Use{collector}GC",
-        stage.agentpath("start,event=alloc,interval=10k,live,file=out.collapsed")])
+        stage.agentpath("start,event=alloc,interval=4k,live,file=out.collapsed")])
     leaked = int(order(app, "leak"))
     assert app.finish() == 0
     stacks = Recording(workdir / "out.collapsed").collapsed
