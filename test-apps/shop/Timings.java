@@ -34,6 +34,8 @@ final class Timings {
         order[2 * moment.ordinal() + 1] = runQueueNanos();
         if (moment == Moment.END) {
             orders.add(order);
+            // A pause often stops the thread in the read above, and is still part of the order.
+            order[2 * moment.ordinal()] = System.nanoTime();
         }
     }
 
