@@ -120,16 +120,17 @@ static void take_stack(struct capture *c, struct thread_entry *entry, void *ucon
 {
     struct walk *w = &c->walk;
     enum walk_end end = walk_interrupted(w, ucontext);
-    if (w->thread && end == WALK_WHOLE && w->at.chain.depth > 0)
+    bool is_java = entry && w->thread;
+    if (is_java && end == WALK_WHOLE && w->at.chain.depth > 0)
         entry->root_method = walk_last_method(w);
 
     uint32_t walker =
         agent.hotspot.support < SUPPORT_WALKING ? WALKER_ASGCT : c->recording->config->walker;
-    if (w->thread && agent.asgct && may_fault(ucontext) && walker != WALKER_VM &&
+    if (is_java && agent.asgct && may_fault(ucontext) && walker != WALKER_VM &&
         (walker != WALKER_AUTO || end != WALK_WHOLE || claim_check(c, entry, ucontext, now)))
         end = reconcile(c, entry, end, ucontext);
     capture_note_end(c, end);
-    if (w->thread && peek_field(&w->namer.mem, w->thread, agent.hotspot.thread.pending_monitor))
+    if (is_java && peek_field(&w->namer.mem, w->thread, agent.hotspot.thread.pending_monitor))
         c->record->flags |= STACK_WANTS_MONITOR;
 }
 

@@ -171,7 +171,8 @@ def test_frames_carry_their_tier(any_jdk, start_app, everytick, flag, suffix):
 @pytest.mark.parametrize("flags, coarse", [([], True), (PRECISE, False)])
 def test_code_compiled_before_attach_is_counted(jdk, start_app, everytick, flags, coarse):
     # Or a caller that is compiled after the attach would take the hot code over.
-    settled = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Shapes::inlined"]
+    settled = ["-Xbatch", "-XX:CompileCommand=quiet",
+               "-XX:CompileCommand=dontinline,Shapes::inlined"]
     app = start_app(jdk, "Shapes", "inlined", jvm_args=[*settled, *flags])
     wait_for_cpu(app, 0.7)
     result = record_cpu(everytick, app, 0.2, "-i", "1ms")
