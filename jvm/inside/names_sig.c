@@ -6,6 +6,9 @@ enum {
     SITE_OFFSET_BITS = 28
 };
 
+/* In a site's value, above its chain. */
+#define SAID_COARSE (UINT64_C(1) << 63)
+
 static struct seen_entry *bucket_of(struct seen_set *set, uint64_t key)
 {
     return set->buckets[hash_mix(0, key) % SEEN_BUCKETS];
@@ -28,8 +31,12 @@ static void seen_add(struct java_names *names, struct seen_set *set, uint64_t ke
     struct seen_entry *bucket = bucket_of(set, key);
     uint64_t way = atomic_fetch_add(&names->described, 1) % SEEN_WAYS;
     for (int i = 0; i < SEEN_WAYS; i++) {
-        if (atomic_load_explicit(&bucket[i].value, memory_order_relaxed) == 0)
+        uint64_t old = atomic_load_explicit(&bucket[i].value, memory_order_relaxed);
+        bool same = (atomic_load_explicit(&bucket[i].check, memory_order_relaxed) ^ old) == key;
+        if (old == 0 || same)
             way = i;
+        if (same)
+            break;
     }
     atomic_store_explicit(&bucket[way].value, value, memory_order_release);
     atomic_store_explicit(&bucket[way].check, key ^ value, memory_order_release);
@@ -187,18 +194,27 @@ static uint64_t site_id(const struct namer *n, uintptr_t nmethod, uintptr_t pc)
     return compile_id << SITE_OFFSET_BITS | (pc ? (pc - nmethod) % (1 << SITE_OFFSET_BITS) : 1);
 }
 
-bool names_known_site(const struct namer *n, uintptr_t nmethod, uintptr_t pc, struct site *out)
+static uint64_t recall_site(const struct namer *n, uintptr_t nmethod, uintptr_t pc,
+                            struct site *out)
 {
     out->id = site_id(n, nmethod, pc);
     uint64_t value = seen_find(&n->names->sites, out->id);
-    out->chain = (struct chain){ value >> 32, (uint32_t)value };
-    return value != 0;
+    out->chain = (struct chain){ (value & ~SAID_COARSE) >> 32, (uint32_t)value };
+    return value;
+}
+
+bool names_known_site(const struct namer *n, uintptr_t nmethod, uintptr_t pc, struct site *out)
+{
+    return recall_site(n, nmethod, pc, out) != 0;
 }
 
 bool names_site(const struct namer *n, uintptr_t nmethod, struct pc_desc desc, struct site *out)
 {
-    if (names_known_site(n, nmethod, desc.pc, out))
+    /* A site is described again if the report of its compilation came after it first ran. */
+    uint64_t known = recall_site(n, nmethod, desc.pc, out);
+    if (known && !(known & SAID_COARSE && names_is_precise(n, nmethod)))
         return true;
+    out->chain = (struct chain){ 0 };
 
     const struct hotspot *vm = n->vm;
     struct scope *scopes = n->scratch->scopes;
@@ -222,6 +238,7 @@ bool names_site(const struct namer *n, uintptr_t nmethod, struct pc_desc desc, s
     }
     if (whole && n->names->send(STREAM_SITE, record, sizeof *record + count * sizeof(uint64_t)))
         seen_add(n->names, &n->names->sites, out->id,
-                 (uint64_t)out->chain.depth << 32 | out->chain.hash);
+                 (record->coarse ? SAID_COARSE : 0) | (uint64_t)out->chain.depth << 32 |
+                     out->chain.hash);
     return true;
 }

@@ -162,10 +162,13 @@ int code_map_add_site(struct code_map *map, const void *body, size_t size)
     if (size <= sizeof *record || size % sizeof(uint64_t) != 0 ||
         size > sizeof *record + STREAM_MAX_INLINED * sizeof(uint64_t))
         return -EINVAL;
-    if (find(map->current.sites, record->id))
+    struct entry *entry = find(map->current.sites, record->id);
+    if (entry) {
+        entry->site.coarse = record->coarse;
         return 0;
+    }
     size -= sizeof *record;
-    struct entry *entry = add(map, &map->current.sites, record->id, size);
+    entry = add(map, &map->current.sites, record->id, size);
     if (!entry)
         return -ENOMEM;
     entry->site = (struct java_site){ .level = record->level,

@@ -273,6 +273,20 @@ static void the_code_map_gives_lines_and_stays_bounded(void **state)
     code_map_free(map);
 }
 
+static void a_site_may_turn_out_to_be_precise(void **state)
+{
+    (void)state;
+    struct code_map *map = code_map_new(17);
+    uint64_t buffer[sizeof(struct stream_site) / 8 + 1] = { 0 };
+    for (int coarse = 1; coarse >= 0; coarse--) {
+        memcpy(buffer, &(struct stream_site){ .id = 5, .coarse = coarse },
+               sizeof(struct stream_site));
+        assert_int_equal(code_map_add_site(map, buffer, sizeof buffer), 0);
+        assert_int_equal(code_map_site(map, 5)->coarse, coarse);
+    }
+    code_map_free(map);
+}
+
 static void add_stub(struct code_map *map, uint64_t start, uint64_t size, const char *name)
 {
     uint64_t buffer[8] = { start, size };
@@ -311,6 +325,7 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(malformed_records_are_refused, set_up, tear_down),
         cmocka_unit_test(the_code_map_gives_lines_and_stays_bounded),
+        cmocka_unit_test(a_site_may_turn_out_to_be_precise),
         cmocka_unit_test(the_innermost_and_newest_stub_is_named),
     };
     return cmocka_run_group_tests_name("join", tests, NULL, NULL);
