@@ -244,17 +244,35 @@ static bool find_for_user(const struct process *jvm, struct control *out)
     return adopt_if_used(out, process_open_file(jvm, path, FOLDER_FLAGS));
 }
 
+static bool has_recorder(const struct control *control)
+{
+    int fd = connect_to_recorder(control);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0 || fd == -EAGAIN;
+}
+
 bool control_find(pid_t pid, struct control *out)
 {
-    if (open_own_folder(pid, false, out) == 0 && holds_something(out))
-        return true;
-    control_close(out);
+    bool found = open_own_folder(pid, false, out) == 0 && holds_something(out);
+    if (!found)
+        control_close(out);
 
     struct process jvm;
     struct error ignored;
     if (process_open(pid, &jvm, &ignored) < 0)
-        return false;
-    bool found = find_for_user(&jvm, out);
+        return found;
+    /* What we have kept may be of an earlier process with this pid, so a running one comes first.
+     */
+    struct control users;
+    if (find_for_user(&jvm, &users) &&
+        (!found || (users.owner != out->owner && has_recorder(&users)))) {
+        control_close(out);
+        *out = users;
+        found = true;
+    } else {
+        control_close(&users);
+    }
     process_close(&jvm);
     return found;
 }

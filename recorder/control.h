@@ -53,7 +53,7 @@ void control_leave_note(const struct control *control, const struct error *note)
 
 /*
  * The client's side: the folder that has something for this process. That is our own, or for root
- * also its user's. False when there is none.
+ * also its user's, where a recording that is running comes first. False when there is none.
  */
 MUST_CHECK bool control_find(pid_t pid, struct control *out);
 /* *data_fd is the caller's, or -1. -ESRCH, with no message, when no recorder listens. */

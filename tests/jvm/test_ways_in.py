@@ -69,6 +69,17 @@ def test_root_records_another_users_jvm_and_owns_the_file(any_jdk, start_app, ev
     everytick("status", app.pid, user=NOBODY, status=1)
 
 
+def test_a_kept_recording_does_not_hide_a_running_one(any_jdk, start_app, everytick, workdir):
+    env = {"EVERYTICK_TMPDIR": workdir}
+    app = start_app(any_jdk, "Spin", user=NOBODY)
+    kept = workdir / f"everytick-recordings-0/{app.pid}.jfr"
+    kept.parent.mkdir(mode=0o700)
+    everytick("-d", "10ms", "-f", kept, app.pid, user=ROOT)
+    everytick("start", "-e", "wall", app.pid, user=NOBODY)
+    assert list(everytick.json("stop", app.pid, user=ROOT, env=env)["events"]) == ["wall"]
+    assert list(everytick.json("stop", app.pid, user=ROOT, env=env)["events"]) == ["cpu"]
+
+
 def test_no_other_user_reaches_a_recording(any_jdk, start_app, everytick):
     app = start_app(any_jdk, "Spin", user=NOBODY)
     everytick("start", "-i", "1ms", app.pid, user=ROOT)
