@@ -101,12 +101,12 @@ def _environment(extra):
     return inherited | {name: str(value) for name, value in (extra or {}).items()}
 
 
-def _remove_attach_socket(pid, made_before):
-    """A killed JVM leaves its socket, which stops attach once another user's JVM has its pid."""
-    path = Path(f"/tmp/.java_pid{pid}")
-    with contextlib.suppress(FileNotFoundError, PermissionError):
-        if path.lstat().st_mtime < made_before:
-            path.unlink()
+def _remove_attach_files(pid, made_before):
+    """What a killed JVM or recorder leaves stops attach, once another user's JVM has that pid."""
+    for path in (Path(f"/tmp/.java_pid{pid}"), Path(f"/tmp/.attach_pid{pid}")):
+        with contextlib.suppress(FileNotFoundError, PermissionError):
+            if path.lstat().st_mtime < made_before:
+                path.unlink()
 
 
 def _assert_no_crash(command, status, stderr):
@@ -152,7 +152,7 @@ class Process:
             self.command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._stderr,
             env=_environment(env), **_credentials(user), **options)
         self.pid = self.popen.pid
-        _remove_attach_socket(self.pid, made_before=started - 1)
+        _remove_attach_files(self.pid, made_before=started - 1)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
@@ -237,7 +237,7 @@ class Process:
         self.popen.kill()
         status = self.popen.wait()
         if status == -signal.SIGKILL:
-            _remove_attach_socket(self.pid, made_before=time.time())
+            _remove_attach_files(self.pid, made_before=time.time())
         self._close_stdin()
         self._final_stderr = self.stderr
         self._stderr.close()

@@ -65,11 +65,12 @@ def test_a_jvm_that_is_just_starting_is_awaited(jdk, start_app, everytick, jvm_a
 ])
 def test_no_signal_comes_before_the_last_thread_of_startup(impostor, everytick, early, last):
     process = impostor("exit", "libjvm.so", env={"THREADS": early})
-    everytick.spawn(process.pid)
+    recorder = everytick.spawn(process.pid)
     time.sleep(0.5)
     assert process.lines == ["READY"]
     process.send(last)
     process.expect("QUIT")
+    assert recorder.wait() == 1
 
 
 @pytest.mark.jdks(since=11)
