@@ -57,7 +57,7 @@ def javac_arguments(jdk, tmp_path_factory):
 def test_javac_reaches_main(jdk, javac_arguments, start_app, everytick):
     app = start_app(jdk, "Compile", *javac_arguments)
     # Telling 0.5% of disagreements from 1% takes some 3,000 comparisons.
-    for walker, seconds in (("auto", 7), ("vm", 3)):
+    for walker, seconds in (("auto", 7), ("vm", 6)):
         result = record_cpu(everytick, app, seconds, "-i", "300us", "--walker", walker)
         assert reaching(result.collapsed("-t"), r"Compile\.main") >= 0.995, walker
         if walker == "auto":
