@@ -121,7 +121,6 @@ public class Shapes {
         }
     }
 
-    /** Small enough to be inlined, and slow enough to hold nearly all of the time. */
     static final Object[] CAST = {new java.util.ArrayList<>(), new java.util.LinkedList<>()};
 
     /** With several interfaces in turn, C1's code calls a stub with its arguments on the stack. */
@@ -133,6 +132,7 @@ public class Shapes {
         }
     }
 
+    /** Small enough to be inlined, and slow enough to hold nearly all of the time. */
     static long hotLeaf(long x) {
         return x / 7919 % (x | 3) / (x >>> 62 | 1) + x * 31 / (x >>> 40 | 1) % (x | 5) / (x & 7 | 1);
     }

@@ -2,9 +2,13 @@
 
 import contextlib
 import json
+import os
 import time
 
 from harness import Collapsed
+
+# A wrapper under which all threads, and all programs that have it, share one CPU.
+ONE_CPU = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
 
 
 class Recording:

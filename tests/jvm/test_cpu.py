@@ -1,14 +1,13 @@
 """CPU time: true shares, every thread, each engine, and other perf events."""
 
-import os
 import signal
 import time
 
 import pytest
 
 from harness import NOBODY, ROOT, run, wait_until
-from sampling import (assert_shares, figure, numbers, record, record_cpu, recording, shares, thread,
-                      wait_for_cpu)
+from sampling import (ONE_CPU, assert_shares, figure, numbers, record, record_cpu, recording,
+                      shares, thread, wait_for_cpu)
 
 METHODS = ["longLoop", "shortLoop", "polling"]
 # With this collector, counted loops have no safepoint poll in any JDK.
@@ -85,9 +84,8 @@ def test_every_thread_is_sampled(jdk, start_app, everytick, engine):
 
 
 def test_a_preempted_handler_costs_no_samples(any_jdk, start_app, everytick):
-    one_cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
-    start_app(any_jdk, "Sampled", "burn", "burn", wrapper=one_cpu)
-    app = start_app(any_jdk, "DeepSpin", wrapper=one_cpu)
+    start_app(any_jdk, "Sampled", "burn", "burn", wrapper=ONE_CPU)
+    app = start_app(any_jdk, "DeepSpin", wrapper=ONE_CPU)
     cpu = record_cpu(everytick, app, 1.2, "-i", "2ms", user=ROOT).json()["events"]["cpu"]
     assert cpu["lost"] < 0.02 * cpu["samples"]
 

@@ -11,7 +11,8 @@ import pytest
 
 import harness
 from harness import NOBODY, ROOT
-from sampling import assert_shares, figure, numbers, record, record_cpu, recording, shares, thread
+from sampling import (ONE_CPU, assert_shares, figure, numbers, record, record_cpu, recording,
+                      shares, thread)
 
 WAYS = ["longPark", "shortParks", "sleep", "socketRead", "monitorWait", "lockWait"]
 
@@ -122,8 +123,7 @@ def test_the_timers_of_cpu_and_wall_do_not_displace_each_other(any_jdk, start_ap
 
 @pytest.mark.parametrize("env", [None, {"EVERYTICK_BPF_BASELINE": 1}], ids=["best", "baseline"])
 def test_run_queue_delay_stands_apart(any_jdk, start_app, everytick, env):
-    one_cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
-    app = start_app(any_jdk, "Sampled", "burn", "burn", "burn", wrapper=one_cpu, user=NOBODY)
+    app = start_app(any_jdk, "Sampled", "burn", "burn", "burn", wrapper=ONE_CPU, user=NOBODY)
     result = record(everytick, app, 1.5, "-e", "offcpu", user=ROOT, env=env)
     burners = thread(result.collapsed("-t"), "burn")
     assert burners.share(r"Sampled\.burn;\[run queue\]$") > 0.8
@@ -151,8 +151,7 @@ def test_no_system_call_is_interrupted(jdk, start_app, everytick, options):
 
 
 def test_wall_weights_hold_on_a_saturated_machine(any_jdk, start_app, everytick):
-    one_cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
-    app = start_app(any_jdk, "Sampled", *["burn"] * 12, wrapper=one_cpu, user=NOBODY)
+    app = start_app(any_jdk, "Sampled", *["burn"] * 12, wrapper=ONE_CPU, user=NOBODY)
     result = record(everytick, app, 2, "-e", "wall", user=NOBODY)
     length = result.json()["recording"]["duration_ms"]
     burners = thread(result.collapsed("-t"), "burn")
