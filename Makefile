@@ -20,10 +20,14 @@ ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(HARDENING) -fPIC -fvisibility=hidden \
 	-ffunction-sections -fdata-sections $(CFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(wildcard $(1))))
-AGENT_OBJECTS = $(call objects,agent/*.c agent/*/*.c jvm/inside/*.c jvm/inside/*/*.c \
-	native/*_sig.c common/*.c)
-RECORDER_OBJECTS = $(call objects,recorder/*.c recorder/*/*.c jvm/outside/*.c native/*.c \
-	native/*/*.c converters/*.c converters/*/*.c common/*.c)
+# The C files at any depth of some folders, but for those of other processors.
+ARCH := $(shell $(CC) -dumpmachine | cut -d- -f1)
+c_files = $(sort $(shell find $(1) -name '*.c' \( ! -path '*/arch/*' -o -path '*/arch/$(ARCH)/*' \)))
+NATIVE_FILES := $(call c_files,native)
+AGENT_OBJECTS := $(call objects,$(call c_files,agent common jvm/layout jvm/walk jvm/bytecode) \
+	$(filter %_sig.c,$(NATIVE_FILES)))
+RECORDER_OBJECTS := $(call objects,$(NATIVE_FILES) \
+	$(call c_files,recorder jvm/attach profile analysis converters common))
 RECORDER_LIBS = -lbpf -ldw -lelf -liberty -ljansson -lprotobuf-c -lz -lm -lpthread
 
 RECORDER = $(BUILD)/bin/everytick

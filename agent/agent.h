@@ -7,12 +7,12 @@
  */
 #pragma once
 
-#include "agent/libraries.h"
-#include "agent/ring.h"
-#include "agent/threads.h"
+#include "agent/sampling/libraries.h"
+#include "agent/sampling/threads.h"
+#include "agent/transport/ring.h"
 #include "common/error.h"
-#include "jvm/inside/asgct.h"
-#include "jvm/inside/perf_data.h"
+#include "jvm/layout/perf_data.h"
+#include "jvm/walk/asgct.h"
 
 #include <dirent.h>
 #include <jvmti.h>

@@ -1,6 +1,6 @@
 /* The way into the current recording for handlers and callbacks, which may come at any time. */
 #include "agent/agent.h"
-#include "agent/probe.h"
+#include "agent/probes/probe.h"
 
 struct agent agent;
 

@@ -1,7 +1,7 @@
 /* JVMTI's events: threads, generated code, classes and collections. */
 #include "agent/agent.h"
-#include "agent/probe.h"
-#include "common/options.h"
+#include "agent/probes/probe.h"
+#include "common/options/options.h"
 
 #include <errno.h>
 #include <string.h>

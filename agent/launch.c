@@ -1,7 +1,7 @@
 #include "agent/launch.h"
 
-#include "common/launch_reply.h"
-#include "common/options.h"
+#include "common/options/options.h"
+#include "common/protocol/launch_reply.h"
 
 #include <dlfcn.h>
 #include <errno.h>

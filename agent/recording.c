@@ -1,7 +1,7 @@
 /* A recording from start to end, on its control thread. */
 #include "agent/agent.h"
-#include "agent/probe.h"
-#include "common/options.h"
+#include "agent/probes/probe.h"
+#include "common/options/options.h"
 
 #include <errno.h>
 #include <sched.h>

@@ -1,6 +1,6 @@
 #include "converters/input.h"
 
-#include "converters/huge_pages.h"
+#include "profile/huge_pages.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* A file or pipe, read a piece at a time and unpacked if it is gzip; and the limits on input. */
 #pragma once
 
-#include "converters/profile.h"
+#include "profile/profile.h"
 
 #include <zlib.h>
 

@@ -2,7 +2,7 @@
 
 #include "converters/input.h"
 #include "converters/jfr/bytes.h"
-#include "converters/merge.h"
+#include "profile/merge.h"
 
 #include <errno.h>
 #include <fcntl.h>

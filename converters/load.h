@@ -1,7 +1,7 @@
 /* Reading profiles: JFR or collapsed stacks, plain or in gzip, told apart by their content. */
 #pragma once
 
-#include "converters/profile.h"
+#include "profile/profile.h"
 
 /*
  * Reads the files, of which "-" is standard input, and merges them. What is intact of a cut-off or

@@ -1,9 +1,9 @@
 #include "converters/output.h"
 
-#include "converters/html.h"
-#include "converters/merge.h"
-#include "converters/text_clean.h"
+#include "converters/html/html.h"
 #include "converters/writers.h"
+#include "profile/merge.h"
+#include "profile/text_clean.h"
 
 #include <errno.h>
 

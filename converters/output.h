@@ -1,8 +1,8 @@
 /* Writing a profile in any format. */
 #pragma once
 
-#include "common/options.h"
-#include "converters/profile.h"
+#include "common/options/options.h"
+#include "profile/profile.h"
 
 #include <stdio.h>
 

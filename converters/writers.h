@@ -1,7 +1,7 @@
 /* The writers behind output_write. Each returns 0 or -errno; its caller checks the stream. */
 #pragma once
 
-#include "converters/call_tree.h"
+#include "profile/call_tree.h"
 
 #include <stdio.h>
 

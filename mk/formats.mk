@@ -2,15 +2,15 @@
 PPROF_OBJECT = $(BUILD)/obj/gen/pprof.pb-c.o
 RECORDER_OBJECTS += $(PPROF_OBJECT)
 
-$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: converters/%.proto | $(PACKAGES_CHECKED)
+$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: converters/pprof/%.proto | $(PACKAGES_CHECKED)
 	$(call step,PROTOC,$<)
-	protoc-c --proto_path=converters --c_out=$(BUILD)/gen $<
+	protoc-c --proto_path=converters/pprof --c_out=$(BUILD)/gen $<
 
 $(PPROF_OBJECT): $(BUILD)/gen/pprof.pb-c.c
 	$(call step,CC,$<)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<
 
-$(BUILD)/obj/converters/pprof_write.o: $(BUILD)/gen/pprof.pb-c.h
+$(BUILD)/obj/converters/pprof/write.o: $(BUILD)/gen/pprof.pb-c.h
 
 $(BUILD)/unit/formats_memory_test: UNIT_FLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
 

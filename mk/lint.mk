@@ -1,4 +1,5 @@
-SOURCE_FOLDERS = $(wildcard agent common converters jvm native packaging recorder scripts test-apps tests)
+SOURCE_FOLDERS = $(wildcard agent analysis common converters jvm native packaging profile recorder \
+	scripts test-apps tests)
 sources = $(sort $(shell find $(SOURCE_FOLDERS) -name '$(1)'))
 # One stamp for each file, so that only what changed is checked again.
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call sources,*.c))

@@ -1,13 +1,13 @@
-# The report page is bundled into one file, which html_payload.c embeds.
+# The report page is bundled into one file, which html/payload.c embeds.
 ESBUILD ?= esbuild
 VIEWER_PAGE = $(BUILD)/gen/viewer.html
 
-$(VIEWER_PAGE): $(wildcard converters/viewer/*.* converters/viewer/*/*.*) tsconfig.json
-	$(call step,BUNDLE,converters/viewer)
-	ESBUILD='$(ESBUILD)' converters/viewer/bundle.sh >$@
+$(VIEWER_PAGE): $(wildcard converters/html/viewer/*.* converters/html/viewer/*/*.*) tsconfig.json
+	$(call step,BUNDLE,converters/html/viewer)
+	ESBUILD='$(ESBUILD)' converters/html/viewer/bundle.sh >$@
 
-$(BUILD)/obj/converters/html_payload.o: $(VIEWER_PAGE)
-$(BUILD)/obj/converters/html_payload.o: ALL_CFLAGS += -Wa,-I$(dir $(VIEWER_PAGE))
+$(BUILD)/obj/converters/html/payload.o: $(VIEWER_PAGE)
+$(BUILD)/obj/converters/html/payload.o: ALL_CFLAGS += -Wa,-I$(dir $(VIEWER_PAGE))
 
 # `make bench-page` measures the page's size and speed on a very large profile.
 .PHONY: bench-page

@@ -1,4 +1,4 @@
-#include "recorder/commands/commands.h"
+#include "recorder/cli/commands.h"
 
 int main(int argc, char **argv)
 {

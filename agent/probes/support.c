@@ -1,7 +1,7 @@
 #include "agent/probes/support.h"
 
 #include "agent/agent.h"
-#include "agent/probes/virtual_threads.h"
+#include "agent/probes/span/virtual_threads.h"
 
 #include <errno.h>
 #include <stdatomic.h>

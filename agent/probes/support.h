@@ -1,9 +1,9 @@
 /* What the probes share: JVMTI environments, native classes, and the count of dropped records. */
 #pragma once
 
-#include "agent/probe.h"
-#include "common/stream_probes.h"
-#include "jvm/inside/bytecode/rewrite.h"
+#include "agent/probes/probe.h"
+#include "common/protocol/stream_probes.h"
+#include "jvm/bytecode/rewrite.h"
 
 #include <jvmti.h>
 

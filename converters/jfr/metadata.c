@@ -1,7 +1,7 @@
 #include "converters/jfr/metadata.h"
 
 #include "converters/input.h"
-#include "converters/text_clean.h"
+#include "profile/text_clean.h"
 
 enum {
     MAX_TYPES = 1 << 16,

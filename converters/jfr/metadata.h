@@ -1,9 +1,9 @@
 /* The types that a chunk's metadata describes, and values read by them. */
 #pragma once
 
-#include "converters/id_table.h"
 #include "converters/jfr/bytes.h"
-#include "converters/profile.h"
+#include "profile/id_table.h"
+#include "profile/profile.h"
 
 /* The fields that we look at, in any type. F_startTime stands for "startTime". */
 /* clang-format off */

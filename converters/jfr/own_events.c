@@ -1,7 +1,7 @@
 /* The events of our own recordings: the inverse of writer.c. */
 #include "converters/jfr/reader.h"
 #include "converters/jfr/schema.h"
-#include "converters/spans.h"
+#include "profile/spans.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* Notes which constants a chunk's events use, and writes their pools. */
 #pragma once
 
-#include "converters/id_table.h"
 #include "converters/jfr/schema.h"
+#include "profile/id_table.h"
 
 /* Start with only `profile` set. */
 struct pool_writer {

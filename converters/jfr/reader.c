@@ -1,10 +1,10 @@
 /* Finds a file's chunks and their events, and keeps what is intact of a damaged one. */
 #include "converters/jfr/reader.h"
 
-#include "converters/huge_pages.h"
 #include "converters/jfr/schema.h"
-#include "converters/merge.h"
-#include "converters/spans.h"
+#include "profile/huge_pages.h"
+#include "profile/merge.h"
+#include "profile/spans.h"
 
 #include <endian.h>
 #include <errno.h>

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "converters/jfr/bytes.h"
-#include "converters/profile.h"
+#include "profile/profile.h"
 
 enum {
     /* Raised only when older readers would misread a file: they skip new types and fields. */

@@ -4,7 +4,7 @@
  */
 #include "converters/jfr/pool_writer.h"
 #include "converters/output.h"
-#include "converters/spans.h"
+#include "profile/spans.h"
 
 #include <endian.h>
 #include <errno.h>

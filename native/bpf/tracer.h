@@ -4,7 +4,7 @@
 
 #include "native/kernel_record.h"
 #include "native/perf/events.h"
-#include "native/process.h"
+#include "native/process/process.h"
 
 struct tracer_config {
     const struct perf_event *events; /* a record's source is its index here */

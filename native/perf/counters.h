@@ -1,7 +1,7 @@
 /* A process's totals of the events that `perf stat` counts. */
 #pragma once
 
-#include "native/process.h"
+#include "native/process/process.h"
 
 struct perf_counters;
 

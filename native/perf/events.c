@@ -1,6 +1,6 @@
 #include "native/perf/events.h"
 
-#include "common/suggest.h"
+#include "common/text/suggest.h"
 
 #include <errno.h>
 #include <fcntl.h>

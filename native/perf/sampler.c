@@ -1,7 +1,7 @@
 #include "native/perf/sampler.h"
 
-#include "native/background.h"
-#include "native/privileges.h"
+#include "native/process/background.h"
+#include "native/process/privileges.h"
 
 #include <asm/perf_regs.h>
 #include <errno.h>

@@ -3,7 +3,7 @@
 
 #include "native/kernel_record.h"
 #include "native/perf/events.h"
-#include "native/process.h"
+#include "native/process/process.h"
 
 struct perf_sampler;
 

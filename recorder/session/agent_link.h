@@ -1,7 +1,7 @@
 /* The recorder's end of the stream. The agent is not trusted to be prompt or well-formed. */
 #pragma once
 
-#include "common/stream.h"
+#include "common/protocol/stream.h"
 
 enum {
     LINK_BUFFER_SIZE = 4 * STREAM_MAX_RECORD

@@ -1,8 +1,8 @@
 /* The kernel's part of a plan: BPF, perf events and counters, behind one face. */
 #pragma once
 
-#include "native/process.h"
-#include "recorder/join/join.h"
+#include "native/process/process.h"
+#include "recorder/ingest/join.h"
 
 struct kernel;
 

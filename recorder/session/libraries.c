@@ -1,8 +1,8 @@
 #include "recorder/session/libraries.h"
 
-#include "native/background.h"
-#include "native/kallsyms.h"
-#include "native/modules.h"
+#include "native/elf/kallsyms.h"
+#include "native/elf/modules.h"
+#include "native/process/background.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Keeps the agent's unwind tables in step with the JVM's libraries, and names addresses. */
 #pragma once
 
-#include "native/process.h"
-#include "recorder/join/join.h"
+#include "native/process/process.h"
+#include "recorder/ingest/join.h"
 #include "recorder/session/agent_link.h"
 
 struct libraries;

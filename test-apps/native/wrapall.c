@@ -2,7 +2,7 @@
  * An agent that wraps every method outside the core of the JDK, and counts the calls.
  * Options: `dump` saves each result in the current folder; `spoil` makes it unverifiable.
  */
-#include "jvm/inside/bytecode/rewrite.h"
+#include "jvm/bytecode/rewrite.h"
 
 #include <jvmti.h>
 #include <stdatomic.h>

@@ -1,5 +1,5 @@
 /* How the analysis scales: `make bench-analysis`. A call has four waits and one CPU sample. */
-#include "converters/analysis/analysis.h"
+#include "analysis/analysis.h"
 #include "tests/unit/scene.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Writes the page of a very large made-up profile to standard output, for page.js to time. */
-#include "converters/html.h"
-#include "converters/spans.h"
+#include "converters/html/html.h"
+#include "profile/spans.h"
 
 #include <math.h>
 #include <stdlib.h>

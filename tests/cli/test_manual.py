@@ -46,7 +46,7 @@ def test_help_names_every_command_and_fits_a_terminal(everytick):
 
 
 def test_help_has_every_option_of_the_table(all_options):
-    table = (harness.REPO / "common/options_table.c").read_text().split("OPTION_TABLE[] =")[1]
+    table = (harness.REPO / "common/options/table.c").read_text().split("OPTION_TABLE[] =")[1]
     names = {f"--{name}" for name in re.findall(r'^    \{ "([a-z]+)", [0\']', table, re.M)}
     assert {option for option in all_options if len(option) > 2} == names | {"--version"}
 

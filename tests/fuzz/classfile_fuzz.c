@@ -1,5 +1,5 @@
 /* Wraps every method of any input. What comes out must be a class that can be wrapped again. */
-#include "jvm/inside/bytecode/rewrite.h"
+#include "jvm/bytecode/rewrite.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The input is collapsed stacks, perhaps in gzip. What we write of them must have the same total.
  */
-#include "converters/accounting.h"
+#include "profile/accounting.h"
 #include "tests/unit/random_profile.h"
 
 #include <stdlib.h>

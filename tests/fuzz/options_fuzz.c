@@ -1,5 +1,5 @@
 /* The input is an agent's option string, and also a command line with one argument a line. */
-#include "common/options.h"
+#include "common/options/options.h"
 
 #include <stdlib.h>
 #include <string.h>

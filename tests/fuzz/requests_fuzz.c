@@ -1,5 +1,5 @@
 /* The input is a load generator's CSV, for a recording of 100 s from 2026-03-01 12:00 UTC. */
-#include "converters/analysis/requests.h"
+#include "analysis/requests.h"
 
 #include <stdlib.h>
 

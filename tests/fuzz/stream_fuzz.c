@@ -3,7 +3,7 @@
  * too, records of two types that no agent sends stand for a kernel record and for a rotation.
  */
 #include "converters/output.h"
-#include "recorder/join/join.h"
+#include "recorder/ingest/join.h"
 #include "recorder/session/agent_link.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* The agent's parts that need no JVM: its ring, its reading of machine code, and its self-check. */
-#include "agent/ring.h"
-#include "jvm/inside/decode_x86_64.h"
-#include "jvm/inside/hotspot.h"
-#include "jvm/inside/lookahead_x86_64.h"
+#include "agent/transport/ring.h"
+#include "jvm/layout/hotspot.h"
+#include "jvm/walk/arch/x86_64/lookahead.h"
+#include "native/arch/x86_64/decode.h"
 
 #include <pthread.h>
 #include <sched.h>

@@ -1,5 +1,5 @@
 /* Fails each allocation in turn: reading and writing must then fail with a message, or be whole. */
-#include "converters/diff.h"
+#include "converters/diff/diff.h"
 #include "tests/unit/random_profile.h"
 
 #include <setjmp.h>

@@ -1,4 +1,4 @@
-#include "converters/spans.h"
+#include "profile/spans.h"
 #include "tests/unit/random_profile.h"
 
 #include <setjmp.h>

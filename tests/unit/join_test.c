@@ -1,6 +1,6 @@
 /* The join, fed by hand: no record may get another's stack, and no time may be counted twice. */
-#include "jvm/outside/code_map.h"
-#include "recorder/join/join.h"
+#include "recorder/ingest/code_map.h"
+#include "recorder/ingest/join.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 /* Names from libraries that this program loads, and then deletes, replaces or damages. */
-#include "native/kallsyms.h"
-#include "native/modules.h"
-#include "native/symbols.h"
+#include "native/elf/kallsyms.h"
+#include "native/elf/modules.h"
+#include "native/elf/symbols.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

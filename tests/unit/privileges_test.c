@@ -1,4 +1,4 @@
-#include "native/privileges.h"
+#include "native/process/privileges.h"
 
 #include <errno.h>
 #include <linux/capability.h>

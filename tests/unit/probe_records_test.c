@@ -1,9 +1,9 @@
 /* The agent's tally joined straight to the recorder's reader, with time under the test's control.
  */
-#include "agent/probes/span_tally.h"
+#include "agent/probes/span/tally.h"
 #include "agent/probes/support.h"
-#include "recorder/probe.h"
-#include "recorder/probes/kept_spans.h"
+#include "recorder/ingest/kept_spans.h"
+#include "recorder/ingest/probe.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -1,5 +1,5 @@
-#include "jvm/outside/meeting.h"
-#include "native/process_files.h"
+#include "jvm/attach/rendezvous.h"
+#include "native/process/process_files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "tests/unit/random_profile.h"
 
 #include "converters/load.h"
-#include "converters/spans.h"
+#include "profile/spans.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

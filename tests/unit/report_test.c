@@ -1,6 +1,6 @@
 /* Selection, naming and the text and JSON reports, on profiles with known answers. */
-#include "converters/text_clean.h"
-#include "converters/view.h"
+#include "profile/text_clean.h"
+#include "profile/view.h"
 #include "tests/unit/random_profile.h"
 #include "tests/unit/scene.h"
 

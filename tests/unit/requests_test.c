@@ -1,4 +1,4 @@
-#include "converters/requests/csv_rows.h"
+#include "converters/load_tests/csv_rows.h"
 #include "tests/unit/scene.h"
 
 #include <setjmp.h>

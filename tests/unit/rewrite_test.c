@@ -1,6 +1,6 @@
 /* The rewriter on class files that no compiler writes. Real ones are in test_rewriter.py. */
-#include "jvm/inside/bytecode/pool.h"
-#include "jvm/inside/bytecode/rewrite.h"
+#include "jvm/bytecode/pool.h"
+#include "jvm/bytecode/rewrite.h"
 
 #include <errno.h>
 #include <setjmp.h>

@@ -1,7 +1,7 @@
 /* Profiles with known answers, written in milliseconds from the start, for the analysis's tests. */
 #pragma once
 
-#include "converters/analysis/analysis.h"
+#include "analysis/analysis.h"
 
 /* 2026-03-01 12:00:00 UTC */
 #define SCENE_START (UINT64_C(1772366400) * NS_PER_S)

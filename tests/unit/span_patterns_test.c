@@ -1,5 +1,5 @@
-#include "agent/probes/span_patterns.h"
-#include "jvm/inside/bytecode/rewrite.h"
+#include "agent/probes/span/patterns.h"
+#include "jvm/bytecode/rewrite.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "converters/analysis/report.h"
+#include "analysis/report.h"
 #include "tests/unit/scene.h"
 
 #include <setjmp.h>

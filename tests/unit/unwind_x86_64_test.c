@@ -1,6 +1,6 @@
 /* Unwinds and names this very program, which is built without frame pointers. */
-#include "native/modules.h"
-#include "native/unwind.h"
+#include "native/elf/modules.h"
+#include "native/unwind/unwind.h"
 
 #include <pthread.h>
 #include <setjmp.h>

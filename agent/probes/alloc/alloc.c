@@ -1,0 +1,156 @@
+/* -e alloc and --live, on the JVM's own sampling of allocations. */
+#include "agent/agent.h"
+#include "agent/probes/alloc/live.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+
+enum {
+    EVEN_GAPS_SINCE = 14,
+    CENSUS_SECONDS = 20,
+};
+
+static const jvmtiCapabilities SAMPLING = { .can_generate_sampled_object_alloc_events = 1 };
+
+static struct {
+    jvmtiEnv *jvmti;
+    _Atomic bool is_on, is_live;
+    _Atomic uint64_t thinning;
+} allocs;
+
+static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,
+                              jclass class, jlong size)
+{
+    (void)thread;
+    if (!allocs.is_on || !probe_is_sampling())
+        return;
+    struct probe_alloc sample = { monotonic_ns(), (uint64_t)size, LIVE_SLOTS,
+                                  probe_java_version() < EVEN_GAPS_SINCE };
+    if (hash_mix(hash_mix(0, sample.time), 0) % allocs.thinning)
+        return;
+    bool sent = allocs.is_live
+                    ? live_send_sample(jvmti, jni, &sample, object, class)
+                    : probe_send_with_class(jvmti, jni, PROBE_ALLOC, &sample, sizeof sample, class);
+    if (!sent)
+        probe_count_drop(DROP_ALLOC);
+}
+
+static void stop_sampling(void)
+{
+    jvmtiEnv *jvmti = allocs.jvmti;
+    allocs.is_on = false;
+    probe_set_event(jvmti, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, false);
+    (*jvmti)->SetHeapSamplingInterval(jvmti, JVM_DEFAULT_INTERVAL);
+    (*jvmti)->RelinquishCapabilities(jvmti, &SAMPLING); /* only one agent can hold it */
+}
+
+static int start_sampling(uint64_t interval, struct error *err)
+{
+    jvmtiEnv *jvmti = allocs.jvmti;
+    if (probe_java_version() < 11)
+        return error_say(err, -ENOTSUP,
+                         "-e alloc needs JDK 11 or later, which can sample allocations; on JDK 8, "
+                         "-e cpu shows the slow path of allocation");
+    if (interval > INT32_MAX)
+        return error_say(err, -ERANGE,
+                         "the JVM samples allocations at intervals below 2g; lower -i");
+    jvmtiError code = (*jvmti)->AddCapabilities(jvmti, &SAMPLING);
+    if (code == JVMTI_ERROR_NOT_AVAILABLE)
+        return error_say(err, -EBUSY,
+                         "-e alloc is not available: another agent in this JVM samples "
+                         "allocations, and the JVM allows only one; stop or remove that agent");
+    if (code != JVMTI_ERROR_NONE)
+        return probe_error(jvmti, code, "sample allocations", err);
+
+    allocs.thinning = alloc_thinning(interval);
+    const jvmtiEventCallbacks callbacks = { .SampledObjectAlloc = on_sample };
+    code = (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
+    if (code == JVMTI_ERROR_NONE)
+        code = (*jvmti)->SetHeapSamplingInterval(jvmti, (jint)(interval / allocs.thinning));
+    if (code == JVMTI_ERROR_NONE)
+        code = probe_set_event(jvmti, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, true);
+    if (code == JVMTI_ERROR_NONE)
+        return 0;
+    stop_sampling();
+    return probe_error(jvmti, code, "sample allocations", err);
+}
+
+static int start(JavaVM *vm, JNIEnv *jni, const struct stream_start *config, struct error *err)
+{
+    if (!config->alloc_interval_bytes)
+        return 0;
+    int rc = probe_environment(vm, jni, &allocs.jvmti, err);
+    if (rc == 0)
+        rc = start_sampling(config->alloc_interval_bytes, err);
+    if (rc < 0)
+        return probe_excuse(config->alloc_optional, rc, err);
+    if (config->live && !live_open()) {
+        stop_sampling();
+        return error_set(err, -ENOMEM, "cannot follow objects for --live");
+    }
+    allocs.is_live = config->live;
+    allocs.is_on = true;
+    return 0;
+}
+
+/* Without a collection, all recent garbage would look alive. */
+static void take_census(JNIEnv *jni)
+{
+    /* A JVM that is exiting has stopped these collectors' threads, and we would wait for ever. */
+    const char *collector = agent.hello.collector;
+    if (probe_jvm_is_exiting() && (collector[0] == 'Z' || strstr(collector, "Shenandoah")))
+        agent_warn("--live includes the garbage since the last collection, because %s cannot "
+                   "collect while the JVM exits; end the recording before the program",
+                   collector);
+    else
+        (*allocs.jvmti)->ForceGarbageCollection(allocs.jvmti);
+    live_send_census(jni);
+}
+
+static void *census_thread(void *unused)
+{
+    JavaVM *vm = agent.vm;
+    JNIEnv *jni = NULL;
+    JavaVMAttachArgs thread = { JNI_VERSION_1_6, AGENT_THREAD_NAME, NULL };
+    if ((*vm)->AttachCurrentThreadAsDaemon(vm, (void **)&jni, &thread) == JNI_OK) {
+        take_census(jni);
+        (*vm)->DetachCurrentThread(vm);
+    }
+    return unused;
+}
+
+/* The flushing thread must not be attached, nor wait for ever on a JVM that is exiting. */
+static void census_from_outside(void)
+{
+    pthread_t thread;
+    struct timespec deadline = { .tv_sec = time(NULL) + CENSUS_SECONDS };
+    if (start_own_thread(&thread, census_thread, NULL) < 0) {
+        agent_warn("--live has no result, because the JVM cannot start another thread");
+    } else if (pthread_timedjoin_np(thread, NULL, &deadline) != 0) {
+        pthread_detach(thread);
+        agent_warn("--live has no result, because a collection took over %d s", CENSUS_SECONDS);
+    }
+}
+
+static void flush(bool sync)
+{
+    if (sync && allocs.is_on && allocs.is_live)
+        census_from_outside();
+    probe_send_drops();
+}
+
+static void stop(JNIEnv *jni)
+{
+    if (!allocs.is_on)
+        return;
+    stop_sampling();
+    bool has_recorder = !milestone_wait(LINK_CLOSED, 0);
+    if (allocs.is_live && jni && has_recorder)
+        take_census(jni);
+    live_close(jni);
+    probe_send_drops();
+}
+
+const struct probe alloc_probe = { start, flush, stop };

@@ -1,0 +1,231 @@
+/*
+ * -e lock: waits for monitors and for java.util.concurrent's locks. A wait of length d is kept with
+ * probability min(1, d / threshold), and the recorder weighs it as max(d, threshold).
+ */
+#include "agent/probes/lock/park_hook.h"
+#include "agent/probes/span/virtual_threads.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+
+enum {
+    WAITS_PER_SECOND = 4000, /* kept; above that, the threshold rises */
+    BURST = 256,             /* kept waits that double the threshold before the next flush */
+    MAX_DOUBLINGS = 20,
+};
+
+/* What a thread parks on when it wants a lock. Conditions, latches and queues are not here. */
+static const char *const LOCK_CLASSES[] = {
+    "java/util/concurrent/locks/ReentrantLock$Sync",
+    "java/util/concurrent/locks/ReentrantReadWriteLock$Sync",
+    "java/util/concurrent/locks/StampedLock",
+    "java/util/concurrent/Semaphore$Sync",
+};
+
+static struct {
+    jvmtiEnv *jvmti;
+    jvmtiEnv *mounts_jvmti; /* its own, as a thread may unmount while it waits for a monitor */
+    jclass lock_classes[ARRAY_SIZE(LOCK_CLASSES)], ownable_class;
+    jfieldID blocker_field, owner_field;
+    bool is_hooked, follows_mounts;
+    uint64_t interval, flushed_at;
+    _Atomic uint64_t started_at; /* 0 between recordings */
+    _Atomic uint32_t doublings, kept_since_flush;
+} locks;
+
+static void end_wait(JNIEnv *jni, uint64_t start, jobject lock)
+{
+    uint64_t started_at = locks.started_at;
+    if (!started_at || start < started_at)
+        return;
+    uint64_t doublings = min_u64(locks.doublings + locks.kept_since_flush / BURST, MAX_DOUBLINGS);
+    struct probe_lock wait = { .time = start,
+                               .duration = monotonic_ns() - start,
+                               .threshold = locks.interval << doublings };
+    if (random_from(start, wait.duration) % wait.threshold >= wait.duration || !probe_is_sampling())
+        return;
+    /* Past a second, a higher threshold would only hide long waits, which cannot be many. */
+    if (wait.threshold < NS_PER_S)
+        atomic_fetch_add_explicit(&locks.kept_since_flush, 1, memory_order_relaxed);
+    jclass class = (*jni)->GetObjectClass(jni, lock);
+    if (!probe_send_with_class(locks.jvmti, jni, PROBE_LOCK, &wait, sizeof wait, class))
+        probe_count_drop(DROP_LOCK);
+    (*jni)->DeleteLocalRef(jni, class);
+}
+
+/* JVMTI's storage stays with a virtual thread when it changes carriers. */
+static void note_start(jvmtiEnv *jvmti, jthread thread)
+{
+    (*jvmti)->SetThreadLocalStorage(jvmti, thread, (void *)(uintptr_t)monotonic_ns());
+}
+
+static uint64_t take_start(jvmtiEnv *jvmti, jthread thread)
+{
+    void *start = NULL;
+    if ((*jvmti)->GetThreadLocalStorage(jvmti, NULL, &start) == JVMTI_ERROR_NONE && start)
+        (*jvmti)->SetThreadLocalStorage(jvmti, thread, NULL);
+    return (uintptr_t)start;
+}
+
+static void JNICALL on_monitor_wanted(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor)
+{
+    (void)jni, (void)monitor;
+    note_start(jvmti, thread);
+}
+
+static void JNICALL on_monitor_got(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor)
+{
+    end_wait(jni, take_start(jvmti, thread), monitor);
+}
+
+static bool is_lock(JNIEnv *jni, jobject blocker)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(locks.lock_classes); i++) {
+        if ((*jni)->IsInstanceOf(jni, blocker, locks.lock_classes[i]))
+            return true;
+    }
+    /* A program's own synchronizer is a lock if a thread holds it. */
+    return (*jni)->IsInstanceOf(jni, blocker, locks.ownable_class) &&
+           (*jni)->GetObjectField(jni, blocker, locks.owner_field);
+}
+
+/* The lock that a thread is about to park for, or NULL. */
+static jobject wanted_lock(JNIEnv *jni, jthread thread)
+{
+    jobject blocker = (*jni)->GetObjectField(jni, thread, locks.blocker_field);
+    return blocker && is_lock(jni, blocker) ? blocker : NULL;
+}
+
+static void JNICALL on_park(JNIEnv *jni, jobject unsafe, jboolean is_absolute, jlong time)
+{
+    jthread thread = NULL;
+    jobject lock = NULL;
+    if (locks.started_at &&
+        (*locks.jvmti)->GetCurrentThread(locks.jvmti, &thread) == JVMTI_ERROR_NONE && thread)
+        lock = wanted_lock(jni, thread);
+    uint64_t start = lock ? monotonic_ns() : 0;
+    park_hook_original(jni, unsafe, is_absolute, time);
+    if (lock && !(*jni)->ExceptionCheck(jni))
+        end_wait(jni, start, lock);
+}
+
+/* A virtual thread does not park its carrier: it leaves it. */
+static void JNICALL on_unmount(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+    if (wanted_lock(jni, thread))
+        note_start(jvmti, thread);
+}
+
+static void JNICALL on_mount(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+    uint64_t start = take_start(jvmti, thread);
+    jobject lock = start ? (*jni)->GetObjectField(jni, thread, locks.blocker_field) : NULL;
+    if (lock)
+        end_wait(jni, start, lock);
+}
+
+static bool find_classes(JNIEnv *jni)
+{
+    if (locks.blocker_field)
+        return true;
+    for (size_t i = 0; i < ARRAY_SIZE(LOCK_CLASSES); i++) {
+        if (!(locks.lock_classes[i] = probe_find_class(jni, LOCK_CLASSES[i])))
+            return false;
+    }
+    locks.ownable_class =
+        probe_find_class(jni, "java/util/concurrent/locks/AbstractOwnableSynchronizer");
+    locks.owner_field =
+        probe_find_field(jni, locks.ownable_class, "exclusiveOwnerThread", "Ljava/lang/Thread;");
+    if (locks.owner_field)
+        locks.blocker_field = probe_find_field(jni, probe_find_class(jni, "java/lang/Thread"),
+                                               "parkBlocker", "Ljava/lang/Object;");
+    return locks.blocker_field != NULL;
+}
+
+static jvmtiError set_monitor_events(bool on)
+{
+    jvmtiError code = probe_set_event(locks.jvmti, JVMTI_EVENT_MONITOR_CONTENDED_ENTERED, on);
+    return code ? code : probe_set_event(locks.jvmti, JVMTI_EVENT_MONITOR_CONTENDED_ENTER, on);
+}
+
+static int watch_monitors(JavaVM *vm, JNIEnv *jni, struct error *err)
+{
+    int rc = probe_environment(vm, jni, &locks.jvmti, err);
+    if (rc < 0)
+        return rc;
+    jvmtiEnv *jvmti = locks.jvmti;
+    const jvmtiCapabilities wanted = { .can_generate_monitor_events = 1,
+                                       .can_generate_native_method_bind_events = 1 };
+    const jvmtiEventCallbacks callbacks = { .MonitorContendedEnter = on_monitor_wanted,
+                                            .MonitorContendedEntered = on_monitor_got,
+                                            .NativeMethodBind = park_hook_on_bind };
+    jvmtiError code = (*jvmti)->AddCapabilities(jvmti, &wanted);
+    if (code == JVMTI_ERROR_NONE)
+        code = (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
+    if (code == JVMTI_ERROR_NONE)
+        code = set_monitor_events(true);
+    return code ? probe_error(jvmti, code, "watch monitors for -e lock", err) : 0;
+}
+
+static void watch_parks(JavaVM *vm, JNIEnv *jni)
+{
+    locks.is_hooked = find_classes(jni) && park_hook_install(locks.jvmti, jni, on_park);
+    if (!locks.is_hooked) {
+        agent_warn("-e lock sees only monitors, because this JVM parks threads in an unknown way; "
+                   "-e wall shows the other waits");
+        return;
+    }
+    if (probe_java_version() < 21)
+        return;
+    struct error ignored;
+    locks.follows_mounts = probe_environment(vm, jni, &locks.mounts_jvmti, &ignored) == 0 &&
+                           mounts_watch(locks.mounts_jvmti, on_mount, on_unmount);
+    if (!locks.follows_mounts)
+        agent_warn("-e lock misses virtual threads that wait for java.util.concurrent's locks, "
+                   "because this JVM does not tell when they unmount");
+}
+
+static int start(JavaVM *vm, JNIEnv *jni, const struct stream_start *config, struct error *err)
+{
+    if (!config->lock_interval_ns)
+        return 0;
+    int rc = watch_monitors(vm, jni, err);
+    if (rc < 0)
+        return probe_excuse(config->lock_optional, rc, err);
+    watch_parks(vm, jni);
+    locks.interval = min_u64(config->lock_interval_ns, UINT64_C(3600) * NS_PER_S);
+    locks.doublings = locks.kept_since_flush = 0;
+    locks.started_at = locks.flushed_at = monotonic_ns();
+    return 0;
+}
+
+static void flush(bool sync)
+{
+    (void)sync;
+    if (!locks.started_at)
+        return;
+    uint64_t now = monotonic_ns();
+    uint64_t allowed = (now - locks.flushed_at) / (NS_PER_S / WAITS_PER_SECOND) + 1;
+    uint64_t kept = atomic_exchange(&locks.kept_since_flush, 0);
+    if (kept > allowed && locks.doublings < MAX_DOUBLINGS)
+        locks.doublings++;
+    else if (kept < allowed / 4 && locks.doublings > 0)
+        locks.doublings--;
+    locks.flushed_at = now;
+    probe_send_drops();
+}
+
+static void stop(JNIEnv *jni)
+{
+    if (!locks.started_at)
+        return;
+    locks.started_at = 0;
+    set_monitor_events(false);
+    if (locks.follows_mounts)
+        mounts_unwatch(locks.mounts_jvmti);
+    if (locks.is_hooked && jni)
+        park_hook_remove(jni);
+    probe_send_drops();
+}
+
+const struct probe lock_probe = { start, flush, stop };

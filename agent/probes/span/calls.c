@@ -1,0 +1,234 @@
+#include "agent/probes/span/calls.h"
+
+#include "agent/probes/span/tally.h"
+#include "agent/probes/span/virtual_threads.h"
+#include "agent/sampling/threads.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* A site holds a method, a flag, and the low bits of its recording's number. */
+enum {
+    SITE_ENTRY_POINT = SPAN_MAX_METHODS,
+    SITE_RECORDING = 2 * SPAN_MAX_METHODS,
+    SITE_RECORDINGS = (REWRITE_MAX_SITE + 1) / SITE_RECORDING,
+};
+
+enum {
+    UNMOUNT_STACKS_PER_SECOND = 20000
+};
+
+/* The spans open on a Java thread. One word, which JVMTI keeps for a thread with no carrier. */
+union nesting {
+    struct {
+        uint32_t recording;
+        uint32_t depth : 30, in_request : 1, was_unmounted : 1;
+    };
+    void *word;
+};
+
+/* One for each thread of the system that has made a timed call or carried a virtual thread. */
+struct caller {
+    uint32_t tid;
+    union nesting open;      /* of the Java thread that runs here now */
+    union nesting carrier;   /* the carrier's own, while it carries */
+    uint64_t virtual_thread; /* its id, or 0 */
+};
+
+static struct {
+    jvmtiEnv *jvmti;
+    pthread_key_t caller_key;
+    bool has_key, has_helper, follows_mounts;
+    uint32_t recordings;
+    _Atomic uint32_t recording; /* 0 between recordings */
+    _Atomic uint64_t started_at;
+    _Atomic int64_t stacks_left;
+    uint64_t stacks_renewed_at;
+} calls;
+
+int span_site(uint32_t method, bool is_entry_point)
+{
+    return (int)(calls.recordings % SITE_RECORDINGS * SITE_RECORDING +
+                 (is_entry_point ? SITE_ENTRY_POINT : 0) + method);
+}
+
+uint32_t span_site_method(int site)
+{
+    return (uint32_t)site % SPAN_MAX_METHODS;
+}
+
+/* Returns 0 for a site of an earlier recording, whose code may still be running. */
+static uint32_t recording_of(jint site)
+{
+    uint32_t recording = calls.recording;
+    return (uint32_t)site / SITE_RECORDING == recording % SITE_RECORDINGS ? recording : 0;
+}
+
+static struct caller *this_caller(void)
+{
+    struct caller *caller = pthread_getspecific(calls.caller_key);
+    if (caller || !(caller = calloc(1, sizeof *caller)))
+        return caller;
+    caller->tid = current_tid();
+    if (pthread_setspecific(calls.caller_key, caller) == 0)
+        return caller;
+    free(caller);
+    return NULL;
+}
+
+/* A virtual thread may have been mounted here before the recording began. */
+static void join_recording(struct caller *caller, JNIEnv *jni, uint32_t recording)
+{
+    caller->open = caller->carrier = (union nesting){ .recording = recording };
+    caller->virtual_thread = calls.follows_mounts ? virtual_thread_current(calls.jvmti, jni) : 0;
+}
+
+static void send_virtual(const struct caller *caller, enum probe_type type)
+{
+    struct probe_virtual record = { .time = monotonic_ns(),
+                                    .virtual_thread = caller->virtual_thread,
+                                    .carrier = caller->tid };
+    if (type == PROBE_UNMOUNT) {
+        if (atomic_fetch_sub(&calls.stacks_left, 1) > 0 &&
+            virtual_thread_send(calls.jvmti, type, &record, sizeof record))
+            return;
+        probe_count_drop(DROP_UNMOUNT_STACK);
+    }
+    if (!agent_send(type, &record, sizeof record) && type != PROBE_VIRTUAL_DONE)
+        probe_count_drop(DROP_UNMOUNT);
+}
+
+/* Returns the token: the time, or 0 for a call that is not timed. */
+static jlong JNICALL on_enter(JNIEnv *jni, jclass helper, jint site)
+{
+    (void)helper;
+    uint32_t recording = recording_of(site);
+    if (!recording)
+        return 0;
+    struct caller *caller = this_caller();
+    if (!caller) {
+        probe_count_drop(DROP_SPAN);
+        return 0;
+    }
+    if (caller->open.recording != recording)
+        join_recording(caller, jni, recording);
+    if (site & SITE_ENTRY_POINT) {
+        if (caller->open.in_request)
+            return 0;
+        caller->open.in_request = true;
+    }
+    caller->open.depth++;
+    return (jlong)monotonic_ns();
+}
+
+static void JNICALL on_exit_call(JNIEnv *jni, jclass helper, jlong token, jint site)
+{
+    (void)jni, (void)helper;
+    uint32_t recording = recording_of(site);
+    if (!recording || (uint64_t)token < calls.started_at)
+        return;
+    uint64_t now = monotonic_ns();
+    struct caller *caller = this_caller();
+    if (!caller || (uint64_t)token > now)
+        return;
+    span_tally_count(&(struct probe_span){ .time = (uint64_t)token,
+                                           .duration = now - (uint64_t)token,
+                                           .virtual_thread = caller->virtual_thread,
+                                           .tid = caller->tid,
+                                           .method = (uint16_t)span_site_method(site) });
+    if (site & SITE_ENTRY_POINT)
+        caller->open.in_request = false;
+    if (caller->open.depth > 0 && --caller->open.depth == 0 && caller->open.was_unmounted) {
+        caller->open.was_unmounted = false;
+        send_virtual(caller, PROBE_VIRTUAL_DONE);
+    }
+}
+
+static void JNICALL on_mount(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+    union nesting none = { .recording = calls.recording }, saved = { 0 };
+    struct caller *caller = none.recording ? this_caller() : NULL;
+    if (!caller)
+        return;
+    if (!caller->virtual_thread)
+        caller->carrier = caller->open;
+    caller->virtual_thread = virtual_thread_id(jni, thread);
+    (*jvmti)->GetThreadLocalStorage(jvmti, NULL, &saved.word);
+    caller->open = saved.recording == none.recording ? saved : none;
+    if (caller->open.depth > 0) {
+        (*jvmti)->SetThreadLocalStorage(jvmti, thread, NULL);
+        send_virtual(caller, PROBE_MOUNT);
+    }
+}
+
+static void JNICALL on_unmount(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+    (void)jni;
+    union nesting none = { .recording = calls.recording };
+    struct caller *caller = pthread_getspecific(calls.caller_key);
+    if (!caller || !none.recording || caller->open.recording != none.recording)
+        return;
+    if (caller->open.depth > 0) {
+        caller->open.was_unmounted = true;
+        (*jvmti)->SetThreadLocalStorage(jvmti, thread, caller->open.word);
+        send_virtual(caller, PROBE_UNMOUNT);
+    }
+    caller->open = caller->carrier.recording == none.recording ? caller->carrier : none;
+    caller->virtual_thread = 0;
+}
+
+static bool define_helper(JNIEnv *jni, void *unused)
+{
+    (void)unused;
+    static const struct native_method methods[] = {
+        { SPAN_ENTER_NAME, SPAN_ENTER_DESCRIPTOR, (void *)on_enter },
+        { SPAN_EXIT_NAME, SPAN_EXIT_DESCRIPTOR, (void *)on_exit_call },
+    };
+    return probe_define_natives(jni, SPAN_HELPER_CLASS, methods, ARRAY_SIZE(methods));
+}
+
+static void follow_mounts(void)
+{
+    if (probe_java_version() < 21)
+        return;
+    calls.follows_mounts = mounts_watch(calls.jvmti, on_mount, on_unmount);
+    if (!calls.follows_mounts)
+        agent_warn("this JVM does not tell when virtual threads move, so the causes of their "
+                   "spans may be wrong; their durations are right");
+}
+
+int span_calls_start(jvmtiEnv *jvmti, JNIEnv *jni, struct error *err)
+{
+    calls.jvmti = jvmti;
+    if (!calls.has_key && !(calls.has_key = pthread_key_create(&calls.caller_key, free) == 0))
+        return error_say(err, -EAGAIN, "cannot time methods: the JVM has no thread key left");
+    if (!span_tally_open())
+        return error_set(err, -ENOMEM, "cannot time methods");
+    if (!calls.has_helper && !(calls.has_helper = probe_as_boot_code(jni, define_helper, NULL)))
+        return error_say(err, -EIO, "cannot time methods: the JVM refuses the class %s",
+                         SPAN_HELPER_CLASS);
+    follow_mounts();
+    calls.started_at = calls.stacks_renewed_at = monotonic_ns();
+    calls.stacks_left = UNMOUNT_STACKS_PER_SECOND;
+    calls.recording = ++calls.recordings;
+    return 0;
+}
+
+void span_calls_stop(void)
+{
+    calls.recording = 0;
+    if (calls.follows_mounts)
+        mounts_unwatch(calls.jvmti);
+}
+
+void span_calls_flush(uint64_t now)
+{
+    uint64_t elapsed = min_u64(now - calls.stacks_renewed_at, NS_PER_S);
+    int64_t left = calls.stacks_left;
+    uint64_t renewed =
+        (left > 0 ? (uint64_t)left : 0) + elapsed * UNMOUNT_STACKS_PER_SECOND / NS_PER_S;
+    calls.stacks_left = (int64_t)min_u64(renewed, UNMOUNT_STACKS_PER_SECOND);
+    calls.stacks_renewed_at = now;
+}

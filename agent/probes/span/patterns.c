@@ -1,0 +1,172 @@
+#include "agent/probes/span/patterns.h"
+
+#include "common/protocol/stream_probes.h"
+#include "jvm/bytecode/rewrite.h"
+
+#include <errno.h>
+#include <string.h>
+
+const struct entry_point entry_points[] = {
+    { "javax/servlet/Servlet", true, "service",
+      "(Ljavax/servlet/ServletRequest;Ljavax/servlet/ServletResponse;)V" },
+    { "jakarta/servlet/Servlet", true, "service",
+      "(Ljakarta/servlet/ServletRequest;Ljakarta/servlet/ServletResponse;)V" },
+    /* Handlers are often lambdas, whose classes cannot be rewritten. This calls every one. */
+    { "com/sun/net/httpserver/Filter$Chain", false, "doFilter",
+      "(Lcom/sun/net/httpserver/HttpExchange;)V" },
+};
+const size_t entry_point_count = ARRAY_SIZE(entry_points);
+
+/* These run while a call is linked, while threads are switched, or in place of the JIT's code. */
+static const char *const OFF_LIMITS[] = {
+    SPAN_HELPER_CLASS,    "everytick/Boot",        "java/lang/Object",
+    "java/lang/Class",    "java/lang/ClassLoader", "java/lang/Thread",
+    "java/lang/Math",     "java/lang/StrictMath",  "java/lang/VirtualThread*",
+    "java/lang/invoke/*", "java/lang/ref/*",       "java/lang/ScopedValue*",
+    "jdk/internal/vm/*",  "jdk/internal/misc/*",   "jdk/internal/reflect/*",
+    "sun/reflect/*",      "sun/misc/Unsafe",
+};
+
+static bool same_letter(char in_pattern, char in_text)
+{
+    return in_pattern == in_text || (in_pattern == '.' && (in_text == '/' || in_text == '$')) ||
+           (in_pattern == '/' && in_text == '.');
+}
+
+bool span_glob(const char *pattern, size_t pattern_length, const char *text)
+{
+    const char *end = pattern + pattern_length, *after_star = NULL, *retry = NULL;
+    while (*text) {
+        if (pattern < end && *pattern == '*') {
+            after_star = ++pattern;
+            retry = text;
+        } else if (pattern < end && same_letter(*pattern, *text)) {
+            pattern++;
+            text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = ++retry;
+        } else {
+            return false;
+        }
+    }
+    while (pattern < end && *pattern == '*')
+        pattern++;
+    return pattern == end;
+}
+
+bool span_class_is_off_limits(const char *class_name)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(OFF_LIMITS); i++) {
+        if (span_glob(OFF_LIMITS[i], strlen(OFF_LIMITS[i]), class_name))
+            return true;
+    }
+    return false;
+}
+
+char *span_dotted(char *name)
+{
+    for (char *slash = name; (slash = strchr(slash, '/'));)
+        *slash = '.';
+    return name;
+}
+
+static int check_pattern(const char *pattern, struct error *err)
+{
+    const char *dot = strrchr(pattern, '.');
+    if (!dot || dot == pattern || !dot[1] || strpbrk(pattern, "(): #") ||
+        strlen(pattern) >= PROBE_MAX_NAME)
+        return error_say(err, -EINVAL,
+                         "--span %.200s: expected `auto`, or a class and a method without "
+                         "parameters, as in com.shop.Orders.place or '*.place'",
+                         pattern);
+    if (dot[1] == '<')
+        return error_say(err, -EINVAL,
+                         "--span %s: constructors and initializers cannot be timed; name a caller",
+                         pattern);
+    char class_name[PROBE_MAX_NAME] = "";
+    memcpy(class_name, pattern, (size_t)(dot - pattern));
+    if (span_class_is_off_limits(class_name))
+        return error_say(err, -EINVAL, "--span %s: %s " SPAN_OFF_LIMITS_REASON, pattern,
+                         class_name);
+    return 0;
+}
+
+int span_patterns_parse(struct span_patterns *patterns, const char *text, size_t count,
+                        struct error *err)
+{
+    *patterns = (struct span_patterns){ 0 };
+    if (count > MAX_PATTERNS)
+        return error_say(err, -E2BIG, "--span may be given %d times at most", MAX_PATTERNS);
+    for (; patterns->count < count; text += strlen(text) + 1) {
+        if (strcmp(text, "auto") == 0)
+            patterns->auto_mask |= UINT64_C(1) << patterns->count;
+        else if (check_pattern(text, err) < 0)
+            return -EINVAL;
+        patterns->items[patterns->count++] = text;
+    }
+    return 0;
+}
+
+/* The method's name is what follows the last dot; a star there may also stand for classes. */
+static bool may_match(const char *pattern, const char *class_name)
+{
+    const char *dot = strrchr(pattern, '.');
+    size_t class_length = (size_t)(dot - pattern);
+    if (span_glob(pattern, class_length, class_name))
+        return true;
+    const char *star = strchr(dot, '*');
+    return star && span_glob(pattern, (size_t)(star + 1 - pattern), class_name);
+}
+
+bool span_patterns_may_match(const struct span_patterns *patterns, const char *class_name)
+{
+    for (size_t i = 0; i < patterns->count; i++) {
+        if (!(patterns->auto_mask >> i & 1) && may_match(patterns->items[i], class_name))
+            return true;
+    }
+    return false;
+}
+
+bool span_may_have_entry_point(const uint8_t *class_file, size_t size)
+{
+    for (size_t i = 0; i < entry_point_count; i++) {
+        const char *descriptor = entry_points[i].descriptor;
+        if (memmem(class_file, size, descriptor, strlen(descriptor)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_entry_point(const char *name, const char *method, const char *descriptor)
+{
+    size_t class_length = (size_t)(method - 1 - name);
+    for (size_t i = 0; i < entry_point_count; i++) {
+        const struct entry_point *entry = &entry_points[i];
+        if (strcmp(entry->method, method) == 0 && strcmp(entry->descriptor, descriptor) == 0 &&
+            (entry->in_subtypes || (strlen(entry->class_name) == class_length &&
+                                    memcmp(entry->class_name, name, class_length) == 0)))
+            return true;
+    }
+    return false;
+}
+
+uint64_t span_patterns_match(const struct span_patterns *patterns, const char *name,
+                             const char *descriptor, uint32_t access)
+{
+    const char *method = strrchr(name, '.') + 1;
+    if (method[0] == '<')
+        return 0;
+    uint64_t mask = 0;
+    if (patterns->auto_mask && !(access & ACC_ABSTRACT) && is_entry_point(name, method, descriptor))
+        mask = patterns->auto_mask;
+    for (size_t i = 0; i < patterns->count; i++) {
+        const char *pattern = patterns->items[i];
+        /* An abstract method has no calls to miss, so only its own name gets a remark. */
+        bool is_moot = (access & ACC_ABSTRACT) && strchr(pattern, '*');
+        if (!(patterns->auto_mask >> i & 1) && !is_moot &&
+            span_glob(pattern, strlen(pattern), name))
+            mask |= UINT64_C(1) << i;
+    }
+    return mask;
+}

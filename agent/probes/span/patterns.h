@@ -1,0 +1,44 @@
+/*
+ * Which methods --span means. Classes are named as in class files, "com/shop/Orders", and a
+ * pattern is matched against "com/shop/Orders.place".
+ */
+#pragma once
+
+#include "common/error.h"
+#include "common/options/options.h"
+
+#define SPAN_OFF_LIMITS_REASON "is a class that the JVM or the timing itself runs on; name a caller"
+
+/* Where requests enter a service. Of these, only a thread's outermost call is timed. */
+struct entry_point {
+    const char *class_name;
+    bool in_subtypes; /* the method of every class that implements `class_name` */
+    const char *method, *descriptor;
+};
+
+extern const struct entry_point entry_points[];
+extern const size_t entry_point_count;
+
+struct span_patterns {
+    const char *items[MAX_PATTERNS]; /* into the text given to span_patterns_parse */
+    size_t count;
+    uint64_t auto_mask; /* bit i: items[i] is `auto` */
+};
+
+/* `text` holds `count` patterns, each ending in NUL. Refuses those that nothing could satisfy. */
+MUST_CHECK int span_patterns_parse(struct span_patterns *patterns, const char *text, size_t count,
+                                   struct error *err);
+/* Whether a pattern other than `auto` could match a method of this class. */
+bool span_patterns_may_match(const struct span_patterns *patterns, const char *class_name);
+/* False for a class file that cannot hold an entry point; much quicker than reading it. */
+bool span_may_have_entry_point(const uint8_t *class_file, size_t size);
+/* The patterns that match, a bit for each. `name` is "com/shop/Orders.place". */
+uint64_t span_patterns_match(const struct span_patterns *patterns, const char *name,
+                             const char *descriptor, uint32_t access);
+
+/* `*` is any text, and a dot also matches the `/` of a package and the `$` of a nested class. */
+bool span_glob(const char *pattern, size_t pattern_length, const char *text);
+/* Whether this is one of the classes that the JVM or our own timing runs on. */
+bool span_class_is_off_limits(const char *class_name);
+/* Writes "com/shop/Orders" as "com.shop.Orders", in place. Returns `name`. */
+char *span_dotted(char *name);

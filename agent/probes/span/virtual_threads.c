@@ -1,0 +1,145 @@
+#include "agent/probes/span/virtual_threads.h"
+
+#include "agent/agent.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* can_support_virtual_threads, which the headers of JDKs before 21 do not name. */
+enum {
+    VIRTUAL_THREADS_CAPABILITY_BIT = 44
+};
+
+static _Atomic(jclass) virtual_thread_class;
+
+void virtual_threads_prepare(JNIEnv *jni)
+{
+    /* Not VirtualThread: finding that class would initialize it, and start its scheduler. */
+    if (!virtual_thread_class && probe_java_version() >= 21)
+        virtual_thread_class = probe_find_class(jni, "java/lang/BaseVirtualThread");
+}
+
+uint64_t virtual_thread_id(JNIEnv *jni, jthread virtual_thread)
+{
+    return (uint64_t)(*jni)->GetLongField(jni, virtual_thread, agent.thread_id);
+}
+
+uint64_t virtual_thread_current(jvmtiEnv *jvmti, JNIEnv *jni)
+{
+    jthread thread = NULL;
+    if (!virtual_thread_class || (*jvmti)->GetCurrentThread(jvmti, &thread) || !thread)
+        return 0;
+    bool is_virtual = (*jni)->IsInstanceOf(jni, thread, virtual_thread_class);
+    uint64_t id = is_virtual ? virtual_thread_id(jni, thread) : 0;
+    (*jni)->DeleteLocalRef(jni, thread);
+    return id;
+}
+
+static uint32_t depth_limit(void)
+{
+    struct recording *r = agent_enter();
+    if (!r)
+        return 0;
+    uint32_t depth = r->slot_memory ? r->config->depth : 0;
+    agent_leave();
+    return depth;
+}
+
+static void push_frames(struct capture *c, const jvmtiFrameInfo *frames, uint32_t count)
+{
+    struct walk *w = &c->walk;
+    for (uint32_t i = 0; i < count && i < w->max_depth; i++) {
+        struct method_info method;
+        uintptr_t address = peek(&w->namer.mem, (uintptr_t)frames[i].method);
+        if (!names_method(&w->namer, address, &method))
+            method.id = 0;
+        walk_push(w, stream_java_frame(STREAM_FRAME_JAVA, method.id, frames[i].location));
+    }
+    capture_note_end(c, count > w->max_depth ? WALK_TOO_DEEP : WALK_WHOLE);
+}
+
+static bool send_frames(const jvmtiFrameInfo *frames, uint32_t count, enum probe_type type,
+                        const void *body, size_t size)
+{
+    struct recording *r = agent_enter();
+    if (!r)
+        return false;
+    struct capture c;
+    bool sent = r->slot_memory && capture_begin(&c, r, current_tid(), NULL, true);
+    if (sent) {
+        c.record->time = monotonic_ns();
+        c.record->purpose = STACK_PROBE;
+        c.record->value = type;
+        push_frames(&c, frames, count);
+        sent = capture_send(&c, body, size);
+        capture_end(&c);
+    }
+    agent_leave();
+    return sent;
+}
+
+bool virtual_thread_send(jvmtiEnv *jvmti, enum probe_type type, const void *body, size_t size)
+{
+    jint count = 0, room = (jint)depth_limit() + 1;
+    jvmtiFrameInfo *frames = malloc((size_t)room * sizeof *frames);
+    jthread thread = NULL;
+    (*jvmti)->GetCurrentThread(jvmti, &thread);
+    bool has_frames = frames && agent.hotspot.support >= SUPPORT_NAMES &&
+                      !(*jvmti)->GetStackTrace(jvmti, thread, 0, room, frames, &count) && count > 0;
+    bool sent = has_frames ? send_frames(frames, (uint32_t)count, type, body, size)
+                           : agent_send_with_stack(type, body, size);
+    free(frames);
+    return sent;
+}
+
+static void release_event(jvmtiEnv *jvmti, jvmtiExtensionEventInfo *event)
+{
+    for (jint i = 0; i < event->param_count; i++)
+        probe_release(jvmti, event->params[i].name);
+    probe_release(jvmti, event->params);
+    probe_release(jvmti, event->short_description);
+    probe_release(jvmti, event->id);
+}
+
+static bool set_event(jvmtiEnv *jvmti, jint index, mount_callback *callback)
+{
+    jvmtiExtensionEvent untyped = (jvmtiExtensionEvent)(void *)callback;
+    return (*jvmti)->SetExtensionEventCallback(jvmti, index, untyped) == JVMTI_ERROR_NONE &&
+           probe_set_event(jvmti, (jvmtiEvent)index, callback != NULL) == JVMTI_ERROR_NONE;
+}
+
+static bool set_events(jvmtiEnv *jvmti, mount_callback *on_mount, mount_callback *on_unmount)
+{
+    jint count = 0;
+    jvmtiExtensionEventInfo *events = NULL;
+    if ((*jvmti)->GetExtensionEvents(jvmti, &count, &events) != JVMTI_ERROR_NONE)
+        return false;
+    int set = 0;
+    for (jint i = 0; i < count; i++) {
+        if (strcmp(events[i].id, "com.sun.hotspot.events.VirtualThreadMount") == 0)
+            set += set_event(jvmti, events[i].extension_event_index, on_mount);
+        else if (strcmp(events[i].id, "com.sun.hotspot.events.VirtualThreadUnmount") == 0)
+            set += set_event(jvmti, events[i].extension_event_index, on_unmount);
+        release_event(jvmti, &events[i]);
+    }
+    probe_release(jvmti, events);
+    return set == 2;
+}
+
+bool mounts_watch(jvmtiEnv *jvmti, mount_callback *on_mount, mount_callback *on_unmount)
+{
+    jvmtiCapabilities wanted = { 0 };
+    ((uint8_t *)&wanted)[VIRTUAL_THREADS_CAPABILITY_BIT / 8] =
+        1 << VIRTUAL_THREADS_CAPABILITY_BIT % 8;
+    if (!virtual_thread_class || (*jvmti)->AddCapabilities(jvmti, &wanted) != JVMTI_ERROR_NONE)
+        return false;
+    if (set_events(jvmti, on_mount, on_unmount))
+        return true;
+    mounts_unwatch(jvmti);
+    return false;
+}
+
+void mounts_unwatch(jvmtiEnv *jvmti)
+{
+    set_events(jvmti, NULL, NULL);
+}

@@ -1,0 +1,294 @@
+/* The signal handlers: one takes the interrupted thread's stack, and one guards that work. */
+#include "agent/agent.h"
+#include "common/options/options.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+#include <ucontext.h>
+
+enum {
+    /* A signal that waited behind a slow stack, and found the thread where it was, is passed over.
+     * Otherwise an interval shorter than a stack's cost would stop the thread for good. */
+    CROWDED_COST_NS = 25000,
+    CROWDED_GAP_NS = 15000,
+    /* After two stacks as slow as this, the thread is left alone for as long as one took. A handler
+     * may only have been preempted, so the second is timed by the CPU clock, a system call. */
+    REST_COST_NS = 1000000,
+    /* A whole stack of ours is kept whatever AsyncGetCallTrace says, and asking it doubles the
+     * cost. So at intervals below a millisecond, only some of them are checked. */
+    CHECK_GAP_NS = 700000,
+};
+
+/* Returns a count of frames, or minus an error's code. */
+static jint call_asgct(struct capture *c, struct asgct_trace *trace, void *ucontext)
+{
+    sigjmp_buf escape;
+    c->slot->escape = &escape;
+    if (sigsetjmp(escape, 0) == 0) {
+        atomic_store_explicit(&c->slot->guarded_tid, c->record->tid, memory_order_release);
+        /* One frame more than is wanted shows that the stack is deeper. */
+        agent.asgct(trace, (jint)c->walk.max_depth + 1, ucontext);
+    } else {
+        trace->count = -STACK_ASGCT_FAULT;
+    }
+    atomic_store_explicit(&c->slot->guarded_tid, 0, memory_order_release);
+    return trace->count;
+}
+
+/* Keeps the native frames on top, and puts AsyncGetCallTrace's in place of the rest. */
+static void use_trace(struct capture *c, const struct asgct_trace *trace)
+{
+    struct walk *w = &c->walk;
+    uint32_t kept = 0;
+    while (kept < w->at.count && stream_frame_kind(w->frames[kept]) <= STREAM_FRAME_STUB)
+        kept++;
+    w->at.count = kept;
+    asgct_append(w, trace);
+}
+
+/* AsyncGetCallTrace does not say when it stops early, but a thread's root seldom changes. */
+static enum walk_end judge_trace(const struct capture *c, const struct thread_entry *entry,
+                                 const struct asgct_trace *trace)
+{
+    if ((uint32_t)trace->count > c->walk.max_depth)
+        return WALK_TOO_DEEP;
+    if (asgct_may_skip_frozen(&c->walk, trace))
+        return WALK_BROKEN;
+    if (agent.hotspot.support < SUPPORT_WALKING)
+        return WALK_WHOLE;
+    uintptr_t root = asgct_last_method(&c->walk, trace);
+    return root && root == entry->root_method ? WALK_WHOLE : WALK_BROKEN;
+}
+
+/* Sets our walk, which ended in `end`, against AsyncGetCallTrace's, and keeps the right one. */
+static enum walk_end reconcile(struct capture *c, const struct thread_entry *entry,
+                               enum walk_end end, void *ucontext)
+{
+    struct stream_stack *record = c->record;
+    struct walk *w = &c->walk;
+    bool as_it_is = c->recording->config->walker == WALKER_ASGCT;
+    struct asgct_trace trace = { (JNIEnv *)(w->thread + agent.env_offset), 0, c->slot->trace };
+
+    if (call_asgct(c, &trace, ucontext) <= 0) {
+        record->asgct = (uint8_t)min_u64(-(int64_t)trace.count, STACK_ASGCT_FAULT);
+        if (as_it_is && trace.count < 0) {
+            use_trace(c, &trace);
+            return WALK_BROKEN;
+        }
+        record->flags |= end != WALK_BROKEN ? STACK_RECOVERED : 0;
+        return end;
+    }
+    if (end == WALK_BROKEN) {
+        if (!as_it_is && (w->met_frozen || (uint32_t)trace.count <= w->at.chain.depth))
+            return end;
+        use_trace(c, &trace);
+        return judge_trace(c, entry, &trace);
+    }
+
+    enum asgct_verdict verdict = end == WALK_WHOLE ? asgct_compare(w, &trace) : ASGCT_UNNAMED;
+    if (verdict == ASGCT_SAME || verdict == ASGCT_DIFFERENT)
+        record->flags |= STACK_COMPARED | (verdict == ASGCT_DIFFERENT ? STACK_DISAGREED : 0);
+    if (verdict == ASGCT_CUT_SHORT || verdict == ASGCT_MISPLACED) {
+        record->asgct = verdict == ASGCT_CUT_SHORT ? STACK_ASGCT_CUT_SHORT : STACK_ASGCT_MISPLACED;
+        record->flags |= as_it_is ? 0 : STACK_RECOVERED;
+    }
+    if (!as_it_is || verdict == ASGCT_SAME)
+        return end;
+    use_trace(c, &trace);
+    return judge_trace(c, entry, &trace);
+}
+
+/* With these blocked, a fault would end the process instead of reaching our guard. */
+static bool may_fault(const ucontext_t *context)
+{
+    return !sigismember(&context->uc_sigmask, SIGSEGV) &&
+           !sigismember(&context->uc_sigmask, SIGBUS);
+}
+
+/* Off-CPU time asks for many stacks as system calls end, and those start from a sound anchor. */
+static bool claim_check(const struct capture *c, struct thread_entry *entry, void *ucontext,
+                        uint64_t now)
+{
+    if (now - entry->last_check < CHECK_GAP_NS ||
+        (c->recording->config->snapshots && context_after_syscall(&c->walk.namer.mem, ucontext)))
+        return false;
+    entry->last_check = now;
+    return true;
+}
+
+static void take_stack(struct capture *c, struct thread_entry *entry, void *ucontext, uint64_t now)
+{
+    struct walk *w = &c->walk;
+    enum walk_end end = walk_interrupted(w, ucontext);
+    bool is_java = entry && w->thread;
+    if (is_java && end == WALK_WHOLE && w->at.chain.depth > 0)
+        entry->root_method = walk_last_method(w);
+
+    uint32_t walker =
+        agent.hotspot.support < SUPPORT_WALKING ? WALKER_ASGCT : c->recording->config->walker;
+    if (is_java && agent.asgct && may_fault(ucontext) && walker != WALKER_VM &&
+        (walker != WALKER_AUTO || end != WALK_WHOLE || claim_check(c, entry, ucontext, now)))
+        end = reconcile(c, entry, end, ucontext);
+    capture_note_end(c, end);
+    if (is_java && peek_field(&w->namer.mem, w->thread, agent.hotspot.thread.pending_monitor))
+        c->record->flags |= STACK_WANTS_MONITOR;
+}
+
+/* Such a thread may be gone before the sampler lists it. */
+static void name_unknown_thread(struct recording *r, uint32_t tid)
+{
+    enum {
+        KERNEL_NAME_SIZE = 16
+    };
+    uint64_t buffer[(sizeof(struct stream_thread) + KERNEL_NAME_SIZE) / 8] = { 0 };
+    struct stream_thread *record = (void *)buffer;
+    record->tid = tid;
+    if (syscall(SYS_prctl, PR_GET_NAME, record->name) == 0)
+        (void)ring_push(&r->ring, STREAM_THREAD, record, sizeof buffer, RING_RESERVE);
+}
+
+static enum stack_purpose purpose_of(const siginfo_t *info)
+{
+    if (info->si_code == SI_TIMER && info->si_value.sival_int == TIMER_TAG_CPU)
+        return STACK_CPU_TIMER;
+    if (info->si_code == SI_TIMER && info->si_value.sival_int == TIMER_TAG_WALL)
+        return STACK_WALL_TIMER;
+    return STACK_SIGNALLED;
+}
+
+static void drop(struct recording *r, _Atomic uint64_t *counter, uint32_t ticks, uint64_t time)
+{
+    atomic_fetch_add(counter, ticks);
+    uint64_t last = atomic_load(&r->last_drop);
+    while (last < time && !atomic_compare_exchange_weak(&r->last_drop, &last, time))
+        continue;
+}
+
+/* Notes the tick, and returns whether the thread has rested enough to give another stack. */
+static bool admit_tick(struct thread_entry *entry, const struct regs *regs,
+                       enum stack_purpose purpose, uint64_t now)
+{
+    bool unmoved = regs->pc == entry->last_regs.pc && regs->sp == entry->last_regs.sp;
+    bool crowded = unmoved && now < entry->crowded_until;
+    /* The CPU and wall timers fire on the same ticks, so one stack may follow another at once. */
+    bool other_timer = purpose != entry->last_purpose && !entry->was_crowded;
+    entry->last_purpose = purpose;
+    entry->was_crowded = crowded;
+    return now >= entry->rest_until && (!crowded || other_timer);
+}
+
+static void note_cost(struct thread_entry *entry, const struct regs *regs, uint64_t cost)
+{
+    uint64_t now = cost > CROWDED_COST_NS ? monotonic_ns() : 0;
+    uint64_t lesser = min_u64(cost, entry->last_cost);
+    entry->crowded_until = now ? now + CROWDED_GAP_NS + lesser / 8 : 0;
+    entry->rest_until = lesser > REST_COST_NS ? now + lesser : 0;
+    entry->last_cost = cost;
+    entry->last_regs = *regs;
+}
+
+static void sample(struct recording *r, const siginfo_t *info, void *ucontext)
+{
+    uint64_t now = monotonic_ns();
+    uint32_t tid = current_tid();
+    enum stack_purpose purpose = purpose_of(info);
+    uint32_t ticks = purpose == STACK_CPU_TIMER ? 1 + info->si_overrun : 0;
+    struct regs regs = context_regs(ucontext);
+    struct thread_entry *entry = threads_find(&r->threads, tid);
+    if (!entry)
+        name_unknown_thread(r, tid);
+    else if (purpose == STACK_WALL_TIMER)
+        entry->asked = false;
+    if (entry && !admit_tick(entry, &regs, purpose, now)) {
+        atomic_fetch_add(&r->ticks_dropped_busy, ticks);
+        entry->last_skip = now;
+        return;
+    }
+
+    struct capture c;
+    if (!capture_begin(&c, r, tid, entry, may_fault(ucontext))) {
+        drop(r, &r->ticks_dropped_busy, ticks, now);
+        return;
+    }
+    bool was_slow = entry && entry->last_cost > REST_COST_NS;
+    uint64_t cpu_before = was_slow ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+    take_stack(&c, entry, ucontext, now);
+    uint64_t cpu_cost = was_slow ? clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before : UINT64_MAX;
+    uint64_t done = monotonic_ns();
+    c.record->time = now;
+    c.record->cost_ns = min_u64(done - now, UINT32_MAX);
+    c.record->pc = regs.pc;
+    c.record->sp = regs.sp;
+    c.record->purpose = purpose;
+    c.record->value = ticks;
+    if (entry && entry->last_skip)
+        c.record->skipped_ns_ago = min_u64(now - entry->last_skip, UINT32_MAX);
+    if (!capture_send(&c, NULL, 0))
+        drop(r, &r->ticks_dropped_full, ticks, now);
+    capture_end(&c);
+
+    if (entry)
+        note_cost(entry, &regs, min_u64(done - now, cpu_cost));
+}
+
+/* False when the signal had no handler before ours. */
+static bool pass_on(int signal, siginfo_t *info, void *ucontext)
+{
+    const struct sigaction *previous = &agent.previous[signal];
+    if (previous->sa_handler == SIG_DFL || previous->sa_handler == SIG_IGN)
+        return false;
+    if (previous->sa_flags & SA_SIGINFO)
+        previous->sa_sigaction(signal, info, ucontext);
+    else
+        previous->sa_handler(signal);
+    return true;
+}
+
+void on_sample_signal(int signal, siginfo_t *info, void *ucontext)
+{
+    int saved_errno = errno;
+    struct recording *r = agent_enter();
+    if (r) {
+        if (atomic_load(&r->sampling) && signal == (int)r->config->signal)
+            sample(r, info, ucontext);
+        agent_leave();
+    }
+    errno = saved_errno;
+
+    /* Only timers and perf events say whose they are. */
+    bool from_perf = info->si_code == POLL_IN || info->si_code == POLL_HUP;
+    if (purpose_of(info) == STACK_SIGNALLED && !from_perf)
+        (void)pass_on(signal, info, ucontext);
+}
+
+/* Where to go on, if the calling thread is inside our call of AsyncGetCallTrace. */
+static sigjmp_buf *asgct_escape(void)
+{
+    struct recording *r = agent_enter();
+    if (!r)
+        return NULL;
+    sigjmp_buf *escape = NULL;
+    for (struct slot *slot = r->slots; slot < r->slots + SLOT_COUNT && !escape; slot++) {
+        uint32_t tid = atomic_load_explicit(&slot->guarded_tid, memory_order_acquire);
+        if (tid && tid == current_tid())
+            escape = slot->escape;
+    }
+    agent_leave();
+    return escape;
+}
+
+void on_fault(int signal, siginfo_t *info, void *ucontext)
+{
+    if (info->si_code > 0) {
+        if (memory_recover(ucontext))
+            return;
+        sigjmp_buf *escape = asgct_escape();
+        if (escape) {
+            sigprocmask(SIG_SETMASK, &((ucontext_t *)ucontext)->uc_sigmask, NULL);
+            siglongjmp(*escape, 1);
+        }
+    }
+    /* With no handler to pass it to, the fault comes again and has its usual effect. */
+    if (!pass_on(signal, info, ucontext))
+        sigaction(signal, &agent.previous[signal], NULL);
+}

@@ -1,0 +1,338 @@
+/*
+ * Wall-clock sampling, which never wakes a thread.
+ *
+ * Outside Java code a thread's Java frames stand still, so they are read from here, and /proc says
+ * where its native frames begin. A thread in Java code reports for itself, at its next clock tick.
+ * The recorder hears only of changes, and the checks for one go from cheap to dear: the anchor,
+ * the return addresses on the stack, the thread's CPU clock, and last the stack itself.
+ */
+#include "agent/agent.h"
+#include "agent/probes/probe.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    STATE_IN_JAVA = 8,
+    STATE_BLOCKED = 10,
+    /* Threads that have lain still for long take turns at the dearer checks, this many a time. */
+    IDLE_CHECKS = 64,
+    PREFETCH_AHEAD = 12,
+    MAX_TRAIL = 1024,
+    LOOK_TRIES = 2,
+    TRUSTED_VISITS = 16,
+};
+
+#define IDLE_AFTER_NS NS_PER_S
+
+struct position {
+    uintptr_t thread; /* the JavaThread, or 0 */
+    uint32_t state;
+    struct anchor anchor;
+};
+
+static struct memory own_memory(void)
+{
+    return (struct memory){ .by_syscall = !agent.faults_guarded };
+}
+
+static struct position position_of(const struct thread_entry *entry)
+{
+    const struct hotspot *vm = &agent.hotspot;
+    struct memory mem = own_memory();
+    struct position at = { .thread = vm->support >= SUPPORT_WALKING ? entry->java_thread : 0 };
+    if (at.thread) {
+        at.state = peek_field(&mem, at.thread, vm->thread.state);
+        at.anchor = thread_anchor(vm, &mem, at.thread);
+    }
+    return at;
+}
+
+/* The JVM fills in an anchor's pc when it needs it, so a missing one differs from none. */
+static bool same_anchor(struct anchor a, struct anchor b)
+{
+    return a.sp == b.sp && a.fp == b.fp && (a.pc == b.pc || !a.pc || !b.pc);
+}
+
+static bool trail_stands(const struct trail *trail)
+{
+    struct memory mem = own_memory();
+    if (trail->count > trail->capacity)
+        return false;
+    for (uint32_t i = 0; i < trail->count; i++)
+        __builtin_prefetch((const void *)trail->addresses[i]);
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < trail->count; i++)
+        hash = hash_mix(hash, peek(&mem, trail->addresses[i]));
+    return hash == trail->hash;
+}
+
+static void keep_trail(struct trail *kept, const struct trail *trail)
+{
+    if (trail->count > kept->capacity && trail->count <= trail->capacity) {
+        uintptr_t *grown = realloc(kept->addresses, trail->count * sizeof *grown);
+        if (grown) {
+            kept->addresses = grown;
+            kept->capacity = trail->count;
+        }
+    }
+    kept->count = trail->count;
+    kept->hash = trail->hash;
+    if (trail->count && trail->count <= kept->capacity)
+        memcpy(kept->addresses, trail->addresses, trail->count * sizeof *trail->addresses);
+}
+
+/* The same frames read from a disk, a pipe or a socket. `call` is a call's number and arguments. */
+static enum stack_descriptor descriptor_in_use(const char *call)
+{
+    char *arguments;
+    long number = strtol(call, &arguments, 10);
+    struct statx status; /* fstat could wait for the very server that the thread waits for */
+    if ((number != SYS_read && number != SYS_write && number != SYS_readv &&
+         number != SYS_writev) ||
+        syscall(SYS_statx, (int)strtol(arguments, NULL, 16), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
+                STATX_TYPE, &status) != 0)
+        return DESCRIPTOR_NONE;
+    return S_ISREG(status.stx_mode) || S_ISBLK(status.stx_mode) ? DESCRIPTOR_FILE
+                                                                : DESCRIPTOR_STREAM;
+}
+
+/* Changes when a safepoint ends. */
+static uint64_t safepoint_clock(void)
+{
+    return agent.perf_data.safepoint_ticks ? (uint64_t)*agent.perf_data.safepoint_ticks
+                                           : monotonic_ns();
+}
+
+/* Whether the thread sleeps in the kernel. regs->pc is 0 unless that says where. */
+static bool is_asleep(struct capture *c, const struct position *at, struct regs *regs)
+{
+    struct recording *r = c->recording;
+    uint32_t tid = c->record->tid;
+    char text[256];
+    *regs = (struct regs){ 0 };
+    if (read_task_file(r, tid, "syscall", text, sizeof text) > 0) {
+        /* "running", or a call's number and arguments that end in sp and pc. */
+        char *pc = strrchr(text, ' ');
+        char *sp = pc ? memrchr(text, ' ', pc - text) : NULL;
+        if (sp)
+            *regs = (struct regs){ strtoul(pc, NULL, 16), strtoul(sp, NULL, 16), 0 };
+        c->record->descriptor = sp ? descriptor_in_use(text) : DESCRIPTOR_NONE;
+        return sp != NULL;
+    }
+    /* A process that has changed its user, or has file capabilities, may not read that file. */
+    char *name_end =
+        read_task_file(r, tid, "stat", text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
+    return name_end ? strncmp(name_end, ") R", 3) != 0 : at->state == STATE_BLOCKED;
+}
+
+enum look {
+    LOOK_ASLEEP,
+    LOOK_AWAKE,
+    LOOK_MOVING
+};
+
+/* Takes the stack of another thread, and checks that it held still meanwhile. */
+static enum look look(struct capture *c, struct thread_entry *entry, struct position *at,
+                      uint64_t *cpu_ns)
+{
+    struct walk *w = &c->walk;
+    uint32_t tid = c->record->tid;
+    *cpu_ns = thread_cpu_mark(tid);
+    *at = position_of(entry);
+    struct regs regs;
+    bool asleep = is_asleep(c, at, &regs);
+    if (*cpu_ns == 0 || (!asleep && !at->anchor.sp))
+        return LOOK_MOVING;
+
+    w->thread = at->thread;
+    w->at = (struct walk_progress){ 0 };
+    w->trail->count = 0;
+    w->trail->hash = 0;
+    enum walk_end end = walk_parked(w, regs.pc ? &regs : NULL);
+    bool wants_monitor =
+        at->thread && peek_field(&w->namer.mem, at->thread, agent.hotspot.thread.pending_monitor);
+
+    struct position after = position_of(entry);
+    bool held_still = asleep
+                          ? thread_cpu_mark(tid) == *cpu_ns
+                          : after.thread == at->thread && same_anchor(after.anchor, at->anchor) &&
+                                trail_stands(w->trail) && end != WALK_BROKEN;
+    if (!held_still)
+        return LOOK_MOVING;
+    capture_note_end(c, w->at.count || at->thread ? end : WALK_BROKEN);
+    c->record->flags |= (wants_monitor ? STACK_WANTS_MONITOR : 0) | (asleep ? 0 : STACK_AWAKE);
+    c->record->pc = regs.pc;
+    c->record->sp = regs.sp;
+    return asleep ? LOOK_ASLEEP : LOOK_AWAKE;
+}
+
+static uint64_t stack_hash(const struct capture *c)
+{
+    uint64_t hash = hash_mix(c->record->descriptor, c->record->flags);
+    for (uint32_t i = 0; i < c->walk.at.count; i++)
+        hash = hash_mix(hash, c->walk.frames[i]);
+    return hash;
+}
+
+static void report_running(struct recording *r, struct thread_entry *entry, uint64_t time)
+{
+    struct stream_moment moment = { .time = time, .tid = entry->tid };
+    entry->seen.asleep = false;
+    entry->seen.moved = time;
+    if (ring_push(&r->ring, STREAM_RUNNING, &moment, sizeof moment, RING_RESERVE))
+        threads_ask_for_stack(r, entry);
+    else
+        r->wall_dropped++;
+}
+
+/* False when the thread would not hold still. */
+static bool report_parked(struct capture *c, struct thread_entry *entry, uint64_t time)
+{
+    struct sighting *seen = &entry->seen;
+    struct position at;
+    enum look result = LOOK_MOVING;
+    seen->safepoint_clock = safepoint_clock();
+    for (int i = 0; i < LOOK_TRIES && result == LOOK_MOVING; i++)
+        result = look(c, entry, &at, &seen->cpu_ns);
+    if (result == LOOK_MOVING)
+        return false;
+
+    uint64_t hash = stack_hash(c);
+    bool known = seen->asleep && hash == seen->stack_hash;
+    c->record->time = time;
+    c->record->purpose = STACK_PARKED;
+    bool sent = known || capture_send(c, NULL, 0);
+    c->recording->wall_dropped += !sent;
+    /* Native code that runs can still say where it is. */
+    if (result == LOOK_AWAKE && at.state != STATE_BLOCKED)
+        threads_ask_for_stack(c->recording, entry);
+
+    seen->asleep = sent && result == LOOK_ASLEEP;
+    seen->anchor = at.anchor;
+    seen->state = at.state;
+    seen->stack_hash = hash;
+    /* Until it is seen to move, a thread that was asleep at first sight counts as idle. */
+    seen->moved = seen->moved || result != LOOK_ASLEEP ? time : 1;
+    keep_trail(&seen->trail, c->walk.trail);
+    return true;
+}
+
+static void report(struct recording *r, struct thread_entry *entry, uint64_t time)
+{
+    uintptr_t addresses[MAX_TRAIL];
+    struct trail trail = { .addresses = addresses, .capacity = MAX_TRAIL };
+    struct capture c;
+    if (!capture_begin(&c, r, entry->tid, entry, true)) {
+        r->wall_dropped++;
+        return;
+    }
+    c.walk.trail = &trail;
+    bool parked = report_parked(&c, entry, time);
+    capture_end(&c);
+    if (!parked && entry->seen.cpu_ns == 0)
+        threads_remove(r, entry, time);
+    else if (!parked)
+        report_running(r, entry, time);
+}
+
+/* For a thread that was asleep, with the same anchor and state as then. */
+static bool may_have_moved(struct recording *r, struct thread_entry *entry)
+{
+    struct sighting *seen = &entry->seen;
+    if (!trail_stands(&seen->trail))
+        return true;
+    /* A blocked thread can have woken and gone to sleep here again, which is no change. But the JVM
+     * can also have stopped it on the way, or let it go, with the same Java frames. */
+    bool safepoint_matters =
+        atomic_load(&r->pause_start) || seen->safepoint_clock != safepoint_clock();
+    if (seen->state == STATE_BLOCKED && !safepoint_matters && ++seen->visits % TRUSTED_VISITS != 0)
+        return false;
+    seen->safepoint_clock = safepoint_clock();
+    return thread_cpu_mark(entry->tid) != seen->cpu_ns;
+}
+
+static bool is_sampled(const struct thread_entry *entry)
+{
+    return entry->tid && !entry->is_agent && (!entry->left_java || entry->name_hash);
+}
+
+/* With thousands of idle threads, a sample's cost is that of reading one line of each. */
+static void prefetch(const struct thread_entry *entries, uint32_t index, uint32_t count)
+{
+    if (index + 2 * PREFETCH_AHEAD < count)
+        __builtin_prefetch(&entries[index + 2 * PREFETCH_AHEAD]);
+    uintptr_t thread =
+        index + PREFETCH_AHEAD < count ? entries[index + PREFETCH_AHEAD].java_thread : 0;
+    if (thread)
+        __builtin_prefetch((const char *)thread + agent.hotspot.thread.anchor.offset);
+}
+
+static bool anchor_stands(const struct thread_entry *entry)
+{
+    struct memory mem = own_memory();
+    return same_anchor(thread_anchor(&agent.hotspot, &mem, entry->java_thread), entry->seen.anchor);
+}
+
+static void sample_thread(struct recording *r, struct thread_entry *entry, uint64_t time,
+                          bool thorough)
+{
+    const struct sighting *seen = &entry->seen;
+    struct position at = position_of(entry);
+    bool as_before =
+        seen->asleep && at.state == seen->state && same_anchor(at.anchor, seen->anchor);
+    if (as_before && (!thorough || !may_have_moved(r, entry)))
+        return;
+    if (at.state == STATE_IN_JAVA)
+        report_running(r, entry, time);
+    else
+        report(r, entry, time);
+}
+
+void wall_sample(struct recording *r, uint64_t time)
+{
+    uint32_t count = r->threads.used;
+    uint32_t index = r->next_idle;
+    uint32_t idle_checks = 0;
+    /* A pause stops a thread that comes back from native code with only a change of its state. */
+    bool in_pause = atomic_load(&r->pause_start) != 0;
+    for (uint32_t i = 0; i < count; i++, index++) {
+        index = index < count ? index : 0;
+        struct thread_entry *entry = &r->threads.entries[index];
+        prefetch(r->threads.entries, index, count);
+        if (!is_sampled(entry))
+            continue;
+        bool idle = entry->seen.asleep && time - entry->seen.moved > IDLE_AFTER_NS;
+        bool its_turn = idle && idle_checks++ < IDLE_CHECKS;
+        if (its_turn)
+            r->next_idle = index + 1;
+        if (!idle || its_turn || in_pause || !anchor_stands(entry))
+            sample_thread(r, entry, time, !idle || its_turn);
+    }
+}
+
+void wall_snapshot(struct recording *r)
+{
+    struct trail trail = { 0 };
+    for (uint32_t i = 0; i < r->threads.used; i++) {
+        struct thread_entry *entry = &r->threads.entries[i];
+        struct capture c;
+        if (!is_sampled(entry) || thread_cpu_mark(entry->tid) == entry->seen.snapshot_cpu_ns ||
+            !capture_begin(&c, r, entry->tid, entry, true))
+            continue;
+
+        struct position at;
+        uint64_t cpu_ns;
+        c.walk.trail = &trail;
+        c.record->time = monotonic_ns();
+        c.record->purpose = STACK_SNAPSHOT;
+        if (look(&c, entry, &at, &cpu_ns) == LOOK_ASLEEP && capture_send(&c, NULL, 0))
+            entry->seen.snapshot_cpu_ns = cpu_ns;
+        capture_end(&c);
+        /* Thousands of stacks at once could fill the ring, and this thread can afford to wait. */
+        if (ring_used(&r->ring) > RING_SIZE / 2)
+            usleep(1000);
+    }
+}

@@ -1,0 +1,116 @@
+#include "analysis/analysis.h"
+
+#include "analysis/blame.h"
+
+#include <errno.h>
+
+static bool find_allocators(struct analysis *a)
+{
+    const struct track *track = profile_find_track(a->profile, TRACK_ALLOC);
+    struct pieces pieces = { 0 };
+    bool ok = true;
+    for (size_t i = 0; ok && track && i < track->events.count; i++) {
+        struct event event;
+        if (!view_event(a->view, track, &track->events.items[i], &event))
+            continue;
+        a->allocated_bytes += event.weight;
+        ok = pieces_add(&pieces, (struct piece){ event.weight, event.stack, .cause = CAUSE_GC });
+    }
+    /* Bytes are ranked the same way as time. */
+    struct blame top = { .ns = a->allocated_bytes };
+    ok = ok && blame_find(&top, CAUSE_GC, &pieces, a->facts);
+    pieces_release(&pieces);
+    const struct site_time sites[TOP_ALLOCATORS] = { { top.stack, top.stack_ns },
+                                                     top.next[0],
+                                                     top.next[1] };
+    for (size_t i = 0; i < TOP_ALLOCATORS && sites[i].stack; i++)
+        a->allocators[a->allocator_count++] = (struct allocator){ sites[i].stack, sites[i].ns };
+    return ok;
+}
+
+static const struct track *choose_waits(const struct profile *p, enum basis *basis)
+{
+    const struct track *offcpu = profile_find_track(p, TRACK_OFFCPU);
+    const struct track *wall = profile_find_track(p, TRACK_WALL);
+    if (offcpu) {
+        *basis = BASIS_OFFCPU;
+        return offcpu;
+    }
+    *basis = wall ? BASIS_WALL : BASIS_CPU;
+    return wall ? wall : profile_find_track(p, TRACK_LOCK);
+}
+
+static bool analyse_events(struct analysis *a)
+{
+    const struct profile *p = a->profile;
+    struct evidence e = { .view = a->view, .profile = p, .facts = a->facts, .pauses = &a->pauses };
+    const struct track *waits = choose_waits(p, &e.basis);
+    bool ok = timeline_build(&e.waits, p, waits) && timeline_trace_locks(&e.waits, a->facts) &&
+              timeline_build(&e.cpu, p, profile_find_track(p, TRACK_CPU)) &&
+              span_report_build(&a->spans, &e) && thread_time_build(&a->threads, &e) &&
+              method_table_build(&a->methods, &e) && find_allocators(a);
+    timeline_release(&e.waits);
+    timeline_release(&e.cpu);
+    return ok;
+}
+
+static int out_of_memory(struct error *err)
+{
+    return error_set(err, -ENOMEM, "cannot analyse the profile");
+}
+
+static int analyse(struct analysis *a, struct error *err)
+{
+    struct view *view;
+    int rc = view_new(a->profile, &a->options, &view, err);
+    if (rc < 0)
+        return rc;
+    a->view = view;
+    if (!pause_index_build(&a->pauses, a->profile, (struct window){ view->from, view->to }))
+        return out_of_memory(err);
+    const char *requests = a->options.report.requests;
+    if (requests && (rc = request_log_load(requests, &a->pauses, &a->requests, err)) < 0)
+        return rc;
+    a->facts = stack_facts_new(a->profile);
+    if (!a->facts || !analyse_events(a) || !findings_build(&a->findings, a))
+        return out_of_memory(err);
+    return 0;
+}
+
+int analysis_new(struct profile *p, const struct report_options *options, struct analysis **out,
+                 struct error *err)
+{
+    struct analysis *a = calloc(1, sizeof *a);
+    if (!a)
+        return out_of_memory(err);
+    a->profile = p;
+    a->options.report = *options;
+    int rc = analyse(a, err);
+    if (rc < 0)
+        analysis_free(a);
+    else
+        *out = a;
+    return rc;
+}
+
+void analysis_free(struct analysis *a)
+{
+    if (!a)
+        return;
+    findings_release(&a->findings);
+    request_log_free(a->requests);
+    thread_time_release(&a->threads);
+    method_table_release(&a->methods);
+    span_report_release(&a->spans);
+    pause_index_release(&a->pauses);
+    stack_facts_free(a->facts);
+    view_free(a->view);
+    free(a);
+}
+
+string_id analysis_method_name(const struct analysis *a, frame_id frame)
+{
+    struct report_options naming = a->options.report;
+    naming.annotate = naming.lines = naming.signatures = false;
+    return frame_name(a->profile, frame, &naming);
+}

@@ -1,0 +1,51 @@
+/*
+ * All that the reports say beyond stacks: why requests were slow, what the collector had to do
+ * with it, and where threads waited. One call works it out; every output then only prints it.
+ */
+#pragma once
+
+#include "analysis/findings.h"
+#include "analysis/methods.h"
+#include "analysis/requests.h"
+#include "analysis/span_report.h"
+#include "analysis/thread_time.h"
+#include "common/options/options.h"
+#include "profile/rules/stack_facts.h"
+
+struct allocator {
+    stack_id stack; /* the heaviest of the allocating method's stacks; its leaf is the class */
+    uint64_t bytes; /* of all that method's stacks */
+};
+
+enum {
+    TOP_ALLOCATORS = 3
+};
+
+struct analysis {
+    struct profile *profile;
+    struct options options;
+    struct view *view;         /* every track, under the report's filters and naming */
+    struct stack_facts *facts; /* stack_is_idle() tells the idle pool threads */
+    struct pause_index pauses;
+    struct span_report spans;
+    struct method_table methods;
+    struct thread_time threads;
+    struct request_log *requests; /* NULL without --requests */
+    uint64_t allocated_bytes;
+    struct allocator allocators[TOP_ALLOCATORS]; /* most first */
+    size_t allocator_count;
+    struct findings findings;
+};
+
+/*
+ * Takes time nearly linear in the events. Reads the file of `options->requests`, and fails if that
+ * cannot be used. `p` must outlive *out and gain nothing but strings. 0 or -errno; on success the
+ * caller owns it.
+ */
+MUST_CHECK int analysis_new(struct profile *p, const struct report_options *options,
+                            struct analysis **out, struct error *err);
+/* Accepts NULL. */
+void analysis_free(struct analysis *a);
+
+/* A method's name under the report's options, without its frame's tier, line and signature. */
+string_id analysis_method_name(const struct analysis *a, frame_id frame);

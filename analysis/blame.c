@@ -1,0 +1,158 @@
+/*
+ * One wait has many stacks, which differ in tier, line and kernel frames, so the heaviest single
+ * stack says little. The pieces are narrowed in steps: to the heaviest application method, then to
+ * its heaviest chain of Java calls, and only then to one stack.
+ */
+#include "analysis/blame.h"
+
+struct run {
+    struct piece *items;
+    size_t count;
+    uint64_t ns;
+};
+
+bool pieces_add(struct pieces *pieces, struct piece piece)
+{
+    uint64_t kind = hash_mix(hash_mix(0, key_pair(piece.stack, piece.cause)),
+                             key_pair(piece.waker_stack, piece.waker));
+    if (!ARRAY_RESERVE(pieces->list, pieces->list.count + 1))
+        return false;
+    uint32_t number = key_set_add(&pieces->kinds, kind);
+    if (number > pieces->list.count)
+        pieces->list.items[pieces->list.count++] = piece;
+    else if (number)
+        pieces->list.items[number - 1].ns += piece.ns;
+    return number != 0;
+}
+
+void pieces_release(struct pieces *pieces)
+{
+    free(pieces->list.items);
+    key_set_release(&pieces->kinds);
+    *pieces = (struct pieces){ 0 };
+}
+
+typedef uint64_t piece_key(const struct stack_facts *facts, const struct piece *piece);
+
+static uint64_t by_cause(const struct stack_facts *facts, const struct piece *piece)
+{
+    (void)facts;
+    return piece->cause;
+}
+
+static uint64_t by_presence(const struct stack_facts *facts, const struct piece *piece)
+{
+    (void)facts;
+    return piece->stack != 0;
+}
+
+static uint64_t by_site(const struct stack_facts *facts, const struct piece *piece)
+{
+    return site_method(facts, piece->stack);
+}
+
+static uint64_t by_path(const struct stack_facts *facts, const struct piece *piece)
+{
+    return stack_java_path(facts, piece->stack);
+}
+
+static uint64_t by_stack(const struct stack_facts *facts, const struct piece *piece)
+{
+    (void)facts;
+    return piece->stack;
+}
+
+static uint64_t by_waker_site(const struct stack_facts *facts, const struct piece *piece)
+{
+    return piece->waker_stack ? key_pair(1, site_method(facts, piece->waker_stack)) : piece->waker;
+}
+
+static uint64_t by_waker(const struct stack_facts *facts, const struct piece *piece)
+{
+    (void)facts;
+    return key_pair(piece->waker, piece->waker_stack);
+}
+
+/* Moves the pieces with this key to the front, and returns them. */
+static struct run gather(struct run run, const struct stack_facts *facts, piece_key *key_of,
+                         uint64_t key)
+{
+    struct run found = { .items = run.items };
+    for (size_t i = 0; i < run.count; i++) {
+        struct piece piece = run.items[i];
+        if (key_of(facts, &piece) != key)
+            continue;
+        run.items[i] = run.items[found.count];
+        run.items[found.count++] = piece;
+        found.ns = end_of(found.ns, piece.ns);
+    }
+    return found;
+}
+
+/* Narrows a run that is not empty to its heaviest key. False when memory is short. */
+static bool narrow(struct run *run, const struct stack_facts *facts, piece_key *key_of)
+{
+    struct key_set keys = { 0 };
+    uint64_t *sums = calloc(run->count + 1, sizeof *sums);
+    uint32_t best = 1;
+    bool ok = sums != NULL;
+    for (size_t i = 0; ok && i < run->count; i++) {
+        uint32_t number = key_set_add(&keys, key_of(facts, &run->items[i]));
+        ok = number != 0;
+        sums[number] += run->items[i].ns;
+        if (sums[number] > sums[best])
+            best = number;
+    }
+    if (ok && run->count)
+        *run = gather(*run, facts, key_of, keys.keys[best]);
+    key_set_release(&keys);
+    free(sums);
+    return ok;
+}
+
+static bool find_waker(struct blame *blame, struct run run, const struct stack_facts *facts)
+{
+    if (!narrow(&run, facts, by_waker_site) || !narrow(&run, facts, by_waker))
+        return false;
+    blame->waker = run.items[0].waker;
+    blame->waker_stack = run.items[0].waker_stack;
+    return true;
+}
+
+bool blame_find(struct blame *blame, enum cause cause, struct pieces *pieces,
+                const struct stack_facts *facts)
+{
+    struct run all = { pieces->list.items, pieces->list.count, 0 };
+    all = gather(all, facts, by_cause, cause);
+    struct run rest = gather(all, facts, by_presence, true);
+    for (size_t rank = 0; rest.count && rank <= ARRAY_SIZE(blame->next); rank++) {
+        struct run site = rest;
+        if (!narrow(&site, facts, by_site))
+            return false;
+        struct run stack = site;
+        if (!narrow(&stack, facts, by_path) || !narrow(&stack, facts, by_stack))
+            return false;
+        struct site_time found = { stack.items[0].stack, scale_u64(blame->ns, site.ns, all.ns) };
+        if (rank > 0) {
+            blame->next[rank - 1] = found;
+        } else {
+            blame->stack = found.stack;
+            blame->stack_ns = found.ns;
+            if ((cause == CAUSE_LOCK || cause == CAUSE_PARK) && !find_waker(blame, site, facts))
+                return false;
+        }
+        rest.items += site.count;
+        rest.count -= site.count;
+    }
+    return true;
+}
+
+bool blame_find_all(struct blame blames[CAUSE_COUNT], struct pieces *pieces,
+                    const struct stack_facts *facts)
+{
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (cause != CAUSE_GC && cause != CAUSE_RUNQUEUE && blames[cause].ns &&
+            !blame_find(&blames[cause], cause, pieces, facts))
+            return false;
+    return true;
+}

@@ -1,0 +1,32 @@
+/* Finds the code behind each cause, from pieces of time that each have a stack. */
+#pragma once
+
+#include "profile/id_table.h"
+#include "profile/rules/stack_facts.h"
+
+struct piece {
+    uint64_t ns;
+    stack_id stack, waker_stack;
+    thread_id waker;
+    uint8_t cause;
+};
+
+/* A zeroed one is empty. */
+struct pieces {
+    ARRAY_OF(struct piece) list;
+    struct key_set kinds; /* numbers the pieces that pieces_add has added */
+};
+
+/* Adds a piece, or its time to one that is otherwise the same. False when memory is short. */
+MUST_CHECK bool pieces_add(struct pieces *pieces, struct piece piece);
+void pieces_release(struct pieces *pieces);
+
+/*
+ * Fills in all of `blame` but `ns`, which the pieces of this cause are taken to be a fair sample
+ * of. No piece can be added afterwards. False when memory is short.
+ */
+MUST_CHECK bool blame_find(struct blame *blame, enum cause cause, struct pieces *pieces,
+                           const struct stack_facts *facts);
+/* The same for every cause that has code to blame. */
+MUST_CHECK bool blame_find_all(struct blame blames[CAUSE_COUNT], struct pieces *pieces,
+                               const struct stack_facts *facts);

@@ -1,0 +1,35 @@
+/* What `everytick explain` says, as sentences that the terminal, JSON and the page all show. */
+#pragma once
+
+#include "analysis/cause.h"
+
+enum finding_kind {
+    FINDING_HEADLINE, /* opens a topic: a timed method, the threads' time, the load generator */
+    FINDING_CAUSE,    /* one of the topic's causes; they come most first */
+    FINDING_VERDICT,  /* what the collector had to do with it */
+    FINDING_DETAIL,   /* an allocator, or one slow request */
+    FINDING_NOTE,     /* a limit of the data, and how to lift it */
+};
+
+struct finding {
+    enum finding_kind kind;
+    char *text;       /* whole sentences, as clean text (see text_clean.h) */
+    bool brief;       /* also belongs in the few lines printed after a recording */
+    int span_method;  /* the index of the timed method that it is about, or -1 */
+    enum cause cause; /* FINDING_CAUSE: with `ns` and its share of the topic's time, 0 to 1 */
+    uint64_t ns;
+    double share;
+    stack_id stack;       /* the code behind it, or 0 */
+    stack_id waker_stack; /* the code that ended the wait, or 0 */
+};
+
+/* In reading order. */
+struct findings {
+    ARRAY_OF(struct finding) list;
+};
+
+struct analysis;
+
+/* Puts the rest of `a` into words. False when memory is short. Release them either way. */
+MUST_CHECK bool findings_build(struct findings *findings, const struct analysis *a);
+void findings_release(struct findings *findings);

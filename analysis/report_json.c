@@ -1,0 +1,190 @@
+/* The analysis for scripts. docs/requests.md describes its keys. */
+#include "analysis/report.h"
+#include "converters/json/build.h"
+#include "profile/text_clean.h"
+
+#include <math.h>
+
+static json_t *text_json(const struct analysis *a, const char *text)
+{
+    return json_name(a->profile, profile_string(a->profile, text));
+}
+
+static json_t *blame_json(const struct analysis *a, const struct blame *blame)
+{
+    json_t *o = json_pack("{so so}", "ms", json_ms(blame->stack_ns), "stack",
+                          json_stack(a->view, blame->stack));
+    if (!blame->waker)
+        return o;
+    o = json_with(o, "waker", json_name(a->profile, a->profile->threads.items[blame->waker].name));
+    return json_with(o, "waker_stack", json_stack(a->view, blame->waker_stack));
+}
+
+static json_t *with_causes(json_t *o, const struct analysis *a, const struct blame *causes)
+{
+    json_t *times = json_object();
+    json_t *stacks = json_object();
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        times = json_with(times, cause_key(cause), json_ms(causes[cause].ns));
+        if (causes[cause].stack)
+            stacks = json_with(stacks, cause_key(cause), blame_json(a, &causes[cause]));
+    }
+    return json_with(json_with(o, "ms_by_cause", times), "stack_by_cause", stacks);
+}
+
+static json_t *tail_json(const struct gc_overlap *gc, uint64_t threshold_ns)
+{
+    json_t *o = json_with(json_object(), "threshold_ms", json_ms(threshold_ns));
+    o = json_with(o, "count", json_count(gc->slow));
+    o = json_with(o, "total_ms", json_ms(gc->slow_ns));
+    o = json_with(o, "overlapping_gc", json_count(gc->overlapping));
+    o = json_with(o, "overlapping_gc_by_chance", json_real(round(gc->by_chance * 100) / 100));
+    o = json_with(o, "gc_pause_ms", json_ms(gc->overlap_ns));
+    return json_with(o, "gc_verdict", json_string(gc_verdict_key(gc->verdict)));
+}
+
+static json_t *summary_json(const struct analysis *a, const struct span_summary *s)
+{
+    const struct {
+        const char *key;
+        uint64_t ns;
+    } times[] = {
+        { "total_ms", s->total_ns },
+        { "p50_ms", s->p50_ns },
+        { "p90_ms", s->p90_ns },
+        { "p99_ms", s->p99_ns },
+        { "p999_ms", s->p999_ns },
+        { "max_ms", s->max_ns },
+        { "p99_without_gc_ms", s->gc.p99_without_ns },
+    };
+    json_t *o = json_with(json_object(), "count", json_count(s->count));
+    for (size_t i = 0; i < ARRAY_SIZE(times); i++)
+        o = json_with(o, times[i].key, json_ms(times[i].ns));
+    o = json_with(o, "basis", json_string(basis_key(a->spans.basis)));
+    o = json_with(o, "estimate", json_boolean(a->spans.basis != BASIS_OFFCPU));
+    json_t *all = json_object();
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        all = json_with(all, cause_key(cause), json_ms(s->all_ns[cause]));
+    o = json_with(o, "ms_by_cause", all);
+
+    json_t *tail = json_with(tail_json(&s->gc, s->p99_ns), "kept", json_count(s->tail_kept));
+    tail = json_with(tail, "sampled_cpu_ms", json_ms(s->tail_sampled_cpu_ns));
+    return json_with(o, "tail", with_causes(tail, a, s->tail));
+}
+
+static json_t *spans_json(const struct analysis *a)
+{
+    json_t *o = json_object();
+    for (size_t i = 0; i < a->spans.method_count; i++) {
+        const struct span_summary *s = &a->spans.methods[i];
+        o = json_with(o, text_of(a->profile, s->name), summary_json(a, s));
+    }
+    return o;
+}
+
+static json_t *requests_json(const struct analysis *a, const struct request_log *log)
+{
+    json_t *slow = json_array();
+    for (size_t i = 0; i < log->requests.count; i++) {
+        const struct request *r = &log->requests.items[i];
+        if (r->duration >= log->p99_ns && r->pause_ns)
+            slow =
+                json_then(slow, json_pack("{so so so so so}", "line", json_count(r->line), "label",
+                                          text_json(a, log->labels.items[r->label]), "start_ms",
+                                          json_ms(r->time - a->profile->start), "duration_ms",
+                                          json_ms(r->duration), "gc_ms", json_ms(r->pause_ns)));
+    }
+    json_t *o = json_with(json_object(), "source", json_string(log->source));
+    o = json_with(o, "count", json_count(log->requests.count));
+    o = json_with(o, "outside", json_count(log->outside));
+    o = json_with(o, "p50_ms", json_ms(log->p50_ns));
+    o = json_with(o, "p99_ms", json_ms(log->p99_ns));
+    o = json_with(o, "max_ms", json_ms(log->max_ns));
+    o = json_with(o, "p99_without_gc_ms", json_ms(log->gc.p99_without_ns));
+    o = json_with(o, "whole_seconds", json_boolean(log->slack_ns));
+    return json_with(o, "tail", json_with(tail_json(&log->gc, log->p99_ns), "in_pauses", slow));
+}
+
+static json_t *idle_json(const struct thread_time *time)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < time->idle.count; i++) {
+        const struct idle_time *idle = &time->idle.items[i];
+        list = json_then(list, json_pack("{ss so so}", "kind", idle->kind, "threads",
+                                         json_count(idle->threads), "ms", json_ms(idle->ns)));
+    }
+    return list;
+}
+
+static json_t *thread_time_json(const struct analysis *a)
+{
+    const struct thread_time *time = &a->threads;
+    json_t *o = json_pack("{ss so so so}", "basis", basis_key(time->basis), "busy_threads",
+                          json_count(time->busy_threads), "busy_ms", json_ms(time->busy_ns),
+                          "idle_ms", json_ms(time->idle_ns));
+    return json_with(with_causes(o, a, time->causes), "idle", idle_json(time));
+}
+
+static json_t *method_json(const struct analysis *a, const struct method_time *row)
+{
+    json_t *o = json_with(json_object(), "name",
+                          json_name(a->profile, analysis_method_name(a, row->frame)));
+    o = json_with(o, "cpu_ms", json_ms(row->cpu_ns));
+    o = json_with(o, "wall_ms", json_ms(row->wall_ns));
+    o = json_with(o, "waiting_ms", json_ms(row->waiting_ns));
+    o = json_with(o, "own_cpu_ms", json_ms(row->own_cpu_ns));
+    o = json_with(o, "own_wall_ms", json_ms(row->own_wall_ns));
+    o = json_with(o, "own_waiting_ms", json_ms(row->own_waiting_ns));
+    return json_with(o, "waits_for",
+                     row->waits_for == CAUSE_CPU ? json_null()
+                                                 : json_string(cause_key(row->waits_for)));
+}
+
+static json_t *methods_json(const struct analysis *a)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < a->methods.rows.count; i++)
+        list = json_then(list, method_json(a, &a->methods.rows.items[i]));
+    return json_pack("{ss so so}", "basis", basis_key(a->methods.basis), "methods", list, "idle",
+                     idle_json(&a->threads));
+}
+
+static json_t *allocators_json(const struct analysis *a)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < a->allocator_count; i++) {
+        const struct allocator *top = &a->allocators[i];
+        frame_id site = a->profile->stacks.items[stack_site(a->facts, top->stack)].frame;
+        list = json_then(list, json_pack("{so so so}", "method",
+                                         json_name(a->profile, analysis_method_name(a, site)),
+                                         "bytes", json_count(top->bytes), "stack",
+                                         json_stack(a->view, top->stack)));
+    }
+    return list;
+}
+
+static json_t *findings_json(const struct analysis *a)
+{
+    static const char *const kinds[] = {
+        [FINDING_HEADLINE] = "headline", [FINDING_CAUSE] = "cause", [FINDING_VERDICT] = "verdict",
+        [FINDING_DETAIL] = "detail",     [FINDING_NOTE] = "note",
+    };
+    json_t *list = json_array();
+    for (size_t i = 0; i < a->findings.list.count; i++) {
+        const struct finding *f = &a->findings.list.items[i];
+        list = json_then(list, json_pack("{ss ss}", "kind", kinds[f->kind], "text", f->text));
+    }
+    return list;
+}
+
+json_t *analysis_with_json(const struct analysis *a, json_t *root)
+{
+    root = json_with(json_with(root, "findings", findings_json(a)), "spans", spans_json(a));
+    if (a->requests)
+        root = json_with(root, "requests", requests_json(a, a->requests));
+    if (a->threads.busy_ns || a->threads.idle_ns)
+        root = json_with(root, "thread_time", thread_time_json(a));
+    if (a->methods.known)
+        root = json_with(root, "cpu_vs_wall", methods_json(a));
+    return a->allocator_count ? json_with(root, "allocators", allocators_json(a)) : root;
+}

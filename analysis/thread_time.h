@@ -1,0 +1,23 @@
+/* All threads' time by cause, with idle threads set apart. */
+#pragma once
+
+#include "analysis/evidence.h"
+
+struct idle_time {
+    const char *kind; /* "executor worker"; static */
+    uint64_t ns;
+    uint32_t threads;
+};
+
+/* A zeroed one is empty. */
+struct thread_time {
+    enum basis basis;
+    uint32_t busy_threads; /* those that were ever not idle */
+    uint64_t busy_ns, idle_ns;
+    struct blame causes[CAUSE_COUNT]; /* adds up to busy_ns */
+    ARRAY_OF(struct idle_time) idle;  /* most first */
+};
+
+/* False when memory is short. Release it either way. */
+MUST_CHECK bool thread_time_build(struct thread_time *time, const struct evidence *e);
+void thread_time_release(struct thread_time *time);

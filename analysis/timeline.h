@@ -1,0 +1,36 @@
+/* A track's events by thread and time, to find what one thread did during one stretch. */
+#pragma once
+
+#include "profile/rules/stack_facts.h"
+
+struct moment {
+    uint64_t end; /* never before that of the thread's moment before it */
+    const struct event *event;
+    /* The event whose waker is to answer for this wait: see timeline_trace_locks. */
+    const struct event *released_by;
+};
+
+/* A zeroed one is empty. */
+struct timeline {
+    const struct track *track;
+    struct moment *moments;
+    size_t *thread_starts; /* by thread, and one more */
+};
+
+/* `track` may be NULL. False when memory is short. Release it either way. */
+MUST_CHECK bool timeline_build(struct timeline *t, const struct profile *p,
+                               const struct track *track);
+void timeline_release(struct timeline *t);
+
+/* Those of a thread's moments that end at or after `time`, in order. */
+struct moment_range {
+    const struct moment *next, *end;
+};
+struct moment_range timeline_from(const struct timeline *t, thread_id thread, uint64_t time);
+
+/*
+ * When a lock that was held for long is released, its waiters wake one another in turn, and most
+ * have only a fellow waiter as their waker. This follows such chains back to the long holder.
+ * False when memory is short.
+ */
+MUST_CHECK bool timeline_trace_locks(struct timeline *t, const struct stack_facts *facts);

@@ -1,0 +1,198 @@
+#include "analysis/wording.h"
+
+#include "profile/text_clean.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MINOR_CAUSE = 50, /* a cause under one part in so many gets no line of its own */
+    MINOR_SITE = 10,
+    BRIEF_CAUSES = 3,
+};
+
+void say(struct wording *w, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    int length = vsnprintf(w->text + w->length, sizeof w->text - w->length, format, args);
+    va_end(args);
+    if (length > 0)
+        w->length = min_u64(w->length + (size_t)length, sizeof w->text - 1);
+}
+
+void say_done(struct wording *w, struct finding finding)
+{
+    struct profile *p = w->analysis->profile;
+    string_id clean = text_clean(p, w->text);
+    finding.text = clean ? strdup(profile_text(p, clean)) : NULL;
+    finding.brief &= w->brief;
+    finding.span_method = w->span_method;
+    if (!finding.text || !ARRAY_PUSH(w->findings->list, finding)) {
+        free(finding.text);
+        w->failed = true;
+    }
+    w->text[w->length = 0] = '\0';
+}
+
+const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+struct amount share_text(uint64_t part, uint64_t whole)
+{
+    struct amount out = { "under 0.1%" };
+    double percent = percent_of(part, whole);
+    if (percent >= 0.1 || !part)
+        snprintf(out.text, sizeof out.text, "%.*f%%", part && percent < 9.95, percent);
+    return out;
+}
+
+const char *leaf_name(const struct wording *w, stack_id stack)
+{
+    const struct analysis *a = w->analysis;
+    struct report_options naming = { .dots = true,
+                                     .normalize = true,
+                                     .simple = a->options.report.simple };
+    return profile_text(a->profile,
+                        frame_name(a->profile, a->profile->stacks.items[stack].frame, &naming));
+}
+
+const char *site_name(const struct wording *w, stack_id stack)
+{
+    return leaf_name(w, stack_site(w->analysis->facts, stack));
+}
+
+static void say_where(struct wording *w, const struct blame *blame)
+{
+    if (!blame->stack)
+        return;
+    if (percent_of(blame->stack_ns, blame->ns) >= 99.5) {
+        say(w, ", in %.300s", site_name(w, blame->stack));
+        return;
+    }
+    if (blame->stack_ns < blame->ns / MINOR_SITE) {
+        say(w, ", spread over many methods; the most in one is %s, in %.300s",
+            share_text(blame->stack_ns, blame->ns).text, site_name(w, blame->stack));
+        return;
+    }
+    say(w, ", %s of it in %.300s", share_text(blame->stack_ns, blame->ns).text,
+        site_name(w, blame->stack));
+    for (size_t i = 0; i < ARRAY_SIZE(blame->next); i++)
+        if (blame->next[i].stack && blame->next[i].ns >= blame->stack_ns / MINOR_SITE)
+            say(w, ", %s in %.300s", share_text(blame->next[i].ns, blame->ns).text,
+                site_name(w, blame->next[i].stack));
+}
+
+static void say_waker(struct wording *w, enum cause cause, const struct blame *blame)
+{
+    const struct profile *p = w->analysis->profile;
+    if (!blame->waker)
+        return;
+    const struct thread *thread = &p->threads.items[blame->waker];
+    say(w, " %s by thread ", cause == CAUSE_LOCK ? "Released" : "Woken");
+    if (thread->name)
+        say(w, "\"%.100s\"", profile_text(p, thread->name));
+    else
+        say(w, "%u", thread->tid);
+    if (blame->waker_stack)
+        say(w, " in %.300s", site_name(w, blame->waker_stack));
+    say(w, ".");
+}
+
+static const char *stop_phrase(const struct wording *w, uint64_t ns)
+{
+    const struct analysis *a = w->analysis;
+    if (!a->pauses.covered_count)
+        return "Stopped at safepoints";
+    const struct profile *p = a->profile;
+    bool mostly_gc = w->pause_ns > ns - ns / 10 ||
+                     (p->safepoints.known && p->safepoints.other_ns < a->pauses.total_ns / 10);
+    return mostly_gc ? "Stopped for GC" : "Stopped for GC or another safepoint";
+}
+
+static const char *cause_phrase(const struct wording *w, enum cause cause, uint64_t ns,
+                                enum basis basis)
+{
+    static const char *const phrases[CAUSE_COUNT] = {
+        [CAUSE_CPU] = "Running",
+        [CAUSE_LOCK] = "Waiting for a lock",
+        [CAUSE_IO] = "Waiting for I/O",
+        [CAUSE_SLEEP] = "Sleeping",
+        [CAUSE_PARK] = "Parked, or in Object.wait",
+        [CAUSE_RUNQUEUE] = "Waiting for a CPU",
+        [CAUSE_UNMOUNTED] = "Off its carrier thread",
+        [CAUSE_UNKNOWN] = "Unknown",
+    };
+    if (cause == CAUSE_GC)
+        return stop_phrase(w, ns);
+    return cause == CAUSE_CPU && basis == BASIS_WALL ? "Running, or waiting for a CPU"
+                                                     : phrases[cause];
+}
+
+void say_causes(struct wording *w, const struct blame causes[CAUSE_COUNT], uint64_t total_ns,
+                enum basis basis)
+{
+    enum cause order[CAUSE_COUNT];
+    causes_rank(causes, order);
+    size_t rank = 0;
+    for (; rank < CAUSE_COUNT && causes[order[rank]].ns > total_ns / MINOR_CAUSE; rank++) {
+        const struct blame *blame = &causes[order[rank]];
+        say(w, "%s: %s (%s)", cause_phrase(w, order[rank], blame->ns, basis), AS_TIME(blame->ns),
+            share_text(blame->ns, total_ns).text);
+        say_where(w, blame);
+        say(w, ".");
+        if (order[rank] == CAUSE_RUNQUEUE)
+            say(w, " The machine was busy, or the container had used up its quota.");
+        if (order[rank] == CAUSE_LOCK && stack_in_jvm_lock(w->analysis->facts, blame->stack))
+            say(w, " That is one of the JVM's own locks.");
+        say_waker(w, order[rank], blame);
+        say_done(w, (struct finding){ .kind = FINDING_CAUSE,
+                                      .brief = rank < BRIEF_CAUSES,
+                                      .cause = order[rank],
+                                      .ns = blame->ns,
+                                      .share = percent_of(blame->ns, total_ns) / 100,
+                                      .stack = blame->stack,
+                                      .waker_stack = blame->waker_stack });
+    }
+    for (; rank < CAUSE_COUNT && causes[order[rank]].ns; rank++)
+        say(w, "%s%s %s", w->length ? ", " : "The rest: ", cause_label(order[rank]),
+            AS_TIME(causes[order[rank]].ns));
+    if (w->length) {
+        say(w, ".");
+        say_done(w, (struct finding){ .kind = FINDING_DETAIL });
+    }
+}
+
+void say_verdict(struct wording *w, const struct gc_overlap *gc, uint64_t p99_ns, const char *noun)
+{
+    static const char *const verdicts[] = {
+        [GC_NO_PAUSES] = "GC is not a cause: there was no pause.",
+        [GC_NOT_A_CAUSE] = "GC is not a cause",
+        [GC_BY_CHANCE] = "GC adds to the time, but does not single out the slow ones",
+        [GC_A_CAUSE] = "GC is a cause",
+        [GC_MAIN_CAUSE] = "GC is the main cause",
+        [GC_UNCLEAR] = "Whether GC is a cause cannot be told",
+    };
+    const char *at_most = gc->times_are_coarse ? "at most " : "";
+    say(w, "%s", verdicts[gc->verdict]);
+    if (gc->verdict != GC_NO_PAUSES) {
+        say(w, ": %s%s of %s slow %s%s overlapped a pause, where chance would give %.*f", at_most,
+            AS_COUNT(gc->overlapping), AS_COUNT(gc->slow), noun, plural(gc->slow),
+            gc->by_chance < 10, gc->by_chance);
+        if (gc->overlapping)
+            say(w, ", and pauses took %s%s of their time", at_most,
+                share_text(gc->overlap_ns, gc->slow_ns).text);
+        if (gc->p99_without_ns < p99_ns)
+            say(w, ". Without the pauses, p99 would be %s%s instead of %s.",
+                gc->times_are_coarse ? "at least " : "", AS_TIME(gc->p99_without_ns),
+                AS_TIME(p99_ns));
+        else
+            say(w, ". Without the pauses, p99 would be the same.");
+    }
+    w->blames_gc |= gc->verdict != GC_NO_PAUSES && gc->verdict != GC_NOT_A_CAUSE;
+    say_done(w, (struct finding){ .kind = FINDING_VERDICT, .brief = true });
+}

@@ -1,0 +1,184 @@
+/* Events and their intervals. '@' joins the two, since ':' occurs in the names of perf events. */
+#include "common/options/quantity.h"
+#include "common/options/table.h"
+#include "common/text/suggest.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char *const BUILT_IN[] = {
+    [EVENT_CPU] = "cpu",     [EVENT_WALL] = "wall", [EVENT_OFFCPU] = "offcpu",
+    [EVENT_ALLOC] = "alloc", [EVENT_LOCK] = "lock",
+};
+
+static enum event_kind kind_named(const char *name)
+{
+    enum event_kind kind = EVENT_CPU;
+    while (kind != EVENT_PERF && strcmp(name, BUILT_IN[kind]) != 0)
+        kind++;
+    return kind;
+}
+
+static bool counts_time(const struct event_option *event)
+{
+    if (event->kind == EVENT_PERF)
+        return strncmp(event->name, "cpu-clock", 9) == 0 ||
+               strncmp(event->name, "task-clock", 10) == 0;
+    return event->kind != EVENT_ALLOC;
+}
+
+static bool read_interval(const struct event_option *event, const char *text, uint64_t *out)
+{
+    if (counts_time(event))
+        return quantity_time(text, 1, out);
+    return event->kind == EVENT_ALLOC ? quantity_bytes(text, out) : quantity_count(text, out);
+}
+
+static int refuse_short_interval(struct option_parser *parser, const char *text, uint64_t least)
+{
+    bool bare = isdigit((unsigned char)text[strlen(text) - 1]);
+    return option_refuse(parser, "'%s' is below the shortest interval, %uus%s", text,
+                         (unsigned)(least / NS_PER_US),
+                         bare ? " (a number alone is in nanoseconds; add a unit, as in 10ms)" : "");
+}
+
+static int set_interval(struct option_parser *parser, struct event_option *event, const char *text)
+{
+    uint64_t value = 0;
+    if (!read_interval(event, text, &value)) {
+        const char *wanted =
+            event->kind == EVENT_ALLOC ? "a size, such as 512k" : "a count, such as 1000";
+        return option_refuse(parser, "the interval of %s is %s, not '%s'", event->name,
+                             counts_time(event) ? "a time, such as 10ms" : wanted, text);
+    }
+    /* For offcpu it is a threshold, which is raised under a flood; for lock, 0 keeps every wait. */
+    uint64_t least = event->kind == EVENT_OFFCPU ? NS_PER_US : MIN_INTERVAL_NS;
+    if (counts_time(event) && event->kind != EVENT_LOCK && value < least)
+        return refuse_short_interval(parser, text, least);
+    event->interval = max_u64(value, 1);
+    return 0;
+}
+
+/* Finds the event or adds it. Those that are `listed` by -e keep their order, before the rest. */
+static int add_event(struct option_parser *parser, const char *name, const char *interval,
+                     bool listed)
+{
+    struct options *o = parser->options;
+    size_t at = 0;
+    while (at < o->event_count && strcmp(o->events[at].name, name) != 0)
+        at++;
+    if (at == MAX_EVENTS)
+        return option_refuse(parser, "more than %d events", MAX_EVENTS);
+    if (at == o->event_count) {
+        o->events[o->event_count++] = (struct event_option){ .kind = kind_named(name) };
+        (void)snprintf(o->events[at].name, EVENT_NAME_SIZE, "%s", name);
+    }
+    if (listed && at >= parser->listed_events) {
+        struct event_option event = o->events[at];
+        size_t to = parser->listed_events++;
+        memmove(&o->events[to + 1], &o->events[to], (at - to) * sizeof event);
+        o->events[to] = event;
+        at = to;
+    }
+    return interval ? set_interval(parser, &o->events[at], interval) : 0;
+}
+
+/* Other names are left to the recorder, which knows the perf events and a file's own events. */
+static int refuse_near_miss(struct option_parser *parser, const char *name)
+{
+    struct suggestion near = { .typed = name };
+    suggestion_consider(&near, "all");
+    for (size_t i = 0; i < ARRAY_SIZE(BUILT_IN); i++) {
+        size_t length = strlen(BUILT_IN[i]);
+        if (strncmp(name, BUILT_IN[i], length) == 0 &&
+            (name[length] == ':' || name[length] == '=') &&
+            isdigit((unsigned char)name[length + 1]))
+            return option_refuse(parser, "an event's interval follows '@', as in %s@%s",
+                                 BUILT_IN[i], name + length + 1);
+        suggestion_consider(&near, BUILT_IN[i]);
+    }
+    if (!near.best || near.distance > 1)
+        return 0;
+    error_say(parser->err, -EINVAL, "unknown event '%s'", name);
+    suggestion_append(&near, "", parser->err);
+    return -EINVAL;
+}
+
+static int add_listed_event(struct option_parser *parser, char *name)
+{
+    char *interval = strchr(name, '@');
+    if (interval)
+        *interval++ = '\0';
+    if (!*name)
+        return option_refuse(parser, "an event's name is missing");
+    if (strlen(name) >= EVENT_NAME_SIZE)
+        return option_refuse(parser, "an event's name has %d bytes at most", EVENT_NAME_SIZE - 1);
+
+    if (strcmp(name, "all") == 0) {
+        parser->options->all_events = true;
+        return interval ? option_refuse(parser, "'all' takes its interval from -i") : 0;
+    }
+    if (strcmp(name, "itimer") == 0 || strcmp(name, "ctimer") == 0) {
+        parser->options->engine = ENGINE_TIMER; /* async-profiler's names for it */
+        return add_event(parser, "cpu", interval, true);
+    }
+    int rc = kind_named(name) == EVENT_PERF ? refuse_near_miss(parser, name) : 0;
+    return rc < 0 ? rc : add_event(parser, name, interval, true);
+}
+
+int option_set_events(struct option_parser *parser, const char *list)
+{
+    char copy[MAX_EVENTS * 2 * EVENT_NAME_SIZE];
+    if (snprintf(copy, sizeof copy, "%s", list) >= (int)sizeof copy)
+        return option_refuse(parser, "the list is longer than %zu bytes", sizeof copy - 1);
+    int rc = 0;
+    for (char *rest = copy; rest && rc == 0;)
+        rc = add_listed_event(parser, strsep(&rest, ",+"));
+    return rc;
+}
+
+int option_set_named_event(struct option_parser *parser, const char *interval)
+{
+    return add_event(parser, parser->name, *interval ? interval : NULL, false);
+}
+
+/*
+ * -i goes to the first event that has no interval and whose unit it fits. If that makes it a time,
+ * cpu, wall and offcpu get it too.
+ */
+int option_apply_interval(struct option_parser *parser)
+{
+    struct options *o = parser->options;
+    const char *text = parser->interval;
+    if (!text)
+        return 0;
+    parser->name = "interval";
+
+    const struct event_option *first = NULL;
+    struct event_option *unfit = NULL;
+    for (struct event_option *event = o->events; event < o->events + o->event_count; event++) {
+        uint64_t value = 0;
+        if (event->interval || (first && (!counts_time(first) || event->kind > EVENT_OFFCPU)))
+            continue;
+        if (!read_interval(event, text, &value)) {
+            unfit = unfit ? unfit : event;
+            continue;
+        }
+        if (set_interval(parser, event, text) < 0)
+            return -EINVAL;
+        first = first ? first : event;
+    }
+
+    if ((o->all_events || o->event_count == 0) && (!first || counts_time(first))) {
+        struct event_option chosen = { .kind = EVENT_CPU, .name = "cpu" };
+        int rc = set_interval(parser, &chosen, text);
+        o->interval = chosen.interval;
+        return rc;
+    }
+    if (first)
+        return 0;
+    return unfit ? set_interval(parser, unfit, text)
+                 : option_refuse(parser, "every event already has an interval of its own");
+}

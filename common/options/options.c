@@ -1,0 +1,237 @@
+#include "common/options/options.h"
+
+#include "common/options/table.h"
+#include "common/text/suggest.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    DEFAULT_DEPTH = 2048,
+    FIRST_LONG_CODE = 256, /* getopt_long's code for the table's first option */
+};
+
+void options_init(struct options *out)
+{
+    *out = (struct options){ .signal = SIGURG, .depth = DEFAULT_DEPTH };
+}
+
+enum output_format options_format(const struct options *options)
+{
+    static const struct {
+        const char *ending;
+        enum output_format format;
+    } ENDINGS[] = {
+        { ".html", OUTPUT_HTML },
+        { ".htm", OUTPUT_HTML },
+        { ".jfr", OUTPUT_JFR },
+        { ".json", OUTPUT_JSON },
+        { ".collapsed", OUTPUT_COLLAPSED },
+        { ".folded", OUTPUT_COLLAPSED },
+        { ".pprof", OUTPUT_PPROF },
+        { ".pprof.gz", OUTPUT_PPROF },
+        { ".pb", OUTPUT_PPROF },
+        { ".pb.gz", OUTPUT_PPROF },
+    };
+    if (options->format != OUTPUT_BY_EXTENSION)
+        return options->format;
+    size_t length = options->file ? strlen(options->file) : 0;
+    for (size_t i = 0; options->file && i < ARRAY_SIZE(ENDINGS); i++) {
+        size_t tail = strlen(ENDINGS[i].ending);
+        if (length >= tail && strcasecmp(options->file + length - tail, ENDINGS[i].ending) == 0)
+            return ENDINGS[i].format;
+    }
+    return OUTPUT_TEXT;
+}
+
+bool options_shape_report(const struct options *options)
+{
+    const struct report_options *r = &options->report;
+    return r->threads || r->annotate || r->total || r->simple || r->signatures || r->libraries ||
+           r->lines || r->dots || r->normalize || r->reverse || r->include.count ||
+           r->exclude.count || r->from.base || r->to.base || r->title || r->requests;
+}
+
+/* `value` is NULL when none was given. */
+static int apply(struct option_parser *parser, const struct option_spec *spec, const char *value)
+{
+    parser->name = spec->name;
+    if (!(spec->scopes & parser->scope))
+        return option_refuse(parser, "this command does not take it");
+    if (!spec->value && value)
+        return option_refuse(parser, "it takes no value");
+    if (!value && spec->set == option_set_named_event && parser->scope == SCOPE_AGENT)
+        return spec->set(parser, "");
+    if (spec->value && (!value || !*value))
+        return option_refuse(parser, "its value (%s) is missing", spec->value);
+    if (spec->set)
+        return spec->set(parser, value);
+    *((bool *)parser->options + spec->offset) = true;
+    return 0;
+}
+
+static int refuse_unknown(struct option_parser *parser, const char *name)
+{
+    const char *dashes = parser->scope == SCOPE_AGENT ? "" : "--";
+    const char *advice = option_foreign_advice(name);
+    if (advice)
+        return error_say(parser->err, -EINVAL, "'%s%s' is async-profiler's option; here, %s",
+                         dashes, name, advice);
+
+    struct suggestion near = { .typed = name };
+    for (const struct option_spec *spec = OPTION_TABLE; spec->name; spec++) {
+        if (spec->scopes & parser->scope)
+            suggestion_consider(&near, spec->name);
+    }
+    if (parser->scope == SCOPE_AGENT) {
+        suggestion_consider(&near, "start");
+        suggestion_consider(&near, "collapsed");
+    }
+    error_say(parser->err, -EINVAL, "unknown option '%s%s'", dashes, name);
+    if (!suggestion_append(&near, dashes, parser->err) && option_format_named(name))
+        error_say(parser->err, 0, "%s; did you mean '-o %s'?", parser->err->message, name);
+    return -EINVAL;
+}
+
+/* The rules that join several options. */
+static int finish(struct option_parser *parser)
+{
+    struct options *o = parser->options;
+    parser->name = "alloc";
+    bool records = parser->scope & (SCOPE_RECORD | SCOPE_RUN | SCOPE_AGENT);
+    if (o->live && records && option_set_named_event(parser, "") < 0)
+        return -EINVAL;
+
+    parser->name = "loop";
+    if (o->loop_ns && (!o->file || !strstr(o->file, "%t")))
+        return option_refuse(parser, "each file needs its own name: put %%t in it, as in "
+                                     "app-%%t.jfr");
+    parser->name = "keep";
+    if (o->keep && !o->loop_ns)
+        return option_refuse(parser, "it limits the files of a loop, and there is none");
+
+    const struct time_bound *from = &o->report.from;
+    const struct time_bound *to = &o->report.to;
+    parser->name = "to";
+    if (from->base != BOUND_NONE && from->base == to->base &&
+        (from->base == BOUND_BEFORE_END ? from->ns <= to->ns : from->ns >= to->ns))
+        return option_refuse(parser, "the range ends before it begins");
+    return option_apply_interval(parser);
+}
+
+/* The table as getopt_long wants it. */
+struct getopt_tables {
+    char letters[2 * MAX_OPTION_SPECS + 3];
+    struct option names[MAX_OPTION_SPECS];
+};
+
+static void fill_getopt_tables(struct getopt_tables *tables, enum option_scope scope)
+{
+    char *letter = stpcpy(tables->letters, scope == SCOPE_RUN ? "+:" : ":");
+    for (int i = 0; OPTION_TABLE[i].name; i++) {
+        const struct option_spec *spec = &OPTION_TABLE[i];
+        tables->names[i] = (struct option){
+            .name = spec->name,
+            .has_arg = spec->value ? required_argument : no_argument,
+            .val = FIRST_LONG_CODE + i,
+        };
+        if (spec->letter)
+            *letter++ = spec->letter;
+        if (spec->letter && spec->value)
+            *letter++ = ':';
+    }
+}
+
+static const struct option_spec *spec_of_code(int code)
+{
+    if (code >= FIRST_LONG_CODE)
+        return &OPTION_TABLE[code - FIRST_LONG_CODE];
+    for (const struct option_spec *spec = OPTION_TABLE; code && spec->name; spec++) {
+        if (spec->letter == code)
+            return spec;
+    }
+    return NULL;
+}
+
+/* getopt_long did not know `argument`, or found a value on a flag. */
+static int refuse_argument(struct option_parser *parser, const char *argument)
+{
+    const struct option_spec *flag = spec_of_code(optopt);
+    if (flag)
+        return apply(parser, flag, "");
+    if (optopt)
+        return error_say(parser->err, -EINVAL, "unknown option '-%c'", optopt);
+    char name[64];
+    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(argument + 2, "="), argument + 2);
+    return refuse_unknown(parser, name);
+}
+
+int options_parse(enum option_scope scope, int argc, char **argv, struct options *out,
+                  struct error *err)
+{
+    options_init(out);
+    struct option_parser parser = { .options = out, .scope = scope, .err = err };
+    struct getopt_tables tables = { 0 };
+    fill_getopt_tables(&tables, scope);
+
+    optind = 0;
+    for (int code; (code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1;) {
+        const struct option_spec *spec = spec_of_code(code == ':' ? optopt : code);
+        int rc = spec ? apply(&parser, spec, code == ':' ? NULL : optarg)
+                      : refuse_argument(&parser, argv[optind - 1]);
+        if (rc < 0 || out->help)
+            return rc;
+    }
+    out->operands = argv + optind;
+    out->operand_count = (size_t)(argc - optind);
+    return finish(&parser);
+}
+
+static int apply_agent_option(struct option_parser *parser, const char *name, const char *value)
+{
+    if (strcmp(name, "start") == 0 && !value) {
+        parser->options->start = true;
+        return 0;
+    }
+    if (strcmp(name, "stop") == 0 || strcmp(name, "dump") == 0 || strcmp(name, "status") == 0)
+        return error_say(parser->err, -EINVAL, "'%s' is no agent option: run 'everytick %s PID'",
+                         name, name);
+    if (strcmp(name, "cpu") == 0 || strcmp(name, "offcpu") == 0)
+        return error_say(parser->err, -EINVAL,
+                         "'%s' is an event: write event=%s, and join several with '+'", name, name);
+    if (option_format_named(name) && !value) {
+        parser->options->format = option_format_named(name);
+        return 0;
+    }
+    if (strcmp(name, "timeout") == 0) /* async-profiler's name for it */
+        name = "duration";
+    for (const struct option_spec *spec = OPTION_TABLE; spec->name; spec++) {
+        if ((spec->scopes & SCOPE_AGENT) && strcmp(name, spec->name) == 0)
+            return apply(parser, spec, value);
+    }
+    if (strcmp(name, "start") == 0 || option_format_named(name))
+        return error_say(parser->err, -EINVAL, "%s: it takes no value", name);
+    return refuse_unknown(parser, name);
+}
+
+int options_parse_agent(char *text, struct options *out, struct error *err)
+{
+    options_init(out);
+    if (strlen(text) >= MAX_AGENT_OPTIONS)
+        return error_say(err, -EINVAL, "the agent's options are longer than %d bytes",
+                         MAX_AGENT_OPTIONS - 1);
+    struct option_parser parser = { .options = out, .scope = SCOPE_AGENT, .err = err };
+    for (char *rest = text; rest;) {
+        char *value = strsep(&rest, ",");
+        const char *name = strsep(&value, "=");
+        if (!*name && !value)
+            continue;
+        if (apply_agent_option(&parser, name, value) < 0)
+            return -EINVAL;
+    }
+    return finish(&parser);
+}

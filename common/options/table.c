@@ -1,0 +1,362 @@
+#include "common/options/table.h"
+
+#include "common/options/quantity.h"
+#include "common/text/suggest.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+int option_refuse(struct option_parser *parser, const char *format, ...)
+{
+    char reason[sizeof parser->err->message];
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(reason, sizeof reason, format, args);
+    va_end(args);
+    return error_say(parser->err, -EINVAL, "%s%s: %s", parser->scope == SCOPE_AGENT ? "" : "--",
+                     parser->name, reason);
+}
+
+/* A list of these ends with one that has no word. */
+struct choice {
+    const char *word;
+    int value;
+};
+
+static const struct choice FORMATS[] = {
+    { "html", OUTPUT_HTML },           { "flamegraph", OUTPUT_HTML }, { "jfr", OUTPUT_JFR },
+    { "collapsed", OUTPUT_COLLAPSED }, { "pprof", OUTPUT_PPROF },     { "text", OUTPUT_TEXT },
+    { "flat", OUTPUT_TEXT },           { "traces", OUTPUT_TEXT },     { "json", OUTPUT_JSON },
+    { NULL, OUTPUT_BY_EXTENSION },
+};
+
+static const struct choice *find_choice(const struct choice *choices, const char *word)
+{
+    while (choices->word && strcmp(choices->word, word) != 0)
+        choices++;
+    return choices;
+}
+
+enum output_format option_format_named(const char *word)
+{
+    return (enum output_format)find_choice(FORMATS, word)->value;
+}
+
+/* The word's value, or -EINVAL. */
+static int choose(struct option_parser *parser, const struct choice *choices, const char *word)
+{
+    const struct choice *found = find_choice(choices, word);
+    if (found->word)
+        return found->value;
+
+    struct suggestion near = { .typed = word };
+    option_refuse(parser, "'%s' is not one of", word);
+    for (const struct choice *c = choices; c->word; c++) {
+        error_say(parser->err, 0, "%s%s %s", parser->err->message, c == choices ? "" : ",",
+                  c->word);
+        suggestion_consider(&near, c->word);
+    }
+    suggestion_append(&near, "", parser->err);
+    return -EINVAL;
+}
+
+static int set_format(struct option_parser *parser, const char *word)
+{
+    int value = choose(parser, FORMATS, word);
+    if (value >= 0)
+        parser->options->format = (enum output_format)value;
+    return value < 0 ? value : 0;
+}
+
+static int set_json(struct option_parser *parser, const char *unused)
+{
+    (void)unused;
+    return set_format(parser, "json");
+}
+
+static int set_engine(struct option_parser *parser, const char *word)
+{
+    static const struct choice ENGINES[] = {
+        { "auto", ENGINE_AUTO },   { "bpf", ENGINE_BPF }, { "perf", ENGINE_PERF },
+        { "timer", ENGINE_TIMER }, { NULL, 0 },
+    };
+    int value = choose(parser, ENGINES, word);
+    if (value >= 0)
+        parser->options->engine = (enum engine)value;
+    return value < 0 ? value : 0;
+}
+
+static int set_walker(struct option_parser *parser, const char *word)
+{
+    static const struct choice WALKERS[] = {
+        { "auto", WALKER_AUTO },
+        { "asgct", WALKER_ASGCT },
+        { "vm", WALKER_VM },
+        { NULL, 0 },
+    };
+    int value = choose(parser, WALKERS, word);
+    if (value >= 0)
+        parser->options->walker = (enum walker)value;
+    return value < 0 ? value : 0;
+}
+
+/* Only signals that mean nothing to the JVM, the C library or a terminal. */
+static int set_signal(struct option_parser *parser, const char *text)
+{
+    static const struct choice SIGNALS[] = {
+        { "URG", SIGURG },       { "PROF", SIGPROF }, { "VTALRM", SIGVTALRM }, { "USR1", SIGUSR1 },
+        { "STKFLT", SIGSTKFLT }, { "PWR", SIGPWR },   { "IO", SIGIO },         { NULL, 0 },
+    };
+    uint64_t number = 0;
+    if (!quantity_count(text, &number))
+        number = (uint64_t)find_choice(SIGNALS, text + (strncmp(text, "SIG", 3) ? 0 : 3))->value;
+
+    /* The JDK interrupts blocked I/O with SIGRTMAX - 2. */
+    bool usable = number >= (uint64_t)SIGRTMIN && number < (uint64_t)SIGRTMAX - 2;
+    for (const struct choice *c = SIGNALS; c->word; c++)
+        usable |= number == (uint64_t)c->value;
+    if (!usable)
+        return option_refuse(parser,
+                             "'%s' is not a signal that a JVM can spare; use URG, PROF, VTALRM, "
+                             "USR1, STKFLT, PWR, IO, or a number from %d to %d",
+                             text, SIGRTMIN, SIGRTMAX - 3);
+    parser->options->signal = (int)number;
+    return 0;
+}
+
+static int set_duration(struct option_parser *parser, const char *text)
+{
+    uint64_t *ns = &parser->options->duration_ns;
+    if (!quantity_time(text, NS_PER_S, ns) || *ns == 0)
+        return option_refuse(parser, "'%s' is not a length of time, such as 30, 500ms or 2m", text);
+    return 0;
+}
+
+static int set_loop(struct option_parser *parser, const char *text)
+{
+    uint64_t *ns = &parser->options->loop_ns;
+    if (!quantity_time(text, NS_PER_S, ns) || *ns < NS_PER_S)
+        return option_refuse(parser, "'%s' is not a time of a second or more, such as 1m", text);
+    return 0;
+}
+
+static int set_number(struct option_parser *parser, const char *text, uint32_t most, uint32_t *out)
+{
+    uint64_t value = 0;
+    if (!quantity_count(text, &value) || value < 1 || value > most)
+        return option_refuse(parser, "'%s' is not a number from 1 to %u", text, most);
+    *out = (uint32_t)value;
+    return 0;
+}
+
+static int set_depth(struct option_parser *parser, const char *text)
+{
+    parser->options->depth_given = true;
+    return set_number(parser, text, MAX_DEPTH, &parser->options->depth);
+}
+
+static int set_keep(struct option_parser *parser, const char *text)
+{
+    return set_number(parser, text, 1000000, &parser->options->keep);
+}
+
+static int set_interval(struct option_parser *parser, const char *text)
+{
+    parser->interval = text;
+    return 0;
+}
+
+static int set_file(struct option_parser *parser, const char *text)
+{
+    parser->options->file = text;
+    return 0;
+}
+
+static int set_title(struct option_parser *parser, const char *text)
+{
+    parser->options->report.title = text;
+    return 0;
+}
+
+static int set_requests(struct option_parser *parser, const char *text)
+{
+    parser->options->report.requests = text;
+    return 0;
+}
+
+static int add_pattern(struct option_parser *parser, struct pattern_list *list, const char *text)
+{
+    if (list->count == MAX_PATTERNS)
+        return option_refuse(parser, "given more than %d times", MAX_PATTERNS);
+    list->items[list->count++] = text;
+    return 0;
+}
+
+static int add_span(struct option_parser *parser, const char *text)
+{
+    return add_pattern(parser, &parser->options->spans, text);
+}
+
+static int add_include(struct option_parser *parser, const char *text)
+{
+    return add_pattern(parser, &parser->options->report.include, text);
+}
+
+static int add_exclude(struct option_parser *parser, const char *text)
+{
+    return add_pattern(parser, &parser->options->report.exclude, text);
+}
+
+/* "2026-03-01T14:05:00.250+01:00". Seconds are optional; with no zone it is local time. */
+static bool read_date(const char *text, uint64_t *ns)
+{
+    struct tm date = { .tm_isdst = -1 };
+    const char *rest = strptime(text, strchr(text, 'T') ? "%FT%R" : "%F %R", &date);
+    if (!rest)
+        return false;
+    uint64_t seconds_ns = 0;
+    if (*rest == ':') {
+        char seconds[16];
+        int length = (int)min_u64(strspn(++rest, "0123456789."), sizeof seconds - 1);
+        (void)snprintf(seconds, sizeof seconds, "%.*s", length, rest);
+        if (!quantity_time(seconds, NS_PER_S, &seconds_ns) || seconds_ns >= 61 * NS_PER_S)
+            return false;
+        rest += length;
+    }
+    struct tm zone = { 0 };
+    const char *end = *rest ? strptime(rest, "%z", &zone) : rest;
+    time_t time = *rest ? timegm(&date) - zone.tm_gmtoff : mktime(&date);
+    *ns = (uint64_t)time * NS_PER_S + seconds_ns;
+    return end && !*end && time > 0 && time < UINT32_MAX;
+}
+
+static int set_bound(struct option_parser *parser, const char *text, struct time_bound *bound)
+{
+    /* No recording lasts for years, so such an offset is a time since the epoch. */
+    const uint64_t year_2001_ns = UINT64_C(1000000000) * NS_PER_S;
+    if (*text == '-' && quantity_time(text + 1, NS_PER_MS, &bound->ns))
+        bound->base = BOUND_BEFORE_END;
+    else if (quantity_time(text, NS_PER_MS, &bound->ns))
+        bound->base = bound->ns < year_2001_ns ? BOUND_AFTER_START : BOUND_EPOCH;
+    else if (read_date(text, &bound->ns))
+        bound->base = BOUND_EPOCH;
+    else
+        return option_refuse(parser,
+                             "'%s' is not a time: give 10s (after the start), -10s (before the "
+                             "end), 2026-03-01T14:05:00, or milliseconds since 1970",
+                             text);
+    return 0;
+}
+
+static int set_from(struct option_parser *parser, const char *text)
+{
+    return set_bound(parser, text, &parser->options->report.from);
+}
+
+static int set_to(struct option_parser *parser, const char *text)
+{
+    return set_bound(parser, text, &parser->options->report.to);
+}
+
+enum {
+    RECORDS = SCOPE_RECORD | SCOPE_RUN | SCOPE_AGENT,
+    WRITES = RECORDS | SCOPE_DUMP | SCOPE_CONVERT | SCOPE_DIFF,
+    REPORTS = WRITES | SCOPE_EXPLAIN,
+    COMMANDS = (REPORTS | SCOPE_PLAIN) & ~SCOPE_AGENT,
+};
+
+#define FLAG(field) .offset = offsetof(struct options, field)
+
+/* clang-format off */
+const struct option_spec OPTION_TABLE[] = {
+    { "event", 'e', "EVENTS", REPORTS,
+      "cpu, wall, offcpu, alloc, lock, a perf event, or all;\n"
+      "several as cpu,wall; with an interval as cpu@1ms",
+      .set = option_set_events, .heading = "Events" },
+    { "duration", 'd', "TIME", RECORDS, "how long to record: 30, 500ms, 2m", .set = set_duration },
+    { "interval", 'i', "N", RECORDS,
+      "between samples (cpu 10ms, wall 20ms, offcpu 1ms)", .set = set_interval },
+    { "wall", 0, "TIME", RECORDS, "add wall-clock samples at this interval",
+      .set = option_set_named_event },
+    { "alloc", 0, "BYTES", RECORDS, "add allocation samples at this interval: 512k",
+      .set = option_set_named_event },
+    { "lock", 0, "TIME", RECORDS, "add lock waits, with this interval",
+      .set = option_set_named_event },
+    { "all", 0, NULL, RECORDS, "the same as -e all: the best set allowed here", FLAG(all_events) },
+    { "live", 0, NULL, RECORDS | SCOPE_DUMP | SCOPE_CONVERT | SCOPE_DIFF,
+      "allocations that are still reachable at the end", FLAG(live) },
+    { "span", 0, "METHOD", RECORDS,
+      "time each call, as a request: com.shop.Orders.place,\n"
+      "a pattern with *, or auto; may be repeated", .set = add_span },
+
+    { "file", 'f', "FILE", REPORTS, "where to write; %p is the pid and %t the time",
+      .set = set_file, .heading = "Output" },
+    { "output", 'o', "FORMAT", REPORTS,
+      "html, jfr, collapsed, pprof, text or json\n"
+      "(by default, the file's extension decides)", .set = set_format },
+    { "json", 0, NULL, SCOPE_EXPLAIN, "the same as -o json", .set = set_json },
+    { "loop", 0, "TIME", RECORDS, "record without end, in a new file every TIME", .set = set_loop },
+    { "keep", 0, "N", RECORDS, "with --loop, keep only the newest N files", .set = set_keep },
+    { "title", 0, "TEXT", WRITES, "the page's title", .set = set_title },
+    { "requests", 0, "CSV", REPORTS & ~SCOPE_DIFF,
+      "lay a load generator's results over the recording", .set = set_requests },
+    { "quiet", 'q', NULL, REPORTS, "print only warnings and errors", FLAG(quiet) },
+
+    { "threads", 't', NULL, REPORTS, "split stacks by thread", FLAG(report.threads),
+      .heading = "Stacks" },
+    { "total", 0, NULL, WRITES, "count nanoseconds instead of samples", FLAG(report.total) },
+    { "reverse", 0, NULL, WRITES, "merge stacks from the leaf", FLAG(report.reverse) },
+    { "include", 'I', "PATTERN", REPORTS, "only stacks with such a frame; * matches anything",
+      .set = add_include },
+    { "exclude", 'X', "PATTERN", REPORTS, "no stacks with such a frame", .set = add_exclude },
+    { "from", 0, "TIME", REPORTS, "start at 10s, at -10s from the end, or at a date",
+      .set = set_from },
+    { "to", 0, "TIME", REPORTS, "end there", .set = set_to },
+    { "jstackdepth", 'j', "N", WRITES, "the most Java frames in a stack (2048)", .set = set_depth },
+
+    { "ann", 'a', NULL, REPORTS, "mark interpreted, C1, C2 and inlined frames",
+      FLAG(report.annotate), .heading = "Names of frames" },
+    { "simple", 's', NULL, REPORTS, "classes without their package", FLAG(report.simple) },
+    { "sig", 'g', NULL, REPORTS, "methods with their signature", FLAG(report.signatures) },
+    { "lib", 'l', NULL, REPORTS, "native functions with their library", FLAG(report.libraries) },
+    { "lines", 0, NULL, REPORTS, "methods with their line number", FLAG(report.lines) },
+    { "dot", 0, NULL, REPORTS, "java.lang.String for java/lang/String", FLAG(report.dots) },
+    { "norm", 'n', NULL, REPORTS, "lambdas and hidden classes without their numbers",
+      FLAG(report.normalize) },
+
+    { "engine", 0, "NAME", RECORDS, "what times CPU samples: auto, bpf, perf or timer",
+      .set = set_engine, .heading = "Rarely needed" },
+    { "walker", 0, "NAME", RECORDS, "what walks Java stacks: auto, asgct or vm",
+      .set = set_walker },
+    { "signal", 0, "SIGNAL", RECORDS, "the signal that takes samples (URG)", .set = set_signal },
+
+    { "help", 'h', NULL, COMMANDS, "show this help", FLAG(help), .heading = "Help" },
+    { 0 },
+};
+/* clang-format on */
+
+_Static_assert(ARRAY_SIZE(OPTION_TABLE) <= MAX_OPTION_SPECS, "raise MAX_OPTION_SPECS");
+
+const char *option_foreign_advice(const char *name)
+{
+    static const char *const ADVICE[][2] = {
+        { "cstack", "native frames are always unwound; --walker chooses the Java walker" },
+        { "fdtransfer", "run everytick as root, and it needs no helper" },
+        { "libpath", "the agent is copied into a container when needed" },
+        { "all-user", "--engine timer records no kernel frames" },
+        { "trace", "--span METHOD times a method's calls" },
+        { "ttsp", "every report has the total time to safepoint" },
+        { "jfrsync", "the JDK's Flight Recorder can run at the same time, into its own file" },
+        { "minwidth", "the page draws only the frames that are wide enough to see" },
+        { "inverted", "--reverse merges stacks from the leaf" },
+        { "chunktime", "a chunk is written at least every 5 seconds" },
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(ADVICE); i++) {
+        if (strcmp(name, ADVICE[i][0]) == 0)
+            return ADVICE[i][1];
+    }
+    return NULL;
+}

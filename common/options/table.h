@@ -1,0 +1,47 @@
+/* The table behind common/options/options.h, for the parsers and for --help. */
+#pragma once
+
+#include "common/options/options.h"
+
+/* The state of one parse. */
+struct option_parser {
+    struct options *options;
+    enum option_scope scope;
+    const char *interval; /* the text of -i, whose unit depends on the events */
+    size_t listed_events; /* those from -e, which stand before those from --wall and the like */
+    const char *name;     /* of the option being read */
+    struct error *err;
+};
+
+struct option_spec {
+    const char *name;
+    char letter;       /* 0 for none */
+    const char *value; /* its name in --help; NULL for a flag */
+    unsigned scopes;   /* enum option_scope */
+    const char *help;  /* may hold newlines */
+    /* NULL for a flag that only sets the bool at `offset` in struct options. */
+    int (*set)(struct option_parser *parser, const char *value);
+    size_t offset;
+    const char *heading; /* in --help, of this option and those after it */
+};
+
+enum {
+    MAX_OPTION_SPECS = 48
+};
+
+/* Ends with an entry that has no name. */
+extern const struct option_spec OPTION_TABLE[];
+
+/* Sets the message "--NAME: ...", without dashes for the agent. Returns -EINVAL. */
+PRINTF_LIKE(2, 3) int option_refuse(struct option_parser *parser, const char *format, ...);
+/* OUTPUT_BY_EXTENSION for a word that names no format. */
+enum output_format option_format_named(const char *word);
+/* What to do in place of an option or format that only async-profiler has, or NULL. */
+const char *option_foreign_advice(const char *name);
+
+/* -e: a list such as "cpu@1ms,wall". */
+int option_set_events(struct option_parser *parser, const char *list);
+/* --wall, --alloc and --lock. An empty value leaves the default interval. */
+int option_set_named_event(struct option_parser *parser, const char *interval);
+/* Gives -i to its events, once all are known. */
+int option_apply_interval(struct option_parser *parser);

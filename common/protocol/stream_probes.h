@@ -1,0 +1,121 @@
+/* The records of the agent's probes. Those marked "stack" come with the sending thread's. */
+#pragma once
+
+#include "common/histogram.h"
+#include "common/protocol/stream.h"
+
+enum probe_type {
+    PROBE_SPAN_METHOD = STREAM_FIRST_PROBE, /* precedes all else about that method */
+    PROBE_SPAN_COUNTS,
+    PROBE_SPAN,
+    PROBE_UNMOUNT,      /* stack, except in a flood */
+    PROBE_MOUNT,        /* ends an UNMOUNT */
+    PROBE_VIRTUAL_DONE, /* a virtual thread that had an UNMOUNT is in no span any more */
+    PROBE_ALLOC,        /* stack */
+    PROBE_CENSUS,
+    PROBE_LOCK, /* stack */
+    PROBE_DROPS,
+};
+
+enum {
+    SPAN_MAX_METHODS = 512,
+    PROBE_MAX_NAME = 1024,
+    LIVE_SLOTS = 1 << 16,
+    MAX_KEEP_SHIFT = 30,
+};
+
+/* Names end with their record, and have no terminator. */
+struct probe_span_method {
+    uint64_t method;
+    char name[];
+};
+
+/* The calls since the method's last such record. */
+struct probe_span_counts {
+    uint64_t method, total_ns, max_ns;
+    struct probe_bucket {
+        uint32_t bucket, calls;
+    } buckets[];
+};
+
+struct probe_span {
+    uint64_t time, duration, virtual_thread;
+    uint32_t tid;
+    uint16_t method, shift; /* it stands for 2^shift calls */
+};
+
+/* UNMOUNT, MOUNT and VIRTUAL_DONE. */
+struct probe_virtual {
+    uint64_t time, virtual_thread;
+    uint32_t carrier, unused;
+};
+
+enum {
+    JVM_DEFAULT_INTERVAL = 512 * 1024
+};
+
+/*
+ * A thread's next sample was drawn at the JVM's old interval. Weighed by a far longer one, it would
+ * charge megabytes to every thread. So the JVM stays near its default, and the agent keeps one
+ * sample in this many.
+ */
+static inline uint64_t alloc_thinning(uint64_t interval)
+{
+    return max_u64(1, interval / JVM_DEFAULT_INTERVAL);
+}
+
+struct probe_alloc {
+    uint64_t time, size;
+    uint32_t slot;          /* under which --live follows the object; LIVE_SLOTS for none */
+    uint32_t shortens_gaps; /* the JVM is one that does: see alloc_weight.h */
+    char class_signature[];
+};
+
+/* Which slots hold an object that is still reachable. Each stands for 2^shift samples. */
+struct probe_census {
+    uint64_t shift;
+    uint64_t reachable[LIVE_SLOTS / 64];
+};
+
+struct probe_lock {
+    uint64_t time, duration;
+    uint64_t threshold; /* a shorter wait was kept with probability duration / threshold */
+    char class_signature[];
+};
+
+enum probe_drop {
+    DROP_SPAN,
+    DROP_UNMOUNT,
+    DROP_UNMOUNT_STACK,
+    DROP_ALLOC,
+    DROP_LOCK,
+    DROP_KINDS
+};
+
+/* Since the last such record. */
+struct probe_drops {
+    uint64_t counts[DROP_KINDS];
+};
+
+/*
+ * Both programs thin calls by rank. With `slower` calls at least as slow, a call is kept once in
+ * 2^shift, so the slowest `room` all stay, and about room * ln(calls / room) stand for the rest.
+ */
+static inline uint32_t keep_shift(uint64_t slower, uint64_t room)
+{
+    if (slower <= room)
+        return 0;
+    return (uint32_t)min_u64(64 - (uint64_t)__builtin_clzll((slower - 1) / room), MAX_KEEP_SHIFT);
+}
+
+/* Even bits from two values that do not repeat together, such as two readings of the clock. */
+static inline uint64_t random_from(uint64_t a, uint64_t b)
+{
+    return hash_mix(hash_mix(hash_mix(0, a), b), 0);
+}
+
+/* True once in 2^shift. */
+static inline bool one_in_shift(uint64_t random, uint32_t shift)
+{
+    return (random & ((UINT64_C(1) << shift) - 1)) == 0;
+}

@@ -1,0 +1,191 @@
+/* The requests of a page: a series for each timed method, and one for the load generator. */
+#include "converters/html/page.h"
+#include "profile/text_clean.h"
+
+enum {
+    /* Of a series' fast requests that met no pause. More would only darken the plot. */
+    MAX_ORDINARY_POINTS = 30000
+};
+
+struct point {
+    uint64_t time, duration, paused;
+    bool slow;
+    size_t index; /* among the kept spans, or in the load generator's log */
+};
+
+struct series {
+    ARRAY_OF(struct point) points;
+};
+
+static void add_point(struct html_page *page, struct series *series, struct point point)
+{
+    page->payload.failed |= !ARRAY_PUSH(series->points, point);
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct point *a = left;
+    const struct point *b = right;
+    return compare_keys(a->time, b->time, a->index, b->index);
+}
+
+/* Every request that the page's filters can select stays. */
+static void sort_and_thin(struct html_page *page, struct series *series)
+{
+    struct point *points = series->points.items;
+    size_t every = 1 + (series->points.count - 1) / MAX_ORDINARY_POINTS;
+    size_t kept = 0;
+    qsort(points, series->points.count, sizeof *points, by_time);
+    for (size_t i = 0; i < series->points.count; i++)
+        if (points[i].slow || points[i].paused || i % every == 0)
+            points[kept++] = points[i];
+    page->thinned += series->points.count - kept;
+    series->points.count = kept;
+}
+
+static json_t *describe_series(struct html_page *page, struct series *series, const char *name,
+                               uint64_t p50, uint64_t p99)
+{
+    struct payload *out = &page->payload;
+    sort_and_thin(page, series);
+    const struct point *at = series->points.items;
+    size_t n = series->points.count;
+    json_t *json = json_pack("{ss sf sf}", "name", name, "p50", (double)p50, "p99", (double)p99);
+    payload_set(out, json, "time",
+                COLUMN_OF(out, COLUMN_RISING, page->step, i, n, html_time(page, at[i].time)));
+    payload_set(out, json, "duration", COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, at[i].duration));
+    payload_set(out, json, "paused", COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, at[i].paused));
+    payload_set(out, json, "slow", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].slow));
+    return json;
+}
+
+static json_t *describe_method(struct html_page *page, struct series *series,
+                               const struct span_summary *summary)
+{
+    struct payload *out = &page->payload;
+    const struct span *spans = page->profile->spans->kept.items;
+    const struct span_split *splits = page->analysis->spans.splits;
+    json_t *json = describe_series(page, series, text_of(page->profile, summary->name),
+                                   summary->p50_ns, summary->p99_ns);
+    const struct point *at = series->points.items;
+    size_t n = series->points.count;
+    payload_set(out, json, "thread",
+                COLUMN_OF(out, COLUMN_IDS, 1, i, n, spans[at[i].index].thread));
+    payload_set(out, json, "virtualThread",
+                COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, spans[at[i].index].virtual_thread));
+    /* The parts are only drawn and printed, to three digits. */
+    uint64_t step = summary->p50_ns >= NS_PER_MS ? NS_PER_US : 1;
+    json_t *split = json_array();
+    for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
+        payload_append(out, split,
+                       COLUMN_OF(out, COLUMN_AMOUNTS, step, i, n, splits[at[i].index].ns[cause]));
+    payload_set(out, json, "split", split);
+    return json;
+}
+
+static void add_methods(struct html_page *page, json_t *list)
+{
+    const struct span_report *report = &page->analysis->spans;
+    const struct span_set *spans = page->profile->spans;
+    struct series *series = calloc(report->method_count + 1, sizeof *series);
+    page->series = calloc(report->method_count + 1, sizeof *page->series);
+    if (!series || !page->series) {
+        page->payload.failed = true;
+        free(series);
+        return;
+    }
+    for (size_t i = 0; i < spans->kept.count; i++) {
+        const struct span *span = &spans->kept.items[i];
+        struct point point = { span->time, span->duration, report->splits[i].pause_ns,
+                               report->splits[i].in_tail, i };
+        uint64_t instant = 0;
+        if (view_clip(page->view, &point.time, &instant))
+            add_point(page, &series[span->method], point);
+    }
+    for (size_t m = 0; m < report->method_count; m++) {
+        page->series[m] = series[m].points.count ? (int)json_array_size(list) : -1;
+        if (series[m].points.count)
+            payload_append(&page->payload, list,
+                           describe_method(page, &series[m], &report->methods[m]));
+        free(series[m].points.items);
+    }
+    free(series);
+}
+
+static void add_log(struct html_page *page, json_t *list, const struct request_log *log)
+{
+    struct profile *p = page->profile;
+    struct payload *out = &page->payload;
+    const struct request *requests = log->requests.items;
+    struct series series = { 0 };
+    for (size_t i = 0; i < log->requests.count; i++)
+        add_point(page, &series,
+                  (struct point){ requests[i].time, requests[i].duration, requests[i].pause_ns,
+                                  requests[i].duration >= log->p99_ns, i });
+    if (!series.points.count)
+        return;
+    char name[64];
+    snprintf(name, sizeof name, "Load generator (%s)", log->source);
+    json_t *json = describe_series(page, &series, name, log->p50_ns, log->p99_ns);
+    payload_set(out, json, "label",
+                COLUMN_OF(out, COLUMN_IDS, 1, i, series.points.count,
+                          requests[series.points.items[i].index].label));
+    payload_set(
+        out, json, "labels",
+        TEXTS_OF(out, i, log->labels.count, profile_text(p, text_clean(p, log->labels.items[i]))));
+    payload_append(out, list, json);
+    free(series.points.items);
+}
+
+static int by_virtual_thread(const void *left, const void *right)
+{
+    const struct unmount *a = left;
+    const struct unmount *b = right;
+    return compare_keys(a->virtual_thread, b->virtual_thread, a->time, b->time);
+}
+
+/* One that the filters drop has stack 0: it weighs nothing, but still tells the carrier. */
+static uint32_t unmount_leaf(struct html_page *page, const struct unmount *unmount)
+{
+    bool kept = view_keeps(page->view, unmount->left, unmount->stack);
+    return kept ? html_thread_stack(page, unmount->left, unmount->stack) : 0;
+}
+
+static void add_unmounts(struct html_page *page)
+{
+    const struct span_set *spans = page->profile->spans;
+    struct payload *out = &page->payload;
+    struct unmount *u = calloc(spans->unmounts.count + 1, sizeof *u);
+    size_t n = 0;
+    out->failed |= !u;
+    for (size_t i = 0; u && i < spans->unmounts.count; i++) {
+        u[n] = spans->unmounts.items[i];
+        n += view_clip(page->view, &u[n].time, &u[n].duration);
+    }
+    if (n) {
+        qsort(u, n, sizeof *u, by_virtual_thread);
+        json_t *json = json_object();
+        payload_set(out, json, "virtualThread",
+                    COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, u[i].virtual_thread));
+        payload_set(out, json, "time",
+                    COLUMN_OF(out, COLUMN_RISING, page->step, i, n, html_time(page, u[i].time)));
+        payload_set(out, json, "duration",
+                    COLUMN_OF(out, COLUMN_AMOUNTS, page->step, i, n,
+                              end_of(u[i].duration, page->step / 2)));
+        payload_set(out, json, "left", COLUMN_OF(out, COLUMN_IDS, 1, i, n, u[i].left));
+        payload_set(out, json, "stack",
+                    COLUMN_OF(out, COLUMN_IDS, 1, i, n, unmount_leaf(page, &u[i])));
+        payload_set(out, page->report, "unmounts", json);
+    }
+    free(u);
+}
+
+void html_add_requests(struct html_page *page)
+{
+    json_t *list = json_array();
+    add_methods(page, list);
+    if (page->analysis->requests)
+        add_log(page, list, page->analysis->requests);
+    payload_set(&page->payload, page->report, "series", list);
+    add_unmounts(page);
+}

@@ -1,0 +1,207 @@
+/* The events of a page, by thread and then by time. */
+#include "converters/html/page.h"
+#include "profile/sort.h"
+#include "profile/text_clean.h"
+
+enum {
+    STATE_IDLE = 16 /* beside an enum cause */
+};
+
+uint32_t html_thread_stack(struct html_page *page, thread_id thread, stack_id stack)
+{
+    const struct view *v = page->view;
+    struct html_tree *tree = &page->tree;
+    uint32_t root = v->options->threads
+                        ? html_tree_child(tree, 0, view_thread_name(v, thread), FRAME_MARK, "")
+                        : 0;
+    if (stack)
+        return html_tree_stack_leaf(tree, v, root, stack);
+    string_id unknown = profile_string(page->profile, "[unknown]");
+    return html_tree_leaf(tree, html_tree_child(tree, root, unknown, FRAME_MARK, ""));
+}
+
+/* A waker whose stack is not known is still named. */
+static uint32_t waker_leaf(struct html_page *page, const struct event *event)
+{
+    if (event->waker_stack)
+        return html_thread_stack(page, event->waker, event->waker_stack);
+    if (!event->waker)
+        return 0;
+    string_id name = view_thread_name(page->view, event->waker);
+    return html_tree_leaf(&page->tree, html_tree_child(&page->tree, 0, name, FRAME_MARK, ""));
+}
+
+static uint32_t state_of(const struct html_page *page, const struct track *track,
+                         const struct event *event)
+{
+    const struct stack_facts *facts = page->analysis->facts;
+    if (track->kind != TRACK_WALL && track->kind != TRACK_OFFCPU)
+        return track->kind == TRACK_LOCK ? CAUSE_LOCK : CAUSE_CPU;
+    return event_cause(facts, event) | (event_idle_kind(facts, event) ? STATE_IDLE : 0);
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct event *a = left;
+    const struct event *b = right;
+    int order = compare_keys(a->time, b->time, a->stack, b->stack);
+    return order ? order : compare_u64(&a->weight, &b->weight);
+}
+
+/* Fills `events` with those that the view keeps, by thread and then by time. Returns how many. */
+static size_t sort_events(struct html_page *page, const struct track *track, struct event *events)
+{
+    size_t threads = page->profile->threads.count;
+    size_t *ends = calloc(threads + 1, sizeof *ends);
+    if (!ends) {
+        page->payload.failed = true;
+        return 0;
+    }
+    struct event event;
+    for (size_t i = 0; i < track->events.count; i++)
+        if (view_event(page->view, track, &track->events.items[i], &event))
+            ends[event.thread + 1]++;
+    for (size_t thread = 1; thread < threads; thread++)
+        ends[thread] += ends[thread - 1];
+    for (size_t i = 0; i < track->events.count; i++)
+        if (view_event(page->view, track, &track->events.items[i], &event))
+            events[ends[event.thread]++] = event;
+    size_t start = 0;
+    for (size_t thread = 0; thread < threads; start = ends[thread++])
+        sort_if_needed(events + start, ends[thread] - start, sizeof *events, by_time);
+    free(ends);
+    return start;
+}
+
+static json_t *first_of_each_thread(struct html_page *page, const struct event *events,
+                                    size_t count)
+{
+    struct column column = column_open(&page->payload, COLUMN_IDS, 1);
+    size_t first = 0;
+    for (size_t thread = 0; thread <= page->profile->threads.count; thread++) {
+        while (first < count && events[first].thread < thread)
+            first++;
+        column_add(&column, first);
+    }
+    return column_close(&column);
+}
+
+/* Both ends are floored, so that stretches that adjoin still do, and errors cancel. */
+static uint64_t stored_duration(const struct html_page *page, const struct event *event,
+                                uint64_t step)
+{
+    if (!event->duration)
+        return 0;
+    uint64_t past_step = (event->time % step + step - page->profile->start % step) % step;
+    return end_of(event->duration, past_step) / step * step;
+}
+
+/* Each time less the durations before it: a thread's next stretch begins about where one ends. */
+static json_t *gaps_before(struct html_page *page, const struct event *events, size_t count,
+                           uint64_t step)
+{
+    struct column column = column_open(&page->payload, COLUMN_RISING, step);
+    uint64_t lasted = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i && events[i].thread != events[i - 1].thread)
+            lasted = 0;
+        column_add(&column, html_time(page, events[i].time) - lasted);
+        lasted += stored_duration(page, &events[i], step);
+    }
+    return column_close(&column);
+}
+
+static json_t *stacks_of(struct html_page *page, const struct event *events, size_t count)
+{
+    struct column column = column_open(&page->payload, COLUMN_IDS, 1);
+    for (size_t i = 0; i < count; i++) {
+        html_tree_prefetch(&page->tree, stack_ahead(events, count, i));
+        column_add(&column, html_thread_stack(page, events[i].thread, events[i].stack));
+    }
+    return column_close(&column);
+}
+
+static void add_columns(struct html_page *page, json_t *json, const struct track *track,
+                        const struct event *e, size_t n)
+{
+    struct payload *out = &page->payload;
+    /* Ranges are whole microseconds, so an instant's finer time would decide nothing. */
+    bool lasts =
+        track->kind == TRACK_WALL || track->kind == TRACK_OFFCPU || track->kind == TRACK_LOCK;
+    uint64_t step = lasts ? page->step : NS_PER_US;
+    payload_set(out, json, "first", first_of_each_thread(page, e, n));
+    payload_set(out, json, "time", gaps_before(page, e, n, step));
+    payload_set(out, json, "duration",
+                COLUMN_OF(out, COLUMN_AMOUNTS, step, i, n, stored_duration(page, &e[i], step)));
+    /* Most waits weigh what they last: 0 says so, and any other weight is stored plus one. */
+    payload_set(out, json, "weight",
+                COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n,
+                          e[i].weight == e[i].duration ? 0 : end_of(e[i].weight, 1)));
+    if (!lasts)
+        payload_set(out, json, "count", COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, e[i].count));
+    payload_set(out, json, "state",
+                COLUMN_OF(out, COLUMN_IDS, 1, i, n, state_of(page, track, &e[i])));
+    payload_set(out, json, "stack", stacks_of(page, e, n));
+    if (track->kind == TRACK_OFFCPU)
+        payload_set(out, json, "wakerStack",
+                    COLUMN_OF(out, COLUMN_IDS, 1, i, n, waker_leaf(page, &e[i])));
+}
+
+/* A track of which nothing is left gets no view. */
+static void add_track(struct html_page *page, json_t *tracks, const struct track *track)
+{
+    static const char *const kinds[] = {
+        [TRACK_CPU] = "cpu",     [TRACK_WALL] = "wall", [TRACK_OFFCPU] = "offcpu",
+        [TRACK_ALLOC] = "alloc", [TRACK_LIVE] = "live", [TRACK_LOCK] = "lock",
+        [TRACK_COUNT] = "count",
+    };
+    struct event *events = calloc(track->events.count + 1, sizeof *events);
+    page->payload.failed |= !events;
+    size_t count = events ? sort_events(page, track, events) : 0;
+    if (count) {
+        json_t *json = json_pack("{ss ss ss sf}", "name", text_of(page->profile, track->name),
+                                 "kind", kinds[track->kind], "unit", unit_name(track_unit(track)),
+                                 "interval", (double)track->interval);
+        add_columns(page, json, track, events, count);
+        payload_append(&page->payload, tracks, json);
+    }
+    free(events);
+}
+
+static json_t *describe_threads(struct html_page *page)
+{
+    struct profile *p = page->profile;
+    struct payload *out = &page->payload;
+    json_t *name = TEXTS_OF(out, i, p->threads.count, text_of(p, p->threads.items[i].name));
+    json_t *tid = COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, p->threads.count, p->threads.items[i].tid);
+    return json_pack("{so so}", "name", name, "tid", tid);
+}
+
+static json_t *describe_pauses(struct html_page *page)
+{
+    struct profile *p = page->profile;
+    struct payload *out = &page->payload;
+    struct gc_pause *kept = calloc(p->pauses.count + 1, sizeof *kept);
+    if (!kept)
+        return NULL;
+    size_t n = 0;
+    for (size_t i = 0; i < p->pauses.count; i++) {
+        kept[n] = p->pauses.items[i];
+        n += view_clip(page->view, &kept[n].time, &kept[n].duration);
+    }
+    json_t *time = COLUMN_OF(out, COLUMN_RISING, page->step, i, n, html_time(page, kept[i].time));
+    json_t *duration = COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, kept[i].duration);
+    json_t *cause = TEXTS_OF(out, i, n, text_of(p, kept[i].cause));
+    free(kept);
+    return json_pack("{so so so}", "time", time, "duration", duration, "cause", cause);
+}
+
+void html_add_tracks(struct html_page *page)
+{
+    json_t *tracks = json_array();
+    for (size_t i = 0; i < page->view->track_count; i++)
+        add_track(page, tracks, page->view->tracks[i]);
+    payload_set(&page->payload, page->report, "tracks", tracks);
+    payload_set(&page->payload, page->report, "threads", describe_threads(page));
+    payload_set(&page->payload, page->report, "pauses", describe_pauses(page));
+}

@@ -1,0 +1,200 @@
+#include "converters/html/tree.h"
+
+#include <string.h>
+
+/* The JDK, other languages' runtimes, and the servers and containers that call applications. */
+static const char *const framework_packages[] = {
+    "java/",
+    "javax/",
+    "jakarta/",
+    "jdk/",
+    "sun/",
+    "com/sun/net/",
+    "com/sun/proxy/",
+    "kotlin/",
+    "kotlinx/",
+    "scala/",
+    "groovy/",
+    "org/codehaus/groovy/",
+    "clojure/lang/",
+    "akka/",
+    "org/apache/pekko/",
+    "org/apache/catalina/",
+    "org/apache/coyote/",
+    "org/apache/tomcat/",
+    "org/apache/cxf/",
+    "org/eclipse/jetty/",
+    "org/glassfish/",
+    "org/jboss/",
+    "org/wildfly/",
+    "org/xnio/",
+    "org/springframework/",
+    "org/aspectj/",
+    "org/hibernate/",
+    "org/junit/",
+    "org/openjdk/jmh/",
+    "net/bytebuddy/",
+    "com/google/common/",
+    "com/google/inject/",
+    "reactor/",
+    "io/grpc/",
+    "io/helidon/",
+    "io/ktor/",
+    "io/micrometer/",
+    "io/micronaut/",
+    "io/netty/",
+    "io/opentelemetry/",
+    "io/quarkus/",
+    "io/reactivex/",
+    "io/undertow/",
+    "io/vertx/",
+};
+
+static bool in_package(const char *owner, const char *package)
+{
+    for (; *package; owner++, package++)
+        if (*owner != *package && !(*owner == '.' && *package == '/'))
+            return false;
+    return true;
+}
+
+static enum html_origin origin_of(enum frame_type type, const char *owner)
+{
+    if (type > FRAME_JAVA)
+        return ORIGIN_OTHER;
+    for (size_t i = 0; i < ARRAY_SIZE(framework_packages); i++)
+        if (in_package(owner, framework_packages[i]))
+            return ORIGIN_FRAMEWORK;
+    return ORIGIN_APPLICATION;
+}
+
+static uint32_t frame_number(struct html_tree *tree, string_id name, enum frame_type type,
+                             const char *owner)
+{
+    uint32_t number = key_set_add(&tree->names, name);
+    if (number > tree->origins.count && !ARRAY_PUSH(tree->origins, origin_of(type, owner)))
+        number = 0;
+    return number ? key_set_add(&tree->frames, key_pair(number, type)) : 0;
+}
+
+static uint32_t child(struct html_tree *tree, uint32_t parent, uint32_t frame)
+{
+    uint32_t node = call_tree_child(&tree->calls, parent, frame, 0);
+    tree->payload->failed |= !node;
+    return node;
+}
+
+uint32_t html_tree_child(struct html_tree *tree, uint32_t parent, string_id name,
+                         enum frame_type type, const char *owner)
+{
+    return child(tree, parent, frame_number(tree, name, type, owner));
+}
+
+static uint32_t profile_frame_number(struct html_tree *tree, const struct view *v, frame_id id)
+{
+    const struct frame *frame = &tree->profile->frames.items[id];
+    if (!tree->frame_numbers[id])
+        tree->frame_numbers[id] =
+            frame_number(tree, view_frame_name(v, id), frame->type,
+                         profile_text(tree->profile, frame->owner ? frame->owner : frame->name));
+    return tree->frame_numbers[id];
+}
+
+uint32_t html_tree_stack(struct html_tree *tree, const struct view *v, uint32_t root,
+                         stack_id stack)
+{
+    const struct profile *p = tree->profile;
+    if (!tree->mapped)
+        tree->mapped = calloc(p->stacks.count, sizeof *tree->mapped);
+    if (!tree->frame_numbers)
+        tree->frame_numbers = calloc(p->frames.count, sizeof *tree->frame_numbers);
+    bool ok = tree->mapped && tree->frame_numbers;
+    tree->path.count = 0;
+    for (; ok && stack && (!tree->mapped[stack].node || tree->mapped[stack].root != root);
+         stack = p->stacks.items[stack].parent)
+        ok = ARRAY_PUSH(tree->path, stack);
+    if (!ok) {
+        tree->payload->failed = true;
+        return 0;
+    }
+    uint32_t node = stack ? tree->mapped[stack].node : root;
+    while (tree->path.count) {
+        stack = tree->path.items[--tree->path.count];
+        node = child(tree, node, profile_frame_number(tree, v, p->stacks.items[stack].frame));
+        tree->mapped[stack] = (struct mapped_stack){ root, node, 0 };
+    }
+    return node;
+}
+
+uint32_t html_tree_stack_leaf(struct html_tree *tree, const struct view *v, uint32_t root,
+                              stack_id stack)
+{
+    uint32_t node = html_tree_stack(tree, v, root, stack);
+    if (!node || !stack)
+        return html_tree_leaf(tree, node);
+    struct mapped_stack *mapped = &tree->mapped[stack];
+    if (!mapped->leaf)
+        mapped->leaf = html_tree_leaf(tree, node);
+    return mapped->leaf;
+}
+
+void html_tree_prefetch(const struct html_tree *tree, stack_id stack)
+{
+    if (tree->mapped)
+        __builtin_prefetch(&tree->mapped[stack]);
+}
+
+uint32_t html_tree_leaf(struct html_tree *tree, uint32_t node)
+{
+    uint32_t leaf = node ? key_set_add(&tree->leaves, node) : 0;
+    tree->payload->failed |= node && !leaf;
+    return leaf;
+}
+
+/* Entry 0 of every column is the root's, and is zero. */
+static uint32_t high(const struct key_set *set, size_t number)
+{
+    return number ? (uint32_t)(set->keys[number] >> 32) : 0;
+}
+
+static uint32_t low(const struct key_set *set, size_t number)
+{
+    return number ? (uint32_t)set->keys[number] : 0;
+}
+
+void html_tree_describe(const struct html_tree *tree, json_t *report)
+{
+    struct payload *out = tree->payload;
+    if (out->failed)
+        return;
+    size_t names = tree->names.table.count + 1;
+    size_t frames = tree->frames.table.count + 1;
+    size_t nodes = max_u64(tree->calls.nodes.count, 1);
+    const struct call_node *calls = tree->calls.nodes.items;
+    payload_set(out, report, "names",
+                TEXTS_OF(out, i, names, profile_text(tree->profile, low(&tree->names, i))));
+    payload_set(out, report, "origins",
+                COLUMN_OF(out, COLUMN_IDS, 1, i, names, i ? tree->origins.items[i - 1] : 0));
+    json_t *name = COLUMN_OF(out, COLUMN_IDS, 1, i, frames, high(&tree->frames, i));
+    json_t *type = COLUMN_OF(out, COLUMN_IDS, 1, i, frames, low(&tree->frames, i));
+    payload_set(out, report, "frames", json_pack("{so so}", "name", name, "type", type));
+    json_t *distance = COLUMN_OF(out, COLUMN_IDS, 1, i, nodes, i ? i - calls[i].parent : 0);
+    json_t *frame = COLUMN_OF(out, COLUMN_IDS, 1, i, nodes, i ? calls[i].name : 0);
+    payload_set(out, report, "nodes",
+                json_pack("{so so}", "parentDistance", distance, "frame", frame));
+    size_t leaves = tree->leaves.table.count + 1;
+    payload_set(out, report, "leaves",
+                COLUMN_OF(out, COLUMN_RISING, 1, i, leaves, low(&tree->leaves, i)));
+}
+
+void html_tree_release(struct html_tree *tree)
+{
+    key_set_release(&tree->names);
+    key_set_release(&tree->frames);
+    call_tree_release(&tree->calls);
+    free(tree->frame_numbers);
+    key_set_release(&tree->leaves);
+    free(tree->origins.items);
+    free(tree->mapped);
+    free(tree->path.items);
+}

@@ -1,0 +1,182 @@
+/* What a page says in words: what was measured, the findings, and how far to trust it. */
+#include "converters/html/page.h"
+#include "profile/accounting.h"
+#include "profile/amount.h"
+#include "profile/text_clean.h"
+
+#include <stdarg.h>
+
+static const char *clean(struct html_page *page, const char *text)
+{
+    return profile_text(page->profile, text_clean(page->profile, text));
+}
+
+/* The arguments must be clean text. */
+PRINTF_LIKE(3, 4)
+static void add_fact(struct html_page *page, json_t *list, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    payload_append(&page->payload, list, json_vsprintf(format, arguments));
+    va_end(arguments);
+}
+
+static void add_event_facts(struct html_page *page, json_t *facts)
+{
+    for (size_t i = 0; i < page->view->track_count; i++) {
+        const struct track *track = page->view->tracks[i];
+        const char *name = text_of(page->profile, track->name);
+        bool sampled = track->kind != TRACK_OFFCPU && track->kind != TRACK_LOCK;
+        if (sampled && track->interval)
+            add_fact(page, facts, "%s every %s", name,
+                     amount(track->interval, track_unit(track)).text);
+        else if (track->engine)
+            add_fact(page, facts, "%s", name);
+    }
+}
+
+static json_t *describe_facts(struct html_page *page)
+{
+    struct profile *p = page->profile;
+    const struct view *v = page->view;
+    json_t *facts = json_array();
+    if (v->options->title && p->command)
+        add_fact(page, facts, "%s", text_of(p, p->command));
+    if (p->pid)
+        add_fact(page, facts, "pid %u", p->pid);
+    if (p->jvm)
+        add_fact(page, facts, "JVM %s%s%s", text_of(p, p->jvm), p->collector ? ", " : "",
+                 text_of(p, p->collector));
+    time_t seconds = (time_t)(v->from / NS_PER_S);
+    struct tm utc;
+    char date[32];
+    if (p->end && gmtime_r(&seconds, &utc) && strftime(date, sizeof date, "%F %T UTC", &utc))
+        add_fact(page, facts, "%s from %s", amount(v->to - v->from, UNIT_NS).text, date);
+    add_event_facts(page, facts);
+    for (size_t i = 0; i < v->options->include.count; i++)
+        add_fact(page, facts, "stacks with %s", clean(page, v->options->include.items[i]));
+    for (size_t i = 0; i < v->options->exclude.count; i++)
+        add_fact(page, facts, "stacks without %s", clean(page, v->options->exclude.items[i]));
+    return facts;
+}
+
+/* Without the native and kernel frames below its Java code, which are alike for every wait. */
+static int java_node(struct html_page *page, stack_id stack)
+{
+    const struct profile *p = page->profile;
+    stack_id java = stack;
+    while (java && !frame_is_java(&p->frames.items[p->stacks.items[java].frame]))
+        java = p->stacks.items[java].parent;
+    return (int)html_tree_stack(&page->tree, page->view, 0, java ? java : stack);
+}
+
+static json_t *describe_finding(struct html_page *page, const struct finding *f)
+{
+    static const char *const kinds[] = {
+        [FINDING_HEADLINE] = "headline", [FINDING_CAUSE] = "cause", [FINDING_VERDICT] = "verdict",
+        [FINDING_DETAIL] = "detail",     [FINDING_NOTE] = "note",
+    };
+    struct html_tree *tree = &page->tree;
+    int series = f->span_method >= 0 && page->series ? page->series[f->span_method] : -1;
+    int stack = java_node(page, f->stack);
+    int waker = java_node(page, f->waker_stack);
+    int site =
+        (int)html_tree_stack(tree, page->view, 0, stack_site(page->analysis->facts, f->stack));
+    return json_pack("{ss ss sb si si sf si si si}", "kind", kinds[f->kind], "text",
+                     clean(page, f->text), "brief", f->brief, "series", series, "cause", f->cause,
+                     "share", f->share, "stack", stack, "wakerStack", waker, "site", site);
+}
+
+/* Collapsed stacks have no times, and so nothing to explain. */
+static json_t *describe_findings(struct html_page *page)
+{
+    const struct findings *findings = &page->analysis->findings;
+    json_t *list = json_array();
+    for (size_t i = 0; page->profile->end && i < findings->list.count; i++)
+        payload_append(&page->payload, list, describe_finding(page, &findings->list.items[i]));
+    return list;
+}
+
+struct notes {
+    struct html_page *page;
+    json_t *list;
+    const char *heading;
+};
+
+static void add_note(void *context, const char *sentence, bool warning)
+{
+    struct notes *notes = context;
+    payload_append(
+        &notes->page->payload, notes->list,
+        json_pack("{ss ss sb}", "heading", notes->heading, "text", sentence, "warning", warning));
+}
+
+static void add_counters(struct notes *notes)
+{
+    struct profile *p = notes->page->profile;
+    char text[256];
+    notes->heading = "Counters";
+    for (size_t i = 0; i < p->counters.count; i++) {
+        snprintf(text, sizeof text, "%s: %s", profile_text(p, p->counters.items[i].name),
+                 amount(p->counters.items[i].value, UNIT_EVENTS).text);
+        add_note(notes, clean(notes->page, text), false);
+    }
+}
+
+static void add_page_notes(struct notes *notes)
+{
+    const struct html_page *page = notes->page;
+    char text[256];
+    notes->heading = "This page";
+    if (page->step > 1)
+        add_note(notes, "To keep the page small, waits are rounded to microseconds.", false);
+    snprintf(text, sizeof text,
+             "%s fast requests that met no pause are not plotted. The percentiles include them.",
+             amount(page->thinned, UNIT_EVENTS).text);
+    if (page->thinned)
+        add_note(notes, text, false);
+}
+
+static json_t *describe_notes(struct html_page *page)
+{
+    struct notes notes = { page, json_array(), "The recording" };
+    accounting_warnings(page->profile, add_note, &notes);
+    for (size_t i = 0; page->profile->end && i < page->view->track_count; i++) {
+        notes.heading = text_of(page->profile, page->view->tracks[i]->name);
+        accounting_describe(page->profile, page->view->tracks[i], add_note, &notes);
+    }
+    add_counters(&notes);
+    add_page_notes(&notes);
+    return notes.list;
+}
+
+/* The worst share of lost and incomplete samples among the tracks that keep count of them. */
+static void add_flaws(struct html_page *page)
+{
+    double worst = -1;
+    for (size_t i = 0; i < page->view->track_count; i++) {
+        const struct track *track = page->view->tracks[i];
+        struct track_sums sums = track_sums(track);
+        /* A sample without a stack is lost, and yet among the samples. */
+        uint64_t all = sums.samples + sums.lost - track->accounting.lost[LOSS_NO_STACK];
+        double share =
+            percent_of(min_u64(all, sums.lost + track->accounting.incomplete), all) / 100;
+        if (track->accounting.known && share > worst)
+            worst = share;
+    }
+    if (worst >= 0)
+        payload_set(&page->payload, page->report, "flawed", json_real(worst));
+}
+
+void html_add_words(struct html_page *page)
+{
+    struct profile *p = page->profile;
+    struct payload *out = &page->payload;
+    const char *given = page->view->options->title;
+    const char *title = given ? clean(page, given) : text_of(p, p->command);
+    payload_set(out, page->report, "title", json_string(*title ? title : "Flame graph"));
+    payload_set(out, page->report, "facts", describe_facts(page));
+    payload_set(out, page->report, "findings", describe_findings(page));
+    payload_set(out, page->report, "notes", describe_notes(page));
+    add_flaws(page);
+}

@@ -1,0 +1,388 @@
+/*
+ * pprof: a gzipped protocol buffer. Messages that follow one another read as one, so each sample
+ * and location is packed as a Profile of its own, and the whole is never in memory. For the same
+ * reason a sample is joined from its path, values and labels, and paths and labels are packed once.
+ * The samples of a stack are written together, where deflate finds the path again at little cost.
+ */
+#include "converters/jfr/bytes.h"
+#include "converters/writers.h"
+#include "profile/accounting.h"
+#include "profile/text_clean.h"
+
+#include <errno.h>
+#include <pprof.pb-c.h>
+#include <zlib.h>
+
+enum {
+    MAPPING_ID = 1,
+    GZIP_WINDOW_BITS = 16 + MAX_WBITS,
+    ZLIB_MEMORY_LEVEL = 8,
+    DEFLATE_BYTES = 1 << 16,
+    SAMPLE_TAG = 2 << 3 | 2, /* Profile.sample, which is followed by its length */
+};
+
+/* What is needed of an event, once it lies among those of its stack. */
+struct sample {
+    uint64_t weight;
+    uint32_t count, state;
+};
+
+/* A thread with an activity. */
+struct state {
+    size_t labels_start, labels_size; /* in the writer's `labels` */
+    uint64_t thread_location;         /* 0 without -t */
+    /* The sums for the stack at hand, while they are yet to be written. */
+    bool due;
+    uint64_t count, weight;
+};
+
+struct writer {
+    const struct view *v;
+    const struct track *track;
+    FILE *out;
+    z_stream zlib;
+    bool failed;
+    struct buffer pending; /* not yet deflated */
+    struct buffer labels, packed_path;
+    struct key_set state_keys;
+    ARRAY_OF(struct state) states;
+    ARRAY_OF(stack_id) stacks;
+    ARRAY_OF(uint64_t) path;
+    uint64_t *frame_locations;
+    /* Each numbers what it holds as the file does. */
+    struct key_set strings, functions, locations;
+};
+
+static void deflate_pending(struct writer *w, int flush)
+{
+    uint8_t block[16384];
+    w->zlib.next_in = w->pending.bytes.items;
+    w->zlib.avail_in = (uInt)w->pending.bytes.count;
+    w->pending.bytes.count = 0;
+    do {
+        w->zlib.next_out = block;
+        w->zlib.avail_out = sizeof block;
+        deflate(&w->zlib, flush);
+        fwrite(block, 1, sizeof block - w->zlib.avail_out, w->out);
+    } while (!w->zlib.avail_out);
+}
+
+static void pack(struct writer *w, struct buffer *into, const ProtobufCMessage *message)
+{
+    size_t size = protobuf_c_message_get_packed_size(message);
+    w->failed |= !ARRAY_RESERVE(into->bytes, into->bytes.count + size + 1);
+    if (!w->failed)
+        into->bytes.count +=
+            protobuf_c_message_pack(message, into->bytes.items + into->bytes.count);
+}
+
+static void end_part(struct writer *w)
+{
+    w->failed |= w->pending.failed;
+    if (w->pending.bytes.count >= DEFLATE_BYTES)
+        deflate_pending(w, Z_NO_FLUSH);
+}
+
+static void put_part(struct writer *w, const Pprof__Profile *part)
+{
+    pack(w, &w->pending, &part->base);
+    end_part(w);
+}
+
+static uint32_t number_in(struct writer *w, struct key_set *set, uint64_t key)
+{
+    uint32_t number = key_set_add(set, key);
+    w->failed |= !number;
+    return number;
+}
+
+static int64_t word(struct writer *w, const char *text)
+{
+    return *text ? number_in(w, &w->strings, text_clean(w->v->profile, text)) : 0;
+}
+
+static uint64_t location(struct writer *w, string_id name, uint32_t line)
+{
+    return number_in(w, &w->locations, key_pair(number_in(w, &w->functions, name), line));
+}
+
+static void pack_labels(struct writer *w, const struct event *e)
+{
+    const struct profile *p = w->v->profile;
+    const struct thread *thread = &p->threads.items[e->thread];
+    bool has_activity = w->track->kind == TRACK_WALL || w->track->kind == TRACK_OFFCPU;
+    char tid[16] = "";
+    if (thread->tid)
+        (void)snprintf(tid, sizeof tid, "%u", thread->tid);
+    const char *const texts[][2] = {
+        { "thread", profile_text(p, thread->name) },
+        { "tid", tid },
+        { "activity", has_activity ? activity_name(e->activity) : "" },
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+        if (!*texts[i][1])
+            continue;
+        Pprof__Label label = PPROF__LABEL__INIT;
+        label.key = word(w, texts[i][0]);
+        label.str = word(w, texts[i][1]);
+        Pprof__Sample part = PPROF__SAMPLE__INIT;
+        part.n_label = 1;
+        part.label = &(Pprof__Label *){ &label };
+        pack(w, &w->labels, &part.base);
+    }
+}
+
+/* Its index in `states`, unless the writer has failed. */
+static uint32_t state_of(struct writer *w, const struct event *e)
+{
+    uint32_t number = number_in(w, &w->state_keys, (uint64_t)e->thread << 8 | e->activity);
+    if (number > w->states.count) {
+        struct state state = { .labels_start = w->labels.bytes.count };
+        pack_labels(w, e);
+        state.labels_size = w->labels.bytes.count - state.labels_start;
+        if (w->v->options->threads && e->thread)
+            state.thread_location = location(w, view_thread_name(w->v, e->thread), 0);
+        w->failed |= !ARRAY_PUSH(w->states, state);
+    }
+    return number - 1;
+}
+
+static void pack_path(struct writer *w, stack_id stack, uint64_t thread_location)
+{
+    const struct profile *p = w->v->profile;
+    w->path.count = 0;
+    do {
+        frame_id frame = p->stacks.items[stack].frame;
+        uint64_t *known = &w->frame_locations[frame];
+        if (!*known)
+            *known = location(w, view_frame_name(w->v, frame), p->frames.items[frame].line);
+        w->failed |= !ARRAY_PUSH(w->path, *known);
+    } while ((stack = p->stacks.items[stack].parent));
+    if (thread_location)
+        w->failed |= !ARRAY_PUSH(w->path, thread_location);
+    for (size_t i = 0; w->v->options->reverse && i < w->path.count / 2; i++) {
+        uint64_t leaf = w->path.items[i];
+        w->path.items[i] = w->path.items[w->path.count - 1 - i];
+        w->path.items[w->path.count - 1 - i] = leaf;
+    }
+    Pprof__Sample part = PPROF__SAMPLE__INIT;
+    part.n_location_id = w->path.count;
+    part.location_id = w->path.items;
+    w->packed_path.bytes.count = 0;
+    pack(w, &w->packed_path, &part.base);
+}
+
+/* Collapsed stacks have one number; everything else has samples, and their weight. */
+static size_t value_count(const struct writer *w)
+{
+    return track_unit(w->track) == UNIT_SAMPLES ? 1 : 2;
+}
+
+/* With the path that was last packed. */
+static void put_sample(struct writer *w, const struct state *state)
+{
+    int64_t values[] = { (int64_t)state->count, (int64_t)state->weight };
+    Pprof__Sample part = PPROF__SAMPLE__INIT;
+    part.n_value = value_count(w);
+    part.value = values + ARRAY_SIZE(values) - part.n_value;
+    uint8_t packed[2 + ARRAY_SIZE(values) * 10]; /* a tag, a length and the longest varints */
+    size_t size = pprof__sample__pack(&part, packed);
+
+    put_varint(&w->pending, SAMPLE_TAG);
+    put_varint(&w->pending, w->packed_path.bytes.count + size + state->labels_size);
+    put_bytes(&w->pending, w->packed_path.bytes.items, w->packed_path.bytes.count);
+    put_bytes(&w->pending, packed, size);
+    if (state->labels_size)
+        put_bytes(&w->pending, w->labels.bytes.items + state->labels_start, state->labels_size);
+    end_part(w);
+}
+
+static void put_stack(struct writer *w, stack_id stack, const struct sample *samples, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct state *state = &w->states.items[samples[i].state];
+        state->due = true;
+        state->count += samples[i].count;
+        state->weight += samples[i].weight;
+    }
+    for (size_t i = 0; i < count && !w->failed; i++) {
+        struct state *state = &w->states.items[samples[i].state];
+        if (!state->due)
+            continue;
+        if (i == 0 || w->v->options->threads)
+            pack_path(w, stack, state->thread_location);
+        put_sample(w, state);
+        state->due = false;
+        state->count = state->weight = 0;
+    }
+}
+
+/* Lists the stacks as events first use them, and finds where the samples of each will start. */
+static void place_stacks(struct writer *w, size_t *places)
+{
+    const struct event *events = w->track->events.items;
+    size_t count = w->track->events.count;
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&places[stack_ahead(events, count, i)]);
+        struct event e;
+        if (view_event(w->v, w->track, &events[i], &e) && !places[e.stack]++)
+            w->failed |= !ARRAY_PUSH(w->stacks, e.stack);
+    }
+    for (size_t i = 0, start = 0; i < w->stacks.count; i++) {
+        size_t samples = places[w->stacks.items[i]];
+        places[w->stacks.items[i]] = start;
+        start += samples;
+    }
+}
+
+/* Afterwards, each stack's place is where its samples end. */
+static void place_samples(struct writer *w, size_t *places, struct sample *samples)
+{
+    const struct event *events = w->track->events.items;
+    size_t count = w->track->events.count;
+    for (size_t i = 0; i < count && !w->failed; i++) {
+        __builtin_prefetch(&places[stack_ahead(events, count, i + LOOK_AHEAD)]);
+        __builtin_prefetch(&samples[places[stack_ahead(events, count, i)]]);
+        struct event e;
+        if (view_event(w->v, w->track, &events[i], &e))
+            samples[places[e.stack]++] = (struct sample){ e.weight, e.count, state_of(w, &e) };
+    }
+}
+
+static void put_samples(struct writer *w)
+{
+    struct sample *samples = calloc(w->track->events.count + 1, sizeof *samples);
+    size_t *places = calloc(w->v->profile->stacks.count, sizeof *places);
+    if (samples && places) {
+        place_stacks(w, places);
+        place_samples(w, places, samples);
+        for (size_t i = 0, start = 0; i < w->stacks.count && !w->failed; i++) {
+            stack_id stack = w->stacks.items[i];
+            put_stack(w, stack, samples + start, places[stack] - start);
+            start = places[stack];
+        }
+    } else {
+        w->failed = true;
+    }
+    free(samples);
+    free(places);
+}
+
+static void put_location(struct writer *w, uint32_t id)
+{
+    Pprof__Line line = PPROF__LINE__INIT;
+    line.function_id = w->locations.keys[id] >> 32;
+    line.line = (uint32_t)w->locations.keys[id];
+    Pprof__Location place = PPROF__LOCATION__INIT;
+    place.id = id;
+    place.mapping_id = MAPPING_ID;
+    place.n_line = 1;
+    place.line = &(Pprof__Line *){ &line };
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    part.n_location = 1;
+    part.location = &(Pprof__Location *){ &place };
+    put_part(w, &part);
+}
+
+static void put_function(struct writer *w, uint32_t id)
+{
+    Pprof__Function function = PPROF__FUNCTION__INIT;
+    function.id = id;
+    function.name = number_in(w, &w->strings, w->functions.keys[id]);
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    part.n_function = 1;
+    part.function = &(Pprof__Function *){ &function };
+    put_part(w, &part);
+}
+
+static void put_text(struct writer *w, const char *text)
+{
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    part.n_string_table = 1;
+    part.string_table = &(char *){ (char *)text };
+    put_part(w, &part);
+}
+
+static void put_comment(void *context, const char *sentence, bool warning)
+{
+    (void)warning;
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    part.n_comment = 1;
+    part.comment = &(int64_t){ word(context, sentence) };
+    put_part(context, &part);
+}
+
+static void put_heading(struct writer *w)
+{
+    static const char *const units[] = { [UNIT_SAMPLES] = "count",
+                                         [UNIT_NS] = "nanoseconds",
+                                         [UNIT_BYTES] = "bytes",
+                                         [UNIT_EVENTS] = "count" };
+    struct profile *p = w->v->profile;
+    const struct track *track = w->track;
+    Pprof__ValueType samples = PPROF__VALUE_TYPE__INIT;
+    samples.type = word(w, "samples");
+    samples.unit = word(w, "count");
+    Pprof__ValueType weight = PPROF__VALUE_TYPE__INIT;
+    weight.type = word(w, track->kind == TRACK_ALLOC  ? "alloc_space"
+                          : track->kind == TRACK_LIVE ? "inuse_space"
+                                                      : profile_text(p, track->name));
+    weight.unit = word(w, units[track_unit(track)]);
+    Pprof__ValueType *types[] = { &samples, &weight };
+    Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+    mapping.id = MAPPING_ID;
+    mapping.filename = word(w, profile_text(p, p->command));
+    mapping.has_functions = true;
+
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    part.n_sample_type = value_count(w);
+    part.sample_type = types + ARRAY_SIZE(types) - part.n_sample_type;
+    part.default_sample_type = weight.type;
+    part.period_type = &weight;
+    part.period = (int64_t)track->interval;
+    part.time_nanos = (int64_t)w->v->from;
+    part.duration_nanos = (int64_t)(w->v->to - w->v->from);
+    part.n_mapping = 1;
+    part.mapping = &(Pprof__Mapping *){ &mapping };
+    put_part(w, &part);
+    if (w->v->options->title)
+        put_comment(w, w->v->options->title, false);
+    accounting_describe(p, track, put_comment, w);
+    accounting_warnings(p, put_comment, w);
+}
+
+int pprof_write(const struct view *v, FILE *out, struct error *err)
+{
+    if (!v->track_count)
+        return error_say(err, -ENODATA, "the profile has no samples to write as pprof");
+    struct writer w = { .v = v, .track = v->tracks[0], .out = out };
+    if (deflateInit2(&w.zlib, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, ZLIB_MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        return error_set(err, -ENOMEM, "cannot write the report");
+    w.frame_locations = calloc(v->profile->frames.count, sizeof *w.frame_locations);
+    w.failed = !w.frame_locations;
+    put_heading(&w);
+    put_samples(&w);
+    for (uint32_t id = 1; id <= w.locations.table.count; id++)
+        put_location(&w, id);
+    for (uint32_t id = 1; id <= w.functions.table.count; id++)
+        put_function(&w, id);
+    put_text(&w, "");
+    for (uint32_t id = 1; id <= w.strings.table.count; id++)
+        put_text(&w, profile_text(v->profile, (string_id)w.strings.keys[id]));
+    deflate_pending(&w, Z_FINISH);
+
+    deflateEnd(&w.zlib);
+    free(w.pending.bytes.items);
+    free(w.labels.bytes.items);
+    free(w.packed_path.bytes.items);
+    key_set_release(&w.state_keys);
+    free(w.states.items);
+    free(w.stacks.items);
+    free(w.path.items);
+    free(w.frame_locations);
+    key_set_release(&w.strings);
+    key_set_release(&w.functions);
+    key_set_release(&w.locations);
+    return w.failed ? error_set(err, -ENOMEM, "cannot write the report") : 0;
+}

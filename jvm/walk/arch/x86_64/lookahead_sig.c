@@ -1,0 +1,239 @@
+#include "jvm/walk/arch/x86_64/lookahead.h"
+
+#include "native/arch/x86_64/decode.h"
+
+enum {
+    WORD = sizeof(uintptr_t)
+};
+
+/* The outcome of one instruction: an enum lookahead_end, or one of these. */
+enum {
+    GO_ON = -1,
+    DEAD_END = -2
+};
+
+uintptr_t lookahead_load(const struct lookahead *la, const struct machine *m, uintptr_t address)
+{
+    for (uint32_t age = 1; age <= m->store_count && age <= MAX_STORES; age++) {
+        uint32_t i = (m->store_count - age) % MAX_STORES;
+        if (m->stores[i].address == address)
+            return m->stores[i].value;
+    }
+    uintptr_t value = 0;
+    if (address >= la->stack_low && address < la->stack_high)
+        (void)memory_word(la->mem, address, &value);
+    return value;
+}
+
+static void store(struct machine *m, uintptr_t address, uintptr_t value)
+{
+    uint32_t i = m->store_count++ % MAX_STORES;
+    m->stores[i].address = address;
+    m->stores[i].value = value;
+}
+
+static void push(struct machine *m, uintptr_t value)
+{
+    m->reg[RSP] -= WORD;
+    store(m, m->reg[RSP], value);
+    m->last_popped = 0;
+}
+
+static void pop(const struct lookahead *la, struct machine *m, int reg)
+{
+    uintptr_t value = lookahead_load(la, m, m->reg[RSP]);
+    m->reg[RSP] += WORD;
+    if (reg != NO_REGISTER && reg != RSP)
+        m->reg[reg] = value;
+    m->left_frame |= reg == RBP;
+    m->last_popped = reg == RBP ? 0 : value;
+}
+
+/* The operand's address when that is a known place on the stack, and else 0. */
+static uintptr_t stack_address(const struct machine *m, const struct instruction *in)
+{
+    if (in->direct || in->indexed || (in->base != RSP && in->base != RBP) || !m->reg[in->base])
+        return 0;
+    return m->reg[in->base] + in->displacement;
+}
+
+static uintptr_t operand(const struct lookahead *la, const struct machine *m,
+                         const struct instruction *in)
+{
+    if (in->direct)
+        return m->reg[in->base];
+    uintptr_t address = stack_address(m, in);
+    return address ? lookahead_load(la, m, address) : 0;
+}
+
+static void arithmetic(struct machine *m, const struct instruction *in)
+{
+    enum {
+        ADD = 0,
+        AND = 4,
+        SUB = 5,
+        CMP = 7
+    };
+    int operation = in->reg & 7;
+    if (!in->direct || operation == CMP || !m->reg[in->base])
+        return;
+    uintptr_t *reg = &m->reg[in->base];
+    if (in->wide && operation == ADD)
+        *reg += in->immediate;
+    else if (in->wide && operation == SUB)
+        *reg -= in->immediate;
+    else if (in->wide && operation == AND)
+        *reg &= (intptr_t)in->immediate;
+    else
+        *reg = 0;
+}
+
+static int move(const struct lookahead *la, struct machine *m, const struct instruction *in)
+{
+    bool to_operand = in->opcode == 0x89;
+    if (to_operand && !in->direct) {
+        if (in->wide && stack_address(m, in))
+            store(m, stack_address(m, in), m->reg[in->reg]);
+        return GO_ON;
+    }
+    int to = to_operand ? in->base : in->reg;
+    int from = to_operand ? in->reg : in->base;
+    if (la->stop_at_enter && in->direct && to == RBP && from == RSP)
+        return AHEAD_ENTER;
+    m->reg[to] = !in->wide ? 0 : to_operand ? m->reg[from] : operand(la, m, in);
+    return GO_ON;
+}
+
+static void call(struct machine *m)
+{
+    static const uint8_t scratch[] = { RAX, RCX, RDX, RSI, RDI, 8, 9, 10, 11 };
+    for (size_t i = 0; i < ARRAY_SIZE(scratch); i++)
+        m->reg[scratch[i]] = 0;
+}
+
+static int group_five(const struct lookahead *la, struct machine *m, const struct instruction *in)
+{
+    enum {
+        CALL = 2,
+        JUMP = 4,
+        PUSH = 6
+    };
+    switch (in->reg & 7) {
+    case CALL:
+        call(m);
+        return GO_ON;
+    case JUMP:
+        m->pc = operand(la, m, in);
+        return in->indexed ? AHEAD_DISPATCH : AHEAD_JUMP;
+    case PUSH:
+        push(m, operand(la, m, in));
+        return GO_ON;
+    default:
+        return GO_ON;
+    }
+}
+
+/* Anything not listed leaves the stack alone. m->pc is already past the instruction. */
+static int execute(const struct lookahead *la, struct machine *m, const struct instruction *in)
+{
+    switch (in->opcode) {
+    case 0x50 ... 0x57:
+        push(m, m->reg[in->low_reg]);
+        return GO_ON;
+    case 0x58 ... 0x5f:
+        pop(la, m, in->low_reg);
+        return GO_ON;
+    case 0x68:
+    case 0x6a:
+    case 0x9c:
+        push(m, 0);
+        return GO_ON;
+    case 0x8f:
+    case 0x9d:
+        pop(la, m, NO_REGISTER);
+        return GO_ON;
+    case 0x81:
+    case 0x83:
+        arithmetic(m, in);
+        return GO_ON;
+    case 0x03: /* add or sub of another operand */
+    case 0x2b:
+        m->reg[in->reg] = 0;
+        return GO_ON;
+    case 0x89:
+    case 0x8b:
+        return move(la, m, in);
+    case 0x8d: /* lea */
+        m->reg[in->reg] = stack_address(m, in);
+        return GO_ON;
+    case 0xb8 ... 0xbf:
+        m->reg[in->low_reg] = 0;
+        return GO_ON;
+    case 0xc3:
+        return AHEAD_RETURN;
+    case 0xc9: /* leave */
+        m->reg[RSP] = m->reg[RBP];
+        if (m->reg[RSP])
+            pop(la, m, RBP);
+        return GO_ON;
+    case 0xcc: /* int3 and hlt follow what does not return */
+    case 0xf4:
+        return DEAD_END;
+    case 0xe8:
+        call(m);
+        return GO_ON;
+    case 0xe9:
+    case 0xeb:
+        m->pc += in->immediate;
+        return m->pc >= la->code_low && m->pc < la->code_high ? GO_ON : AHEAD_JUMP;
+    case 0xff:
+        return group_five(la, m, in);
+    default:
+        return GO_ON;
+    }
+}
+
+/* Every path has the same effect on the stack, so any that ends will do. A forward branch is
+ * taken every other time that it is met, which leaves loops and avoids dead ends. */
+static void branch(const struct lookahead *la, struct machine *m, const struct instruction *in,
+                   uint64_t met[4])
+{
+    uint64_t bit = hash_mix(0, m->pc) % 256;
+    met[bit / 64] ^= UINT64_C(1) << (bit % 64);
+    bool met_before = !(met[bit / 64] >> (bit % 64) & 1);
+    if (met_before && in->immediate > 0 && m->pc + in->immediate < la->code_high)
+        m->pc += in->immediate;
+}
+
+static int step(const struct lookahead *la, struct machine *m, uint64_t met[4])
+{
+    uint8_t code[2 * MAX_INSTRUCTION_SIZE] = { 0 };
+    struct instruction in;
+    if (m->pc >= la->code_high || !memory_read(la->mem, m->pc, code, MAX_INSTRUCTION_SIZE) ||
+        !decode_instruction(code, &in))
+        return DEAD_END;
+    m->pc += in.size;
+
+    if ((in.map == MAP_ONE_BYTE && in.opcode >> 4 == 7) ||
+        (in.map == MAP_0F && in.opcode >> 4 == 8))
+        branch(la, m, &in, met);
+    else if (in.map == MAP_ONE_BYTE)
+        return execute(la, m, &in);
+    return GO_ON;
+}
+
+enum lookahead_end lookahead_run(const struct lookahead *la, struct machine *m)
+{
+    const struct machine start = *m;
+    uint64_t met[4] = { 0 };
+    for (int i = 0; i < la->budget; i++) {
+        if (la->stop_at && m->pc >= la->stop_at)
+            return AHEAD_ARRIVED;
+        int outcome = step(la, m, met);
+        if (outcome == DEAD_END || !m->reg[RSP])
+            *m = start;
+        else if (outcome != GO_ON)
+            return outcome;
+    }
+    return AHEAD_LOST;
+}

@@ -1,0 +1,222 @@
+/* A stack's id is above its parent's, so one pass in order of id learns each from the one before.
+ */
+#include "profile/rules/stack_facts.h"
+
+#include "profile/id_table.h"
+#include "profile/rules/idle_rules.h"
+
+#include <string.h>
+
+struct frame_fact {
+    const struct idle_rule *idle;
+    uint32_t method;
+    bool in_jdk, takes_lock, takes_jvm_lock;
+};
+
+/* In order of how good an answer it is to "where in the code?". */
+enum site_kind {
+    SITE_NONE,
+    SITE_C, /* mostly the C library, under the JVM's C++ */
+    SITE_CPP,
+    SITE_JDK,
+    SITE_APPLICATION,
+};
+
+struct stack_fact {
+    const struct idle_rule *idle;
+    uint64_t java_path;
+    stack_id site;
+    uint8_t site_kind;
+    bool takes_lock, in_jvm_lock;
+};
+
+struct stack_facts {
+    const struct profile *profile;
+    struct frame_fact *frames;
+    struct stack_fact *stacks;
+    bool *jvm_threads;
+    size_t method_limit;
+};
+
+static bool begins_with_any(const char *text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (strncmp(text, *prefixes, strlen(*prefixes)) == 0)
+            return true;
+    return false;
+}
+
+static void learn_java_frame(struct frame_fact *fact, const char *owner, const char *name)
+{
+    static const char *const jdk[] = { "java/", "javax/", "jdk/", "sun/", "com/sun/", NULL };
+    static const char *const locks[] = { "java/util/concurrent/locks/Reentrant",
+                                         "java/util/concurrent/locks/StampedLock", NULL };
+    fact->idle = idle_rule_find(owner, name);
+    /* A lambda's class only forwards the call. */
+    fact->in_jdk = begins_with_any(owner, jdk) || strstr(owner, "$$Lambda");
+    fact->takes_lock = begins_with_any(owner, locks);
+}
+
+static bool learn_frames(struct stack_facts *facts)
+{
+    static const char *const jvm_locks[] = { "Mutex::lock", "Monitor::lock", NULL };
+    const struct profile *p = facts->profile;
+    struct key_set methods = { 0 };
+    bool ok = true;
+    for (frame_id id = 1; ok && id < p->frames.count; id++) {
+        const struct frame *frame = &p->frames.items[id];
+        struct frame_fact *fact = &facts->frames[id];
+        fact->method = key_set_add(&methods, key_pair(frame->owner, frame->name));
+        ok = fact->method != 0;
+        if (frame_is_java(frame))
+            learn_java_frame(fact, profile_text(p, frame->owner), profile_text(p, frame->name));
+        else
+            fact->takes_jvm_lock = begins_with_any(profile_text(p, frame->name), jvm_locks);
+    }
+    facts->method_limit = methods.table.count + 1;
+    key_set_release(&methods);
+    return ok;
+}
+
+static void offer_site(struct stack_fact *fact, stack_id id, enum site_kind kind)
+{
+    if (kind >= fact->site_kind) {
+        fact->site = id;
+        fact->site_kind = kind;
+    }
+}
+
+static void learn_stack(struct stack_facts *facts, stack_id id)
+{
+    const struct stack *stack = &facts->profile->stacks.items[id];
+    const struct frame *frame = &facts->profile->frames.items[stack->frame];
+    const struct frame_fact *leaf = &facts->frames[stack->frame];
+    struct stack_fact *fact = &facts->stacks[id];
+    *fact = facts->stacks[stack->parent];
+    if (!frame_is_java(frame)) {
+        enum site_kind kind = frame->type == FRAME_CPP      ? SITE_CPP
+                              : frame->type == FRAME_NATIVE ? SITE_C
+                                                            : SITE_NONE;
+        /* Any Java method can run into one of the JVM's own locks, and none is to blame for it. */
+        if (leaf->takes_jvm_lock && !fact->in_jvm_lock && stack->parent)
+            fact->site = stack->parent;
+        fact->in_jvm_lock |= leaf->takes_jvm_lock;
+        if (!fact->in_jvm_lock)
+            offer_site(fact, id, kind);
+        return;
+    }
+    if (leaf->idle)
+        fact->idle = leaf->idle;
+    else if (fact->idle && fact->idle->runs_work && !leaf->in_jdk)
+        fact->idle = NULL;
+    offer_site(fact, id, leaf->in_jdk ? SITE_JDK : SITE_APPLICATION);
+    fact->takes_lock |= leaf->takes_lock;
+    fact->java_path = hash_mix(fact->java_path, leaf->method);
+}
+
+struct stack_facts *stack_facts_new(const struct profile *p)
+{
+    struct stack_facts *facts = calloc(1, sizeof *facts);
+    if (!facts)
+        return NULL;
+    facts->profile = p;
+    facts->frames = calloc(p->frames.count, sizeof *facts->frames);
+    facts->stacks = calloc(p->stacks.count, sizeof *facts->stacks);
+    facts->jvm_threads = calloc(p->threads.count, sizeof *facts->jvm_threads);
+    if (!facts->frames || !facts->stacks || !facts->jvm_threads || !learn_frames(facts)) {
+        stack_facts_free(facts);
+        return NULL;
+    }
+    for (stack_id id = 1; id < p->stacks.count; id++)
+        learn_stack(facts, id);
+    for (thread_id id = 1; id < p->threads.count; id++) {
+        const struct thread *thread = &p->threads.items[id];
+        facts->jvm_threads[id] =
+            !thread->is_java || is_jvm_service_thread(profile_text(p, thread->name));
+    }
+    return facts;
+}
+
+void stack_facts_free(struct stack_facts *facts)
+{
+    if (!facts)
+        return;
+    free(facts->frames);
+    free(facts->stacks);
+    free(facts->jvm_threads);
+    free(facts);
+}
+
+bool stack_is_idle(const struct stack_facts *facts, stack_id stack)
+{
+    return facts->stacks[stack].idle != NULL;
+}
+
+bool stack_waits_for_work(const struct profile *p, stack_id stack)
+{
+    for (bool only_jdk = true; stack; stack = p->stacks.items[stack].parent) {
+        const struct frame *frame = &p->frames.items[p->stacks.items[stack].frame];
+        struct frame_fact fact = { 0 };
+        if (!frame_is_java(frame))
+            continue;
+        learn_java_frame(&fact, profile_text(p, frame->owner), profile_text(p, frame->name));
+        if (fact.idle)
+            return only_jdk || !fact.idle->runs_work;
+        only_jdk &= fact.in_jdk;
+    }
+    return false;
+}
+
+const char *event_idle_kind(const struct stack_facts *facts, const struct event *event)
+{
+    enum activity activity = event->activity;
+    if (activity == ACTIVITY_RUNNING || activity == ACTIVITY_RUNQUEUE ||
+        activity == ACTIVITY_DISK || activity == ACTIVITY_PAGE_FAULT)
+        return NULL;
+    const struct stack_fact *fact = &facts->stacks[event->stack];
+    if (fact->idle)
+        return fact->idle->kind;
+    bool no_java = fact->site_kind < SITE_JDK;
+    return no_java && facts->jvm_threads[event->thread] ? "JVM or native thread" : NULL;
+}
+
+enum cause event_cause(const struct stack_facts *facts, const struct event *event)
+{
+    enum cause cause = cause_of_activity(event->activity);
+    return cause == CAUSE_PARK && facts->stacks[event->stack].takes_lock ? CAUSE_LOCK : cause;
+}
+
+bool stack_in_jvm_lock(const struct stack_facts *facts, stack_id stack)
+{
+    return facts->stacks[stack].in_jvm_lock;
+}
+
+uint32_t frame_method(const struct stack_facts *facts, frame_id frame)
+{
+    return facts->frames[frame].method;
+}
+
+size_t method_limit(const struct stack_facts *facts)
+{
+    return facts->method_limit;
+}
+
+stack_id stack_site(const struct stack_facts *facts, stack_id stack)
+{
+    return facts->stacks[stack].site;
+}
+
+uint32_t site_method(const struct stack_facts *facts, stack_id stack)
+{
+    return frame_method(facts, facts->profile->stacks.items[stack_site(facts, stack)].frame);
+}
+
+uint64_t stack_java_path(const struct stack_facts *facts, stack_id stack)
+{
+    return facts->stacks[stack].java_path;
+}
+
+bool frame_in_jdk(const struct stack_facts *facts, frame_id frame)
+{
+    return facts->frames[frame].in_jdk;
+}

@@ -1,0 +1,317 @@
+#include "profile/view.h"
+
+#include "profile/text_clean.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MATCH_INCLUDE = 1,
+    MATCH_EXCLUDE = 2,
+};
+
+struct view_cache {
+    string_id *frame_names, *thread_names;
+    uint8_t *stack_matches, *thread_matches; /* NULL without -I and -X */
+};
+
+string_id view_frame_name(const struct view *v, frame_id frame)
+{
+    string_id *name = &v->cache->frame_names[frame];
+    if (!*name)
+        *name = frame_name(v->profile, frame, v->options);
+    return *name;
+}
+
+string_id view_thread_name(const struct view *v, thread_id id)
+{
+    string_id *name = &v->cache->thread_names[id];
+    if (*name)
+        return *name;
+    const struct thread *thread = &v->profile->threads.items[id];
+    const char *own = profile_text(v->profile, thread->name);
+    char *text;
+    int length = thread->tid ? asprintf(&text, "[%s%stid=%u]", own, *own ? " " : "", thread->tid)
+                             : asprintf(&text, "[%s]", *own ? own : "unknown thread");
+    if (length < 0) {
+        v->profile->out_of_memory = true;
+        return 0;
+    }
+    *name = text_clean(v->profile, text);
+    free(text);
+    return *name;
+}
+
+/* Only '*' is special, since names hold brackets. Packages match with dots or with slashes. */
+static bool pattern_matches(const char *pattern, const char *name)
+{
+    const char *after_star = NULL;
+    const char *retry = NULL;
+    while (*name) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            retry = name;
+        } else if (*pattern == *name ||
+                   (*pattern && strchr("./", *pattern) && strchr("./", *name))) {
+            pattern++;
+            name++;
+        } else if (after_star) {
+            pattern = after_star;
+            name = ++retry;
+        } else {
+            return false;
+        }
+    }
+    return !pattern[strspn(pattern, "*")];
+}
+
+static bool any_matches(const struct pattern_list *patterns, const char *name)
+{
+    for (size_t i = 0; i < patterns->count; i++)
+        if (pattern_matches(patterns->items[i], name))
+            return true;
+    return false;
+}
+
+static uint8_t name_matches(const struct view *v, string_id name)
+{
+    const char *text = profile_text(v->profile, name);
+    return (any_matches(&v->options->include, text) ? MATCH_INCLUDE : 0) |
+           (any_matches(&v->options->exclude, text) ? MATCH_EXCLUDE : 0);
+}
+
+/* A frame matches by the name that is shown or by its plain one, so naming changes no total. */
+static bool match_stacks(struct view *v)
+{
+    static const struct report_options plain;
+    struct profile *p = v->profile;
+    struct view_cache *cache = v->cache;
+    uint8_t *frames = calloc(p->frames.count, 1);
+    cache->stack_matches = calloc(p->stacks.count, 1);
+    cache->thread_matches = calloc(p->threads.count, 1);
+    bool ok = frames && cache->stack_matches && cache->thread_matches;
+    for (frame_id i = 1; ok && i < p->frames.count; i++)
+        frames[i] =
+            name_matches(v, view_frame_name(v, i)) | name_matches(v, frame_name(p, i, &plain)) |
+            (frame_is_java(&p->frames.items[i]) ? 0 : name_matches(v, p->frames.items[i].name));
+    for (stack_id i = 1; ok && i < p->stacks.count; i++)
+        cache->stack_matches[i] =
+            cache->stack_matches[p->stacks.items[i].parent] | frames[p->stacks.items[i].frame];
+    for (thread_id i = 1; ok && v->options->threads && i < p->threads.count; i++)
+        cache->thread_matches[i] = name_matches(v, view_thread_name(v, i));
+    free(frames);
+    return ok;
+}
+
+bool view_keeps(const struct view *v, thread_id thread, stack_id stack)
+{
+    if (!v->cache->stack_matches)
+        return true;
+    unsigned matches = v->cache->stack_matches[stack] | v->cache->thread_matches[thread];
+    return !(matches & MATCH_EXCLUDE) && (!v->options->include.count || (matches & MATCH_INCLUDE));
+}
+
+static void choose_track(struct view *v, const struct track *track)
+{
+    for (size_t i = 0; i < v->track_count; i++)
+        if (v->tracks[i] == track)
+            return;
+    v->tracks[v->track_count++] = track;
+}
+
+static int no_such_event(struct profile *p, const char *name, struct error *err)
+{
+    error_say(err, -ENOENT, "the profile has no %s event; it has", name);
+    for (size_t i = 0; i < p->track_count; i++)
+        error_say(err, -ENOENT, "%s%s %s", err->message, i ? "," : "",
+                  text_of(p, p->tracks[i].name));
+    return error_say(err, -ENOENT, "%s%s", err->message, p->track_count ? "" : " none");
+}
+
+static int choose_tracks(struct view *v, const struct options *options, struct error *err)
+{
+    struct profile *p = v->profile;
+    const struct track *live = profile_find_track(p, TRACK_LIVE);
+    for (size_t e = 0; e < options->event_count; e++) {
+        const struct event_option *event = &options->events[e];
+        const struct track *found = NULL;
+        for (size_t i = 0; i < p->track_count; i++)
+            if (strcmp(profile_text(p, p->tracks[i].name), event->name) == 0)
+                found = &p->tracks[i];
+        /* Collapsed stacks do not say what they count, so they pass for any event. */
+        if (!p->end && p->track_count == 1 && track_unit(p->tracks) == UNIT_SAMPLES)
+            found = p->tracks;
+        bool wants_live = event->kind == EVENT_ALLOC && live && (options->live || !found);
+        if (wants_live)
+            choose_track(v, live);
+        if (found)
+            choose_track(v, found);
+        else if (!wants_live)
+            return no_such_event(p, event->name, err);
+    }
+    if (options->live && live)
+        choose_track(v, live);
+    for (size_t i = 0; (options->all_events || !options->event_count) && i < p->track_count; i++)
+        choose_track(v, &p->tracks[i]);
+    return 0;
+}
+
+static uint64_t bound_time(const struct profile *p, struct time_bound bound, uint64_t otherwise)
+{
+    uint64_t offset = min_u64(bound.ns, p->end - p->start);
+    switch (bound.base) {
+    case BOUND_AFTER_START:
+        return p->start + offset;
+    case BOUND_BEFORE_END:
+        return p->end - offset;
+    case BOUND_EPOCH:
+        return max_u64(p->start, min_u64(bound.ns, p->end));
+    default:
+        return otherwise;
+    }
+}
+
+static int choose_window(struct view *v, struct error *err)
+{
+    const struct profile *p = v->profile;
+    v->windowed = v->options->from.base != BOUND_NONE || v->options->to.base != BOUND_NONE;
+    v->from = bound_time(p, v->options->from, p->start);
+    v->to = bound_time(p, v->options->to, p->end);
+    if (v->windowed && !p->end)
+        return error_say(err, -EINVAL,
+                         "--from and --to need times, and collapsed stacks have none");
+    if (v->windowed && v->from >= v->to)
+        return error_say(err, -ERANGE,
+                         "--from and --to leave nothing of the recording, which lasts %.3f s",
+                         (double)(p->end - p->start) / NS_PER_S);
+    return 0;
+}
+
+static bool prepare_cache(struct view *v)
+{
+    struct view_cache *cache = v->cache = calloc(1, sizeof *cache);
+    if (!cache)
+        return false;
+    cache->frame_names = calloc(v->profile->frames.count, sizeof *cache->frame_names);
+    cache->thread_names = calloc(v->profile->threads.count, sizeof *cache->thread_names);
+    bool filtered = v->options->include.count || v->options->exclude.count;
+    return cache->frame_names && cache->thread_names && (!filtered || match_stacks(v));
+}
+
+int view_new(struct profile *p, const struct options *options, struct view **out, struct error *err)
+{
+    struct view *v = calloc(1, sizeof *v);
+    if (!v)
+        return error_set(err, -ENOMEM, "cannot prepare the report");
+    *v = (struct view){ .profile = p, .options = &options->report };
+    int rc = choose_tracks(v, options, err);
+    if (rc == 0)
+        rc = choose_window(v, err);
+    if (rc == 0 && !prepare_cache(v))
+        rc = error_set(err, -ENOMEM, "cannot prepare the report");
+    if (rc < 0)
+        view_free(v);
+    else
+        *out = v;
+    return rc;
+}
+
+void view_free(struct view *v)
+{
+    if (v && v->cache) {
+        free(v->cache->frame_names);
+        free(v->cache->thread_names);
+        free(v->cache->stack_matches);
+        free(v->cache->thread_matches);
+        free(v->cache);
+    }
+    free(v);
+}
+
+const struct track *view_track(const struct view *v, enum track_kind kind)
+{
+    for (size_t i = 0; i < v->track_count; i++)
+        if (v->tracks[i]->kind == kind)
+            return v->tracks[i];
+    return NULL;
+}
+
+bool view_clip(const struct view *v, uint64_t *time, uint64_t *duration)
+{
+    if (!v->windowed)
+        return true;
+    /* A window that reaches an end of the recording also takes whatever lies just past it. */
+    uint64_t from = v->from > v->profile->start ? v->from : 0;
+    uint64_t to = v->to < v->profile->end ? v->to : UINT64_MAX;
+    if (!*duration)
+        return *time >= from && *time < to;
+    uint64_t start = max_u64(*time, from);
+    uint64_t end = min_u64(*time + *duration, to);
+    if (start >= end)
+        return false;
+    *time = start;
+    *duration = end - start;
+    return true;
+}
+
+/* Rounds both ends, so that the parts of adjoining windows add up to the whole. */
+static uint64_t pro_rata(uint64_t amount, const struct event *whole, const struct event *part)
+{
+    unsigned __int128 before = part->time - whole->time;
+    uint64_t half = whole->duration / 2;
+    return (uint64_t)((amount * (before + part->duration) + half) / whole->duration -
+                      (amount * before + half) / whole->duration);
+}
+
+bool view_event(const struct view *v, const struct track *track, const struct event *event,
+                struct event *out)
+{
+    struct event part = *event;
+    if (!view_keeps(v, event->thread, event->stack) || !view_clip(v, &part.time, &part.duration))
+        return false;
+    if (part.duration != event->duration) {
+        part.weight = pro_rata(event->weight, event, &part);
+        if (track->kind == TRACK_WALL)
+            part.count = (uint32_t)pro_rata(event->count, event, &part);
+    }
+    *out = part;
+    return true;
+}
+
+enum unit track_unit(const struct track *track)
+{
+    switch (track->kind) {
+    case TRACK_ALLOC:
+    case TRACK_LIVE:
+        return UNIT_BYTES;
+    case TRACK_COUNT:
+        return track->engine ? UNIT_EVENTS : UNIT_SAMPLES;
+    default:
+        return UNIT_NS;
+    }
+}
+
+static bool counts_samples(const struct view *v, const struct track *track)
+{
+    bool sampled =
+        track->kind == TRACK_CPU || track->kind == TRACK_WALL || track_unit(track) == UNIT_EVENTS;
+    return sampled && !v->options->total;
+}
+
+enum unit view_unit(const struct view *v, const struct track *track)
+{
+    return counts_samples(v, track) ? UNIT_SAMPLES : track_unit(track);
+}
+
+uint64_t view_value(const struct view *v, const struct track *track, const struct event *event)
+{
+    return counts_samples(v, track) ? event->count : event->weight;
+}
+
+const char *unit_name(enum unit unit)
+{
+    static const char *const names[] = { "samples", "ns", "bytes", "events" };
+    return names[unit];
+}

@@ -1,0 +1,205 @@
+#include "recorder/cli/commands.h"
+
+#include "analysis/report.h"
+#include "common/protocol/launch_reply.h"
+#include "common/text/suggest.h"
+#include "recorder/cli/help.h"
+#include "recorder/cli/progress.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* name, function, options, least and most operands, usage, summary */
+static const struct command COMMANDS[] = {
+    { "record", command_record, SCOPE_RECORD, 1, 1, "PID",
+      "record for 30 seconds, or until Ctrl-C" },
+    { "run", command_run, SCOPE_RUN, 1, SIZE_MAX, "-- java ...",
+      "record a program from its start" },
+    { "start", command_start, SCOPE_RECORD, 1, 1, "PID", "record in the background" },
+    { "status", command_status, SCOPE_PLAIN, 1, 1, "PID", "show how that recording is going" },
+    { "dump", command_dump, SCOPE_DUMP, 1, 1, "PID", "write what it has so far" },
+    { "stop", command_stop, SCOPE_DUMP, 1, 1, "PID", "end it, and write it" },
+    { "convert", command_convert, SCOPE_CONVERT, 1, SIZE_MAX, "IN...",
+      "turn JFR or collapsed stacks into any output" },
+    { "diff", command_diff, SCOPE_DIFF, 2, 2, "BEFORE AFTER", "compare two profiles" },
+    { "explain", command_explain, SCOPE_EXPLAIN, 1, SIZE_MAX, "IN",
+      "where the time went, in words" },
+    { "doctor", command_doctor, SCOPE_PLAIN, 0, 1, "[PID]",
+      "what works here, and how to fix the rest" },
+    { "list", command_list, SCOPE_PLAIN, 0, 1, "[PID]", "the events, and the running JVMs" },
+    { LAUNCH_COMMAND, command_serve_agent, SCOPE_PLAIN, 1, 1, "OPTIONS", NULL },
+    { 0 },
+};
+
+static const struct command *find_command(const char *name)
+{
+    for (const struct command *c = COMMANDS; c->name; c++) {
+        if (strcmp(c->name, name) == 0)
+            return c;
+    }
+    return NULL;
+}
+
+void command_make_printable(char *text)
+{
+    for (char *c = text; *c; c++) {
+        if (iscntrl((unsigned char)*c) && *c != '\n')
+            *c = '?';
+    }
+}
+
+void command_say(const char *format, ...)
+{
+    char text[4096];
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    command_make_printable(text);
+    progress_clear();
+    (void)fprintf(stderr, "everytick: %s\n", text);
+}
+
+int command_fail(const struct error *err)
+{
+    command_say("%s", err->message);
+    return STATUS_FAILED;
+}
+
+void command_warn(const struct profile *p)
+{
+    for (size_t i = 0; i < p->warnings.count; i++)
+        command_say("warning: %s", profile_text(p, p->warnings.items[i]));
+}
+
+void command_warn_of_live(const struct profile *p, const struct options *options)
+{
+    if (options->live && !profile_find_track(p, TRACK_LIVE))
+        command_say("warning: --live is ignored, because live objects were not recorded; give it "
+                    "when the recording starts");
+}
+
+void command_explain_briefly(struct profile *p, const struct options *options)
+{
+    struct error err;
+    if (explain_briefly(p, &options->report, stderr, &err) < 0)
+        command_say("warning: %s", err.message);
+}
+
+bool command_suggest(const char *word, struct error *err)
+{
+    struct suggestion near = { .typed = word };
+    for (const struct command *c = COMMANDS; c->name; c++)
+        suggestion_consider(&near, c->name);
+    return suggestion_append(&near, "everytick ", err);
+}
+
+static void refuse_extra_operand(const struct command *command, const struct options *options)
+{
+    const char *first = options->operands[0];
+    struct error err;
+    if (command == COMMANDS && !isdigit((unsigned char)first[0])) {
+        error_say(&err, 0, "unknown command '%s'", first);
+        if (!command_suggest(first, &err))
+            error_say(&err, 0, "%s; see 'everytick --help'", err.message);
+    } else {
+        error_say(&err, 0, "unexpected argument '%s' after %s",
+                  options->operands[command->most_operands], command->operands);
+    }
+    command_say("%s", err.message);
+}
+
+bool command_parse(int argc, char **argv, struct options *options, int *status)
+{
+    const struct command *command = find_command(argv[0]);
+    const char *name = command == COMMANDS ? "" : command->name;
+    const char *space = *name ? " " : "";
+    struct error err;
+    *status = STATUS_USAGE;
+    if (options_parse(command->scope, argc, argv, options, &err) < 0) {
+        command_say("%s", err.message);
+    } else if (options->help) {
+        *status = STATUS_DONE;
+        if (command == COMMANDS || !command->summary)
+            help_overview(COMMANDS);
+        else
+            help_command(command);
+    } else if (options->operand_count < command->least_operands) {
+        command_say("expected %s; see 'everytick %s%s--help'", command->operands, name, space);
+    } else if (options->operand_count > command->most_operands) {
+        refuse_extra_operand(command, options);
+    } else {
+        *status = STATUS_DONE;
+        return true;
+    }
+    return false;
+}
+
+/* Where a command's name follows options, as in `-e cpu start PID`, moves it to the front. */
+static void bring_command_forward(int argc, char **argv)
+{
+    char **copy = calloc((size_t)argc + 1, sizeof *copy);
+    if (!copy)
+        return;
+    memcpy(copy, argv, (size_t)argc * sizeof *copy);
+    struct options options;
+    struct error ignored;
+    /* This scope stops at the first operand, and so leaves the order as it is. */
+    if (options_parse(SCOPE_RUN, argc, copy, &options, &ignored) == 0 &&
+        options.operand_count > 0 && find_command(options.operands[0])) {
+        size_t at = (size_t)(options.operands - copy);
+        memcpy(argv + 2, copy + 1, (at - 1) * sizeof *argv);
+        argv[1] = options.operands[0];
+    }
+    free(copy);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        command_say("expected a PID or a command; 'everytick list' shows the running JVMs, and "
+                    "'everytick --help' the rest");
+        return STATUS_USAGE;
+    }
+    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-v") == 0) {
+        printf("everytick %s\n", EVERYTICK_VERSION);
+        return STATUS_DONE;
+    }
+    if (strcmp(argv[1], "help") == 0) {
+        char *asking[] = { argc > 2 && find_command(argv[2]) ? argv[2] : "record", "--help", NULL };
+        return find_command(asking[0])->run(2, asking);
+    }
+    bring_command_forward(argc, argv);
+    const struct command *command = find_command(argv[1]);
+    if (command)
+        return command->run(argc - 1, argv + 1);
+    argv[0] = (char *)COMMANDS->name;
+    return COMMANDS->run(argc, argv);
+}
+
+int command_main(int argc, char **argv)
+{
+    /* With a standard descriptor closed, messages would land in the next file that is opened. */
+    int null;
+    do
+        null = open("/dev/null", O_RDONLY);
+    while (null >= 0 && null <= STDERR_FILENO);
+    if (null >= 0)
+        close(null);
+    /* A limit on file sizes is then reported like a full disk. */
+    (void)signal(SIGXFSZ, SIG_IGN);
+
+    int status = dispatch(argc, argv);
+    if (status == STATUS_DONE && (fflush(stdout) != 0 || ferror(stdout))) {
+        command_say("cannot write standard output: %s", strerror(errno));
+        return STATUS_FAILED;
+    }
+    return status;
+}

@@ -1,0 +1,49 @@
+/* The subcommands, and what they share. Each has a row in the table of commands.c. */
+#pragma once
+
+#include "common/options/options.h"
+#include "profile/profile.h"
+
+enum exit_status {
+    STATUS_DONE = 0,
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2,
+    STATUS_PARTIAL = 3,
+};
+
+/* Runs the whole command line, and returns the exit status. */
+int command_main(int argc, char **argv);
+
+/*
+ * Parses the options and counts the operands of the command that argv[0] names. False when the
+ * command should return *status at once, because its help or an error has been printed.
+ */
+MUST_CHECK bool command_parse(int argc, char **argv, struct options *options, int *status);
+/* Replaces control characters, but for newlines, with '?'. */
+void command_make_printable(char *text);
+/* Prints "everytick: MESSAGE" on standard error, with control characters made harmless. */
+PRINTF_LIKE(1, 2) void command_say(const char *format, ...);
+/* Appends "; did you mean ...?" when a command's name is near `word`. */
+bool command_suggest(const char *word, struct error *err);
+/* Prints the error, and returns STATUS_FAILED. */
+int command_fail(const struct error *err);
+/* Prints the profile's warnings on standard error. */
+void command_warn(const struct profile *p);
+/* Warns when --live was given for a profile that has no live objects. */
+void command_warn_of_live(const struct profile *p, const struct options *options);
+/* Prints the few lines of findings that follow a recording, on standard error. */
+void command_explain_briefly(struct profile *p, const struct options *options);
+
+/* In each, argv[0] is the command's name, and the result is the exit status. */
+int command_record(int argc, char **argv);
+int command_run(int argc, char **argv);
+int command_start(int argc, char **argv);
+int command_status(int argc, char **argv);
+int command_dump(int argc, char **argv);
+int command_stop(int argc, char **argv);
+int command_convert(int argc, char **argv);
+int command_diff(int argc, char **argv);
+int command_doctor(int argc, char **argv);
+int command_list(int argc, char **argv);
+int command_serve_agent(int argc, char **argv);
+int command_explain(int argc, char **argv);

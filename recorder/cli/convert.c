@@ -1,0 +1,67 @@
+/* everytick convert: recordings or collapsed stacks into any output. */
+#include "converters/load.h"
+#include "profile/truncate.h"
+#include "profile/view.h"
+#include "recorder/cli/commands.h"
+#include "recorder/sinks/output_file.h"
+
+static bool selects_any(const struct view *v)
+{
+    struct event part;
+    for (size_t t = 0; t < v->track_count; t++)
+        for (size_t i = 0; i < v->tracks[t]->events.count; i++)
+            if (view_event(v, v->tracks[t], &v->tracks[t]->events.items[i], &part))
+                return true;
+    return false;
+}
+
+static void warn_if_empty(struct profile *p, const struct options *options)
+{
+    struct view *v;
+    struct error err;
+    if (view_new(p, options, &v, &err) < 0)
+        return;
+    if (!selects_any(v))
+        command_say("warning: %s", view_is_filtered(v)
+                                       ? "no sample passes the filters. A pattern must match a "
+                                         "whole name; '*HashMap*' matches part of one."
+                                       : "the input has no samples.");
+    view_free(v);
+}
+
+static int convert(struct profile *p, const struct options *options, struct error *err)
+{
+    struct output_file *file;
+    int rc = options->depth_given ? profile_truncate(p, options->depth, err) : 0;
+    if (rc < 0)
+        return rc;
+    rc = output_file_open(options->file, options_format(options), p->pid, &file, err);
+    if (rc < 0)
+        return rc;
+    rc = output_file_write(file, p, options, err);
+    output_file_free(file);
+    return rc;
+}
+
+int command_convert(int argc, char **argv)
+{
+    struct options options;
+    int status;
+    if (!command_parse(argc, argv, &options, &status))
+        return status;
+
+    struct error err;
+    struct profile *p;
+    if (profile_load(options.operands, options.operand_count, &p, &err) < 0)
+        return command_fail(&err);
+    if (convert(p, &options, &err) < 0) {
+        status = command_fail(&err);
+    } else {
+        command_warn(p);
+        command_warn_of_live(p, &options);
+        warn_if_empty(p, &options);
+        status = p->partial ? STATUS_PARTIAL : STATUS_DONE;
+    }
+    profile_free(p);
+    return status;
+}

@@ -1,0 +1,167 @@
+/* The recorders that outlive their starter: `everytick start`, and the one that an agent starts. */
+#include "common/protocol/launch_reply.h"
+#include "recorder/cli/commands.h"
+#include "recorder/cli/drive.h"
+#include "recorder/cli/target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* Lets go of the descriptors from 0 to `last`, so that nobody waits for us to close them. */
+static void silence(int last)
+{
+    int null = open("/dev/null", O_RDWR);
+    for (int fd = 0; fd <= last; fd++)
+        dup2(null, fd);
+    if (null > last)
+        close(null);
+}
+
+/* Has the recording written to the control folder, where `stop` finds it even after a crash. */
+static void use_spool(struct drive *drive, struct options *options, struct control_file *spool)
+{
+    if (options->format != OUTPUT_BY_EXTENSION || options_shape_report(options))
+        command_say("warning: without -f, the options for the report have no effect here; give "
+                    "them to dump or stop");
+    options->report = (struct report_options){ 0 };
+    *spool = control_file(&drive->control, "jfr");
+    options->file = spool->path;
+    options->format = OUTPUT_JFR;
+    drive->spooled = true;
+}
+
+/* What an earlier recording of this pid left must not pass for the new one's. */
+static void set_aside_leftovers(const struct control *control)
+{
+    char extension[24];
+    (void)snprintf(extension, sizeof extension, "%lld.jfr", (long long)time(NULL));
+    struct control_file aside = control_file(control, extension);
+    if (rename(control_file(control, "jfr").path, aside.path) == 0)
+        command_say("an earlier recording of process %d was never collected; it is now %s",
+                    control->pid, aside.path);
+    control_remove(control, "txt");
+}
+
+/* The detached child. It reports its own errors, then sends its parent one byte if it records. */
+static int record_detached(struct options options, int parent)
+{
+    struct error err;
+    struct control_file spool;
+    struct drive drive = { .control = CONTROL_CLOSED };
+    if (target_open(options.operands[0], &drive.jvm, &err) < 0)
+        return command_fail(&err);
+    pid_t pid = drive.jvm.pid;
+    drive_catch_signals();
+    int rc = control_listen(pid, &drive.control, &err);
+    if (rc == 0) {
+        set_aside_leftovers(&drive.control);
+        if (!options.file)
+            use_spool(&drive, &options, &spool);
+        rc = recording_open(&drive.recording, &options, (uint32_t)pid, &err);
+    }
+    if (rc == 0)
+        rc = drive_attach(&drive, &err);
+    int status = rc < 0 ? command_fail(&err) : STATUS_FAILED;
+    if (rc == 0) {
+        if (!options.quiet)
+            command_say("recording process %d; end it with 'everytick stop %s%d'", pid,
+                        drive.spooled ? "-f FILE " : "", pid);
+        silence(STDERR_FILENO);
+        /* It fails when the user has interrupted the parent, and so wants no recording. */
+        if (send(parent, "", 1, MSG_NOSIGNAL) == 1)
+            status = drive_to_end(&drive);
+    }
+    drive_close(&drive);
+    return status;
+}
+
+int command_start(int argc, char **argv)
+{
+    struct options options;
+    int status;
+    if (!command_parse(argc, argv, &options, &status))
+        return status;
+
+    struct error err;
+    int ends[2];
+    closefrom(STDERR_FILENO + 1);
+    pid_t child = socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0 ? -1 : fork();
+    if (child < 0) {
+        error_set(&err, -errno, "cannot start the recorder");
+        return command_fail(&err);
+    }
+    close(ends[child == 0 ? 0 : 1]);
+    if (child == 0) {
+        setsid();
+        return record_detached(options, ends[1]);
+    }
+    char started;
+    return read(ends[0], &started, 1) == 1 ? STATUS_DONE : STATUS_FAILED;
+}
+
+static int open_for_agent(struct drive *drive, struct options *options, struct error *err)
+{
+    static const char *const DEFAULT_FILES[] = {
+        [OUTPUT_BY_EXTENSION] = "everytick-%p.html", [OUTPUT_HTML] = "everytick-%p.html",
+        [OUTPUT_TEXT] = "everytick-%p.txt",          [OUTPUT_COLLAPSED] = "everytick-%p.collapsed",
+        [OUTPUT_JSON] = "everytick-%p.json",         [OUTPUT_JFR] = "everytick-%p.jfr",
+        [OUTPUT_PPROF] = "everytick-%p.pprof",
+    };
+    if (!options->file)
+        options->file = DEFAULT_FILES[options->format];
+    if (strcmp(options->file, "-") == 0 || strcmp(options->file, "/dev/stdout") == 0)
+        return error_say(err, -EINVAL,
+                         "file: standard output is the application's; name a file, or /dev/stderr");
+    int rc = recording_open(&drive->recording, options, (uint32_t)drive->jvm.pid, err);
+    struct error reason;
+    if (rc == 0 && control_listen(drive->jvm.pid, &drive->control, &reason) == 0)
+        set_aside_leftovers(&drive->control);
+    else if (rc == 0 && !options->quiet)
+        command_say("dump, stop and status will not reach this recording: %s", reason.message);
+    return rc;
+}
+
+static int open_parent_jvm(struct process *jvm, struct error *err)
+{
+    struct ucred creator;
+    socklen_t size = sizeof creator;
+    if (getsockopt(LAUNCH_FD, SOL_SOCKET, SO_PEERCRED, &creator, &size) < 0)
+        return error_say(err, -EBADF, "only the agent runs '" LAUNCH_COMMAND "'");
+    return process_open(creator.pid, jvm, err);
+}
+
+int command_serve_agent(int argc, char **argv)
+{
+    struct options options;
+    int status;
+    if (!command_parse(argc, argv, &options, &status))
+        return status;
+    closefrom(LAUNCH_FD + 1);
+    silence(STDOUT_FILENO);
+    drive_catch_signals();
+
+    struct launch_reply reply = { 0 };
+    struct drive drive = { .control = CONTROL_CLOSED };
+    reply.code = open_parent_jvm(&drive.jvm, &reply.error);
+    bool jvm_is_open = reply.code == 0;
+    if (reply.code == 0)
+        reply.code = options_parse_agent(options.operands[0], &options, &reply.error);
+    if (reply.code == 0)
+        reply.code = open_for_agent(&drive, &options, &reply.error);
+
+    /* The agent prints an error that reaches it. */
+    bool heard = send(LAUNCH_FD, &reply, sizeof reply, MSG_NOSIGNAL) == sizeof reply;
+    if (reply.code < 0)
+        status = heard ? STATUS_FAILED : command_fail(&reply.error);
+    else if (drive_accept(&drive, LAUNCH_FD, &reply.error) < 0)
+        status = command_fail(&reply.error);
+    else
+        status = drive_to_end(&drive);
+    if (jvm_is_open)
+        drive_close(&drive);
+    return status;
+}

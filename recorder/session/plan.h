@@ -1,0 +1,41 @@
+/* What a recording will measure, and with which engines: the options, set against this machine. */
+#pragma once
+
+#include "common/options/options.h"
+#include "native/perf/events.h"
+
+/* -e cpu, or a perf event. */
+struct planned_source {
+    char name[EVENT_NAME_SIZE];
+    bool is_cpu;
+    enum engine engine;
+    struct perf_event event;
+};
+
+enum {
+    MAX_PLAN_NOTES = MAX_EVENTS + 3
+};
+
+/* An interval of 0 leaves its event out. */
+struct plan {
+    struct planned_source sources[MAX_EVENTS];
+    size_t source_count;
+    enum event_kind order[2 * MAX_EVENTS]; /* of all the events, sources included */
+    size_t order_count;
+    uint64_t wall_ns, offcpu_ns, alloc_bytes, lock_ns;
+    bool sparse_waits, alloc_optional, lock_optional; /* `all` chose them */
+    bool counts;                                      /* keep the totals that `perf stat` would */
+    /* What was given up, each with its cause and fix. */
+    struct error notes[MAX_PLAN_NOTES];
+    size_t note_count;
+};
+
+/*
+ * Chooses the best that is allowed, or fails with the cause and the fix; -ENOENT is an unknown
+ * event. `bpf_failure`, if not NULL, says why BPF turned out not to work after all.
+ */
+MUST_CHECK int plan_make(const struct options *options, const struct error *bpf_failure,
+                         struct plan *out, struct error *err);
+bool plan_uses_bpf(const struct plan *plan);
+/* "bpf" */
+const char *engine_name(enum engine engine);

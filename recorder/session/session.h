@@ -1,0 +1,38 @@
+/* One recording of one JVM: it drives the agent and the kernel, and fills a profile. */
+#pragma once
+
+#include "common/options/options.h"
+#include "native/process/process.h"
+#include "profile/profile.h"
+
+struct session;
+
+enum session_state {
+    SESSION_RECORDING,
+    SESSION_JVM_EXITED, /* in good order; it waits, for a bounded time, until session_free */
+    SESSION_BROKEN,     /* the JVM was killed or the stream is bad; the profile is partial */
+};
+
+/* Refuses events and engines that are unknown or not allowed here, before a JVM is touched. */
+MUST_CHECK int session_check(const struct options *options, struct error *err);
+/*
+ * Starts sampling. Takes over `agent_fd`, the agent's connection, even on failure. `options`,
+ * `jvm` and `profile` must outlive the session. On success the caller owns *out.
+ */
+MUST_CHECK int session_start(const struct options *options, const struct process *jvm, int agent_fd,
+                             struct profile *profile, struct session **out, struct error *err);
+/* When sampling began, on CLOCK_MONOTONIC. That is some time before session_start returns. */
+uint64_t session_began(const struct session *s);
+/* Waits some tens of milliseconds, but not past `deadline`, and moves what came into the profile.
+ */
+enum session_state session_poll(struct session *s, uint64_t deadline);
+/* Brings the profile up to now, with its totals and the waits still open, to be written. */
+void session_sync(struct session *s);
+/* Syncs the profile, and goes on in the empty `next` with no gap. */
+void session_rotate(struct session *s, struct profile *next);
+/* Ends sampling and completes the profile, in any state. */
+enum session_state session_stop(struct session *s);
+/* Samples so far, for the progress line. */
+uint64_t session_samples(const struct session *s);
+/* Accepts NULL. Call it after the output is written: it lets an exiting JVM go. */
+void session_free(struct session *s);
