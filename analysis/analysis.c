@@ -6,7 +6,7 @@
 
 static bool find_allocators(struct analysis *a)
 {
-    const struct track *track = profile_find_track(a->profile, TRACK_ALLOC);
+    const struct track *track = profile_find_track(a->profile, EVENT_ALLOC);
     struct pieces pieces = { 0 };
     bool ok = true;
     for (size_t i = 0; ok && track && i < track->events.count; i++) {
@@ -30,14 +30,14 @@ static bool find_allocators(struct analysis *a)
 
 static const struct track *choose_waits(const struct profile *p, enum basis *basis)
 {
-    const struct track *offcpu = profile_find_track(p, TRACK_OFFCPU);
-    const struct track *wall = profile_find_track(p, TRACK_WALL);
+    const struct track *offcpu = profile_find_track(p, EVENT_OFFCPU);
+    const struct track *wall = profile_find_track(p, EVENT_WALL);
     if (offcpu) {
         *basis = BASIS_OFFCPU;
         return offcpu;
     }
     *basis = wall ? BASIS_WALL : BASIS_CPU;
-    return wall ? wall : profile_find_track(p, TRACK_LOCK);
+    return wall ? wall : profile_find_track(p, EVENT_LOCK);
 }
 
 static bool analyse_events(struct analysis *a)
@@ -46,7 +46,7 @@ static bool analyse_events(struct analysis *a)
     struct evidence e = { .view = a->view, .profile = p, .facts = a->facts, .pauses = &a->pauses };
     const struct track *waits = choose_waits(p, &e.basis);
     bool ok = timeline_build(&e.waits, p, waits) && timeline_trace_locks(&e.waits, a->facts) &&
-              timeline_build(&e.cpu, p, profile_find_track(p, TRACK_CPU)) &&
+              timeline_build(&e.cpu, p, profile_find_track(p, EVENT_CPU)) &&
               span_report_build(&a->spans, &e) && thread_time_build(&a->threads, &e) &&
               method_table_build(&a->methods, &e) && find_allocators(a);
     timeline_release(&e.waits);

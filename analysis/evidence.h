@@ -18,5 +18,5 @@ struct evidence {
 /* The cause of an event of `waits`. */
 static inline enum cause wait_cause(const struct evidence *e, const struct event *event)
 {
-    return e->waits.track->kind == TRACK_LOCK ? CAUSE_LOCK : event_cause(e->facts, event);
+    return e->waits.track->kind == EVENT_LOCK ? CAUSE_LOCK : event_cause(e->facts, event);
 }

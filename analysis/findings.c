@@ -141,10 +141,10 @@ static void say_idle(struct wording *w, const struct thread_time *time)
 static void say_thread_limits(struct wording *w)
 {
     const struct analysis *a = w->analysis;
-    bool has_cpu = profile_find_track(a->profile, TRACK_CPU);
+    bool has_cpu = profile_find_track(a->profile, EVENT_CPU);
     if (a->threads.basis == BASIS_CPU && a->threads.busy_ns) {
         say(w, "Waiting was not recorded%s; -e all shows it.",
-            profile_find_track(a->profile, TRACK_LOCK) ? ", but for locks" : "");
+            profile_find_track(a->profile, EVENT_LOCK) ? ", but for locks" : "");
         note_done(w, false);
     } else if (a->threads.basis == BASIS_OFFCPU && !has_cpu) {
         say(w, "Running was not recorded; -e all shows it.");
@@ -242,8 +242,7 @@ static void say_allocators(struct wording *w)
             break;
         say(w, "%.300s allocated %s (%s of all)", site_name(w, top->stack),
             amount(top->bytes, UNIT_BYTES).text, share_text(top->bytes, a->allocated_bytes).text);
-        if (a->profile->frames.items[a->profile->stacks.items[top->stack].frame].type ==
-            FRAME_CLASS)
+        if (stack_leaf(a->profile, top->stack)->type == FRAME_CLASS)
             say(w, ", such as %.300s", leaf_name(w, top->stack));
         say(w, ".");
         say_done(w, (struct finding){ .kind = FINDING_DETAIL,
@@ -251,7 +250,7 @@ static void say_allocators(struct wording *w)
                                       .cause = CAUSE_GC,
                                       .stack = top->stack });
     }
-    if (!profile_find_track(a->profile, TRACK_ALLOC)) {
+    if (!profile_find_track(a->profile, EVENT_ALLOC)) {
         say(w, "To see what allocates, record with -e all or -e alloc, on JDK 11 or later.");
         note_done(w, false);
     }

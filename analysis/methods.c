@@ -25,15 +25,15 @@ struct summing {
 static struct method_sums *leaf_method(const struct summing *s, stack_id stack)
 {
     const struct evidence *e = s->evidence;
-    return &s->methods[frame_method(e->facts, e->profile->stacks.items[stack].frame)];
+    return &s->methods[frame_method(e->facts, stack_frame_id(e->profile, stack))];
 }
 
 static void enter(struct summing *s, stack_id stack)
 {
     const struct profile *p = s->evidence->profile;
-    frame_id frame = p->stacks.items[stack].frame;
+    frame_id frame = stack_frame_id(p, stack);
     struct method_sums *method = leaf_method(s, stack);
-    bool is_java = frame_is_java(&p->frames.items[frame]);
+    bool is_java = frame_is_java(frame_at(p, frame));
     s->outermost[stack] = method->depth++ == 0 && is_java;
     if (is_java)
         method->frame = frame;
@@ -49,7 +49,7 @@ static bool mark_outermost(struct summing *s)
     if (!links)
         return false;
     for (stack_id id = 1; id < p->stacks.count; id++) {
-        struct links *parent = &links[p->stacks.items[id].parent];
+        struct links *parent = &links[stack_parent(p, id)];
         links[id].sibling = parent->child;
         parent->child = id;
     }
@@ -60,7 +60,7 @@ static bool mark_outermost(struct summing *s)
             enter(s, at = child);
         } else {
             leaf_method(s, at)->depth--;
-            at = p->stacks.items[at].parent;
+            at = stack_parent(p, at);
         }
     }
     free(links);
@@ -72,7 +72,7 @@ static void sum_measure(struct summing *s, const struct track *track, enum cause
 {
     const struct evidence *e = s->evidence;
     const struct profile *p = e->profile;
-    bool is_cpu = track->kind == TRACK_CPU;
+    bool is_cpu = track->kind == EVENT_CPU;
     memset(s->weights, 0, p->stacks.count * sizeof *s->weights);
     for (size_t i = 0; i < track->events.count; i++) {
         const struct event *whole = &track->events.items[i];
@@ -88,7 +88,7 @@ static void sum_measure(struct summing *s, const struct track *track, enum cause
     for (stack_id id = (stack_id)p->stacks.count - 1; id > 0; id--) {
         if (!s->weights[id])
             continue;
-        s->weights[p->stacks.items[id].parent] += s->weights[id];
+        s->weights[stack_parent(p, id)] += s->weights[id];
         struct method_sums *method = leaf_method(s, id);
         if (s->outermost[id])
             *(is_cpu ? &method->cpu_ns : &method->ns[cause]) += s->weights[id];
@@ -97,7 +97,7 @@ static void sum_measure(struct summing *s, const struct track *track, enum cause
 
 static struct method_time make_row(struct method_sums sums, const struct track *waits)
 {
-    bool from_wall = waits->kind == TRACK_WALL;
+    bool from_wall = waits->kind == EVENT_WALL;
     struct method_time row = {
         .frame = sums.frame,
         .cpu_ns = sums.cpu_ns,
@@ -146,8 +146,8 @@ static bool fill_table(struct method_table *table, struct summing *s, const stru
 
 bool method_table_build(struct method_table *table, const struct evidence *e)
 {
-    const struct track *wall = profile_find_track(e->profile, TRACK_WALL);
-    const struct track *waits = wall ? wall : profile_find_track(e->profile, TRACK_OFFCPU);
+    const struct track *wall = profile_find_track(e->profile, EVENT_WALL);
+    const struct track *waits = wall ? wall : profile_find_track(e->profile, EVENT_OFFCPU);
     *table = (struct method_table){ .known = waits && e->cpu.track,
                                     .basis = wall ? BASIS_WALL : BASIS_OFFCPU };
     if (!waits || !e->cpu.track)

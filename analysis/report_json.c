@@ -154,7 +154,7 @@ static json_t *allocators_json(const struct analysis *a)
     json_t *list = json_array();
     for (size_t i = 0; i < a->allocator_count; i++) {
         const struct allocator *top = &a->allocators[i];
-        frame_id site = a->profile->stacks.items[stack_site(a->facts, top->stack)].frame;
+        frame_id site = stack_frame_id(a->profile, stack_site(a->facts, top->stack));
         list = json_then(list, json_pack("{so so so}", "method",
                                          json_name(a->profile, analysis_method_name(a, site)),
                                          "bytes", json_count(top->bytes), "stack",

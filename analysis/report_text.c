@@ -15,7 +15,7 @@ static void write_frame(const struct analysis *a, const char *lead, stack_id sta
 {
     struct report_options naming = a->options.report;
     naming.dots = naming.normalize = naming.lines = true;
-    string_id name = frame_name(a->profile, a->profile->stacks.items[stack].frame, &naming);
+    string_id name = frame_name(a->profile, stack_frame_id(a->profile, stack), &naming);
     fprintf(out, "%*s%-3s %s\n", INDENT + 2, "", lead, profile_text(a->profile, name));
 }
 

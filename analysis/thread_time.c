@@ -81,7 +81,7 @@ static bool add_moment(struct tally *tally, const struct track *track, const str
     struct event event;
     if (!view_event(e->view, track, moment->event, &event))
         return true;
-    if (track->kind == TRACK_CPU)
+    if (track->kind == EVENT_CPU)
         return add_cpu(tally, &event);
     const char *idle = event_idle_kind(e->facts, &event);
     if (idle)

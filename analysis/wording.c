@@ -58,7 +58,7 @@ const char *leaf_name(const struct wording *w, stack_id stack)
                                      .normalize = true,
                                      .simple = a->options.report.simple };
     return profile_text(a->profile,
-                        frame_name(a->profile, a->profile->stacks.items[stack].frame, &naming));
+                        frame_name(a->profile, stack_frame_id(a->profile, stack), &naming));
 }
 
 const char *site_name(const struct wording *w, stack_id stack)

@@ -41,7 +41,7 @@ struct track_sums track_sums(const struct track *track)
     }
     for (size_t i = 0; i < LOSS_COUNT; i++)
         sums.lost += track->accounting.lost[i];
-    if (track->kind == TRACK_CPU && track->accounting.process_cpu_ns > sums.weight)
+    if (track->kind == EVENT_CPU && track->accounting.process_cpu_ns > sums.weight)
         sums.unsampled_ns = track->accounting.process_cpu_ns - sums.weight;
     return sums;
 }
@@ -49,7 +49,7 @@ struct track_sums track_sums(const struct track *track)
 static void describe_engine(const struct notes *n, struct profile *p, const struct track *track)
 {
     char interval[64] = "";
-    bool threshold = track->kind == TRACK_OFFCPU || track->kind == TRACK_LOCK;
+    bool threshold = track->kind == EVENT_OFFCPU || track->kind == EVENT_LOCK;
     if (track->interval)
         (void)snprintf(interval, sizeof interval, ", %s %s", threshold ? "threshold" : "interval",
                        amount(track->interval, track_unit(track)).text);
@@ -111,7 +111,7 @@ static void describe_coverage(const struct notes *n)
                      : "");
 }
 
-static void describe_walks(const struct notes *n, enum track_kind kind)
+static void describe_walks(const struct notes *n, enum event_kind kind)
 {
     static const char *const meanings[WALK_ERROR_COUNT] = {
         [WALK_NO_JAVA_FRAME] = "the thread had no Java frame",
@@ -136,7 +136,7 @@ static void describe_walks(const struct notes *n, enum track_kind kind)
              "%s incomplete (%.2f%%): what is known of each stack is under a root in brackets. "
              "For [truncated], record with a larger -j.%s",
              number(a->incomplete).text, share,
-             kind == TRACK_WALL ? " Under [running] are threads that ran too briefly to answer."
+             kind == EVENT_WALL ? " Under [running] are threads that ran too briefly to answer."
                                 : "");
     else
         note(n, false, "No stack is incomplete.");

@@ -56,7 +56,7 @@ static uint32_t place_stack(struct builder *b, thread_id thread, stack_id stack)
     b->path.count = 0;
     stack_id known = stack;
     for (; known && !(b->placed[known].node && b->placed[known].thread == thread);
-         known = p->stacks.items[known].parent)
+         known = stack_parent(p, known))
         if (!ARRAY_PUSH(b->path, known))
             return 0;
 
@@ -70,9 +70,9 @@ static uint32_t place_stack(struct builder *b, thread_id thread, stack_id stack)
         return call_tree_child(b->tree, node, view_frame_name(b->view, 0), FRAME_MARK);
     while (b->path.count) {
         stack_id next = b->path.items[--b->path.count];
-        frame_id frame = p->stacks.items[next].frame;
+        frame_id frame = stack_frame_id(p, next);
         node = call_tree_child(b->tree, node, view_frame_name(b->view, frame),
-                               p->frames.items[frame].type);
+                               frame_at(p, frame)->type);
         if (!node)
             return 0;
         b->placed[next] = (struct placed){ node, thread };

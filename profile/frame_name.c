@@ -74,7 +74,7 @@ static const char *suffix(const struct frame *frame, const struct report_options
 
 string_id frame_name(struct profile *p, frame_id id, const struct report_options *options)
 {
-    const struct frame *frame = &p->frames.items[id];
+    const struct frame *frame = frame_at(p, id);
     char *name =
         malloc(strlen(profile_text(p, frame->owner)) + strlen(profile_text(p, frame->name)) +
                strlen(profile_text(p, frame->signature)) + ROOM_FOR_EXTRAS);

@@ -31,7 +31,7 @@ static void keep_first(const struct merge *m, string_id *into, string_id from)
 static frame_id copy_frame(const struct merge *m, frame_id id)
 {
     if (!m->frames[id]) {
-        struct frame frame = m->from->frames.items[id];
+        struct frame frame = *frame_at(m->from, id);
         frame.owner = copy_string(m, frame.owner);
         frame.name = copy_string(m, frame.name);
         frame.signature = copy_string(m, frame.signature);

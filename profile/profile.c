@@ -9,7 +9,8 @@
 #include <string.h>
 
 enum {
-    TEXT_BLOCK_SIZE = 64 * 1024
+    TEXT_BLOCK_SIZE = 64 * 1024,
+    MAX_ATTRIBUTE_SETS = 1 << 24, /* what an event's field can hold */
 };
 
 /* Strings live in blocks that never move. */
@@ -22,7 +23,7 @@ struct text_block {
 struct profile_index {
     struct text_block *block;
     ARRAY_OF(const char *) texts;
-    struct id_table strings, frames, stacks;
+    struct id_table strings, frames, stacks, attributes;
     struct key_set warnings;
 };
 
@@ -42,7 +43,9 @@ struct profile *profile_new(void)
     p->spans = calloc(1, sizeof *p->spans);
     if (p->index && p->spans && ARRAY_PUSH(p->index->texts, "") &&
         ARRAY_PUSH(p->frames, (struct frame){ .type = FRAME_MARK }) &&
-        ARRAY_PUSH(p->stacks, (struct stack){ 0 }) && ARRAY_PUSH(p->threads, (struct thread){ 0 }))
+        ARRAY_PUSH(p->stacks, (struct stack){ 0 }) &&
+        ARRAY_PUSH(p->threads, (struct thread){ 0 }) &&
+        ARRAY_PUSH(p->attributes, (struct attributes){ 0 }))
         return p;
     profile_free(p);
     return NULL;
@@ -61,6 +64,7 @@ static void index_free(struct profile_index *index)
     free(index->strings.slots);
     free(index->frames.slots);
     free(index->stacks.slots);
+    free(index->attributes.slots);
     key_set_release(&index->warnings);
     free(index);
 }
@@ -82,6 +86,9 @@ void profile_free(struct profile *p)
     free(p->frames.items);
     free(p->stacks.items);
     free(p->threads.items);
+    free(p->attributes.items);
+    free(p->jvms.items);
+    free(p->periods.items);
     free(p->pauses.items);
     free(p->counters.items);
     free(p);
@@ -192,6 +199,25 @@ frame_id profile_mark(struct profile *p, const char *name)
     return profile_frame(p, (struct frame){ .name = profile_string(p, name), .type = FRAME_MARK });
 }
 
+attributes_id profile_attributes(struct profile *p, struct attributes attributes)
+{
+    if (memcmp(&attributes, &p->attributes.items[0], sizeof attributes) == 0)
+        return 0;
+    struct id_table *table = &p->index->attributes;
+    if (!id_table_reserve(table))
+        return no_memory(p);
+
+    uint32_t hash = id_hash_bytes((const char *)&attributes, sizeof attributes);
+    struct id_slot *slot = id_table_first(table, hash);
+    for (; slot->id; slot = id_table_next(table, slot))
+        if (slot->hash == hash &&
+            memcmp(&p->attributes.items[slot->id], &attributes, sizeof attributes) == 0)
+            return slot->id;
+    if (p->attributes.count == MAX_ATTRIBUTE_SETS || !ARRAY_PUSH(p->attributes, attributes))
+        return no_memory(p);
+    return id_table_put(table, slot, hash, p->attributes.count - 1);
+}
+
 thread_id profile_add_thread(struct profile *p, uint32_t tid, const char *name)
 {
     struct thread thread = { .name = profile_string(p, name), .tid = tid };
@@ -200,7 +226,7 @@ thread_id profile_add_thread(struct profile *p, uint32_t tid, const char *name)
     return (thread_id)(p->threads.count - 1);
 }
 
-struct track *profile_track(struct profile *p, enum track_kind kind, const char *name)
+struct track *profile_track(struct profile *p, enum event_kind kind, const char *name)
 {
     string_id id = profile_string(p, name);
     if (!id)
@@ -214,7 +240,7 @@ struct track *profile_track(struct profile *p, enum track_kind kind, const char 
     return &p->tracks[p->track_count++];
 }
 
-struct track *profile_recorded_track(struct profile *p, enum track_kind kind, const char *name,
+struct track *profile_recorded_track(struct profile *p, enum event_kind kind, const char *name,
                                      const char *engine, uint64_t interval)
 {
     struct track *track = interval ? profile_track(p, kind, name) : NULL;
@@ -226,7 +252,7 @@ struct track *profile_recorded_track(struct profile *p, enum track_kind kind, co
     return track;
 }
 
-const struct track *profile_find_track(const struct profile *p, enum track_kind kind)
+const struct track *profile_find_track(const struct profile *p, enum event_kind kind)
 {
     for (size_t i = 0; i < p->track_count; i++)
         if (p->tracks[i].kind == kind)
@@ -296,6 +322,32 @@ bool profile_add_span(struct profile *p, const struct span *span)
 bool profile_add_unmount(struct profile *p, const struct unmount *unmount)
 {
     return ARRAY_PUSH(p->spans->unmounts, *unmount) || no_memory(p);
+}
+
+uint64_t profile_recorded_ns(const struct profile *p, uint64_t from, uint64_t to)
+{
+    const struct period whole = { p->start, p->end, 0 };
+    const struct period *periods = p->periods.count ? p->periods.items : &whole;
+    uint64_t sum = 0;
+    for (size_t i = 0; i < max_u64(p->periods.count, 1); i++) {
+        uint64_t start = max_u64(periods[i].start, from), end = min_u64(periods[i].end, to);
+        if (start < end) {
+            sum += end - start;
+            from = end; /* those of different JVMs may overlap */
+        }
+    }
+    return sum;
+}
+
+const char *attribute_name(enum attribute attribute)
+{
+    static const char *const names[ATTRIBUTE_COUNT] = {
+        [ATTRIBUTE_PEER] = "peer",
+        [ATTRIBUTE_FILE] = "file",
+        [ATTRIBUTE_ENDPOINT] = "endpoint",
+        [ATTRIBUTE_TRACE_ID] = "trace_id",
+    };
+    return names[attribute];
 }
 
 const char *walk_error_name(enum walk_error error)

@@ -1,6 +1,10 @@
 /*
  * The one profile model. Every format reads into it or writes from it.
  *
+ * A chunk is a profile of one stretch of one recording. It holds every name that it refers to, and
+ * its totals are of its own stretch alone. Once sealed it is only read. Chunks add up to the
+ * profile of a whole recording, or of several: see merge.h.
+ *
  * Strings, frames, stacks and threads are interned and named by index, and index 0 means "none".
  * Times are nanoseconds since the Unix epoch, all from one steady clock. Nothing is kept in time
  * order. When memory runs out, the adding functions return 0, NULL or false and set
@@ -10,11 +14,13 @@
 
 #include "common/array.h"
 #include "common/error.h"
+#include "common/event_kinds.h"
 
 typedef uint32_t string_id;
 typedef uint32_t frame_id;
 typedef uint32_t stack_id;
 typedef uint32_t thread_id;
+typedef uint32_t attributes_id;
 
 enum frame_type {
     FRAME_INTERPRETED,
@@ -49,8 +55,13 @@ struct thread {
     string_id name;   /* may be set again while recording */
     uint32_t tid;     /* as the process itself sees it */
     uint64_t java_id; /* 0 when unknown, or not a Java thread */
+    uint64_t serial;  /* names it in every chunk of its recording; 0 when unknown */
+    uint32_t jvm;     /* an index into the profile's `jvms` */
     bool is_java;
-    /* Exact totals, when off-CPU time was recorded. */
+    /*
+     * Exact totals, when off-CPU time was recorded. A thread that has them is listed in every chunk
+     * from its first to its last.
+     */
     bool has_totals;
     uint64_t cpu_ns, blocked_ns, runqueue_ns;
 };
@@ -71,6 +82,20 @@ enum activity {
     ACTIVITY_COUNT
 };
 
+/* What an event was about, beside its stack. */
+enum attribute {
+    ATTRIBUTE_PEER,     /* "10.0.0.5:5432" */
+    ATTRIBUTE_FILE,     /* a path */
+    ATTRIBUTE_ENDPOINT, /* "GET /orders/{id}" */
+    ATTRIBUTE_TRACE_ID,
+    ATTRIBUTE_COUNT
+};
+
+/* An event's value for each attribute, or 0 where it has none. Equal sets are stored once. */
+struct attributes {
+    string_id values[ATTRIBUTE_COUNT];
+};
+
 /*
  * One or more samples of a thread.
  *   cpu, perf, alloc, live: an instant; `duration` is 0.
@@ -86,17 +111,8 @@ struct event {
     stack_id stack;
     thread_id waker;      /* offcpu: may be a thread of another process; 0 for an interrupt */
     stack_id waker_stack; /* offcpu */
-    uint8_t activity;
-};
-
-enum track_kind {
-    TRACK_CPU,    /* ns */
-    TRACK_WALL,   /* ns */
-    TRACK_OFFCPU, /* ns */
-    TRACK_ALLOC,  /* bytes */
-    TRACK_LIVE,   /* bytes still reachable at the end */
-    TRACK_LOCK,   /* ns */
-    TRACK_COUNT,  /* occurrences of a perf event, or the numbers of a collapsed file */
+    uint32_t activity : 8;
+    attributes_id attributes : 24;
 };
 
 /* AsyncGetCallTrace's failures. Up to WALK_SAFEPOINT, the index is minus its return value. */
@@ -126,7 +142,7 @@ enum loss {
     LOSS_COUNT
 };
 
-/* How far a track can be trusted. Totals since the profile began. */
+/* How far a track can be trusted. Totals of the profile's own time. */
 struct accounting {
     bool known; /* false for other tools' files */
     uint64_t lost[LOSS_COUNT];
@@ -148,7 +164,7 @@ static inline uint64_t accounting_busy_interval(const struct accounting *a)
 }
 
 struct track {
-    enum track_kind kind;
+    enum event_kind kind;
     string_id name;   /* "cpu", "wall", "page-faults" */
     string_id engine; /* "bpf", "perf", "timer", "jvmti", ... */
     uint64_t interval;
@@ -159,6 +175,20 @@ struct track {
 struct gc_pause {
     uint64_t time, duration;
     string_id cause;
+    uint32_t jvm; /* an index into the profile's `jvms` */
+};
+
+/* One of the JVMs whose chunks were merged into a profile. */
+struct jvm_process {
+    uint32_t pid;
+    uint64_t started; /* see the profile's `jvm_started` */
+    string_id command;
+};
+
+/* A stretch in which a JVM was being recorded. */
+struct period {
+    uint64_t start, end;
+    uint32_t jvm;
 };
 
 /* A named total, such as a hardware counter's. */
@@ -172,12 +202,25 @@ enum {
 };
 
 struct profile {
+    /* The JVM. Where several were merged, these describe the first. */
     uint32_t pid;
-    string_id command; /* the main class or jar, without the program's arguments */
-    string_id jvm;     /* "21.0.10" */
+    uint64_t jvm_started; /* tells it from another JVM of that pid; 0 when unknown */
+    string_id command;    /* the main class or jar, without the program's arguments */
+    string_id jvm;        /* "21.0.10" */
     string_id collector;
     string_id walker;
     uint64_t start, end; /* both 0 when the source has no times */
+
+    /* Of a chunk, and 0 when unknown. */
+    uint64_t recording_id; /* the same in all chunks of a recording, and all files of a --loop */
+    uint64_t chunk_id;     /* the same wherever this chunk is read, so that it counts once */
+    /* If not 0, its `live` events are the heap at this time, and replace the JVM's earlier ones. */
+    uint64_t census_time;
+
+    /* Of a merged profile. Both are empty in a chunk, which has one JVM and no gap. */
+    ARRAY_OF(struct jvm_process) jvms;
+    ARRAY_OF(struct period) periods; /* by start */
+
     bool partial;
     bool out_of_memory;
     ARRAY_OF(string_id) warnings; /* each gives a cause and its fix */
@@ -185,6 +228,7 @@ struct profile {
     ARRAY_OF(struct frame) frames;
     ARRAY_OF(struct stack) stacks;
     ARRAY_OF(struct thread) threads;
+    ARRAY_OF(struct attributes) attributes;
     struct track tracks[MAX_TRACKS];
     size_t track_count;
 
@@ -217,21 +261,28 @@ frame_id profile_frame(struct profile *p, struct frame frame);
 frame_id profile_mark(struct profile *p, const char *name);
 /* With frame 0, it is `parent`. */
 stack_id profile_stack(struct profile *p, stack_id parent, frame_id frame);
+/* 0 for a set with no value. */
+attributes_id profile_attributes(struct profile *p, struct attributes attributes);
 /* Always a new thread, because the kernel reuses tids. */
 thread_id profile_add_thread(struct profile *p, uint32_t tid, const char *name);
 /* Finds the track of this name, or adds it. The pointer is good as long as the profile. */
-struct track *profile_track(struct profile *p, enum track_kind kind, const char *name);
+struct track *profile_track(struct profile *p, enum event_kind kind, const char *name);
 /* The same for an event that we record, and so account for. NULL when its interval is 0. */
-struct track *profile_recorded_track(struct profile *p, enum track_kind kind, const char *name,
+struct track *profile_recorded_track(struct profile *p, enum event_kind kind, const char *name,
                                      const char *engine, uint64_t interval);
 /* The first track of this kind, or NULL. */
-const struct track *profile_find_track(const struct profile *p, enum track_kind kind);
+const struct track *profile_find_track(const struct profile *p, enum event_kind kind);
 bool profile_add_event(struct profile *p, struct track *track, const struct event *event);
 bool profile_add_pause(struct profile *p, struct gc_pause pause);
 void profile_set_counter(struct profile *p, const char *name, uint64_t value);
 /* The same text is kept once. */
 PRINTF_LIKE(2, 3) void profile_warn(struct profile *p, const char *format, ...);
 
+/* How much of the time from `from` to `to` was recorded, of any JVM. Gaps between files are not. */
+uint64_t profile_recorded_ns(const struct profile *p, uint64_t from, uint64_t to);
+
+/* "peer" */
+const char *attribute_name(enum attribute attribute);
 /* "ticks_unknown_Java" */
 const char *walk_error_name(enum walk_error error);
 /* "page_fault" */
@@ -250,6 +301,40 @@ enum {
 static inline stack_id stack_ahead(const struct event *events, size_t count, size_t index)
 {
     return index + LOOK_AHEAD < count ? events[index + LOOK_AHEAD].stack : 0;
+}
+
+static inline const struct frame *frame_at(const struct profile *p, frame_id frame)
+{
+    return &p->frames.items[frame];
+}
+
+/* The stack of the leaf frame's callers: 0 at the root. */
+static inline stack_id stack_parent(const struct profile *p, stack_id stack)
+{
+    return p->stacks.items[stack].parent;
+}
+
+static inline frame_id stack_frame_id(const struct profile *p, stack_id stack)
+{
+    return p->stacks.items[stack].frame;
+}
+
+/* The innermost frame. That of the empty stack is a FRAME_MARK with no name. */
+static inline const struct frame *stack_leaf(const struct profile *p, stack_id stack)
+{
+    return frame_at(p, stack_frame_id(p, stack));
+}
+
+static inline const struct thread *thread_at(const struct profile *p, thread_id thread)
+{
+    return &p->threads.items[thread];
+}
+
+/* The string of one of an event's attributes, or 0. */
+static inline string_id event_attribute(const struct profile *p, const struct event *event,
+                                        enum attribute attribute)
+{
+    return p->attributes.items[event->attributes].values[attribute];
 }
 
 static inline bool frame_is_java(const struct frame *frame)

@@ -16,7 +16,7 @@ struct cutter {
 
 static bool ends_in_java(const struct profile *p, stack_id stack)
 {
-    return frame_is_java(&p->frames.items[p->stacks.items[stack].frame]);
+    return frame_is_java(stack_leaf(p, stack));
 }
 
 static stack_id cut_stack(struct cutter *c, stack_id stack)
@@ -27,8 +27,8 @@ static stack_id cut_stack(struct cutter *c, stack_id stack)
         return stack;
     if (known->cut)
         return known->cut;
-    for (uint32_t counted = 0; counted < c->depth; stack = p->stacks.items[stack].parent) {
-        p->out_of_memory |= !ARRAY_PUSH(c->kept, p->stacks.items[stack].frame);
+    for (uint32_t counted = 0; counted < c->depth; stack = stack_parent(p, stack)) {
+        p->out_of_memory |= !ARRAY_PUSH(c->kept, stack_frame_id(p, stack));
         counted += !known->java_frames || ends_in_java(p, stack);
     }
     known->cut = c->mark;
@@ -57,7 +57,7 @@ int profile_truncate(struct profile *p, uint32_t depth, struct error *err)
     if (!c.stacks)
         return error_set(err, -ENOMEM, "cannot cut the stacks");
     for (stack_id i = 1; i < p->stacks.count; i++) {
-        c.stacks[i] = c.stacks[p->stacks.items[i].parent];
+        c.stacks[i] = c.stacks[stack_parent(p, i)];
         c.stacks[i].frames++;
         c.stacks[i].java_frames += ends_in_java(p, i);
     }

@@ -93,12 +93,12 @@ static bool match_stacks(struct view *v)
     cache->thread_matches = calloc(p->threads.count, 1);
     bool ok = frames && cache->stack_matches && cache->thread_matches;
     for (frame_id i = 1; ok && i < p->frames.count; i++)
-        frames[i] =
-            name_matches(v, view_frame_name(v, i)) | name_matches(v, frame_name(p, i, &plain)) |
-            (frame_is_java(&p->frames.items[i]) ? 0 : name_matches(v, p->frames.items[i].name));
+        frames[i] = name_matches(v, view_frame_name(v, i)) |
+                    name_matches(v, frame_name(p, i, &plain)) |
+                    (frame_is_java(frame_at(p, i)) ? 0 : name_matches(v, frame_at(p, i)->name));
     for (stack_id i = 1; ok && i < p->stacks.count; i++)
         cache->stack_matches[i] =
-            cache->stack_matches[p->stacks.items[i].parent] | frames[p->stacks.items[i].frame];
+            cache->stack_matches[stack_parent(p, i)] | frames[stack_frame_id(p, i)];
     for (thread_id i = 1; ok && v->options->threads && i < p->threads.count; i++)
         cache->thread_matches[i] = name_matches(v, view_thread_name(v, i));
     free(frames);
@@ -133,7 +133,7 @@ static int no_such_event(struct profile *p, const char *name, struct error *err)
 static int choose_tracks(struct view *v, const struct options *options, struct error *err)
 {
     struct profile *p = v->profile;
-    const struct track *live = profile_find_track(p, TRACK_LIVE);
+    const struct track *live = profile_find_track(p, EVENT_LIVE);
     for (size_t e = 0; e < options->event_count; e++) {
         const struct event_option *event = &options->events[e];
         const struct track *found = NULL;
@@ -230,7 +230,7 @@ void view_free(struct view *v)
     free(v);
 }
 
-const struct track *view_track(const struct view *v, enum track_kind kind)
+const struct track *view_track(const struct view *v, enum event_kind kind)
 {
     for (size_t i = 0; i < v->track_count; i++)
         if (v->tracks[i]->kind == kind)
@@ -273,7 +273,7 @@ bool view_event(const struct view *v, const struct track *track, const struct ev
         return false;
     if (part.duration != event->duration) {
         part.weight = pro_rata(event->weight, event, &part);
-        if (track->kind == TRACK_WALL)
+        if (track->kind == EVENT_WALL)
             part.count = (uint32_t)pro_rata(event->count, event, &part);
     }
     *out = part;
@@ -283,10 +283,10 @@ bool view_event(const struct view *v, const struct track *track, const struct ev
 enum unit track_unit(const struct track *track)
 {
     switch (track->kind) {
-    case TRACK_ALLOC:
-    case TRACK_LIVE:
+    case EVENT_ALLOC:
+    case EVENT_LIVE:
         return UNIT_BYTES;
-    case TRACK_COUNT:
+    case EVENT_PERF:
         return track->engine ? UNIT_EVENTS : UNIT_SAMPLES;
     default:
         return UNIT_NS;
@@ -296,7 +296,7 @@ enum unit track_unit(const struct track *track)
 static bool counts_samples(const struct view *v, const struct track *track)
 {
     bool sampled =
-        track->kind == TRACK_CPU || track->kind == TRACK_WALL || track_unit(track) == UNIT_EVENTS;
+        track->kind == EVENT_CPU || track->kind == EVENT_WALL || track_unit(track) == UNIT_EVENTS;
     return sampled && !v->options->total;
 }
 

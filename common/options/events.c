@@ -16,7 +16,7 @@ static const char *const BUILT_IN[] = {
 static enum event_kind kind_named(const char *name)
 {
     enum event_kind kind = EVENT_CPU;
-    while (kind != EVENT_PERF && strcmp(name, BUILT_IN[kind]) != 0)
+    while (kind != EVENT_PERF && (!BUILT_IN[kind] || strcmp(name, BUILT_IN[kind]) != 0))
         kind++;
     return kind;
 }
@@ -91,6 +91,8 @@ static int refuse_near_miss(struct option_parser *parser, const char *name)
     struct suggestion near = { .typed = name };
     suggestion_consider(&near, "all");
     for (size_t i = 0; i < ARRAY_SIZE(BUILT_IN); i++) {
+        if (!BUILT_IN[i])
+            continue;
         size_t length = strlen(BUILT_IN[i]);
         if (strncmp(name, BUILT_IN[i], length) == 0 &&
             (name[length] == ':' || name[length] == '=') &&

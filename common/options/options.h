@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/event_kinds.h"
 
 enum {
     MAX_EVENTS = 8,
@@ -10,15 +11,6 @@ enum {
     MAX_DEPTH = 16384,
     MAX_AGENT_OPTIONS = 16384, /* bytes */
     MIN_INTERVAL_NS = 50000
-};
-
-enum event_kind {
-    EVENT_CPU,
-    EVENT_WALL,
-    EVENT_OFFCPU,
-    EVENT_ALLOC,
-    EVENT_LOCK,
-    EVENT_PERF, /* any other name: the recorder decides whether it is a perf event */
 };
 
 enum engine {

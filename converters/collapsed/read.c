@@ -267,7 +267,7 @@ static int judge(const struct reader *r, struct error *err)
 
 int collapsed_read(struct input *in, struct profile *p, struct error *err)
 {
-    struct reader r = { .in = in, .p = p, .track = profile_track(p, TRACK_COUNT, "samples") };
+    struct reader r = { .in = in, .p = p, .track = profile_track(p, EVENT_PERF, "samples") };
     if (!r.track)
         return error_set(err, -ENOMEM, "cannot read %s", in->name);
     read_byte_order_mark(&r);

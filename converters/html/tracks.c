@@ -35,8 +35,8 @@ static uint32_t state_of(const struct html_page *page, const struct track *track
                          const struct event *event)
 {
     const struct stack_facts *facts = page->analysis->facts;
-    if (track->kind != TRACK_WALL && track->kind != TRACK_OFFCPU)
-        return track->kind == TRACK_LOCK ? CAUSE_LOCK : CAUSE_CPU;
+    if (track->kind != EVENT_WALL && track->kind != EVENT_OFFCPU)
+        return track->kind == EVENT_LOCK ? CAUSE_LOCK : CAUSE_CPU;
     return event_cause(facts, event) | (event_idle_kind(facts, event) ? STATE_IDLE : 0);
 }
 
@@ -127,7 +127,7 @@ static void add_columns(struct html_page *page, json_t *json, const struct track
     struct payload *out = &page->payload;
     /* Ranges are whole microseconds, so an instant's finer time would decide nothing. */
     bool lasts =
-        track->kind == TRACK_WALL || track->kind == TRACK_OFFCPU || track->kind == TRACK_LOCK;
+        track->kind == EVENT_WALL || track->kind == EVENT_OFFCPU || track->kind == EVENT_LOCK;
     uint64_t step = lasts ? page->step : NS_PER_US;
     payload_set(out, json, "first", first_of_each_thread(page, e, n));
     payload_set(out, json, "time", gaps_before(page, e, n, step));
@@ -142,7 +142,7 @@ static void add_columns(struct html_page *page, json_t *json, const struct track
     payload_set(out, json, "state",
                 COLUMN_OF(out, COLUMN_IDS, 1, i, n, state_of(page, track, &e[i])));
     payload_set(out, json, "stack", stacks_of(page, e, n));
-    if (track->kind == TRACK_OFFCPU)
+    if (track->kind == EVENT_OFFCPU)
         payload_set(out, json, "wakerStack",
                     COLUMN_OF(out, COLUMN_IDS, 1, i, n, waker_leaf(page, &e[i])));
 }
@@ -151,9 +151,9 @@ static void add_columns(struct html_page *page, json_t *json, const struct track
 static void add_track(struct html_page *page, json_t *tracks, const struct track *track)
 {
     static const char *const kinds[] = {
-        [TRACK_CPU] = "cpu",     [TRACK_WALL] = "wall", [TRACK_OFFCPU] = "offcpu",
-        [TRACK_ALLOC] = "alloc", [TRACK_LIVE] = "live", [TRACK_LOCK] = "lock",
-        [TRACK_COUNT] = "count",
+        [EVENT_CPU] = "cpu",     [EVENT_WALL] = "wall", [EVENT_OFFCPU] = "offcpu",
+        [EVENT_ALLOC] = "alloc", [EVENT_LIVE] = "live", [EVENT_LOCK] = "lock",
+        [EVENT_PERF] = "count",
     };
     struct event *events = calloc(track->events.count + 1, sizeof *events);
     page->payload.failed |= !events;

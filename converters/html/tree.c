@@ -92,7 +92,7 @@ uint32_t html_tree_child(struct html_tree *tree, uint32_t parent, string_id name
 
 static uint32_t profile_frame_number(struct html_tree *tree, const struct view *v, frame_id id)
 {
-    const struct frame *frame = &tree->profile->frames.items[id];
+    const struct frame *frame = frame_at(tree->profile, id);
     if (!tree->frame_numbers[id])
         tree->frame_numbers[id] =
             frame_number(tree, view_frame_name(v, id), frame->type,
@@ -111,7 +111,7 @@ uint32_t html_tree_stack(struct html_tree *tree, const struct view *v, uint32_t 
     bool ok = tree->mapped && tree->frame_numbers;
     tree->path.count = 0;
     for (; ok && stack && (!tree->mapped[stack].node || tree->mapped[stack].root != root);
-         stack = p->stacks.items[stack].parent)
+         stack = stack_parent(p, stack))
         ok = ARRAY_PUSH(tree->path, stack);
     if (!ok) {
         tree->payload->failed = true;
@@ -120,7 +120,7 @@ uint32_t html_tree_stack(struct html_tree *tree, const struct view *v, uint32_t 
     uint32_t node = stack ? tree->mapped[stack].node : root;
     while (tree->path.count) {
         stack = tree->path.items[--tree->path.count];
-        node = child(tree, node, profile_frame_number(tree, v, p->stacks.items[stack].frame));
+        node = child(tree, node, profile_frame_number(tree, v, stack_frame_id(p, stack)));
         tree->mapped[stack] = (struct mapped_stack){ root, node, 0 };
     }
     return node;

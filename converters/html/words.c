@@ -26,7 +26,7 @@ static void add_event_facts(struct html_page *page, json_t *facts)
     for (size_t i = 0; i < page->view->track_count; i++) {
         const struct track *track = page->view->tracks[i];
         const char *name = text_of(page->profile, track->name);
-        bool sampled = track->kind != TRACK_OFFCPU && track->kind != TRACK_LOCK;
+        bool sampled = track->kind != EVENT_OFFCPU && track->kind != EVENT_LOCK;
         if (sampled && track->interval)
             add_fact(page, facts, "%s every %s", name,
                      amount(track->interval, track_unit(track)).text);
@@ -65,8 +65,8 @@ static int java_node(struct html_page *page, stack_id stack)
 {
     const struct profile *p = page->profile;
     stack_id java = stack;
-    while (java && !frame_is_java(&p->frames.items[p->stacks.items[java].frame]))
-        java = p->stacks.items[java].parent;
+    while (java && !frame_is_java(stack_leaf(p, java)))
+        java = stack_parent(p, java);
     return (int)html_tree_stack(&page->tree, page->view, 0, java ? java : stack);
 }
 

@@ -39,7 +39,7 @@ struct parser {
 };
 
 /* The attributes of an element that matter here. */
-struct attributes {
+struct element_attributes {
     const char *name;
     uint64_t id, class;
     bool pooled, array;
@@ -54,9 +54,9 @@ static const char *get_word(struct parser *ps)
     return "";
 }
 
-static struct attributes get_attributes(struct parser *ps)
+static struct element_attributes get_attributes(struct parser *ps)
 {
-    struct attributes a = { .name = "" };
+    struct element_attributes a = { .name = "" };
     for (uint64_t count = get_count(&ps->c); count && !ps->c.bad; count--) {
         const char *key = get_word(ps);
         const char *value = get_word(ps);
@@ -97,7 +97,7 @@ static enum encoding encoding_of(const char *type)
     return ENCODING_STRUCT;
 }
 
-static void add_type(struct parser *ps, const struct attributes *a)
+static void add_type(struct parser *ps, const struct element_attributes *a)
 {
     struct metadata *m = ps->m;
     struct jfr_type type = { .id = a->id, .name = a->name, .encoding = encoding_of(a->name) };
@@ -109,7 +109,7 @@ static void add_type(struct parser *ps, const struct attributes *a)
     }
 }
 
-static void add_field(struct parser *ps, const struct attributes *a)
+static void add_field(struct parser *ps, const struct element_attributes *a)
 {
 #define X(name) #name,
     static const char *const names[] = { JFR_FIELD_NAMES(X) };
@@ -127,7 +127,7 @@ static void get_elements(struct parser *ps)
 {
     for (uint64_t pending = 1; pending && !ps->c.bad; pending--) {
         const char *name = get_word(ps);
-        struct attributes a = get_attributes(ps);
+        struct element_attributes a = get_attributes(ps);
         if (strcmp(name, "class") == 0)
             add_type(ps, &a);
         else if (strcmp(name, "field") == 0 && ps->m->types.count)

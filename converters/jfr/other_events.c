@@ -47,7 +47,7 @@ static void read_setting(struct jfr_reader *r, const struct record *e)
     }
 }
 
-static struct track *use_track(struct jfr_reader *r, enum track_kind kind, const char *name)
+static struct track *use_track(struct jfr_reader *r, enum event_kind kind, const char *name)
 {
     struct track *track = profile_track(r->p, kind, name);
     if (track && !track->engine)
@@ -64,7 +64,7 @@ static bool samples_are_wall(const struct jfr_reader *r)
 static void read_wall_sample(struct jfr_reader *r, const struct record *e)
 {
     const struct jfr_recording *recording = &r->recording;
-    struct track *track = use_track(r, TRACK_WALL, "wall");
+    struct track *track = use_track(r, EVENT_WALL, "wall");
     if (!track)
         return;
     track->interval = recording->wall_interval                     ? recording->wall_interval
@@ -87,7 +87,7 @@ static struct track *sampled_track(struct jfr_reader *r)
     bool is_cpu = false;
     for (size_t i = 0; i < ARRAY_SIZE(clocks); i++)
         is_cpu |= strcmp(name, clocks[i]) == 0;
-    struct track *track = is_cpu ? use_track(r, TRACK_CPU, "cpu") : use_track(r, TRACK_COUNT, name);
+    struct track *track = is_cpu ? use_track(r, EVENT_CPU, "cpu") : use_track(r, EVENT_PERF, name);
     if (!track)
         return NULL;
     track->interval = recording->interval;
@@ -123,19 +123,19 @@ static void add_weighted(struct jfr_reader *r, const struct record *e, struct tr
 {
     struct event event = event_of(r, e);
     event.weight = weight > INT64_MAX ? 0 : weight;
-    event.activity = track && track->kind == TRACK_LOCK ? ACTIVITY_LOCK : ACTIVITY_RUNNING;
+    event.activity = track && track->kind == EVENT_LOCK ? ACTIVITY_LOCK : ACTIVITY_RUNNING;
     reader_add_event(r, track, &event);
 }
 
 /* A thread in native code may be running or waiting, so these stand for no time. */
 static void read_native_sample(struct jfr_reader *r, const struct record *e)
 {
-    add_weighted(r, e, profile_track(r->p, TRACK_COUNT, "native"), 1);
+    add_weighted(r, e, profile_track(r->p, EVENT_PERF, "native"), 1);
 }
 
 static void read_cpu_time_sample(struct jfr_reader *r, const struct record *e)
 {
-    add_weighted(r, e, use_track(r, TRACK_CPU, "cpu-time"), timespan_of(r, e, F_samplingPeriod));
+    add_weighted(r, e, use_track(r, EVENT_CPU, "cpu-time"), timespan_of(r, e, F_samplingPeriod));
 }
 
 static void read_lost_samples(struct jfr_reader *r, const struct record *e)
@@ -145,25 +145,25 @@ static void read_lost_samples(struct jfr_reader *r, const struct record *e)
 
 static void read_allocation_sample(struct jfr_reader *r, const struct record *e)
 {
-    add_weighted(r, e, use_track(r, TRACK_ALLOC, "alloc"), number_of(e, F_weight));
+    add_weighted(r, e, use_track(r, EVENT_ALLOC, "alloc"), number_of(e, F_weight));
 }
 
 /* These cover the same bytes as jdk.ObjectAllocationSample, so they have a track of their own. */
 static void read_tlab_allocation(struct jfr_reader *r, const struct record *e)
 {
     uint64_t tlab = number_of(e, F_tlabSize);
-    add_weighted(r, e, use_track(r, TRACK_ALLOC, "alloc-tlab"),
+    add_weighted(r, e, use_track(r, EVENT_ALLOC, "alloc-tlab"),
                  tlab ? tlab : number_of(e, F_allocationSize));
 }
 
 static void read_live_object(struct jfr_reader *r, const struct record *e)
 {
-    add_weighted(r, e, use_track(r, TRACK_LIVE, "live"), number_of(e, F_allocationSize));
+    add_weighted(r, e, use_track(r, EVENT_LIVE, "live"), number_of(e, F_allocationSize));
 }
 
 static void read_monitor_enter(struct jfr_reader *r, const struct record *e)
 {
-    add_weighted(r, e, use_track(r, TRACK_LOCK, "lock"), timespan_of(r, e, F_duration));
+    add_weighted(r, e, use_track(r, EVENT_LOCK, "lock"), timespan_of(r, e, F_duration));
 }
 
 /* Most parks are threads that wait for work, and no contention. */
@@ -175,7 +175,7 @@ static void read_park(struct jfr_reader *r, const struct record *e)
         "java.util.concurrent.Semaphore",
     };
     frame_id class = class_of(r, e, F_parkedClass);
-    const char *name = profile_text(r->p, r->p->frames.items[class].name);
+    const char *name = profile_text(r->p, frame_at(r->p, class)->name);
     for (size_t i = 0; i < ARRAY_SIZE(locks); i++)
         if (strncmp(name, locks[i], strlen(locks[i])) == 0)
             read_monitor_enter(r, e);
@@ -210,8 +210,9 @@ static void read_pause(struct jfr_reader *r, const struct record *e)
 {
     uint32_t number = collection_of(r, e);
     if (number && ARRAY_PUSH(r->recording.pause_collections, number))
-        profile_add_pause(r->p, (struct gc_pause){ start_of(r, e), timespan_of(r, e, F_duration),
-                                                   string_of(r, e, F_name) });
+        profile_add_pause(r->p, (struct gc_pause){ .time = start_of(r, e),
+                                                   .duration = timespan_of(r, e, F_duration),
+                                                   .cause = string_of(r, e, F_name) });
     else
         r->p->out_of_memory = true;
 }
@@ -283,9 +284,9 @@ void finish_other_recording(struct jfr_reader *r)
     /* The first track of these kinds takes the plain name, if no other has it. */
     for (size_t i = 0; i < p->track_count; i++) {
         struct track *track = &p->tracks[i];
-        if ((track->kind == TRACK_ALLOC || track->kind == TRACK_CPU) &&
+        if ((track->kind == EVENT_ALLOC || track->kind == EVENT_CPU) &&
             track == profile_find_track(p, track->kind))
-            track->name = profile_string(p, track->kind == TRACK_CPU ? "cpu" : "alloc");
+            track->name = profile_string(p, track->kind == EVENT_CPU ? "cpu" : "alloc");
     }
     if (recording->lost_samples)
         profile_warn(p, "The JDK lost %" PRIu64 " CPU time samples. A longer period cures that.",

@@ -45,8 +45,8 @@ static struct track *track_of(struct jfr_reader *r, const struct record *e)
 static void read_accounting(struct jfr_reader *r, const struct record *e)
 {
     const char *kind_name = chars_of(r, e, F_kind);
-    enum track_kind kind = TRACK_CPU;
-    while (kind < TRACK_COUNT && strcmp(kind_name, track_kind_name(kind)) != 0)
+    enum event_kind kind = EVENT_CPU;
+    while (kind < EVENT_PERF && strcmp(kind_name, track_kind_name(kind)) != 0)
         kind++;
     struct track *track = profile_track(r->p, kind, chars_of(r, e, F_event));
     if (!track)
@@ -188,8 +188,9 @@ static void read_unmount(struct jfr_reader *r, const struct record *e)
 
 static void read_pause(struct jfr_reader *r, const struct record *e)
 {
-    profile_add_pause(r->p, (struct gc_pause){ start_of(r, e), timespan_of(r, e, F_duration),
-                                               string_of(r, e, F_name) });
+    profile_add_pause(r->p, (struct gc_pause){ .time = start_of(r, e),
+                                               .duration = timespan_of(r, e, F_duration),
+                                               .cause = string_of(r, e, F_name) });
 }
 
 static void set_weighting(struct jfr_reader *r, const struct record *e, struct event *event)

@@ -31,8 +31,8 @@ uint64_t use_symbol(struct pool_writer *pools, string_id text)
 static size_t depth_of(const struct profile *p, stack_id stack, frame_id *root)
 {
     size_t depth = 0;
-    for (; stack; stack = p->stacks.items[stack].parent, depth++)
-        *root = p->stacks.items[stack].frame;
+    for (; stack; stack = stack_parent(p, stack), depth++)
+        *root = stack_frame_id(p, stack);
     return depth;
 }
 
@@ -50,13 +50,13 @@ static void put_stack(struct buffer *b, struct pool_writer *pools, uint64_t key)
     const struct profile *p = pools->profile;
     frame_id root = 0;
     size_t depth = depth_of(p, (stack_id)key, &root);
-    const struct frame *outermost = &p->frames.items[root];
+    const struct frame *outermost = frame_at(p, root);
     bool truncated = outermost->type == FRAME_MARK &&
                      strcmp(profile_text(p, outermost->name), "[truncated]") == 0;
     PUT_VALUES(b, truncated, depth);
-    for (stack_id stack = (stack_id)key; stack; stack = p->stacks.items[stack].parent) {
-        frame_id id = p->stacks.items[stack].frame;
-        const struct frame *frame = &p->frames.items[id];
+    for (stack_id stack = (stack_id)key; stack; stack = stack_parent(p, stack)) {
+        frame_id id = stack_frame_id(p, stack);
+        const struct frame *frame = frame_at(p, id);
         use(pools, &pools->frames, id);
         PUT_VALUES(b, id, frame->line, 0, STORED_FRAME_TYPES[frame->type].key);
     }
@@ -64,7 +64,7 @@ static void put_stack(struct buffer *b, struct pool_writer *pools, uint64_t key)
 
 static void put_method(struct buffer *b, struct pool_writer *pools, uint64_t key)
 {
-    const struct frame *frame = &pools->profile->frames.items[key];
+    const struct frame *frame = frame_at(pools->profile, key);
     string_id descriptor =
         frame->signature ? frame->signature : profile_string(pools->profile, NO_DESCRIPTOR);
     use_class(pools, frame->owner);

@@ -262,12 +262,12 @@ const struct stored_frame_type STORED_FRAME_TYPES[FRAME_TYPE_COUNT] = {
     [FRAME_CLASS] = { 3, 3 << 16 }, [FRAME_MARK] = { 3, 4 << 16 },
 };
 
-const char *track_kind_name(enum track_kind kind)
+const char *track_kind_name(enum event_kind kind)
 {
     static const char *const names[] = {
-        [TRACK_CPU] = "cpu",     [TRACK_WALL] = "wall", [TRACK_OFFCPU] = "offcpu",
-        [TRACK_ALLOC] = "alloc", [TRACK_LIVE] = "live", [TRACK_LOCK] = "lock",
-        [TRACK_COUNT] = "count",
+        [EVENT_CPU] = "cpu",     [EVENT_WALL] = "wall", [EVENT_OFFCPU] = "offcpu",
+        [EVENT_ALLOC] = "alloc", [EVENT_LIVE] = "live", [EVENT_LOCK] = "lock",
+        [EVENT_PERF] = "count",
     };
     return names[kind];
 }

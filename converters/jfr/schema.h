@@ -81,4 +81,4 @@ extern const struct stored_frame_type {
     uint32_t key, modifiers;
 } STORED_FRAME_TYPES[FRAME_TYPE_COUNT];
 
-const char *track_kind_name(enum track_kind kind);
+const char *track_kind_name(enum event_kind kind);

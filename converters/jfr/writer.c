@@ -187,7 +187,7 @@ static void put_timeline(struct chunk *c)
 /* The name of the stack's leaf if that is a class and no more, else 0. */
 static string_id leaf_class(const struct profile *p, stack_id stack)
 {
-    const struct frame *leaf = &p->frames.items[p->stacks.items[stack].frame];
+    const struct frame *leaf = stack_leaf(p, stack);
     bool bare = !leaf->owner && !leaf->signature && !leaf->line;
     return leaf->type == FRAME_CLASS && bare ? leaf->name : 0;
 }
@@ -196,17 +196,17 @@ static string_id leaf_class(const struct profile *p, stack_id stack)
 static enum type_id type_for(const struct profile *p, const struct track *track,
                              const struct event *e)
 {
-    if (track->kind == TRACK_OFFCPU)
+    if (track->kind == EVENT_OFFCPU)
         return T_OFFCPU_WAIT;
     if (e->waker || e->waker_stack || !e->weight)
         return T_SAMPLE;
-    if (track->kind == TRACK_WALL)
+    if (track->kind == EVENT_WALL)
         return T_WALL_SAMPLE;
-    if (track->kind == TRACK_CPU && !e->duration && track == profile_find_track(p, TRACK_CPU))
+    if (track->kind == EVENT_CPU && !e->duration && track == profile_find_track(p, EVENT_CPU))
         return T_EXECUTION_SAMPLE;
-    if (track->kind == TRACK_ALLOC && !e->duration && leaf_class(p, e->stack))
+    if (track->kind == EVENT_ALLOC && !e->duration && leaf_class(p, e->stack))
         return T_ALLOCATION_SAMPLE;
-    return track->kind == TRACK_LOCK && leaf_class(p, e->stack) ? T_MONITOR_ENTER : T_SAMPLE;
+    return track->kind == EVENT_LOCK && leaf_class(p, e->stack) ? T_MONITOR_ENTER : T_SAMPLE;
 }
 
 /* Says what the JDK's events that follow stand for. Weight 0 leaves them their own. */
@@ -228,7 +228,7 @@ static void put_sample(struct chunk *c, const struct track *track, const struct 
     enum type_id type = type_for(c->p, track, e);
     uint64_t time = ticks(c, e->time);
     uint64_t thread = use_thread(pools, e->thread);
-    stack_id callers = c->p->stacks.items[e->stack].parent;
+    stack_id callers = stack_parent(c->p, e->stack);
     if (type == T_EXECUTION_SAMPLE) {
         put_weighting(c, track, e, 0, weighting);
         PUT_EVENT(c, type, NULL, time, thread, use_stack(pools, e->stack), STATE_RUNNABLE_KEY);

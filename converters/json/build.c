@@ -39,8 +39,8 @@ json_t *json_stack(const struct view *v, stack_id stack)
 {
     struct profile *p = v->profile;
     json_t *frames = json_array();
-    for (; stack; stack = p->stacks.items[stack].parent)
-        frames = json_then(frames, json_name(p, view_frame_name(v, p->stacks.items[stack].frame)));
+    for (; stack; stack = stack_parent(p, stack))
+        frames = json_then(frames, json_name(p, view_frame_name(v, stack_frame_id(p, stack))));
     return frames;
 }
 

@@ -110,7 +110,7 @@ static void pack_labels(struct writer *w, const struct event *e)
 {
     const struct profile *p = w->v->profile;
     const struct thread *thread = &p->threads.items[e->thread];
-    bool has_activity = w->track->kind == TRACK_WALL || w->track->kind == TRACK_OFFCPU;
+    bool has_activity = w->track->kind == EVENT_WALL || w->track->kind == EVENT_OFFCPU;
     char tid[16] = "";
     if (thread->tid)
         (void)snprintf(tid, sizeof tid, "%u", thread->tid);
@@ -152,12 +152,12 @@ static void pack_path(struct writer *w, stack_id stack, uint64_t thread_location
     const struct profile *p = w->v->profile;
     w->path.count = 0;
     do {
-        frame_id frame = p->stacks.items[stack].frame;
+        frame_id frame = stack_frame_id(p, stack);
         uint64_t *known = &w->frame_locations[frame];
         if (!*known)
-            *known = location(w, view_frame_name(w->v, frame), p->frames.items[frame].line);
+            *known = location(w, view_frame_name(w->v, frame), frame_at(p, frame)->line);
         w->failed |= !ARRAY_PUSH(w->path, *known);
-    } while ((stack = p->stacks.items[stack].parent));
+    } while ((stack = stack_parent(p, stack)));
     if (thread_location)
         w->failed |= !ARRAY_PUSH(w->path, thread_location);
     for (size_t i = 0; w->v->options->reverse && i < w->path.count / 2; i++) {
@@ -324,8 +324,8 @@ static void put_heading(struct writer *w)
     samples.type = word(w, "samples");
     samples.unit = word(w, "count");
     Pprof__ValueType weight = PPROF__VALUE_TYPE__INIT;
-    weight.type = word(w, track->kind == TRACK_ALLOC  ? "alloc_space"
-                          : track->kind == TRACK_LIVE ? "inuse_space"
+    weight.type = word(w, track->kind == EVENT_ALLOC  ? "alloc_space"
+                          : track->kind == EVENT_LIVE ? "inuse_space"
                                                       : profile_text(p, track->name));
     weight.unit = word(w, units[track_unit(track)]);
     Pprof__ValueType *types[] = { &samples, &weight };

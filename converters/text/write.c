@@ -104,13 +104,13 @@ static void write_waker_stack(const struct view *v, stack_id stack, FILE *out)
 {
     const struct profile *p = v->profile;
     stack_id java = stack;
-    while (java && !frame_is_java(&p->frames.items[p->stacks.items[java].frame]))
-        java = p->stacks.items[java].parent;
+    while (java && !frame_is_java(stack_leaf(p, java)))
+        java = stack_parent(p, java);
     stack = java ? java : stack;
     for (size_t depth = 0; stack && depth < WAKER_FRAMES_SHOWN; depth++) {
         fprintf(out, "  %10s    %s\n", "",
-                profile_text(p, view_frame_name(v, p->stacks.items[stack].frame)));
-        stack = p->stacks.items[stack].parent;
+                profile_text(p, view_frame_name(v, stack_frame_id(p, stack))));
+        stack = stack_parent(p, stack);
     }
     if (stack)
         fprintf(out, "  %10s    ...\n", "");

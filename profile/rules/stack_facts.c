@@ -64,7 +64,7 @@ static bool learn_frames(struct stack_facts *facts)
     struct key_set methods = { 0 };
     bool ok = true;
     for (frame_id id = 1; ok && id < p->frames.count; id++) {
-        const struct frame *frame = &p->frames.items[id];
+        const struct frame *frame = frame_at(p, id);
         struct frame_fact *fact = &facts->frames[id];
         fact->method = key_set_add(&methods, key_pair(frame->owner, frame->name));
         ok = fact->method != 0;
@@ -89,7 +89,7 @@ static void offer_site(struct stack_fact *fact, stack_id id, enum site_kind kind
 static void learn_stack(struct stack_facts *facts, stack_id id)
 {
     const struct stack *stack = &facts->profile->stacks.items[id];
-    const struct frame *frame = &facts->profile->frames.items[stack->frame];
+    const struct frame *frame = frame_at(facts->profile, stack->frame);
     const struct frame_fact *leaf = &facts->frames[stack->frame];
     struct stack_fact *fact = &facts->stacks[id];
     *fact = facts->stacks[stack->parent];
@@ -154,8 +154,8 @@ bool stack_is_idle(const struct stack_facts *facts, stack_id stack)
 
 bool stack_waits_for_work(const struct profile *p, stack_id stack)
 {
-    for (bool only_jdk = true; stack; stack = p->stacks.items[stack].parent) {
-        const struct frame *frame = &p->frames.items[p->stacks.items[stack].frame];
+    for (bool only_jdk = true; stack; stack = stack_parent(p, stack)) {
+        const struct frame *frame = stack_leaf(p, stack);
         struct frame_fact fact = { 0 };
         if (!frame_is_java(frame))
             continue;
@@ -208,7 +208,7 @@ stack_id stack_site(const struct stack_facts *facts, stack_id stack)
 
 uint32_t site_method(const struct stack_facts *facts, stack_id stack)
 {
-    return frame_method(facts, facts->profile->stacks.items[stack_site(facts, stack)].frame);
+    return frame_method(facts, stack_frame_id(facts->profile, stack_site(facts, stack)));
 }
 
 uint64_t stack_java_path(const struct stack_facts *facts, stack_id stack)

@@ -81,7 +81,7 @@ void command_warn(const struct profile *p)
 
 void command_warn_of_live(const struct profile *p, const struct options *options)
 {
-    if (options->live && !profile_find_track(p, TRACK_LIVE))
+    if (options->live && !profile_find_track(p, EVENT_LIVE))
         command_say("warning: --live is ignored, because live objects were not recorded; give it "
                     "when the recording starts");
 }

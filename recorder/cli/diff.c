@@ -52,7 +52,7 @@ int command_diff(int argc, char **argv)
     } else {
         command_warn(before.profile);
         command_warn(after.profile);
-        command_warn_of_live(profile_find_track(before.profile, TRACK_LIVE) ? after.profile
+        command_warn_of_live(profile_find_track(before.profile, EVENT_LIVE) ? after.profile
                                                                             : before.profile,
                              &options);
         status = before.profile->partial || after.profile->partial ? STATUS_PARTIAL : STATUS_DONE;

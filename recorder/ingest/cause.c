@@ -120,13 +120,13 @@ static size_t rule_of(struct join *join, frame_id frame)
     const struct profile *p = join->profile;
     if (frame >= join->frame_hints.count) {
         if (!ARRAY_RESERVE(join->frame_hints, p->frames.count))
-            return match_frame(p, &p->frames.items[frame]);
+            return match_frame(p, frame_at(p, frame));
         memset(join->frame_hints.items + join->frame_hints.count, 0,
                p->frames.count - join->frame_hints.count);
         join->frame_hints.count = p->frames.count;
     }
     if (!join->frame_hints.items[frame])
-        join->frame_hints.items[frame] = 1 + match_frame(p, &p->frames.items[frame]);
+        join->frame_hints.items[frame] = 1 + match_frame(p, frame_at(p, frame));
     return join->frame_hints.items[frame] - 1;
 }
 
@@ -134,9 +134,9 @@ static enum activity activity_of(struct join *join, const struct taken_stack *ta
 {
     const struct profile *p = join->profile;
     size_t best = NO_RULE;
-    for (int java = 0; stack && java < JAVA_FRAMES_ASKED; stack = p->stacks.items[stack].parent) {
-        frame_id frame = p->stacks.items[stack].frame;
-        bool is_java = p->frames.items[frame].type <= FRAME_JAVA;
+    for (int java = 0; stack && java < JAVA_FRAMES_ASKED; stack = stack_parent(p, stack)) {
+        frame_id frame = stack_frame_id(p, stack);
+        bool is_java = frame_at(p, frame)->type <= FRAME_JAVA;
         if (is_java || java == 0)
             best = min_u64(best, rule_of(join, frame));
         java += is_java;

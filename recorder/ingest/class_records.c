@@ -47,8 +47,8 @@ static bool is_class_record(const struct probe_record *record, size_t head_size)
 /* Which stub led into the JVM depends only on how the method was compiled just then. */
 static stack_id without_stubs(const struct profile *p, stack_id stack)
 {
-    while (stack && p->frames.items[p->stacks.items[stack].frame].type == FRAME_STUB)
-        stack = p->stacks.items[stack].parent;
+    while (stack && stack_leaf(p, stack)->type == FRAME_STUB)
+        stack = stack_parent(p, stack);
     return stack;
 }
 

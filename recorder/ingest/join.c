@@ -21,8 +21,8 @@ static void add_source_track(struct join *join, size_t index)
 {
     const struct planned_source *source = &join->setup.plan->sources[index];
     join->sources[index] =
-        profile_recorded_track(join->profile, source->is_cpu ? TRACK_CPU : TRACK_COUNT,
-                               source->name, engine_name(source->engine), source->event.period);
+        profile_recorded_track(join->profile, source->is_cpu ? EVENT_CPU : EVENT_PERF, source->name,
+                               engine_name(source->engine), source->event.period);
     if (source->is_cpu)
         join->cpu = join->sources[index];
 }
@@ -35,14 +35,14 @@ static void add_tracks(struct join *join)
     size_t sources = 0;
     for (size_t i = 0; i < plan->order_count; i++) {
         if (plan->order[i] == EVENT_WALL)
-            join->wall = profile_recorded_track(p, TRACK_WALL, "wall", "sampler", plan->wall_ns);
+            join->wall = profile_recorded_track(p, EVENT_WALL, "wall", "sampler", plan->wall_ns);
         else if (plan->order[i] == EVENT_OFFCPU)
             join->offcpu =
-                profile_recorded_track(p, TRACK_OFFCPU, "offcpu", "bpf", plan->offcpu_ns);
+                profile_recorded_track(p, EVENT_OFFCPU, "offcpu", "bpf", plan->offcpu_ns);
         else if (plan->order[i] == EVENT_ALLOC)
-            (void)profile_track(p, TRACK_ALLOC, "alloc");
+            (void)profile_track(p, EVENT_ALLOC, "alloc");
         else if (plan->order[i] == EVENT_LOCK)
-            (void)profile_track(p, TRACK_LOCK, "lock");
+            (void)profile_track(p, EVENT_LOCK, "lock");
         else
             add_source_track(join, sources++);
     }
@@ -177,7 +177,7 @@ static void take_moment(struct join *join, uint32_t type, const struct stream_mo
 
 static void take_pause(struct join *join, const struct stream_gc_pause *record, size_t cause_size)
 {
-    struct gc_pause pause = { join_time(join, record->time), record->duration, 0 };
+    struct gc_pause pause = { .time = join_time(join, record->time), .duration = record->duration };
     join->pauses[join->pause_count++ % RECENT_PAUSES] = pause;
     if (!join->start)
         return;
@@ -187,7 +187,7 @@ static void take_pause(struct join *join, const struct stream_gc_pause *record, 
     uint64_t to = min_u64(pause.time + pause.duration, join->end);
     if (from > to)
         return;
-    pause = (struct gc_pause){ from, to - from, 0 };
+    pause = (struct gc_pause){ .time = from, .duration = to - from };
     pause.cause = cause_size ? profile_string_n(join->profile, record->cause,
                                                 strnlen(record->cause, cause_size))
                              : profile_string(join->profile, "unknown");

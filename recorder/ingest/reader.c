@@ -7,10 +7,10 @@
 static void use_profile(struct probe_reader *r, struct profile *p)
 {
     r->profile = p;
-    r->alloc = profile_recorded_track(p, TRACK_ALLOC, "alloc", "jvmti", r->alloc_interval);
-    r->live = profile_recorded_track(p, TRACK_LIVE, "live", "jvmti",
+    r->alloc = profile_recorded_track(p, EVENT_ALLOC, "alloc", "jvmti", r->alloc_interval);
+    r->live = profile_recorded_track(p, EVENT_LIVE, "live", "jvmti",
                                      r->wants_live ? r->alloc_interval : 0);
-    r->lock = profile_recorded_track(p, TRACK_LOCK, "lock", "jvmti", r->lock_interval);
+    r->lock = profile_recorded_track(p, EVENT_LOCK, "lock", "jvmti", r->lock_interval);
     if (r->live_slots)
         memset(r->live_slots, 0, LIVE_SLOTS * sizeof *r->live_slots);
     for (size_t i = 0; i < SPAN_MAX_METHODS; i++)

@@ -82,8 +82,7 @@ static stack_id push_kernel(struct join *join, stack_id parent, uint64_t address
 {
     const char *name = join->setup.names.kernel(join->setup.names.context, address);
     const struct profile *p = join->profile;
-    bool after_unnamed =
-        parent && !name && p->frames.items[p->stacks.items[parent].frame].type == FRAME_KERNEL;
+    bool after_unnamed = parent && !name && stack_leaf(p, parent)->type == FRAME_KERNEL;
     return after_unnamed ? parent
                          : push_named(join, parent, FRAME_KERNEL, NULL, name ? name : "[kernel]");
 }
@@ -121,7 +120,7 @@ static stack_id push_word(struct join *join, stack_id parent, uint64_t word)
     stack_id stack = resolve(join, parent, word);
     /* What has no name yet may have one by the next time. */
     const struct profile *p = join->profile;
-    if (stack && p->frames.items[p->stacks.items[stack].frame].type != FRAME_MARK)
+    if (stack && stack_leaf(p, stack)->type != FRAME_MARK)
         *memo = (struct stack_memo){ word, parent, stack };
     return stack;
 }
@@ -149,7 +148,7 @@ stack_id stack_with_kernel(struct join *join, stack_id stack, const struct kerne
 
 static bool is_java(const struct profile *p, stack_id stack)
 {
-    return p->frames.items[p->stacks.items[stack].frame].type <= FRAME_JAVA;
+    return stack_leaf(p, stack)->type <= FRAME_JAVA;
 }
 
 stack_id stack_java_part(const struct join *join, stack_id stack)
@@ -157,7 +156,7 @@ stack_id stack_java_part(const struct join *join, stack_id stack)
     const struct profile *p = join->profile;
     stack_id java = stack;
     while (java && !is_java(p, java))
-        java = p->stacks.items[java].parent;
+        java = stack_parent(p, java);
     return java ? java : stack;
 }
 
@@ -166,10 +165,10 @@ static stack_id graft(struct profile *to, stack_id base, const struct profile *f
                       stack_id stop)
 {
     ARRAY_OF(frame_id) frames = { 0 };
-    for (; stack != stop; stack = from->stacks.items[stack].parent)
-        to->out_of_memory |= !ARRAY_PUSH(frames, from->stacks.items[stack].frame);
+    for (; stack != stop; stack = stack_parent(from, stack))
+        to->out_of_memory |= !ARRAY_PUSH(frames, stack_frame_id(from, stack));
     while (frames.count > 0) {
-        struct frame frame = from->frames.items[frames.items[--frames.count]];
+        struct frame frame = *frame_at(from, frames.items[--frames.count]);
         frame.owner = profile_string(to, profile_text(from, frame.owner));
         frame.name = profile_string(to, profile_text(from, frame.name));
         frame.signature = profile_string(to, profile_text(from, frame.signature));
@@ -190,7 +189,7 @@ static stack_id trim(struct join *join, stack_id root, stack_id stack)
     struct profile *p = join->profile;
     stack_id stop = stack;
     for (uint32_t kept = 0; stop > root && kept < join->setup.config->depth;
-         stop = p->stacks.items[stop].parent)
+         stop = stack_parent(p, stop))
         kept += is_java(p, stop);
     return stop <= root ? stack : graft(p, root, p, stack, stop);
 }

@@ -23,7 +23,7 @@ static void add_call(struct scene *s, uint64_t number)
              (unsigned)(draw % 100), (unsigned)(draw % PLACES));
     scene_call(s, thread, at, 20 + (double)(draw % 20000) / 1000);
     for (size_t i = 0; i < ARRAY_SIZE(waits); i++)
-        scene_event(s, TRACK_OFFCPU, thread, at + 5 * (double)i, 4, waits[i], frames)->waker =
+        scene_event(s, EVENT_OFFCPU, thread, at + 5 * (double)i, 4, waits[i], frames)->waker =
             1 + thread % THREADS;
     scene_cpu(s, thread, at + 4.5, 1, frames);
     if (number % 1000 == 0)

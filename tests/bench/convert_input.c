@@ -38,8 +38,8 @@ static stack_id any_stack(struct profile *p, stack_id earlier)
 {
     size_t depth = 0;
     for (size_t dropped = 1 + below(12); dropped; dropped--)
-        earlier = p->stacks.items[earlier].parent;
-    for (stack_id at = earlier; at; at = p->stacks.items[at].parent)
+        earlier = stack_parent(p, earlier);
+    for (stack_id at = earlier; at; at = stack_parent(p, at))
         depth++;
     size_t wanted = min_u64(max_u64(depth + 1 + below(14), LEAST_DEPTH), MOST_DEPTH);
     for (; depth < wanted; depth++)
@@ -53,7 +53,7 @@ int main(int argc, char **argv)
     size_t distinct = samples / SAMPLES_PER_STACK + 1;
     struct profile *p = profile_new();
     stack_id *stacks = calloc(distinct, sizeof *stacks);
-    struct track *track = p && stacks ? profile_track(p, TRACK_CPU, "cpu") : NULL;
+    struct track *track = p && stacks ? profile_track(p, EVENT_CPU, "cpu") : NULL;
     if (!track)
         abort();
     track->interval = 10 * NS_PER_MS;

@@ -59,7 +59,7 @@ static stack_id call(struct maker *m, stack_id parent, const char *package, uint
 static size_t depth_of(const struct profile *p, stack_id stack)
 {
     size_t depth = 0;
-    for (; stack; stack = p->stacks.items[stack].parent)
+    for (; stack; stack = stack_parent(p, stack))
         depth++;
     return depth;
 }
@@ -73,7 +73,7 @@ static void make_stacks(struct maker *m)
     for (size_t i = 0; i < STACKS;) {
         stack_id stack = i ? m->stacks[below(m, i)] : trunk;
         for (uint64_t up = below(m, MAX_NEW_FRAMES); up && stack != trunk; up--)
-            stack = m->p->stacks.items[stack].parent;
+            stack = stack_parent(m->p, stack);
         if (depth_of(m->p, stack) > DEEPEST - MAX_NEW_FRAMES)
             continue;
         size_t before = m->p->stacks.count;
@@ -89,7 +89,7 @@ static stack_id next_stack(struct maker *m)
     return m->stacks[m->used < STACKS ? m->used++ : skewed(m, STACKS)];
 }
 
-static void add_events(struct maker *m, enum track_kind kind, const char *name, uint64_t each)
+static void add_events(struct maker *m, enum event_kind kind, const char *name, uint64_t each)
 {
     static const uint8_t activities[] = { ACTIVITY_LOCK, ACTIVITY_PARK, ACTIVITY_NETWORK,
                                           ACTIVITY_SLEEP, ACTIVITY_RUNNING };
@@ -104,9 +104,9 @@ static void add_events(struct maker *m, enum track_kind kind, const char *name, 
                                    .thread = thread,
                                    .stack = next_stack(m),
                                    .activity = ACTIVITY_RUNNING };
-            if (kind != TRACK_CPU) {
+            if (kind != EVENT_CPU) {
                 event.weight = event.duration = NS_PER_MS + skewed(m, slot / 2 - NS_PER_MS);
-                event.activity = activities[below(m, kind == TRACK_WALL ? 5 : 4)];
+                event.activity = activities[below(m, kind == EVENT_WALL ? 5 : 4)];
             }
             profile_add_event(m->p, track, &event);
         }
@@ -145,13 +145,14 @@ int main(void)
         profile_add_thread(m.p, 100 + i, name);
     }
     make_stacks(&m);
-    add_events(&m, TRACK_CPU, "cpu", CPU_PER_THREAD);
-    add_events(&m, TRACK_WALL, "wall", WALL_PER_THREAD);
-    add_events(&m, TRACK_OFFCPU, "offcpu", OFFCPU_PER_THREAD);
+    add_events(&m, EVENT_CPU, "cpu", CPU_PER_THREAD);
+    add_events(&m, EVENT_WALL, "wall", WALL_PER_THREAD);
+    add_events(&m, EVENT_OFFCPU, "offcpu", OFFCPU_PER_THREAD);
     add_requests(&m);
     for (uint64_t i = 0; i < PAUSES; i++)
-        profile_add_pause(m.p, (struct gc_pause){ START + i * (LENGTH / PAUSES),
-                                                  NS_PER_MS + below(&m, 30 * NS_PER_MS), 0 });
+        profile_add_pause(m.p,
+                          (struct gc_pause){ .time = START + i * (LENGTH / PAUSES),
+                                             .duration = NS_PER_MS + below(&m, 30 * NS_PER_MS) });
 
     size_t events = 0;
     for (size_t i = 0; i < m.p->track_count; i++)

@@ -51,9 +51,9 @@ static void a_failed_allocation_fails_the_analysis(void **state)
     thread_id t = scene_thread(s, "worker");
     scene_call(s, t, 0, 100);
     scene_cpu(s, t, 1, 1, "a/Shop.order");
-    scene_event(s, TRACK_OFFCPU, t, 10, 20, ACTIVITY_LOCK, "a/Shop.order")->waker = t;
-    scene_event(s, TRACK_OFFCPU, t, 31, 0.5, ACTIVITY_DISK, "a/Shop.order")->weight = MS(1);
-    scene_event(s, TRACK_ALLOC, t, 2, 0, ACTIVITY_RUNNING, "a/Shop.order")->weight = 1;
+    scene_event(s, EVENT_OFFCPU, t, 10, 20, ACTIVITY_LOCK, "a/Shop.order")->waker = t;
+    scene_event(s, EVENT_OFFCPU, t, 31, 0.5, ACTIVITY_DISK, "a/Shop.order")->weight = MS(1);
+    scene_event(s, EVENT_ALLOC, t, 2, 0, ACTIVITY_RUNNING, "a/Shop.order")->weight = 1;
     scene_pause(s, 40, 50);
     s->options.requests = path;
 

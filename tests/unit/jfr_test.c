@@ -112,7 +112,7 @@ static void a_large_profile_is_split_into_chunks(void **state)
 {
     (void)state;
     struct profile *p = profile_new();
-    struct track *track = profile_track(p, TRACK_CPU, "cpu");
+    struct track *track = profile_track(p, EVENT_CPU, "cpu");
     stack_id stack = 0;
     for (size_t depth = 1; depth <= 6000; depth++) {
         stack = profile_stack(p, stack, profile_mark(p, "[deep]"));

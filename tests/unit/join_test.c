@@ -86,17 +86,17 @@ static void send_tick(struct rig *r, uint64_t ms, uint64_t pc)
                          .time = at(r, ms), .weight = NS_PER_MS, .user = { pc, SP }, .tid = TID });
 }
 
-static const char *root_of(const struct profile *p, enum track_kind kind, size_t event)
+static const char *root_of(const struct profile *p, enum event_kind kind, size_t event)
 {
     const struct track *track = profile_find_track(p, kind);
     assert_true(event < track->events.count);
     stack_id stack = track->events.items[event].stack;
-    while (p->stacks.items[stack].parent)
-        stack = p->stacks.items[stack].parent;
-    return profile_text(p, p->frames.items[p->stacks.items[stack].frame].name);
+    while (stack_parent(p, stack))
+        stack = stack_parent(p, stack);
+    return profile_text(p, stack_leaf(p, stack)->name);
 }
 
-static uint64_t weight_of(const struct profile *p, enum track_kind kind)
+static uint64_t weight_of(const struct profile *p, enum event_kind kind)
 {
     const struct track *track = profile_find_track(p, kind);
     uint64_t sum = 0;
@@ -113,14 +113,14 @@ static void one_stack_answers_records_from_the_same_place(void **state)
     send_tick(r, 3, PC);
     send_tick(r, 5, PC);
     send_stack(r, &(struct stream_stack){ .time = at(r, 4), .pc = PC, .sp = SP }, 0xa);
-    assert_string_equal(root_of(r->p, TRACK_CPU, 0), "[lost]");
-    assert_string_equal(root_of(r->p, TRACK_CPU, 1), "fa");
-    assert_string_equal(root_of(r->p, TRACK_CPU, 2), "fa");
+    assert_string_equal(root_of(r->p, EVENT_CPU, 0), "[lost]");
+    assert_string_equal(root_of(r->p, EVENT_CPU, 1), "fa");
+    assert_string_equal(root_of(r->p, EVENT_CPU, 2), "fa");
     assert_int_equal(join_unanswered(r->join), 1);
 
     join_sync(r->join, at(r, 6), true);
-    assert_int_equal(profile_find_track(r->p, TRACK_CPU)->accounting.lost[LOSS_NO_STACK], 2);
-    assert_int_equal(weight_of(r->p, TRACK_CPU), 4 * NS_PER_MS);
+    assert_int_equal(profile_find_track(r->p, EVENT_CPU)->accounting.lost[LOSS_NO_STACK], 2);
+    assert_int_equal(weight_of(r->p, EVENT_CPU), 4 * NS_PER_MS);
 }
 
 static void a_record_whose_stack_was_dropped_does_not_get_the_next(void **state)
@@ -131,9 +131,9 @@ static void a_record_whose_stack_was_dropped_does_not_get_the_next(void **state)
     send_stack(
         r, &(struct stream_stack){ .time = at(r, 4), .last_drop = at(r, 2), .pc = PC, .sp = SP },
         0xb);
-    assert_string_equal(root_of(r->p, TRACK_CPU, 0), "[lost]");
-    assert_string_equal(root_of(r->p, TRACK_CPU, 1), "fb");
-    assert_int_equal(profile_find_track(r->p, TRACK_CPU)->accounting.lost[LOSS_AGENT_FULL], 1);
+    assert_string_equal(root_of(r->p, EVENT_CPU, 0), "[lost]");
+    assert_string_equal(root_of(r->p, EVENT_CPU, 1), "fb");
+    assert_int_equal(profile_find_track(r->p, EVENT_CPU)->accounting.lost[LOSS_AGENT_FULL], 1);
 }
 
 static void nor_does_one_whose_signal_was_passed_over(void **state)
@@ -144,8 +144,8 @@ static void nor_does_one_whose_signal_was_passed_over(void **state)
         r,
         &(struct stream_stack){ .time = at(r, 4), .skipped_ns_ago = NS_PER_MS, .pc = PC, .sp = SP },
         0xb);
-    assert_string_equal(root_of(r->p, TRACK_CPU, 0), "[lost]");
-    assert_int_equal(profile_find_track(r->p, TRACK_CPU)->accounting.lost[LOSS_AGENT_BUSY], 1);
+    assert_string_equal(root_of(r->p, EVENT_CPU, 0), "[lost]");
+    assert_int_equal(profile_find_track(r->p, EVENT_CPU)->accounting.lost[LOSS_AGENT_BUSY], 1);
 }
 
 static void a_wait_across_a_rotation_is_counted_once(void **state)
@@ -167,8 +167,8 @@ static void a_wait_across_a_rotation_is_counted_once(void **state)
     join_sync(r->join, at(r, 100), false);
     struct profile *first = r->p;
     join_rotate(r->join, r->p = profile_new());
-    assert_int_equal(weight_of(first, TRACK_OFFCPU), 90 * NS_PER_MS);
-    assert_int_equal(weight_of(first, TRACK_WALL), 100 * NS_PER_MS);
+    assert_int_equal(weight_of(first, EVENT_OFFCPU), 90 * NS_PER_MS);
+    assert_int_equal(weight_of(first, EVENT_WALL), 100 * NS_PER_MS);
     assert_int_equal(r->p->start, first->end);
     profile_free(first);
 
@@ -178,9 +178,9 @@ static void a_wait_across_a_rotation_is_counted_once(void **state)
     join_take_kernel(r->join, &wait);
     send_stack(r, &(struct stream_stack){ .time = at(r, 131), .pc = PC, .sp = SP }, 0xc);
     join_sync(r->join, at(r, 140), true);
-    assert_int_equal(weight_of(r->p, TRACK_OFFCPU), 30 * NS_PER_MS);
-    assert_int_equal(weight_of(r->p, TRACK_WALL), 40 * NS_PER_MS);
-    assert_string_equal(root_of(r->p, TRACK_WALL, 0), "fc");
+    assert_int_equal(weight_of(r->p, EVENT_OFFCPU), 30 * NS_PER_MS);
+    assert_int_equal(weight_of(r->p, EVENT_WALL), 40 * NS_PER_MS);
+    assert_string_equal(root_of(r->p, EVENT_WALL, 0), "fc");
 }
 
 static void our_own_thread_has_no_wall_time_even_if_it_is_named_late(void **state)
@@ -191,7 +191,7 @@ static void our_own_thread_has_no_wall_time_even_if_it_is_named_late(void **stat
     assert_true(join_take_record(r->join, STREAM_RUNNING, &running, sizeof running));
     assert_true(join_take_record(r->join, STREAM_THREAD, &ours, sizeof ours));
     join_sync(r->join, at(r, 100), true);
-    assert_int_equal(weight_of(r->p, TRACK_WALL), 0);
+    assert_int_equal(weight_of(r->p, EVENT_WALL), 0);
 }
 
 static void send_pause(struct rig *r, uint64_t time, uint64_t ms)

@@ -195,9 +195,9 @@ static const char *take_allocation(const char *signature, uint64_t size, uint32_
     memcpy(record, &(struct probe_alloc){ now, size, slot, 0 }, sizeof(struct probe_alloc));
     char *end = stpcpy(record + sizeof(struct probe_alloc), signature);
     assert_true(take(PROBE_ALLOC, record, (size_t)(end - record)));
-    const struct track *track = profile_find_track(profile, TRACK_ALLOC);
+    const struct track *track = profile_find_track(profile, EVENT_ALLOC);
     struct stack leaf = profile->stacks.items[track->events.items[track->events.count - 1].stack];
-    return profile_text(profile, profile->frames.items[leaf.frame].name);
+    return profile_text(profile, frame_at(profile, leaf.frame)->name);
 }
 
 static void allocations_are_named_weighed_and_followed(void **state)
@@ -206,7 +206,7 @@ static void allocations_are_named_weighed_and_followed(void **state)
     assert_string_equal(take_allocation("[B", 16, 3), "byte[]");
     assert_string_equal(take_allocation("[[Ljava/lang/String;", 1000, 3), "java.lang.String[][]");
     assert_string_equal(take_allocation("LShop;", 50000, 4), "Shop");
-    const struct event *events = profile_find_track(profile, TRACK_ALLOC)->events.items;
+    const struct event *events = profile_find_track(profile, EVENT_ALLOC)->events.items;
     assert_int_equal(events[0].weight, 1008);
     assert_int_equal(events[1].weight, 1582);
     assert_int_equal(events[2].weight, 50000);
@@ -214,7 +214,7 @@ static void allocations_are_named_weighed_and_followed(void **state)
     static const struct probe_census census = { .shift = 1, .reachable = { 1 << 3 | 1 << 9 } };
     assert_true(take(PROBE_CENSUS, &census, sizeof census));
     assert_true(take(PROBE_CENSUS, &census, sizeof census));
-    const struct track *live = profile_find_track(profile, TRACK_LIVE);
+    const struct track *live = profile_find_track(profile, EVENT_LIVE);
     assert_int_equal(live->events.count, 1);
     assert_int_equal(live->events.items[0].weight, 2 * 1582);
 }

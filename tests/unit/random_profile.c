@@ -128,7 +128,7 @@ void random_profile_grow(struct profile *p, uint64_t *seed, size_t events)
     p->end += NS_PER_S;
     grow_threads(p, seed);
     for (size_t i = 0; i < ARRAY_SIZE(tracks); i++) {
-        enum track_kind kind = below(seed, ARRAY_SIZE(tracks));
+        enum event_kind kind = below(seed, ARRAY_SIZE(tracks));
         grow_track(p, seed, profile_track(p, kind, tracks[kind]), events / ARRAY_SIZE(tracks));
     }
     for (int i = 0; i < 3; i++) {
@@ -158,8 +158,8 @@ static void dump_numbers(FILE *out, const uint64_t *numbers, size_t count)
 
 static void dump_stack(FILE *out, const struct profile *p, stack_id stack)
 {
-    for (; stack; stack = p->stacks.items[stack].parent) {
-        const struct frame *f = &p->frames.items[p->stacks.items[stack].frame];
+    for (; stack; stack = stack_parent(p, stack)) {
+        const struct frame *f = stack_leaf(p, stack);
         fprintf(out, "<%s,%s,%s,%u,%u>", profile_text(p, f->owner), profile_text(p, f->name),
                 profile_text(p, f->signature), f->line, f->type);
     }

@@ -128,7 +128,7 @@ static struct report_options window(double from_ms, double to_ms, bool total)
 static void stretches_are_clipped_pro_rata(void **state)
 {
     struct scene *s = *state;
-    scene_event(s, TRACK_WALL, scene_thread(s, "main"), 1000, 1000, ACTIVITY_SLEEP, "A.nap");
+    scene_event(s, EVENT_WALL, scene_thread(s, "main"), 1000, 1000, ACTIVITY_SLEEP, "A.nap");
     assert_collapsed(s, (struct report_options){ 0 }, "A.nap 100\n");
     assert_collapsed(s, window(0, 1255, false), "A.nap 26\n");
     assert_collapsed(s, window(1255, 5000, false), "A.nap 74\n");
@@ -139,7 +139,7 @@ static void stretches_are_clipped_pro_rata(void **state)
 static void a_wait_that_stands_for_others_is_clipped_by_its_weight(void **state)
 {
     struct scene *s = *state;
-    scene_event(s, TRACK_OFFCPU, scene_thread(s, "main"), 10, 0.5, ACTIVITY_LOCK, "A.lock")
+    scene_event(s, EVENT_OFFCPU, scene_thread(s, "main"), 10, 0.5, ACTIVITY_LOCK, "A.lock")
         ->weight = MS(2);
     assert_collapsed(s, (struct report_options){ 0 }, "A.lock 2000000\n");
     assert_collapsed(s, window(10.25, 20, false), "A.lock 1000000\n");
@@ -194,11 +194,11 @@ static void waits_name_their_wakers(void **state)
     for (int i = 0; i < 3; i++) {
         stack_id stack = scene_stack(s, i ? "B.run;B.release;futex_wake" : "B.run;B.rare");
         struct event *e =
-            scene_event(s, TRACK_OFFCPU, waiter, 100 * i, 20, ACTIVITY_LOCK, "A.take");
+            scene_event(s, EVENT_OFFCPU, waiter, 100 * i, 20, ACTIVITY_LOCK, "A.take");
         e->waker = holder;
         e->waker_stack = stack;
     }
-    scene_event(s, TRACK_OFFCPU, holder, 0, 40, ACTIVITY_DISK, "B.save");
+    scene_event(s, EVENT_OFFCPU, holder, 0, 40, ACTIVITY_DISK, "B.save");
     s->p->threads.items[waiter].has_totals = true;
     s->p->threads.items[waiter].blocked_ns = MS(61.5);
     assert_text_has(s, "60.0 ms 60.0% lock 40.0 ms 40.0% disk");

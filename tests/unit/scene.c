@@ -53,7 +53,8 @@ stack_id scene_stack(struct scene *s, const char *frames)
 
 void scene_pause(struct scene *s, double at, double length)
 {
-    assert_true(profile_add_pause(s->p, (struct gc_pause){ SCENE_START + MS(at), MS(length), 0 }));
+    assert_true(profile_add_pause(
+        s->p, (struct gc_pause){ .time = SCENE_START + MS(at), .duration = MS(length) }));
 }
 
 void scene_count(struct scene *s, uint64_t calls, double length)
@@ -74,20 +75,20 @@ struct span *scene_call(struct scene *s, thread_id thread, double at, double len
     return &s->p->spans->kept.items[s->p->spans->kept.count - 1];
 }
 
-struct event *scene_event(struct scene *s, enum track_kind kind, thread_id thread, double at,
+struct event *scene_event(struct scene *s, enum event_kind kind, thread_id thread, double at,
                           double length, enum activity activity, const char *frames)
 {
-    static const char *const names[] = { [TRACK_CPU] = "cpu",
-                                         [TRACK_WALL] = "wall",
-                                         [TRACK_OFFCPU] = "offcpu",
-                                         [TRACK_ALLOC] = "alloc",
-                                         [TRACK_LOCK] = "lock" };
+    static const char *const names[] = { [EVENT_CPU] = "cpu",
+                                         [EVENT_WALL] = "wall",
+                                         [EVENT_OFFCPU] = "offcpu",
+                                         [EVENT_ALLOC] = "alloc",
+                                         [EVENT_LOCK] = "lock" };
     struct track *track = profile_track(s->p, kind, names[kind]);
-    track->interval = kind == TRACK_OFFCPU ? MS(1) : MS(10);
+    track->interval = kind == EVENT_OFFCPU ? MS(1) : MS(10);
     struct event event = { .time = SCENE_START + MS(at),
                            .duration = MS(length),
                            .weight = MS(length),
-                           .count = kind == TRACK_WALL ? (uint32_t)(length / 10) : 1,
+                           .count = kind == EVENT_WALL ? (uint32_t)(length / 10) : 1,
                            .thread = thread,
                            .stack = scene_stack(s, frames),
                            .activity = activity };
@@ -98,7 +99,7 @@ struct event *scene_event(struct scene *s, enum track_kind kind, thread_id threa
 void scene_cpu(struct scene *s, thread_id thread, double at, int samples, const char *frames)
 {
     for (int i = 0; i < samples; i++)
-        scene_event(s, TRACK_CPU, thread, at + 10 * i, 0, ACTIVITY_RUNNING, frames)->weight =
+        scene_event(s, EVENT_CPU, thread, at + 10 * i, 0, ACTIVITY_RUNNING, frames)->weight =
             MS(10);
 }
 

@@ -28,7 +28,7 @@ struct span *scene_call(struct scene *s, thread_id thread, double at, double len
 /* Calls that are only counted. */
 void scene_count(struct scene *s, uint64_t calls, double length);
 /* A wait, or a wall stretch sampled every 10 ms. The pointer is good until the next one. */
-struct event *scene_event(struct scene *s, enum track_kind kind, thread_id thread, double at,
+struct event *scene_event(struct scene *s, enum event_kind kind, thread_id thread, double at,
                           double length, enum activity activity, const char *frames);
 /* CPU samples of 10 ms each, from `at` on. */
 void scene_cpu(struct scene *s, thread_id thread, double at, int samples, const char *frames);

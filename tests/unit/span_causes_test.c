@@ -24,11 +24,11 @@ static void pauses_come_first_and_cpu_is_what_is_left(void **state)
     struct scene *s = *state;
     thread_id t = scene_thread(s, "worker");
     scene_call(s, t, 100, 100);
-    scene_event(s, TRACK_OFFCPU, t, 160, 30, ACTIVITY_LOCK, LOCKED);
-    scene_event(s, TRACK_OFFCPU, t, 0, 99, ACTIVITY_PARK, IDLE);
-    scene_event(s, TRACK_OFFCPU, t, 110, 40, ACTIVITY_NETWORK, READ);
-    scene_event(s, TRACK_OFFCPU, t, 195, 50, ACTIVITY_RUNQUEUE, HASH);
-    scene_event(s, TRACK_OFFCPU, scene_thread(s, "other"), 100, 100, ACTIVITY_SLEEP, HASH);
+    scene_event(s, EVENT_OFFCPU, t, 160, 30, ACTIVITY_LOCK, LOCKED);
+    scene_event(s, EVENT_OFFCPU, t, 0, 99, ACTIVITY_PARK, IDLE);
+    scene_event(s, EVENT_OFFCPU, t, 110, 40, ACTIVITY_NETWORK, READ);
+    scene_event(s, EVENT_OFFCPU, t, 195, 50, ACTIVITY_RUNQUEUE, HASH);
+    scene_event(s, EVENT_OFFCPU, scene_thread(s, "other"), 100, 100, ACTIVITY_SLEEP, HASH);
     scene_pause(s, 140, 25);
     scene_pause(s, 150, 5);
     scene_analyse(s);
@@ -41,11 +41,11 @@ static void sampled_waits_stand_for_others_but_fit_the_call(void **state)
     struct scene *s = *state;
     thread_id t = scene_thread(s, "worker");
     scene_call(s, t, 0, 10);
-    scene_event(s, TRACK_OFFCPU, t, 1, 0.1, ACTIVITY_NETWORK, READ)->weight = MS(1);
+    scene_event(s, EVENT_OFFCPU, t, 1, 0.1, ACTIVITY_NETWORK, READ)->weight = MS(1);
     scene_call(s, t, 20, 4);
-    scene_event(s, TRACK_OFFCPU, t, 20, 3, ACTIVITY_SLEEP, HASH);
-    scene_event(s, TRACK_OFFCPU, t, 23.1, 0.1, ACTIVITY_NETWORK, READ)->weight = MS(3);
-    scene_event(s, TRACK_OFFCPU, t, 23.5, 0.1, ACTIVITY_LOCK, LOCKED)->weight = MS(1);
+    scene_event(s, EVENT_OFFCPU, t, 20, 3, ACTIVITY_SLEEP, HASH);
+    scene_event(s, EVENT_OFFCPU, t, 23.1, 0.1, ACTIVITY_NETWORK, READ)->weight = MS(3);
+    scene_event(s, EVENT_OFFCPU, t, 23.5, 0.1, ACTIVITY_LOCK, LOCKED)->weight = MS(1);
     scene_analyse(s);
     assert_split(s, 0, [CAUSE_IO] = 1, [CAUSE_CPU] = 9);
     assert_split(s, 1, [CAUSE_SLEEP] = 3, [CAUSE_IO] = 0.75, [CAUSE_LOCK] = 0.25);
@@ -55,7 +55,7 @@ static void cpu_that_the_samples_refute_is_unknown(void **state)
 {
     struct scene *s = *state;
     thread_id t = scene_thread(s, "worker");
-    scene_event(s, TRACK_OFFCPU, t, 5000, 1, ACTIVITY_PARK, IDLE);
+    scene_event(s, EVENT_OFFCPU, t, 5000, 1, ACTIVITY_PARK, IDLE);
     scene_call(s, t, 0, 500);
     scene_cpu(s, t, 5, 2, HASH);
     scene_call(s, t, 1000, 500);
@@ -69,7 +69,7 @@ static void a_tail_of_short_calls_is_checked_as_a_whole(void **state)
 {
     struct scene *s = *state;
     thread_id t = scene_thread(s, "worker");
-    scene_event(s, TRACK_OFFCPU, t, 50000, 1, ACTIVITY_PARK, IDLE);
+    scene_event(s, EVENT_OFFCPU, t, 50000, 1, ACTIVITY_PARK, IDLE);
     for (int i = 0; i < 200; i++)
         scene_call(s, t, 10 * i, 5);
     scene_cpu(s, t, 1, 10, HASH);
@@ -83,10 +83,10 @@ static void wall_samples_from_before_the_call_are_not_its_own(void **state)
 {
     struct scene *s = *state;
     thread_id t = scene_thread(s, "worker");
-    scene_event(s, TRACK_WALL, t, 0, 110, ACTIVITY_SLEEP, "a/Shop.order;a/Previous.call");
-    scene_event(s, TRACK_WALL, t, 110, 60, ACTIVITY_NETWORK, READ);
-    scene_event(s, TRACK_WALL, t, 170, 20, ACTIVITY_RUNNING, HASH);
-    scene_event(s, TRACK_WALL, t, 190, 1000, ACTIVITY_PARK, IDLE);
+    scene_event(s, EVENT_WALL, t, 0, 110, ACTIVITY_SLEEP, "a/Shop.order;a/Previous.call");
+    scene_event(s, EVENT_WALL, t, 110, 60, ACTIVITY_NETWORK, READ);
+    scene_event(s, EVENT_WALL, t, 170, 20, ACTIVITY_RUNNING, HASH);
+    scene_event(s, EVENT_WALL, t, 190, 1000, ACTIVITY_PARK, IDLE);
     scene_call(s, t, 101, 84);
     scene_call(s, t, 301, 5);
     assert_int_equal(scene_analyse(s)->spans.basis, BASIS_WALL);
@@ -99,7 +99,7 @@ static void one_wall_sample_does_not_speak_for_a_long_gap(void **state)
 {
     struct scene *s = *state;
     thread_id t = scene_thread(s, "worker");
-    scene_event(s, TRACK_WALL, t, 10, 10, ACTIVITY_NETWORK, READ);
+    scene_event(s, EVENT_WALL, t, 10, 10, ACTIVITY_NETWORK, READ);
     scene_call(s, t, 0, 1000);
     scene_analyse(s);
     assert_split(s, 0, [CAUSE_IO] = 30, [CAUSE_UNKNOWN] = 970);
@@ -111,7 +111,7 @@ static void without_waits_only_samples_and_locks_are_known(void **state)
     thread_id t = scene_thread(s, "worker");
     scene_call(s, t, 0, 100);
     scene_cpu(s, t, 1, 2, HASH);
-    scene_event(s, TRACK_LOCK, t, 30, 25, ACTIVITY_UNKNOWN, LOCKED);
+    scene_event(s, EVENT_LOCK, t, 30, 25, ACTIVITY_UNKNOWN, LOCKED);
     scene_analyse(s);
     assert_split(s, 0, [CAUSE_CPU] = 20, [CAUSE_LOCK] = 25, [CAUSE_UNKNOWN] = 55);
     assert_non_null(scene_finding(s, "record with -e all"));
@@ -135,11 +135,11 @@ static void a_virtual_thread_is_followed_across_carriers(void **state)
     unmount(s, 7, 70, 20, b, a);
     unmount(s, 8, 0, 100, a, a);
     unmount(s, 7, 10, 40, a, b);
-    scene_event(s, TRACK_OFFCPU, a, 2, 3, ACTIVITY_DISK, READ);
-    scene_event(s, TRACK_OFFCPU, b, 55, 10, ACTIVITY_LOCK, LOCKED);
-    scene_event(s, TRACK_OFFCPU, a, 11, 78, ACTIVITY_SLEEP, "a/Other.work");
-    scene_event(s, TRACK_OFFCPU, b, 0, 49, ACTIVITY_SLEEP, "a/Other.work");
-    scene_event(s, TRACK_OFFCPU, b, 71, 40, ACTIVITY_SLEEP, "a/Other.work");
+    scene_event(s, EVENT_OFFCPU, a, 2, 3, ACTIVITY_DISK, READ);
+    scene_event(s, EVENT_OFFCPU, b, 55, 10, ACTIVITY_LOCK, LOCKED);
+    scene_event(s, EVENT_OFFCPU, a, 11, 78, ACTIVITY_SLEEP, "a/Other.work");
+    scene_event(s, EVENT_OFFCPU, b, 0, 49, ACTIVITY_SLEEP, "a/Other.work");
+    scene_event(s, EVENT_OFFCPU, b, 71, 40, ACTIVITY_SLEEP, "a/Other.work");
     scene_pause(s, 20, 5);
     const struct span_summary *summary = scene_analyse(s)->spans.methods;
     assert_split(s, 0, [CAUSE_UNMOUNTED] = 55, [CAUSE_GC] = 5, [CAUSE_IO] = 3, [CAUSE_LOCK] = 10,
@@ -154,7 +154,7 @@ static void a_lost_unmount_charges_no_carrier(void **state)
     thread_id b = scene_thread(s, "carrier-b");
     scene_call(s, b, 0, 100)->virtual_thread = 7;
     unmount(s, 7, 10, 40, a, a);
-    scene_event(s, TRACK_OFFCPU, b, 60, 30, ACTIVITY_SLEEP, "a/Other.work");
+    scene_event(s, EVENT_OFFCPU, b, 60, 30, ACTIVITY_SLEEP, "a/Other.work");
     scene_analyse(s);
     assert_split(s, 0, [CAUSE_CPU] = 10, [CAUSE_UNMOUNTED] = 40, [CAUSE_UNKNOWN] = 50);
 }
@@ -181,7 +181,7 @@ static void kept_calls_count_as_often_as_their_weight(void **state)
     thread_id t = scene_thread(s, "worker");
     scene_count(s, 7, 40);
     scene_call(s, t, 0, 40)->weight = 8;
-    scene_event(s, TRACK_OFFCPU, t, 0, 30, ACTIVITY_NETWORK, READ);
+    scene_event(s, EVENT_OFFCPU, t, 0, 30, ACTIVITY_NETWORK, READ);
     const struct span_summary *summary = scene_analyse(s)->spans.methods;
     assert_int_equal(summary->gc.slow, 8);
     assert_int_equal(summary->gc.slow_ns, MS(320));
@@ -207,9 +207,9 @@ static void the_heaviest_method_is_blamed_though_its_stacks_differ(void **state)
     struct scene *s = *state;
     thread_id t = scene_thread(s, "worker");
     scene_call(s, t, 0, 100);
-    scene_event(s, TRACK_OFFCPU, t, 0, 40, ACTIVITY_DISK, "a/Shop.order;a/Log.write");
-    scene_event(s, TRACK_OFFCPU, t, 40, 35, ACTIVITY_NETWORK, READ);
-    scene_event(s, TRACK_OFFCPU, t, 75, 25, ACTIVITY_NETWORK, "a/Shop.order;a/Db.query;poll");
+    scene_event(s, EVENT_OFFCPU, t, 0, 40, ACTIVITY_DISK, "a/Shop.order;a/Log.write");
+    scene_event(s, EVENT_OFFCPU, t, 40, 35, ACTIVITY_NETWORK, READ);
+    scene_event(s, EVENT_OFFCPU, t, 75, 25, ACTIVITY_NETWORK, "a/Shop.order;a/Db.query;poll");
     scene_analyse(s);
     const struct finding *f = scene_finding(
         s, "Waiting for I/O: 100 ms (100%), 60% of it in a.Db.query, 40% in a.Log.write.");
@@ -225,10 +225,10 @@ static void a_lock_is_blamed_on_its_long_holder_not_on_fellow_waiters(void **sta
     for (int i = 0; i < 8; i++) {
         thread_id t = scene_thread(s, "worker");
         scene_call(s, t, 0, 100);
-        struct event *wait = scene_event(s, TRACK_OFFCPU, t, 1, 80 + i, ACTIVITY_LOCK, LOCKED);
+        struct event *wait = scene_event(s, EVENT_OFFCPU, t, 1, 80 + i, ACTIVITY_LOCK, LOCKED);
         wait->waker = waker;
         wait->waker_stack = waker_stack;
-        scene_event(s, TRACK_OFFCPU, t, 81 + i, 0.5, ACTIVITY_RUNQUEUE, LOCKED);
+        scene_event(s, EVENT_OFFCPU, t, 81 + i, 0.5, ACTIVITY_RUNQUEUE, LOCKED);
         waker = t;
         waker_stack = scene_stack(s, LOCKED);
     }
@@ -242,8 +242,8 @@ static void the_jvms_own_locks_are_not_blamed_on_java_methods(void **state)
     struct scene *s = *state;
     thread_id t = scene_thread(s, "worker");
     scene_call(s, t, 0, 30);
-    scene_event(s, TRACK_OFFCPU, t, 0, 20, ACTIVITY_LOCK, HASH ";Broker::ask;Mutex::lock;futex");
-    scene_event(s, TRACK_OFFCPU, t, 20, 10, ACTIVITY_LOCK, LOCKED ";Broker::ask;Mutex::lock;futex");
+    scene_event(s, EVENT_OFFCPU, t, 0, 20, ACTIVITY_LOCK, HASH ";Broker::ask;Mutex::lock;futex");
+    scene_event(s, EVENT_OFFCPU, t, 20, 10, ACTIVITY_LOCK, LOCKED ";Broker::ask;Mutex::lock;futex");
     scene_analyse(s);
     assert_non_null(
         scene_finding(s, "(100%), in Broker::ask. That is one of the JVM's own locks."));
@@ -254,9 +254,9 @@ static void a_park_inside_a_lock_is_a_lock(void **state)
     struct scene *s = *state;
     thread_id t = scene_thread(s, "worker");
     scene_call(s, t, 0, 30);
-    scene_event(s, TRACK_OFFCPU, t, 0, 20, ACTIVITY_PARK,
+    scene_event(s, EVENT_OFFCPU, t, 0, 20, ACTIVITY_PARK,
                 "a/Shop.order;java/util/concurrent/locks/ReentrantLock.lock;sun/misc/Unsafe.park");
-    scene_event(s, TRACK_OFFCPU, t, 20, 10, ACTIVITY_PARK, "a/Shop.order;sun/misc/Unsafe.park");
+    scene_event(s, EVENT_OFFCPU, t, 20, 10, ACTIVITY_PARK, "a/Shop.order;sun/misc/Unsafe.park");
     scene_analyse(s);
     assert_split(s, 0, [CAUSE_LOCK] = 20, [CAUSE_PARK] = 10);
 }
@@ -270,9 +270,9 @@ static void pauses_that_make_the_tail_are_the_main_cause(void **state)
         scene_pause(s, 4000 * i, 100);
         scene_call(s, t, 4000 * i - 1, 102);
     }
-    scene_event(s, TRACK_ALLOC, t, 1, 0, ACTIVITY_RUNNING, "a/Cache.fill;java/util/HashMap.put")
+    scene_event(s, EVENT_ALLOC, t, 1, 0, ACTIVITY_RUNNING, "a/Cache.fill;java/util/HashMap.put")
         ->weight = 3 << 20;
-    scene_event(s, TRACK_ALLOC, t, 2, 0, ACTIVITY_RUNNING, HASH)->weight = 1 << 20;
+    scene_event(s, EVENT_ALLOC, t, 2, 0, ACTIVITY_RUNNING, HASH)->weight = 1 << 20;
     const struct gc_overlap *gc = &scene_analyse(s)->spans.methods->gc;
     assert_int_equal(gc->verdict, GC_MAIN_CAUSE);
     assert_int_equal(gc->overlapping, 20);
@@ -311,7 +311,7 @@ static void allocators_go_unnamed_when_gc_is_no_cause(void **state)
     thread_id t = scene_thread(s, "worker");
     scene_pause(s, 500, 1);
     scene_call(s, t, 0, 1000);
-    scene_event(s, TRACK_ALLOC, t, 2, 0, ACTIVITY_RUNNING, HASH)->weight = 1 << 20;
+    scene_event(s, EVENT_ALLOC, t, 2, 0, ACTIVITY_RUNNING, HASH)->weight = 1 << 20;
     assert_int_equal(scene_analyse(s)->spans.methods->gc.verdict, GC_NOT_A_CAUSE);
     assert_null(scene_finding(s, "allocated"));
 }
@@ -321,7 +321,7 @@ static void endless_nesting_is_bounded_and_reported(void **state)
     struct scene *s = *state;
     thread_id t = scene_thread(s, "worker");
     for (int i = 0; i < 20000; i++) {
-        scene_event(s, TRACK_OFFCPU, t, 2 * i, 1, ACTIVITY_SLEEP, "nanosleep");
+        scene_event(s, EVENT_OFFCPU, t, 2 * i, 1, ACTIVITY_SLEEP, "nanosleep");
         scene_call(s, t, 0, 40000 + i);
     }
     const struct span_report *report = &scene_analyse(s)->spans;
@@ -340,7 +340,7 @@ static void causes_add_up_whatever_the_events(void **state)
     struct scene *s = *state;
     thread_id t = scene_thread(s, "worker");
     uint64_t seed = 1;
-    for (enum track_kind kind = TRACK_CPU; kind <= TRACK_OFFCPU; kind++) {
+    for (enum event_kind kind = EVENT_CPU; kind <= EVENT_OFFCPU; kind++) {
         for (int i = 0; i < 500; i++) {
             scene_event(s, kind, t, draw(&seed, 9000), draw(&seed, 50), draw(&seed, ACTIVITY_COUNT),
                         READ)

@@ -23,11 +23,11 @@ static const struct method_time *row(const struct scene *s, const char *name)
     return NULL;
 }
 
-static void play_worker(struct scene *s, enum track_kind kind)
+static void play_worker(struct scene *s, enum event_kind kind)
 {
     thread_id t = scene_thread(s, "worker");
     scene_cpu(s, t, 0, 10, HASH);
-    if (kind == TRACK_WALL)
+    if (kind == EVENT_WALL)
         scene_event(s, kind, t, 0, 100, ACTIVITY_RUNNING, HASH);
     scene_event(s, kind, t, 100, 300, ACTIVITY_NETWORK, READ);
     scene_event(s, kind, t, 400, 9000, ACTIVITY_PARK, IDLE);
@@ -59,13 +59,13 @@ static void check_worker(struct scene *s)
 
 static void cpu_is_set_against_wall(void **state)
 {
-    play_worker(*state, TRACK_WALL);
+    play_worker(*state, EVENT_WALL);
     check_worker(*state);
 }
 
 static void offcpu_and_cpu_stand_in_for_wall(void **state)
 {
-    play_worker(*state, TRACK_OFFCPU);
+    play_worker(*state, EVENT_OFFCPU);
     check_worker(*state);
 }
 
@@ -74,7 +74,7 @@ static void running_without_cpu_time_is_waiting_for_a_cpu(void **state)
     struct scene *s = *state;
     thread_id t = scene_thread(s, "worker");
     scene_cpu(s, t, 0, 100, HASH);
-    scene_event(s, TRACK_WALL, t, 0, 4000, ACTIVITY_RUNNING, HASH);
+    scene_event(s, EVENT_WALL, t, 0, 4000, ACTIVITY_RUNNING, HASH);
     scene_analyse(s);
     assert_int_equal(row(s, "a/Fraud.score")->waits_for, CAUSE_RUNQUEUE);
 }
@@ -82,7 +82,7 @@ static void running_without_cpu_time_is_waiting_for_a_cpu(void **state)
 static void filters_apply(void **state)
 {
     struct scene *s = *state;
-    play_worker(s, TRACK_WALL);
+    play_worker(s, EVENT_WALL);
     s->options.exclude = (struct pattern_list){ { "*Fraud*" }, 1 };
     s->options.to = (struct time_bound){ BOUND_AFTER_START, MS(200) };
     assert_int_equal(scene_analyse(s)->threads.busy_ns, MS(100));
@@ -116,7 +116,7 @@ static void idle_threads_are_told_from_waiting_ones(void **state)
     };
     struct scene *s = *state;
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-        const struct event *event = scene_event(s, TRACK_WALL, scene_thread(s, cases[i].thread), 0,
+        const struct event *event = scene_event(s, EVENT_WALL, scene_thread(s, cases[i].thread), 0,
                                                 10, cases[i].activity, cases[i].stack);
         const char *kind = event_idle_kind(scene_analyse(s)->facts, event);
         assert_string_equal(kind ? kind : "busy", cases[i].kind ? cases[i].kind : "busy");
@@ -126,7 +126,7 @@ static void idle_threads_are_told_from_waiting_ones(void **state)
 static void names_cannot_drive_the_terminal(void **state)
 {
     struct scene *s = *state;
-    scene_event(s, TRACK_WALL, scene_thread(s, "w"), 0, 10, ACTIVITY_SLEEP, "a/Evil\x1b[2J.run\n");
+    scene_event(s, EVENT_WALL, scene_thread(s, "w"), 0, 10, ACTIVITY_SLEEP, "a/Evil\x1b[2J.run\n");
     scene_cpu(s, 1, 0, 1, "a/Evil\x1b[2J.run\n");
     char *text;
     size_t size;
