@@ -127,6 +127,29 @@ static int open_root(struct process *process, struct error *err)
     return error_set(err, -failure, "cannot open /proc/%d/root", process->pid);
 }
 
+static uint64_t ticks_to_ns(uint64_t ticks)
+{
+    return ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+static void read_start_time(struct process *process)
+{
+    enum {
+        START_TIME_AFTER_NAME = 19 /* field 22 of do_task_stat, in the kernel's fs/proc/array.c */
+    };
+    char *stat = process_read(process, "stat", NULL);
+    const char *name_end = stat ? strrchr(stat, ')') : NULL;
+    if (name_end)
+        process->start_ticks = (uint64_t)number_at(name_end + 1, START_TIME_AFTER_NAME);
+    free(stat);
+    /* The boot time is in whole seconds, so every reader gets the same result. */
+    char *totals =
+        file_read_whole(open("/proc/stat", O_RDONLY | O_CLOEXEC), WHOLE_FILE_LIMIT, NULL);
+    process->start_epoch_ns = (uint64_t)number_at(after(totals, "\nbtime"), 0) * NS_PER_S +
+                              ticks_to_ns(process->start_ticks);
+    free(totals);
+}
+
 int process_refresh(struct process *process, struct error *err)
 {
     int rc = read_identity(process, err);
@@ -134,6 +157,7 @@ int process_refresh(struct process *process, struct error *err)
         rc = open_root(process, err);
     if (rc < 0)
         return rc;
+    read_start_time(process);
     struct stat pid_namespace;
     if (fstatat(process->proc_fd, "ns/pid", &pid_namespace, 0) == 0)
         process->pid_namespace = pid_namespace.st_ino;
@@ -241,15 +265,8 @@ bool process_frozen(const struct process *process)
 
 uint64_t process_age_ns(const struct process *process)
 {
-    enum {
-        START_TIME_AFTER_NAME = 19
-    };
-    char *stat = process_read(process, "stat", NULL);
-    const char *name_end = stat ? strrchr(stat, ')') : NULL;
-    uint64_t ticks = name_end ? (uint64_t)number_at(name_end + 1, START_TIME_AFTER_NAME) : 0;
-    free(stat);
     uint64_t now = clock_ns(CLOCK_BOOTTIME);
-    return now - min_u64(now, ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK)));
+    return now - min_u64(now, ticks_to_ns(process->start_ticks));
 }
 
 /* Parses "start-end perms offset major:minor inode path", changing the line. */

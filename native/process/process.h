@@ -12,6 +12,8 @@ struct process {
     uid_t uid;              /* effective, in our user namespace */
     gid_t gid;
     int64_t clock_offset_ns; /* its CLOCK_MONOTONIC minus ours: not 0 in a time namespace */
+    uint64_t start_ticks;    /* clock ticks from boot to its birth: with the pid, its identity */
+    uint64_t start_epoch_ns; /* the same by the calendar, which moves when the clock is set */
     int proc_fd;             /* its folder in /proc, which a reused pid does not take over */
     int root_fd;             /* its root folder */
 };
