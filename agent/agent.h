@@ -48,6 +48,7 @@ enum milestone {
     ALL_SENT = 1 << 4,   /* or it never can be */
     LINK_CLOSED = 1 << 5,
     SYNC_WANTED = 1 << 6, /* cleared when it is taken up */
+    DUMP_WANTED = 1 << 7, /* likewise */
 };
 
 /* One mapping, zeroed, of which only the pages in use cost memory. */

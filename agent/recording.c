@@ -137,6 +137,33 @@ static int greet_and_start(struct recording *r, JNIEnv *jni, struct error *err)
     return start(r, jni, err);
 }
 
+static void take_census(const struct recording *r, JNIEnv *jni)
+{
+    if (!jni) {
+        agent_warn("--live has no result, because the agent's thread cannot attach to the JVM, "
+                   "which is out of memory or is exiting");
+        return;
+    }
+    for (size_t i = 0; i < r->probes_started; i++) {
+        if (agent_probes[i]->census)
+            agent_probes[i]->census(jni);
+    }
+}
+
+/* Here and not on the sampler's thread, which must keep time through a long collection. */
+static void serve_dumps(struct recording *r)
+{
+    while (!(milestone_wait(STOP_WANTED | DUMP_WANTED, NO_DEADLINE) & STOP_WANTED)) {
+        milestone_clear(DUMP_WANTED);
+        if (r->config && r->config->live) {
+            JNIEnv *jni = attach();
+            take_census(r, jni);
+            detach(jni);
+        }
+        sampler_ask(r, SYNC_WANTED);
+    }
+}
+
 static void stop(struct recording *r)
 {
     r->sampling = false;
@@ -148,6 +175,8 @@ static void stop(struct recording *r)
         return;
 
     JNIEnv *jni = attach();
+    if (r->config->live && r->has_sampler && !milestone_wait(LINK_CLOSED, 0))
+        take_census(r, jni);
     while (r->probes_started > 0)
         agent_probes[--r->probes_started]->stop(jni);
     if (jni)
@@ -200,7 +229,7 @@ static void *control_run(void *recording)
             milestone_reach(STOP_WANTED);
         }
 
-        (void)milestone_wait(STOP_WANTED, NO_DEADLINE);
+        serve_dumps(r);
         stop(r);
         (void)ring_push(&r->ring, STREAM_DONE, NULL, 0, 0);
         milestone_reach(ALL_QUEUED);

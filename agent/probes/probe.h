@@ -20,6 +20,9 @@ struct probe {
     /* After every start that returned 0, also when the recorder has died or the JVM is exiting.
      * What it sends still arrives. `jni` is NULL when no thread could be attached. */
     void (*stop)(JNIEnv *jni);
+    /* Optional. Sends a snapshot of what is live, and may take as long as a full collection does.
+     * On an attached thread: for each dump, and once before stop unless the recorder has died. */
+    void (*census)(JNIEnv *jni);
 };
 
 /* Ends in NULL. */

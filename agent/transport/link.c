@@ -78,7 +78,10 @@ static bool carry_out(struct link *link)
         break;
     case STREAM_START:
         return configure(link);
-    case STREAM_SYNC:
+    case STREAM_DUMP:
+        milestone_reach(DUMP_WANTED);
+        break;
+    case STREAM_FLUSH:
         sampler_ask(link->recording, SYNC_WANTED);
         break;
     case STREAM_STOP:

@@ -5,7 +5,7 @@
  * JVM's CLOCK_MONOTONIC and tids are the JVM's own. Both ends must be of one version.
  *
  *   agent     HELLO               READY  records ...        SYNCED  ...  [EXITING]        DONE
- *   recorder        TABLE* START                      SYNC                         STOP
+ *   recorder        TABLE* START                  FLUSH or DUMP                    STOP
  */
 #pragma once
 
@@ -47,8 +47,9 @@ enum stream_type {
     STREAM_TABLE = 64, /* a module's id as uint64_t, with its unwind table's descriptor */
     STREAM_MODULES,    /* all the modules, as stream_module, by address */
     STREAM_START,
-    STREAM_SYNC,
-    STREAM_STOP,
+    STREAM_DUMP,  /* as FLUSH, after a census of what is live, which may take a full collection */
+    STREAM_STOP,  /* takes the last census, and is answered by DONE */
+    STREAM_FLUSH, /* send what you have, and then SYNCED */
 
     STREAM_FIRST_PROBE = 128, /* see stream_probes.h */
 };
@@ -81,7 +82,7 @@ struct stream_start {
     uint32_t depth;
     uint32_t span_count;
     uint8_t live;
-    uint8_t snapshots;                     /* at SYNC, send the stack of every sleeping thread */
+    uint8_t snapshots;                     /* at FLUSH, send the stack of every sleeping thread */
     uint8_t alloc_optional, lock_optional; /* chosen by `all`: warn, not fail, if not to be had */
     uint8_t unused[4];
     char spans[];

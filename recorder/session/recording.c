@@ -119,7 +119,7 @@ bool recording_step(struct recording *r)
     if (r->options->loop_ns && now >= r->next_file) {
         rotate(r, now);
     } else if (options_format(r->options) == OUTPUT_JFR && now >= r->next_chunk) {
-        session_sync(r->session);
+        session_sync(r->session, SESSION_FLUSH);
         write_file(r, false);
     }
     return !r->write_failure;
@@ -127,7 +127,7 @@ bool recording_step(struct recording *r)
 
 int recording_snapshot(struct recording *r, struct error *err)
 {
-    session_sync(r->session);
+    session_sync(r->session, SESSION_DUMP);
     if (r->file.forgot)
         write_file(r, false);
     if (r->write_failure)

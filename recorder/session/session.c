@@ -179,6 +179,22 @@ static bool await(struct session *s, const bool *flag, uint64_t patience)
     return *flag && !failed(s);
 }
 
+/* A full collection has no bound, so this waits for as long as the JVM keeps a CPU at work. */
+static bool await_census(struct session *s, const bool *flag)
+{
+    clockid_t jvm_clock;
+    if (clock_getcpuclockid(s->jvm->pid, &jvm_clock) != 0)
+        return false;
+    for (bool working = true; working && !*flag && !is_over(s);) {
+        uint64_t used = clock_ns(jvm_clock);
+        uint64_t deadline = monotonic_ns() + STOP_PATIENCE_NS;
+        while (!*flag && !is_over(s) && monotonic_ns() < deadline)
+            pump(s, kernel_patience_ms(s->kernel));
+        working = clock_ns(jvm_clock) > used + STOP_PATIENCE_NS / 50;
+    }
+    return *flag && !failed(s);
+}
+
 static int make_config(struct session *s, const struct options *options, struct error *err)
 {
     const struct plan *plan = &s->plan;
@@ -272,7 +288,7 @@ static int start(struct session *s, const struct options *options, struct error 
         return rc;
     s->began = monotonic_ns();
     /* If the JVM is killed, threads that never woke still have their stacks. */
-    if (s->config->snapshots && agent_link_send(&s->link, STREAM_SYNC, NULL, 0, -1))
+    if (s->config->snapshots && agent_link_send(&s->link, STREAM_FLUSH, NULL, 0, -1))
         (void)await(s, &s->synced, SYNC_PATIENCE_NS);
     return 0;
 }
@@ -311,32 +327,33 @@ enum session_state session_poll(struct session *s, uint64_t deadline)
     return state_of(s);
 }
 
-static void catch_up(struct session *s)
+static void catch_up(struct session *s, enum session_request request)
 {
+    bool census = request == SESSION_DUMP && s->config->live;
     s->synced = false;
-    if (!is_over(s) && agent_link_send(&s->link, STREAM_SYNC, NULL, 0, -1))
-        (void)await(s, &s->synced, SYNC_PATIENCE_NS);
+    if (!is_over(s) && agent_link_send(&s->link, census ? STREAM_DUMP : STREAM_FLUSH, NULL, 0, -1))
+        (void)(census ? await_census(s, &s->synced) : await(s, &s->synced, SYNC_PATIENCE_NS));
 }
 
-static void sync_profile(struct session *s, bool fresh)
+static void sync_profile(struct session *s, enum session_request request, bool fresh)
 {
     uint64_t now = monotonic_ns();
-    catch_up(s);
+    catch_up(s, request);
     kernel_report(s->kernel, s->join, s->profile, fresh);
     libraries_report(s->libraries, s->profile);
     /* Open waits run up to their listing. */
     join_sync(s->join, s->plan.offcpu_ns ? monotonic_ns() : now, false);
 }
 
-void session_sync(struct session *s)
+void session_sync(struct session *s, enum session_request request)
 {
     if (!s->stopped)
-        sync_profile(s, false);
+        sync_profile(s, request, false);
 }
 
 void session_rotate(struct session *s, struct profile *next)
 {
-    sync_profile(s, true);
+    sync_profile(s, SESSION_DUMP, true);
     join_rotate(s->join, next);
     s->profile = next;
 }
@@ -363,7 +380,7 @@ enum session_state session_stop(struct session *s)
     kernel_end(s->kernel, end);
     join_end_at(s->join, end);
 
-    catch_up(s);
+    catch_up(s, SESSION_FLUSH);
     bool responsive = s->synced;
     for (uint64_t deadline = monotonic_ns() + ANSWER_PATIENCE_NS;
          !is_over(s) && join_unanswered(s->join) > 0 && monotonic_ns() < deadline;)
@@ -373,7 +390,7 @@ enum session_state session_stop(struct session *s)
 
     s->stopped = true;
     if (!is_over(s) && agent_link_send(&s->link, STREAM_STOP, NULL, 0, -1) && responsive)
-        (void)await(s, &s->done, STOP_PATIENCE_NS);
+        (void)(s->config->live ? await_census(s, &s->done) : await(s, &s->done, STOP_PATIENCE_NS));
     libraries_report(s->libraries, s->profile);
     join_sync(s->join, end, true);
     if (!s->done || failed(s))

@@ -13,6 +13,11 @@ enum session_state {
     SESSION_BROKEN,     /* the JVM was killed or the stream is bad; the profile is partial */
 };
 
+enum session_request {
+    SESSION_FLUSH, /* the agent sends what it has */
+    SESSION_DUMP,  /* and first, with --live, has the JVM collect and takes a census */
+};
+
 /* Refuses events and engines that are unknown or not allowed here, before a JVM is touched. */
 MUST_CHECK int session_check(const struct options *options, struct error *err);
 /*
@@ -27,10 +32,10 @@ uint64_t session_began(const struct session *s);
  */
 enum session_state session_poll(struct session *s, uint64_t deadline);
 /* Brings the profile up to now, with its totals and the waits still open, to be written. */
-void session_sync(struct session *s);
-/* Syncs the profile, and goes on in the empty `next` with no gap. */
+void session_sync(struct session *s, enum session_request request);
+/* Dumps into the profile, and goes on in the empty `next` with no gap. */
 void session_rotate(struct session *s, struct profile *next);
-/* Ends sampling and completes the profile, in any state. */
+/* Ends sampling, takes the last census and completes the profile, in any state. */
 enum session_state session_stop(struct session *s);
 /* Samples so far, for the progress line. */
 uint64_t session_samples(const struct session *s);

@@ -3,13 +3,11 @@
 #include "agent/probes/alloc/live.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 
 enum {
     EVEN_GAPS_SINCE = 14,
-    CENSUS_SECONDS = 20,
 };
 
 static const jvmtiCapabilities SAMPLING = { .can_generate_sampled_object_alloc_events = 1 };
@@ -98,6 +96,8 @@ static int start(JavaVM *vm, JNIEnv *jni, const struct stream_start *config, str
 /* Without a collection, all recent garbage would look alive. */
 static void take_census(JNIEnv *jni)
 {
+    if (!allocs.is_on || !allocs.is_live)
+        return;
     /* A JVM that is exiting has stopped these collectors' threads, and we would wait for ever. */
     const char *collector = agent.hello.collector;
     if (probe_jvm_is_exiting() && (collector[0] == 'Z' || strstr(collector, "Shenandoah")))
@@ -109,35 +109,9 @@ static void take_census(JNIEnv *jni)
     live_send_census(jni);
 }
 
-static void *census_thread(void *unused)
-{
-    JavaVM *vm = agent.vm;
-    JNIEnv *jni = NULL;
-    JavaVMAttachArgs thread = { JNI_VERSION_1_6, AGENT_THREAD_NAME, NULL };
-    if ((*vm)->AttachCurrentThreadAsDaemon(vm, (void **)&jni, &thread) == JNI_OK) {
-        take_census(jni);
-        (*vm)->DetachCurrentThread(vm);
-    }
-    return unused;
-}
-
-/* The flushing thread must not be attached, nor wait for ever on a JVM that is exiting. */
-static void census_from_outside(void)
-{
-    pthread_t thread;
-    struct timespec deadline = { .tv_sec = time(NULL) + CENSUS_SECONDS };
-    if (start_own_thread(&thread, census_thread, NULL) < 0) {
-        agent_warn("--live has no result, because the JVM cannot start another thread");
-    } else if (pthread_timedjoin_np(thread, NULL, &deadline) != 0) {
-        pthread_detach(thread);
-        agent_warn("--live has no result, because a collection took over %d s", CENSUS_SECONDS);
-    }
-}
-
 static void flush(bool sync)
 {
-    if (sync && allocs.is_on && allocs.is_live)
-        census_from_outside();
+    (void)sync;
     probe_send_drops();
 }
 
@@ -146,11 +120,8 @@ static void stop(JNIEnv *jni)
     if (!allocs.is_on)
         return;
     stop_sampling();
-    bool has_recorder = !milestone_wait(LINK_CLOSED, 0);
-    if (allocs.is_live && jni && has_recorder)
-        take_census(jni);
     live_close(jni);
     probe_send_drops();
 }
 
-const struct probe alloc_probe = { start, flush, stop };
+const struct probe alloc_probe = { start, flush, stop, take_census };

@@ -228,4 +228,4 @@ static void stop(JNIEnv *jni)
     probe_send_drops();
 }
 
-const struct probe lock_probe = { start, flush, stop };
+const struct probe lock_probe = { start, flush, stop, NULL };

@@ -293,4 +293,4 @@ static void stop(JNIEnv *jni)
         finish(jni, true);
 }
 
-const struct probe span_probe = { start, flush, stop };
+const struct probe span_probe = { start, flush, stop, NULL };
