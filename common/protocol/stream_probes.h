@@ -1,4 +1,8 @@
-/* The records of the agent's probes. Those marked "stack" come with the sending thread's. */
+/*
+ * The records of the agent's probes. Those marked "stack" come with the sending thread's.
+ *
+ * A JVM keeps the agent that it first loaded, so no number or layout here may change.
+ */
 #pragma once
 
 #include "common/histogram.h"
@@ -13,8 +17,10 @@ enum probe_type {
     PROBE_VIRTUAL_DONE, /* a virtual thread that had an UNMOUNT is in no span any more */
     PROBE_ALLOC,        /* stack */
     PROBE_CENSUS,
-    PROBE_LOCK, /* stack */
+    PROBE_LOCK, /* stack; from agents of release 0.1.0, which have no PROBE_EVENT */
     PROBE_DROPS,
+    PROBE_EVENT, /* stack; an event of any kind */
+    PROBE_EVENT_DROPS,
 };
 
 enum {
@@ -22,6 +28,30 @@ enum {
     PROBE_MAX_NAME = 1024,
     LIVE_SLOTS = 1 << 16,
     MAX_KEEP_SHIFT = 30,
+};
+
+/* What a text of a PROBE_EVENT is. A reader skips those that it does not know. */
+enum probe_text_tag {
+    PROBE_TEXT_CLASS = 1,      /* a JVM signature, "Ljava/lang/String;": a FRAME_CLASS leaf */
+    PROBE_TEXT_MARK,           /* "[direct buffer]": a FRAME_MARK leaf */
+    PROBE_TEXT_ATTRIBUTE = 16, /* plus an enum attribute */
+};
+
+/*
+ * Becomes one `struct event` in the track of its kind. Its texts run to the end of the record. Each
+ * is one byte of tag, then modified UTF-8 that ends in NUL. At most one of them is a leaf.
+ */
+struct probe_event {
+    uint64_t time, duration, weight;
+    uint64_t raised_interval; /* the interval in force, if a flood has raised it; otherwise 0 */
+    uint32_t kind;            /* enum event_kind */
+    uint32_t activity;        /* enum activity */
+    char texts[];
+};
+
+/* Events of one kind that did not fit in the agent's buffer, since the last such record. */
+struct probe_event_drops {
+    uint64_t kind, count;
 };
 
 /* Names end with their record, and have no terminator. */
