@@ -309,9 +309,3 @@ uint64_t view_value(const struct view *v, const struct track *track, const struc
 {
     return counts_samples(v, track) ? event->count : event->weight;
 }
-
-const char *unit_name(enum unit unit)
-{
-    static const char *const names[] = { "samples", "ns", "bytes", "events" };
-    return names[unit];
-}

@@ -10,13 +10,6 @@
 #include "common/options/options.h"
 #include "profile/profile.h"
 
-enum unit {
-    UNIT_SAMPLES,
-    UNIT_NS,
-    UNIT_BYTES,
-    UNIT_EVENTS, /* occurrences of a perf event */
-};
-
 struct view {
     struct profile *profile;
     const struct report_options *options;
@@ -60,8 +53,6 @@ enum unit track_unit(const struct track *track);
 enum unit view_unit(const struct view *v, const struct track *track);
 /* The event's value in view_unit(). */
 uint64_t view_value(const struct view *v, const struct track *track, const struct event *event);
-/* "samples", "ns", "bytes", "events" */
-const char *unit_name(enum unit unit);
 
 /* "java/lang/String.indexOf_[j]", "vfs_read_[k]". It may hold ';'. */
 string_id view_frame_name(const struct view *v, frame_id frame);
