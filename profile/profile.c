@@ -385,6 +385,8 @@ const char *activity_name(enum activity activity)
         [ACTIVITY_PAGE_FAULT] = "page_fault",
         [ACTIVITY_GC] = "gc",
         [ACTIVITY_SAFEPOINT] = "safepoint",
+        [ACTIVITY_STOPPED] = "stopped",
+        [ACTIVITY_CLASS_INIT] = "class_init",
     };
     return names[(size_t)activity < ACTIVITY_COUNT ? activity : ACTIVITY_UNKNOWN];
 }

@@ -77,8 +77,10 @@ enum activity {
     ACTIVITY_NETWORK,
     ACTIVITY_DISK,
     ACTIVITY_PAGE_FAULT,
-    ACTIVITY_GC,        /* stopped by the collector; the stack ends in [GC pause] */
-    ACTIVITY_SAFEPOINT, /* stopped for anything else; the stack ends in [safepoint] */
+    ACTIVITY_GC,         /* stopped by the collector; the stack ends in [GC pause] */
+    ACTIVITY_SAFEPOINT,  /* stopped for anything else; the stack ends in [safepoint] */
+    ACTIVITY_STOPPED,    /* from outside: by SIGSTOP, a debugger or the cgroup freezer */
+    ACTIVITY_CLASS_INIT, /* another thread is running the initializer of a class that it needs */
     ACTIVITY_COUNT
 };
 

@@ -54,7 +54,8 @@ static void use_profile(struct join *join, struct profile *p)
     const struct stream_hello *hello = join->setup.hello;
     join->profile = p;
     join->profile_number++;
-    join->frame_hints.count = 0;
+    wait_classifier_free(join->waits);
+    join->waits = NULL;
     memset(join->idle_memo, 0, sizeof join->idle_memo);
     p->jvm = profile_string_n(p, hello->jvm, strnlen(hello->jvm, sizeof hello->jvm));
     p->collector =
@@ -92,7 +93,7 @@ void join_free(struct join *join)
     probe_reader_free(join->probes);
     code_map_free(join->code);
     free(join->memo);
-    free(join->frame_hints.items);
+    wait_classifier_free(join->waits);
     free(join);
 }
 

@@ -1,6 +1,7 @@
 /* What the parts of the join share. Times in here are the profile's. */
 #pragma once
 
+#include "profile/rules/wait_classifier.h"
 #include "recorder/ingest/code_map.h"
 #include "recorder/ingest/join.h"
 
@@ -105,7 +106,7 @@ struct join {
         stack_id stack;
         bool idle;
     } idle_memo[IDLE_MEMO_SIZE];
-    ARRAY_OF(uint8_t) frame_hints; /* by frame: the first rule of cause.c that it meets, + 1 */
+    struct wait_classifier *waits; /* of `profile`; NULL until its first wait */
 };
 
 /* threads.c */
