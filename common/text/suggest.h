@@ -3,6 +3,16 @@
 
 #include "common/error.h"
 
+enum {
+    EDIT_DISTANCE_LONGEST = 1024
+};
+
+/*
+ * How many insertions, deletions, replacements and swaps of neighbours turn `a` into `b`, ignoring
+ * case. Returns `limit` if it takes that many or more, or if `b` is over EDIT_DISTANCE_LONGEST.
+ */
+size_t edit_distance(const char *a, const char *b, size_t limit);
+
 /* Start with only `typed` set. */
 struct suggestion {
     const char *typed;
