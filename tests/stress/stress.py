@@ -4,6 +4,7 @@ import argparse
 import collections
 import concurrent.futures
 import contextlib
+import importlib
 import itertools
 import os
 import random
@@ -12,12 +13,13 @@ import sys
 import threading
 import time
 import traceback
+from pathlib import Path
 
-import fault_scenarios  # noqa: F401
 import harness
-import lifecycle_scenarios  # noqa: F401
-import workload_scenarios  # noqa: F401
 from trial import SCENARIOS, Trial
+
+for _path in sorted(Path(__file__).parent.glob("*_scenarios.py")):
+    importlib.import_module(_path.stem)
 
 
 def parse_arguments():

@@ -27,10 +27,13 @@ ALLOWED_OUTPUT = re.compile(
     r"| (bounds|total_blobs|compilation|full_count)|\s+stopped_count")
 
 
-def scenario(*, since=8, root=False):
-    """Registers a scenario. The first line of its docstring says what it does."""
+def scenario(*, since=8, root=False, records=True):
+    """Registers a scenario. The first line of its docstring says what it does.
+
+    It fails if its recordings hold no sample, unless records=False says that it expects a refusal.
+    """
     def register(function):
-        function.since, function.root = since, root
+        function.since, function.root, function.records = since, root, records
         SCENARIOS[function.__name__] = function
         return function
 
