@@ -18,6 +18,9 @@ enum event_kind {
     EVENT_KIND_COUNT
 };
 
+/* What is recorded when no event is named. */
+#define DEFAULT_EVENT EVENT_CPU
+
 enum unit {
     UNIT_SAMPLES,
     UNIT_NS,

@@ -1,6 +1,5 @@
 #include "converters/output.h"
 
-#include "converters/html/html.h"
 #include "converters/writers.h"
 #include "profile/merge.h"
 #include "profile/text_clean.h"
@@ -18,7 +17,7 @@ static int write_whole_jfr(struct profile *p, FILE *out, struct error *err)
     return rc;
 }
 
-static int jfr_write(const struct view *v, FILE *out, struct error *err)
+int jfr_write(const struct view *v, FILE *out, struct error *err)
 {
     if (!view_is_filtered(v) && v->track_count == v->profile->track_count)
         return write_whole_jfr(v->profile, out, err);
@@ -33,16 +32,8 @@ static int jfr_write(const struct view *v, FILE *out, struct error *err)
 static int write_format(struct profile *p, enum output_format format, const struct options *options,
                         FILE *out, struct error *err)
 {
-    static int (*const writers[])(const struct view *, FILE *, struct error *) = {
-        [OUTPUT_BY_EXTENSION] = text_write,
-        [OUTPUT_TEXT] = text_write,
-        [OUTPUT_COLLAPSED] = collapsed_write,
-        [OUTPUT_JSON] = json_write,
-        [OUTPUT_JFR] = jfr_write,
-        [OUTPUT_PPROF] = pprof_write,
-    };
-    if (format == OUTPUT_HTML)
-        return html_write(p, options, out, err);
+#define WRITER_ROW(constant, writer, ...) [constant] = writer,
+    static format_writer *const writers[] = { OUTPUT_FORMATS(WRITER_ROW) };
     struct view *v;
     int rc = view_new(p, options, &v, err);
     if (rc < 0)
@@ -57,12 +48,10 @@ int output_write(struct profile *p, enum output_format format, const struct opti
 {
     /*
      * Ids depend on the order in which a profile was filled. Reports are made from a copy whose ids
-     * do not, so that a converted recording gives the same bytes as the live one. Collapsed
-     * stacks, JFR and pprof show no trace of the ids, and a profile that cannot be copied is still
-     * written.
+     * do not, so that a converted recording gives the same bytes as the live one. A profile that
+     * cannot be copied is still written.
      */
-    bool direct = format == OUTPUT_COLLAPSED || format == OUTPUT_JFR || format == OUTPUT_PPROF;
-    struct profile *copy = direct ? NULL : profile_new();
+    struct profile *copy = format_info(format)->shows_order ? profile_new() : NULL;
     if (copy && profile_merge_all(copy, p, err) < 0) {
         profile_free(copy);
         copy = NULL;
@@ -82,8 +71,7 @@ bool output_leaves_out(struct profile *p, enum output_format format, const struc
                        struct error *note)
 {
     struct view *v;
-    if ((format != OUTPUT_COLLAPSED && format != OUTPUT_PPROF) ||
-        view_new(p, options, &v, note) < 0)
+    if (!format_info(format)->holds_one_event || view_new(p, options, &v, note) < 0)
         return false;
     bool several = v->track_count > 1;
     if (several)

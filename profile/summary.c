@@ -101,7 +101,7 @@ bool track_summary_build(struct track_summary *s, const struct view *v, const st
 {
     *s = (struct track_summary){
         .unit = view_unit(v, track),
-        .has_activities = track->kind == EVENT_WALL || track->kind == EVENT_OFFCPU,
+        .has_activities = event_kind_info(track->kind)->has_activity,
     };
     if (!call_tree_build(&s->tree, v, track))
         return false;

@@ -28,7 +28,7 @@ struct track_summary {
     size_t method_count;
     uint32_t top_stacks[TOP_STACKS]; /* nodes of the tree */
     size_t top_stack_count;
-    bool has_activities; /* wall and offcpu */
+    bool has_activities;
     uint64_t activity_ns[ACTIVITY_COUNT];
     ARRAY_OF(struct waker_pair) wakers;
 };

@@ -130,29 +130,43 @@ static int no_such_event(struct profile *p, const char *name, struct error *err)
     return error_say(err, -ENOENT, "%s%s", err->message, p->track_count ? "" : " none");
 }
 
+const struct track *find_census(const struct profile *p)
+{
+    for (size_t i = 0; i < p->track_count; i++)
+        if (event_kind_info(p->tracks[i].kind)->is_census)
+            return &p->tracks[i];
+    return NULL;
+}
+
+static const struct track *find_named_track(const struct profile *p, const char *name)
+{
+    /* Collapsed stacks do not say what they count, so they pass for any event. */
+    if (!p->end && p->track_count == 1 && track_unit(p->tracks) == UNIT_SAMPLES)
+        return p->tracks;
+    for (size_t i = p->track_count; i-- > 0;)
+        if (strcmp(profile_text(p, p->tracks[i].name), name) == 0)
+            return &p->tracks[i];
+    return NULL;
+}
+
 static int choose_tracks(struct view *v, const struct options *options, struct error *err)
 {
     struct profile *p = v->profile;
-    const struct track *live = profile_find_track(p, EVENT_LIVE);
+    const struct track *census = find_census(p);
     for (size_t e = 0; e < options->event_count; e++) {
         const struct event_option *event = &options->events[e];
-        const struct track *found = NULL;
-        for (size_t i = 0; i < p->track_count; i++)
-            if (strcmp(profile_text(p, p->tracks[i].name), event->name) == 0)
-                found = &p->tracks[i];
-        /* Collapsed stacks do not say what they count, so they pass for any event. */
-        if (!p->end && p->track_count == 1 && track_unit(p->tracks) == UNIT_SAMPLES)
-            found = p->tracks;
-        bool wants_live = event->kind == EVENT_ALLOC && live && (options->live || !found);
-        if (wants_live)
-            choose_track(v, live);
+        const struct track *found = find_named_track(p, event->name);
+        bool wants_census = census && event_kind_info(census->kind)->census_of == event->kind &&
+                            (options->live || !found);
+        if (wants_census)
+            choose_track(v, census);
         if (found)
             choose_track(v, found);
-        else if (!wants_live)
+        else if (!wants_census)
             return no_such_event(p, event->name, err);
     }
-    if (options->live && live)
-        choose_track(v, live);
+    if (options->live && census)
+        choose_track(v, census);
     for (size_t i = 0; (options->all_events || !options->event_count) && i < p->track_count; i++)
         choose_track(v, &p->tracks[i]);
     return 0;
@@ -273,7 +287,7 @@ bool view_event(const struct view *v, const struct track *track, const struct ev
         return false;
     if (part.duration != event->duration) {
         part.weight = pro_rata(event->weight, event, &part);
-        if (track->kind == EVENT_WALL)
+        if (event_kind_info(track->kind)->shape == SHAPE_STRETCH)
             part.count = (uint32_t)pro_rata(event->count, event, &part);
     }
     *out = part;
@@ -282,22 +296,16 @@ bool view_event(const struct view *v, const struct track *track, const struct ev
 
 enum unit track_unit(const struct track *track)
 {
-    switch (track->kind) {
-    case EVENT_ALLOC:
-    case EVENT_LIVE:
-        return UNIT_BYTES;
-    case EVENT_PERF:
-        return track->engine ? UNIT_EVENTS : UNIT_SAMPLES;
-    default:
-        return UNIT_NS;
-    }
+    /* With no engine, nothing says what was counted: these are the numbers of a collapsed file. */
+    if (track->kind == EVENT_PERF && !track->engine)
+        return UNIT_SAMPLES;
+    return event_kind_info(track->kind)->unit;
 }
 
 static bool counts_samples(const struct view *v, const struct track *track)
 {
-    bool sampled =
-        track->kind == EVENT_CPU || track->kind == EVENT_WALL || track_unit(track) == UNIT_EVENTS;
-    return sampled && !v->options->total;
+    return event_kind_info(track->kind)->counts_samples && track_unit(track) != UNIT_SAMPLES &&
+           !v->options->total;
 }
 
 enum unit view_unit(const struct view *v, const struct track *track)

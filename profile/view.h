@@ -47,6 +47,8 @@ bool view_keeps(const struct view *v, thread_id thread, stack_id stack);
 /* Cuts a stretch, or tests an instant, against the window. False when nothing is left. */
 bool view_clip(const struct view *v, uint64_t *time, uint64_t *duration);
 
+/* The track that --live asks for, or NULL. */
+const struct track *find_census(const struct profile *p);
 /* The unit of `weight` in this track's events. */
 enum unit track_unit(const struct track *track);
 /* What a report counts in: samples for a sampled event without --total, else track_unit(). */

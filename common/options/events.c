@@ -8,56 +8,60 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *const BUILT_IN[] = {
-    [EVENT_CPU] = "cpu",     [EVENT_WALL] = "wall", [EVENT_OFFCPU] = "offcpu",
-    [EVENT_ALLOC] = "alloc", [EVENT_LOCK] = "lock",
-};
-
-static enum event_kind kind_named(const char *name)
+enum event_kind option_event_kind(const char *name)
 {
-    enum event_kind kind = EVENT_CPU;
-    while (kind != EVENT_PERF && (!BUILT_IN[kind] || strcmp(name, BUILT_IN[kind]) != 0))
-        kind++;
-    return kind;
+    enum event_kind kind = event_kind_named(name);
+    return event_kind_info(kind)->description ? kind : EVENT_PERF;
+}
+
+/* The row that says what the event's interval is. perf's two clocks count time as cpu does. */
+static const struct event_kind_info *interval_rules(const struct event_option *event)
+{
+    bool is_clock = event->kind == EVENT_PERF && (strncmp(event->name, "cpu-clock", 9) == 0 ||
+                                                  strncmp(event->name, "task-clock", 10) == 0);
+    return event_kind_info(is_clock ? EVENT_CPU : event->kind);
 }
 
 static bool counts_time(const struct event_option *event)
 {
-    if (event->kind == EVENT_PERF)
-        return strncmp(event->name, "cpu-clock", 9) == 0 ||
-               strncmp(event->name, "task-clock", 10) == 0;
-    return event->kind != EVENT_ALLOC;
+    return interval_rules(event)->unit == UNIT_NS;
 }
 
 static bool read_interval(const struct event_option *event, const char *text, uint64_t *out)
 {
-    if (counts_time(event))
+    switch (interval_rules(event)->unit) {
+    case UNIT_NS:
         return quantity_time(text, 1, out);
-    return event->kind == EVENT_ALLOC ? quantity_bytes(text, out) : quantity_count(text, out);
+    case UNIT_BYTES:
+        return quantity_bytes(text, out);
+    default:
+        return quantity_count(text, out);
+    }
 }
 
-static int refuse_short_interval(struct option_parser *parser, const char *text, uint64_t least)
+static int refuse_short_interval(struct option_parser *parser, const char *text,
+                                 const struct event_kind_info *rules)
 {
-    bool bare = isdigit((unsigned char)text[strlen(text) - 1]);
-    return option_refuse(parser, "'%s' is below the shortest interval, %uus%s", text,
-                         (unsigned)(least / NS_PER_US),
-                         bare ? " (a number alone is in nanoseconds; add a unit, as in 10ms)" : "");
+    bool is_bare_time = rules->unit == UNIT_NS && isdigit((unsigned char)text[strlen(text) - 1]);
+    return option_refuse(
+        parser, "'%s' is below the shortest interval, %s%s", text,
+        quantity_text(rules->least_interval, rules->unit).text,
+        is_bare_time ? " (a number alone is in nanoseconds; add a unit, as in 10ms)" : "");
 }
 
 static int set_interval(struct option_parser *parser, struct event_option *event, const char *text)
 {
+    const struct event_kind_info *rules = interval_rules(event);
     uint64_t value = 0;
     if (!read_interval(event, text, &value)) {
         const char *wanted =
-            event->kind == EVENT_ALLOC ? "a size, such as 512k" : "a count, such as 1000";
+            rules->unit == UNIT_BYTES ? "a size, such as 512k" : "a count, such as 1000";
         return option_refuse(parser, "the interval of %s is %s, not '%s'", event->name,
                              counts_time(event) ? "a time, such as 10ms" : wanted, text);
     }
-    /* For offcpu it is a threshold, which is raised under a flood; for lock, 0 keeps every wait. */
-    uint64_t least = event->kind == EVENT_OFFCPU ? NS_PER_US : MIN_INTERVAL_NS;
-    if (counts_time(event) && event->kind != EVENT_LOCK && value < least)
-        return refuse_short_interval(parser, text, least);
-    event->interval = max_u64(value, 1);
+    if (value < rules->least_interval)
+        return refuse_short_interval(parser, text, rules);
+    event->interval = max_u64(value, 1); /* 0 would ask for the default */
     return 0;
 }
 
@@ -72,7 +76,7 @@ static int add_event(struct option_parser *parser, const char *name, const char 
     if (at == MAX_EVENTS)
         return option_refuse(parser, "more than %d events", MAX_EVENTS);
     if (at == o->event_count) {
-        o->events[o->event_count++] = (struct event_option){ .kind = kind_named(name) };
+        o->events[o->event_count++] = (struct event_option){ .kind = option_event_kind(name) };
         (void)snprintf(o->events[at].name, EVENT_NAME_SIZE, "%s", name);
     }
     if (listed && at >= parser->listed_events) {
@@ -90,16 +94,20 @@ static int refuse_near_miss(struct option_parser *parser, const char *name)
 {
     struct suggestion near = { .typed = name };
     suggestion_consider(&near, "all");
-    for (size_t i = 0; i < ARRAY_SIZE(BUILT_IN); i++) {
-        if (!BUILT_IN[i])
+    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++) {
+        const struct event_kind_info *info = event_kind_info(kind);
+        if (info->is_census && (parser->scope & SCOPES_THAT_RECORD) && !strcmp(name, info->name))
+            return option_refuse(parser, "to record %s, give the option %slive", name,
+                                 parser->scope == SCOPE_AGENT ? "" : "--");
+        if (!info->description)
             continue;
-        size_t length = strlen(BUILT_IN[i]);
-        if (strncmp(name, BUILT_IN[i], length) == 0 &&
+        size_t length = strlen(info->name);
+        if (strncmp(name, info->name, length) == 0 &&
             (name[length] == ':' || name[length] == '=') &&
             isdigit((unsigned char)name[length + 1]))
-            return option_refuse(parser, "an event's interval follows '@', as in %s@%s",
-                                 BUILT_IN[i], name + length + 1);
-        suggestion_consider(&near, BUILT_IN[i]);
+            return option_refuse(parser, "an event's interval follows '@', as in %s@%s", info->name,
+                                 name + length + 1);
+        suggestion_consider(&near, info->name);
     }
     if (!near.best || near.distance > 1)
         return 0;
@@ -126,7 +134,7 @@ static int add_listed_event(struct option_parser *parser, char *name)
         parser->options->engine = ENGINE_TIMER; /* async-profiler's names for it */
         return add_event(parser, "cpu", interval, true);
     }
-    int rc = kind_named(name) == EVENT_PERF ? refuse_near_miss(parser, name) : 0;
+    int rc = option_event_kind(name) == EVENT_PERF ? refuse_near_miss(parser, name) : 0;
     return rc < 0 ? rc : add_event(parser, name, interval, true);
 }
 
@@ -146,9 +154,19 @@ int option_set_named_event(struct option_parser *parser, const char *interval)
     return add_event(parser, parser->name, *interval ? interval : NULL, false);
 }
 
+int option_add_counted_events(struct option_parser *parser)
+{
+    parser->name = "live";
+    int rc = 0;
+    for (enum event_kind kind = 0; rc == 0 && kind < EVENT_KIND_COUNT; kind++)
+        if (EVENT_KINDS[kind].is_census)
+            rc = add_event(parser, EVENT_KINDS[EVENT_KINDS[kind].census_of].name, NULL, false);
+    return rc;
+}
+
 /*
  * -i goes to the first event that has no interval and whose unit it fits. If that makes it a time,
- * cpu, wall and offcpu get it too.
+ * the kinds that share an interval get it too.
  */
 int option_apply_interval(struct option_parser *parser)
 {
@@ -162,7 +180,8 @@ int option_apply_interval(struct option_parser *parser)
     struct event_option *unfit = NULL;
     for (struct event_option *event = o->events; event < o->events + o->event_count; event++) {
         uint64_t value = 0;
-        if (event->interval || (first && (!counts_time(first) || event->kind > EVENT_OFFCPU)))
+        bool shares = event_kind_info(event->kind)->shares_interval;
+        if (event->interval || (first && !(counts_time(first) && shares)))
             continue;
         if (!read_interval(event, text, &value)) {
             unfit = unfit ? unfit : event;
@@ -174,7 +193,8 @@ int option_apply_interval(struct option_parser *parser)
     }
 
     if ((o->all_events || o->event_count == 0) && (!first || counts_time(first))) {
-        struct event_option chosen = { .kind = EVENT_CPU, .name = "cpu" };
+        struct event_option chosen = { .kind = DEFAULT_EVENT };
+        (void)snprintf(chosen.name, sizeof chosen.name, "%s", EVENT_KINDS[DEFAULT_EVENT].name);
         int rc = set_interval(parser, &chosen, text);
         o->interval = chosen.interval;
         return rc;

@@ -8,7 +8,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 enum {
     DEFAULT_DEPTH = 2048,
@@ -22,30 +21,10 @@ void options_init(struct options *out)
 
 enum output_format options_format(const struct options *options)
 {
-    static const struct {
-        const char *ending;
-        enum output_format format;
-    } ENDINGS[] = {
-        { ".html", OUTPUT_HTML },
-        { ".htm", OUTPUT_HTML },
-        { ".jfr", OUTPUT_JFR },
-        { ".json", OUTPUT_JSON },
-        { ".collapsed", OUTPUT_COLLAPSED },
-        { ".folded", OUTPUT_COLLAPSED },
-        { ".pprof", OUTPUT_PPROF },
-        { ".pprof.gz", OUTPUT_PPROF },
-        { ".pb", OUTPUT_PPROF },
-        { ".pb.gz", OUTPUT_PPROF },
-    };
-    if (options->format != OUTPUT_BY_EXTENSION)
-        return options->format;
-    size_t length = options->file ? strlen(options->file) : 0;
-    for (size_t i = 0; options->file && i < ARRAY_SIZE(ENDINGS); i++) {
-        size_t tail = strlen(ENDINGS[i].ending);
-        if (length >= tail && strcasecmp(options->file + length - tail, ENDINGS[i].ending) == 0)
-            return ENDINGS[i].format;
-    }
-    return OUTPUT_TEXT;
+    enum output_format format = options->format;
+    if (format == OUTPUT_BY_EXTENSION && options->file)
+        format = format_of_path(options->file);
+    return format == OUTPUT_BY_EXTENSION ? OUTPUT_TEXT : format;
 }
 
 bool options_shape_report(const struct options *options)
@@ -89,10 +68,11 @@ static int refuse_unknown(struct option_parser *parser, const char *name)
     }
     if (parser->scope == SCOPE_AGENT) {
         suggestion_consider(&near, "start");
-        suggestion_consider(&near, "collapsed");
+        for (enum output_format format = OUTPUT_FORMAT_FIRST; format < OUTPUT_FORMAT_END; format++)
+            suggestion_consider(&near, format_info(format)->names[0]);
     }
     error_say(parser->err, -EINVAL, "unknown option '%s%s'", dashes, name);
-    if (!suggestion_append(&near, dashes, parser->err) && option_format_named(name))
+    if (!suggestion_append(&near, dashes, parser->err) && format_named(name))
         error_say(parser->err, 0, "%s; did you mean '-o %s'?", parser->err->message, name);
     return -EINVAL;
 }
@@ -101,9 +81,7 @@ static int refuse_unknown(struct option_parser *parser, const char *name)
 static int finish(struct option_parser *parser)
 {
     struct options *o = parser->options;
-    parser->name = "alloc";
-    bool records = parser->scope & (SCOPE_RECORD | SCOPE_RUN | SCOPE_AGENT);
-    if (o->live && records && option_set_named_event(parser, "") < 0)
+    if (o->live && (parser->scope & SCOPES_THAT_RECORD) && option_add_counted_events(parser) < 0)
         return -EINVAL;
 
     parser->name = "loop";
@@ -200,11 +178,8 @@ static int apply_agent_option(struct option_parser *parser, const char *name, co
     if (strcmp(name, "stop") == 0 || strcmp(name, "dump") == 0 || strcmp(name, "status") == 0)
         return error_say(parser->err, -EINVAL, "'%s' is no agent option: run 'everytick %s PID'",
                          name, name);
-    if (strcmp(name, "cpu") == 0 || strcmp(name, "offcpu") == 0)
-        return error_say(parser->err, -EINVAL,
-                         "'%s' is an event: write event=%s, and join several with '+'", name, name);
-    if (option_format_named(name) && !value) {
-        parser->options->format = option_format_named(name);
+    if (format_named(name) && !value) {
+        parser->options->format = format_named(name);
         return 0;
     }
     if (strcmp(name, "timeout") == 0) /* async-profiler's name for it */
@@ -213,7 +188,10 @@ static int apply_agent_option(struct option_parser *parser, const char *name, co
         if ((spec->scopes & SCOPE_AGENT) && strcmp(name, spec->name) == 0)
             return apply(parser, spec, value);
     }
-    if (strcmp(name, "start") == 0 || option_format_named(name))
+    if (option_event_kind(name) != EVENT_PERF)
+        return error_say(parser->err, -EINVAL,
+                         "'%s' is an event: write event=%s, and join several with '+'", name, name);
+    if (strcmp(name, "start") == 0 || format_named(name))
         return error_say(parser->err, -EINVAL, "%s: it takes no value", name);
     return refuse_unknown(parser, name);
 }

@@ -3,6 +3,7 @@
 
 #include "common/error.h"
 #include "common/event_kinds.h"
+#include "common/options/formats.h"
 
 enum {
     MAX_EVENTS = 8,
@@ -10,7 +11,6 @@ enum {
     EVENT_NAME_SIZE = 64,
     MAX_DEPTH = 16384,
     MAX_AGENT_OPTIONS = 16384, /* bytes */
-    MIN_INTERVAL_NS = 50000
 };
 
 enum engine {
@@ -25,20 +25,10 @@ enum walker {
     WALKER_VM
 };
 
-enum output_format {
-    OUTPUT_BY_EXTENSION,
-    OUTPUT_TEXT,
-    OUTPUT_COLLAPSED,
-    OUTPUT_JSON,
-    OUTPUT_HTML,
-    OUTPUT_JFR,
-    OUTPUT_PPROF,
-};
-
 struct event_option {
     enum event_kind kind;
     char name[EVENT_NAME_SIZE];
-    /* Nanoseconds, bytes for alloc, a count for perf events. 0 asks for the event's default. */
+    /* In the unit of its kind. 0 asks for the event's default. */
     uint64_t interval;
 };
 
@@ -102,6 +92,7 @@ enum option_scope {
     SCOPE_DIFF = 1 << 5,
     SCOPE_EXPLAIN = 1 << 6,
     SCOPE_PLAIN = 1 << 7, /* a command with no option but --help */
+    SCOPES_THAT_RECORD = SCOPE_RECORD | SCOPE_RUN | SCOPE_AGENT,
 };
 
 /* The defaults, as when nothing is given. */

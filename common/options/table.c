@@ -26,23 +26,11 @@ struct choice {
     int value;
 };
 
-static const struct choice FORMATS[] = {
-    { "html", OUTPUT_HTML },           { "flamegraph", OUTPUT_HTML }, { "jfr", OUTPUT_JFR },
-    { "collapsed", OUTPUT_COLLAPSED }, { "pprof", OUTPUT_PPROF },     { "text", OUTPUT_TEXT },
-    { "flat", OUTPUT_TEXT },           { "traces", OUTPUT_TEXT },     { "json", OUTPUT_JSON },
-    { NULL, OUTPUT_BY_EXTENSION },
-};
-
 static const struct choice *find_choice(const struct choice *choices, const char *word)
 {
     while (choices->word && strcmp(choices->word, word) != 0)
         choices++;
     return choices;
-}
-
-enum output_format option_format_named(const char *word)
-{
-    return (enum output_format)find_choice(FORMATS, word)->value;
 }
 
 /* The word's value, or -EINVAL. */
@@ -65,7 +53,12 @@ static int choose(struct option_parser *parser, const struct choice *choices, co
 
 static int set_format(struct option_parser *parser, const char *word)
 {
-    int value = choose(parser, FORMATS, word);
+    struct choice formats[OUTPUT_FORMAT_END * MAX_FORMAT_WORDS] = { 0 };
+    struct choice *next = formats;
+    for (enum output_format format = OUTPUT_FORMAT_FIRST; format < OUTPUT_FORMAT_END; format++)
+        for (const char *const *name = format_info(format)->names; *name; name++)
+            *next++ = (struct choice){ *name, (int)format };
+    int value = choose(parser, formats, word);
     if (value >= 0)
         parser->options->format = (enum output_format)value;
     return value < 0 ? value : 0;
@@ -262,7 +255,7 @@ static int set_to(struct option_parser *parser, const char *text)
 }
 
 enum {
-    RECORDS = SCOPE_RECORD | SCOPE_RUN | SCOPE_AGENT,
+    RECORDS = SCOPES_THAT_RECORD,
     WRITES = RECORDS | SCOPE_DUMP | SCOPE_CONVERT | SCOPE_DIFF,
     REPORTS = WRITES | SCOPE_EXPLAIN,
     COMMANDS = (REPORTS | SCOPE_PLAIN) & ~SCOPE_AGENT,

@@ -34,14 +34,16 @@ extern const struct option_spec OPTION_TABLE[];
 
 /* Sets the message "--NAME: ...", without dashes for the agent. Returns -EINVAL. */
 PRINTF_LIKE(2, 3) int option_refuse(struct option_parser *parser, const char *format, ...);
-/* OUTPUT_BY_EXTENSION for a word that names no format. */
-enum output_format option_format_named(const char *word);
 /* What to do in place of an option or format that only async-profiler has, or NULL. */
 const char *option_foreign_advice(const char *name);
 
+/* The kind that -e means by this name. Any other name may be a perf event: EVENT_PERF. */
+enum event_kind option_event_kind(const char *name);
 /* -e: a list such as "cpu@1ms,wall". */
 int option_set_events(struct option_parser *parser, const char *list);
 /* --wall, --alloc and --lock. An empty value leaves the default interval. */
 int option_set_named_event(struct option_parser *parser, const char *interval);
+/* --live: adds the events that a census counts. */
+int option_add_counted_events(struct option_parser *parser);
 /* Gives -i to its events, once all are known. */
 int option_apply_interval(struct option_parser *parser);

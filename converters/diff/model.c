@@ -69,7 +69,7 @@ static void choose_scale(struct diff *d)
     }
     d->scale = before && after ? (double)after / (double)before : 1;
     /* What is still reachable is a level, not a rate. */
-    if (d->by_duration && d->tracks[AFTER]->kind == EVENT_LIVE)
+    if (d->by_duration && event_kind_info(d->tracks[AFTER]->kind)->is_census)
         d->scale = 1;
 }
 

@@ -1,6 +1,7 @@
 #include "converters/html/html.h"
 
 #include "converters/html/page.h"
+#include "converters/writers.h"
 
 enum {
     /* Beyond this many, the nanoseconds of waits would be a third of a page of megabytes. */
@@ -46,16 +47,12 @@ static int write_page(struct profile *p, const struct view *v, const struct anal
     return rc;
 }
 
-int html_write(struct profile *p, const struct options *options, FILE *out, struct error *err)
+int html_write(const struct view *v, FILE *out, struct error *err)
 {
-    struct view *v = NULL;
     struct analysis *analysis = NULL;
-    int rc = view_new(p, options, &v, err);
+    int rc = analysis_new(v->profile, v->options, &analysis, err);
     if (rc == 0)
-        rc = analysis_new(p, &options->report, &analysis, err);
-    if (rc == 0)
-        rc = write_page(p, v, analysis, out, err);
+        rc = write_page(v->profile, v, analysis, out, err);
     analysis_free(analysis);
-    view_free(v);
     return rc;
 }

@@ -6,10 +6,6 @@
 
 #include <stdio.h>
 
-/* Writes the page for the events, filters and naming of `options`. 0 or -errno. */
-MUST_CHECK int html_write(struct profile *p, const struct options *options, FILE *out,
-                          struct error *err);
-
 /* One frame of the tree in which two profiles' stacks are merged. */
 struct html_diff_node {
     uint32_t parent;  /* an earlier node; 0 for an outermost frame */

@@ -140,7 +140,7 @@ static json_t *track_json(const struct view *v, const struct track *track)
         o = json_with(o, "unit", json_string(unit_name(s.unit)));
         o = json_with(o, "top_methods", methods_json(p, &s));
         o = json_with(o, "top_stacks", top_stacks_json(p, &s));
-        if (track->kind == EVENT_OFFCPU)
+        if (event_kind_info(track->kind)->has_waker)
             o = json_with(o, "wakers", wakers_json(v, &s));
     }
     track_summary_release(&s);

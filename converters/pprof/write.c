@@ -110,7 +110,7 @@ static void pack_labels(struct writer *w, const struct event *e)
 {
     const struct profile *p = w->v->profile;
     const struct thread *thread = &p->threads.items[e->thread];
-    bool has_activity = w->track->kind == EVENT_WALL || w->track->kind == EVENT_OFFCPU;
+    bool has_activity = event_kind_info(w->track->kind)->has_activity;
     char tid[16] = "";
     if (thread->tid)
         (void)snprintf(tid, sizeof tid, "%u", thread->tid);
@@ -324,9 +324,8 @@ static void put_heading(struct writer *w)
     samples.type = word(w, "samples");
     samples.unit = word(w, "count");
     Pprof__ValueType weight = PPROF__VALUE_TYPE__INIT;
-    weight.type = word(w, track->kind == EVENT_ALLOC  ? "alloc_space"
-                          : track->kind == EVENT_LIVE ? "inuse_space"
-                                                      : profile_text(p, track->name));
+    const char *type = event_kind_info(track->kind)->pprof_type;
+    weight.type = word(w, type ? type : profile_text(p, track->name));
     weight.unit = word(w, units[track_unit(track)]);
     Pprof__ValueType *types[] = { &samples, &weight };
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;

@@ -3,6 +3,7 @@
 #include "analysis/report.h"
 #include "common/protocol/launch_reply.h"
 #include "common/text/suggest.h"
+#include "profile/view.h"
 #include "recorder/cli/help.h"
 #include "recorder/cli/progress.h"
 
@@ -81,7 +82,7 @@ void command_warn(const struct profile *p)
 
 void command_warn_of_live(const struct profile *p, const struct options *options)
 {
-    if (options->live && !profile_find_track(p, EVENT_LIVE))
+    if (options->live && !find_census(p))
         command_say("warning: --live is ignored, because live objects were not recorded; give it "
                     "when the recording starts");
 }

@@ -2,6 +2,7 @@
 #include "converters/diff/diff.h"
 #include "converters/load.h"
 #include "profile/truncate.h"
+#include "profile/view.h"
 #include "recorder/cli/commands.h"
 #include "recorder/sinks/output_file.h"
 
@@ -38,7 +39,7 @@ int command_diff(int argc, char **argv)
     int status;
     if (!command_parse(argc, argv, &options, &status))
         return status;
-    if (options_format(&options) == OUTPUT_JFR || options_format(&options) == OUTPUT_PPROF) {
+    if (!format_info(options_format(&options))->can_diff) {
         command_say("diff writes html, text, json or collapsed");
         return STATUS_USAGE;
     }
@@ -52,8 +53,7 @@ int command_diff(int argc, char **argv)
     } else {
         command_warn(before.profile);
         command_warn(after.profile);
-        command_warn_of_live(profile_find_track(before.profile, EVENT_LIVE) ? after.profile
-                                                                            : before.profile,
+        command_warn_of_live(find_census(before.profile) ? after.profile : before.profile,
                              &options);
         status = before.profile->partial || after.profile->partial ? STATUS_PARTIAL : STATUS_DONE;
     }

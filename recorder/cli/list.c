@@ -24,39 +24,40 @@ static int plan_for(enum event_kind kind, const char *name, struct plan *plan, s
     return plan_make(&options, NULL, plan, err);
 }
 
-static void print_event(const char *name, struct amount interval, const char *meaning)
+static void print_event(const struct event_kind_info *info, const struct plan *plan)
 {
-    printf("  %-8s%10s  %s\n", name, interval.text, meaning);
+    printf("  %-8s%10s  %s", info->name, amount(info->default_interval, info->unit).text,
+           info->description);
+    if (plan->source_count)
+        printf(", by the %s engine", engine_name(plan->sources[0].engine));
+    if (info->least_jdk)
+        printf(" (JDK %u and later)", info->least_jdk);
+    putchar('\n');
 }
 
 /* `jvm` may be NULL. */
 static void print_own_events(const struct process *jvm)
 {
-    struct plan plan;
-    struct error err;
+    bool is_jdk8 = jvm && target_is_jdk8(jvm);
+    const char *absence[EVENT_KIND_COUNT] = { NULL };
     printf("Events, with their default intervals:\n");
-    if (plan_for(EVENT_CPU, "cpu", &plan, &err) == 0) {
-        error_say(&err, 0, "time on a CPU, by the %s engine", engine_name(plan.sources[0].engine));
-        print_event("cpu", amount(plan.sources[0].event.period, UNIT_NS), err.message);
+    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++) {
+        const struct event_kind_info *info = event_kind_info(kind);
+        struct plan plan;
+        struct error err;
+        if (!info->description)
+            continue;
+        if (is_jdk8 && info->least_jdk > 8)
+            absence[kind] = ": this JVM is JDK 8";
+        else if (plan_for(kind, info->name, &plan, &err) < 0)
+            absence[kind] = " here; 'everytick doctor' says why";
+        else
+            print_event(info, &plan);
     }
-    if (plan_for(EVENT_WALL, "wall", &plan, &err) == 0)
-        print_event("wall", amount(plan.wall_ns, UNIT_NS), "every thread, running or waiting");
-    bool has_offcpu = plan_for(EVENT_OFFCPU, "offcpu", &plan, &err) == 0;
-    if (has_offcpu)
-        print_event("offcpu", amount(plan.offcpu_ns, UNIT_NS),
-                    "exact waits, their causes, and who ended them");
-    bool has_alloc = !jvm || !target_is_jdk8(jvm);
-    if (has_alloc && plan_for(EVENT_ALLOC, "alloc", &plan, &err) == 0)
-        print_event("alloc", amount(plan.alloc_bytes, UNIT_BYTES),
-                    "allocations on the Java heap (JDK 11 and later)");
-    if (plan_for(EVENT_LOCK, "lock", &plan, &err) == 0)
-        print_event("lock", amount(plan.lock_ns, UNIT_NS),
-                    "waits for monitors and java.util.concurrent locks");
-    print_event("all", (struct amount){ "" }, "the best set of these that is allowed here");
-    if (!has_offcpu)
-        printf("  (no offcpu here; 'everytick doctor' says why)\n");
-    if (!has_alloc)
-        printf("  (no alloc: this JVM is JDK 8)\n");
+    printf("  %-18s  the best set of these that is allowed here\n", "all");
+    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        if (absence[kind])
+            printf("  (no %s%s)\n", event_kind_info(kind)->name, absence[kind]);
 }
 
 static void print_perf_events(void)

@@ -105,14 +105,12 @@ int command_start(int argc, char **argv)
 
 static int open_for_agent(struct drive *drive, struct options *options, struct error *err)
 {
-    static const char *const DEFAULT_FILES[] = {
-        [OUTPUT_BY_EXTENSION] = "everytick-%p.html", [OUTPUT_HTML] = "everytick-%p.html",
-        [OUTPUT_TEXT] = "everytick-%p.txt",          [OUTPUT_COLLAPSED] = "everytick-%p.collapsed",
-        [OUTPUT_JSON] = "everytick-%p.json",         [OUTPUT_JFR] = "everytick-%p.jfr",
-        [OUTPUT_PPROF] = "everytick-%p.pprof",
-    };
+    static char default_file[32];
+    enum output_format format = options->format ? options->format : OUTPUT_HTML;
+    (void)snprintf(default_file, sizeof default_file, "everytick-%%p%s",
+                   format_info(format)->extensions[0]);
     if (!options->file)
-        options->file = DEFAULT_FILES[options->format];
+        options->file = default_file;
     if (strcmp(options->file, "-") == 0 || strcmp(options->file, "/dev/stdout") == 0)
         return error_say(err, -EINVAL,
                          "file: standard output is the application's; name a file, or /dev/stderr");

@@ -8,16 +8,6 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#define DEFAULT_CPU_NS (10 * NS_PER_MS)
-#define DEFAULT_WALL_NS (20 * NS_PER_MS)
-#define DEFAULT_OFFCPU_NS NS_PER_MS
-#define DEFAULT_LOCK_NS (100 * NS_PER_US)
-#define DEFAULT_ALLOC_BYTES (UINT64_C(512) << 10)
-/* Beside everything else, allocation only has to name the top allocators. */
-#define SPARSE_ALLOC_BYTES (UINT64_C(4) << 20)
-/* Beside off-CPU time, which explains the requests, wall samples only have to give the outline. */
-#define SPARSE_WALL_NS (100 * NS_PER_MS)
-
 struct planner {
     const struct options *options;
     struct plan *plan;
@@ -102,16 +92,16 @@ static int choose_event_engine(struct planner *p, struct planned_source *source)
     return choose_perf(p, source);
 }
 
-static int add_source(struct planner *p, const char *name, bool is_cpu, uint64_t interval)
+static int add_source(struct planner *p, enum event_kind kind, const char *name, uint64_t interval)
 {
     struct plan *plan = p->plan;
     if (plan->source_count == MAX_EVENTS)
         return error_say(p->err, -E2BIG, "at most %d events can be recorded at once", MAX_EVENTS);
     struct planned_source *source = &plan->sources[plan->source_count++];
     (void)snprintf(source->name, sizeof source->name, "%s", name);
-    source->is_cpu = is_cpu;
-    if (is_cpu) {
-        source->event = perf_event_cpu_clock(or_default(interval, DEFAULT_CPU_NS));
+    source->is_cpu = kind == EVENT_CPU;
+    if (source->is_cpu) {
+        source->event = perf_event_cpu_clock(interval);
         return choose_cpu_engine(p, source);
     }
     int rc = perf_event_parse(name, &source->event, p->err);
@@ -119,69 +109,72 @@ static int add_source(struct planner *p, const char *name, bool is_cpu, uint64_t
         return rc;
     source->event.period = or_default(interval, source->event.period);
     if (source->event.counts_ns)
-        source->event.period = max_u64(source->event.period, MIN_INTERVAL_NS);
+        source->event.period = max_u64(source->event.period, EVENT_KINDS[EVENT_CPU].least_interval);
+    plan->intervals[kind] = source->event.period;
     plan->counts = true;
     return choose_event_engine(p, source);
 }
 
-static int add_event(struct planner *p, const struct event_option *event)
+/* An interval of 0 asks for the default. */
+static int add_event(struct planner *p, enum event_kind kind, const char *name, uint64_t interval)
 {
+    const struct event_kind_info *info = event_kind_info(kind);
     struct plan *plan = p->plan;
-    plan->order[plan->order_count++] = event->kind;
-    switch (event->kind) {
-    case EVENT_WALL:
-        plan->wall_ns = or_default(event->interval, DEFAULT_WALL_NS);
-        return 0;
-    case EVENT_OFFCPU:
-        plan->offcpu_ns = or_default(event->interval, DEFAULT_OFFCPU_NS);
-        return p->has_bpf ? 0
-                          : error_say(p->err, -EPERM,
-                                      "cannot record offcpu: %s. -e wall estimates waiting time, "
-                                      "and needs no privilege",
-                                      p->no_bpf.message);
-    case EVENT_ALLOC:
-        plan->alloc_bytes = or_default(event->interval, DEFAULT_ALLOC_BYTES);
-        return 0;
-    case EVENT_LOCK:
-        plan->lock_ns = or_default(event->interval, DEFAULT_LOCK_NS);
-        return 0;
-    default:
-        return add_source(p, event->name, event->kind == EVENT_CPU, event->interval);
-    }
+    plan->order[plan->order_count++] = kind;
+    plan->intervals[kind] = or_default(interval, info->default_interval);
+    if (info->producer == PRODUCER_COUNTER)
+        return add_source(p, kind, name, plan->intervals[kind]);
+    if (info->producer == PRODUCER_TRACER && !p->has_bpf)
+        return error_say(p->err, -EPERM,
+                         "cannot record %s: %s. -e wall estimates waiting time, and needs no "
+                         "privilege",
+                         name, p->no_bpf.message);
+    return 0;
 }
 
-static bool is_planned(const struct plan *plan, enum event_kind kind)
+static int add_for_all(struct planner *p, enum event_kind kind)
 {
-    for (size_t i = 0; i < plan->order_count; i++) {
-        if (plan->order[i] == kind)
-            return true;
-    }
-    return false;
+    const struct event_kind_info *info = event_kind_info(kind);
+    uint64_t interval = p->has_bpf ? info->all_with_bpf : info->all_without_bpf;
+    if (!interval || p->plan->intervals[kind])
+        return 0;
+    if (info->shares_interval && !info->is_threshold)
+        interval = or_default(p->options->interval, interval);
+    p->plan->chosen_by_all[kind] = true;
+    return add_event(p, kind, info->name, interval);
 }
 
-/* True when it was not there yet. None of these events can be refused. */
-static bool add_unless_planned(struct planner *p, enum event_kind kind, uint64_t interval)
+/* Reports keep this order, and time is what they are about, so its events come first. */
+static int add_rest_of_all(struct planner *p)
 {
-    return !is_planned(p->plan, kind) &&
-           add_event(p, &(struct event_option){ .kind = kind, .interval = interval }) == 0;
-}
-
-static void add_the_rest(struct planner *p)
-{
-    (void)add_unless_planned(p, EVENT_WALL,
-                             or_default(p->options->interval, p->has_bpf ? SPARSE_WALL_NS : 0));
-    if (p->has_bpf) {
-        p->plan->sparse_waits = add_unless_planned(p, EVENT_OFFCPU, 0);
-    } else {
-        /* Off-CPU time shows locks too, and who held them. Without it, this is the exact source. */
-        p->plan->lock_optional = add_unless_planned(p, EVENT_LOCK, NS_PER_MS);
+    int rc = 0;
+    for (enum event_kind kind = 0; rc == 0 && kind < EVENT_KIND_COUNT; kind++)
+        rc = event_kind_info(kind)->unit == UNIT_NS ? add_for_all(p, kind) : 0;
+    for (enum event_kind kind = 0; rc == 0 && kind < EVENT_KIND_COUNT; kind++)
+        rc = add_for_all(p, kind);
+    if (!p->has_bpf)
         (void)error_say(
             next_note(p->plan), 0,
             "exact off-CPU time is left out, and waits are estimated from wall samples, "
             "because %s",
             p->no_bpf.message);
+    return rc;
+}
+
+static void add_censuses(struct plan *plan)
+{
+    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        if (event_kind_info(kind)->is_census)
+            plan->intervals[kind] = plan->intervals[event_kind_info(kind)->census_of];
+}
+
+static bool uses_producer(const struct plan *plan, enum event_producer producer)
+{
+    for (size_t i = 0; i < plan->order_count; i++) {
+        if (event_kind_info(plan->order[i])->producer == producer)
+            return true;
     }
-    p->plan->alloc_optional = add_unless_planned(p, EVENT_ALLOC, SPARSE_ALLOC_BYTES);
+    return false;
 }
 
 static bool uses_engine(const struct plan *plan, enum engine engine)
@@ -209,8 +202,8 @@ static int check_signalling(struct planner *p)
 
     /* Nothing but the version tells whether CPU timers wait for the return to user mode. */
     struct utsname system;
-    if ((p->plan->wall_ns || uses_engine(p->plan, ENGINE_TIMER)) && uname(&system) == 0 &&
-        strverscmp(system.release, "5.9") < 0)
+    if ((uses_producer(p->plan, PRODUCER_SAMPLER) || uses_engine(p->plan, ENGINE_TIMER)) &&
+        uname(&system) == 0 && strverscmp(system.release, "5.9") < 0)
         (void)error_say(
             next_note(p->plan), 0,
             "before Linux 5.9, a sample of a running thread can make its next system "
@@ -230,20 +223,31 @@ int plan_make(const struct options *options, const struct error *bpf_failure, st
     if (options->engine == ENGINE_BPF && !p.has_bpf)
         return error_say(err, -EPERM, "cannot use --engine bpf: %s", p.no_bpf.message);
 
-    bool has_cpu = false;
+    bool has_default = false;
     for (size_t i = 0; i < options->event_count; i++)
-        has_cpu |= options->events[i].kind == EVENT_CPU;
+        has_default |= options->events[i].kind == DEFAULT_EVENT;
     int rc = 0;
-    if (!has_cpu && (options->all_events || options->event_count == 0))
-        rc = add_event(&p, &(struct event_option){ EVENT_CPU, "cpu", options->interval });
-    for (size_t i = 0; rc == 0 && i < options->event_count; i++)
-        rc = add_event(&p, &options->events[i]);
+    if (!has_default && (options->all_events || options->event_count == 0))
+        rc = add_event(&p, DEFAULT_EVENT, EVENT_KINDS[DEFAULT_EVENT].name, options->interval);
+    for (size_t i = 0; rc == 0 && i < options->event_count; i++) {
+        const struct event_option *event = &options->events[i];
+        rc = add_event(&p, event->kind, event->name, event->interval);
+    }
     if (rc == 0 && options->all_events)
-        add_the_rest(&p);
+        rc = add_rest_of_all(&p);
+    if (options->live)
+        add_censuses(out);
+    out->wall_ns = out->intervals[EVENT_WALL];
+    out->offcpu_ns = out->intervals[EVENT_OFFCPU];
+    out->alloc_bytes = out->intervals[EVENT_ALLOC];
+    out->lock_ns = out->intervals[EVENT_LOCK];
+    out->sparse_waits = out->chosen_by_all[EVENT_OFFCPU];
+    out->alloc_optional = out->chosen_by_all[EVENT_ALLOC];
+    out->lock_optional = out->chosen_by_all[EVENT_LOCK];
     return rc < 0 ? rc : check_signalling(&p);
 }
 
 bool plan_uses_bpf(const struct plan *plan)
 {
-    return uses_engine(plan, ENGINE_BPF) || plan->offcpu_ns != 0;
+    return uses_engine(plan, ENGINE_BPF) || uses_producer(plan, PRODUCER_TRACER);
 }

@@ -4,7 +4,7 @@
 #include "common/options/options.h"
 #include "native/perf/events.h"
 
-/* -e cpu, or a perf event. */
+/* An event of PRODUCER_COUNTER: -e cpu, or a perf event. */
 struct planned_source {
     char name[EVENT_NAME_SIZE];
     bool is_cpu;
@@ -16,15 +16,22 @@ enum {
     MAX_PLAN_NOTES = MAX_EVENTS + 3
 };
 
-/* An interval of 0 leaves its event out. */
 struct plan {
+    /*
+     * By kind; 0 leaves the kind out. A census has the interval of the kind that it counts. A
+     * source has its own period, and where several are of one kind, this is the last one's.
+     */
+    uint64_t intervals[EVENT_KIND_COUNT];
+    /* Nobody asked for it by name, so it may be thinned, or dropped with a warning. */
+    bool chosen_by_all[EVENT_KIND_COUNT];
+    /* The events as they were asked for, with an entry for each source and none for a census. */
+    enum event_kind order[MAX_EVENTS + EVENT_KIND_COUNT];
+    size_t order_count;
     struct planned_source sources[MAX_EVENTS];
     size_t source_count;
-    enum event_kind order[2 * MAX_EVENTS]; /* of all the events, sources included */
-    size_t order_count;
     uint64_t wall_ns, offcpu_ns, alloc_bytes, lock_ns;
-    bool sparse_waits, alloc_optional, lock_optional; /* `all` chose them */
-    bool counts;                                      /* keep the totals that `perf stat` would */
+    bool sparse_waits, alloc_optional, lock_optional;
+    bool counts; /* keep the totals that `perf stat` would */
     /* What was given up, each with its cause and fix. */
     struct error notes[MAX_PLAN_NOTES];
     size_t note_count;

@@ -178,9 +178,9 @@ static int open_target(struct output_file *file, const char *pattern, uint32_t p
         return error_say(err, rc, "cannot write %s: its folder does not exist", file->name);
     if (rc < 0)
         return refuse(file, rc, err);
-    if ((file->format == OUTPUT_JFR || file->format == OUTPUT_PPROF) && isatty(file->fd))
+    if (format_info(file->format)->is_binary && isatty(file->fd))
         return error_say(err, -EINVAL, "%s is a binary format: name a file with -f",
-                         file->format == OUTPUT_JFR ? "jfr" : "pprof");
+                         format_info(file->format)->names[0]);
     return 0;
 }
 

@@ -1,5 +1,5 @@
 /* Writes the page of a very large made-up profile to standard output, for page.js to time. */
-#include "converters/html/html.h"
+#include "converters/output.h"
 #include "profile/spans.h"
 
 #include <math.h>
@@ -162,7 +162,7 @@ int main(void)
 
     struct error err = { "out of memory" };
     struct options options = { 0 };
-    bool failed = m.p->out_of_memory || html_write(m.p, &options, stdout, &err) < 0;
+    bool failed = m.p->out_of_memory || output_write(m.p, OUTPUT_HTML, &options, stdout, &err) < 0;
     if (failed)
         fprintf(stderr, "%s\n", err.message);
     profile_free(m.p);

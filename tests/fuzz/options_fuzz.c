@@ -11,15 +11,15 @@ enum {
 /* What the rest of the program relies on. */
 static void check(int rc, const struct options *o, const struct error *err)
 {
-    bool sound = rc == 0 ? o->event_count <= MAX_EVENTS && o->depth >= 1 && o->depth <= MAX_DEPTH &&
-                               options_format(o) != OUTPUT_BY_EXTENSION &&
-                               (o->interval == 0 || o->interval >= MIN_INTERVAL_NS)
-                         : err->message[0] != '\0';
+    bool sound =
+        rc == 0 ? o->event_count <= MAX_EVENTS && o->depth >= 1 && o->depth <= MAX_DEPTH &&
+                      options_format(o) != OUTPUT_BY_EXTENSION &&
+                      (o->interval == 0 || o->interval >= EVENT_KINDS[DEFAULT_EVENT].least_interval)
+                : err->message[0] != '\0';
     for (size_t i = 0; rc == 0 && i < o->event_count; i++) {
         const struct event_option *event = &o->events[i];
         sound &= event->name[0] && strnlen(event->name, EVENT_NAME_SIZE) < EVENT_NAME_SIZE;
-        if (event->kind == EVENT_CPU || event->kind == EVENT_WALL)
-            sound &= event->interval == 0 || event->interval >= MIN_INTERVAL_NS;
+        sound &= event->interval == 0 || event->interval >= EVENT_KINDS[event->kind].least_interval;
     }
     if (!sound)
         abort();
