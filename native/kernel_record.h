@@ -26,10 +26,12 @@ enum kernel_record_kind {
 enum kernel_record_flags {
     KERNEL_OPEN = 1 << 0,          /* the wait has not ended, and no signal was sent for it */
     KERNEL_NO_USER = 1 << 1,       /* the thread will never run user code again */
-    KERNEL_NO_SYSCALL = 1 << 2,    /* it blocked outside a system call, so in a fault */
+    KERNEL_NO_SYSCALL = 1 << 2,    /* it blocked outside a system call */
     KERNEL_WAKER_OURS = 1 << 3,    /* the waker is in the target, and was signalled too */
     KERNEL_WAKER_FOREIGN = 1 << 4, /* it is in another process; with neither, an interrupt */
     KERNEL_IDLE_PLACE = 1 << 5,    /* it was kept by the threshold of threads that wait for work */
+    KERNEL_STOPPED = 1 << 6,       /* by a stop signal, a debugger or the cgroup freezer */
+    KERNEL_IO_WAIT = 1 << 7,       /* the kernel counts the wait as one for I/O (iowait) */
 };
 
 /* Where a thread entered the kernel. The stack that it sends must be from the same place. */

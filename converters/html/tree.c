@@ -1,78 +1,13 @@
 #include "converters/html/tree.h"
 
-#include <string.h>
-
-/* The JDK, other languages' runtimes, and the servers and containers that call applications. */
-static const char *const framework_packages[] = {
-    "java/",
-    "javax/",
-    "jakarta/",
-    "jdk/",
-    "sun/",
-    "com/sun/net/",
-    "com/sun/proxy/",
-    "kotlin/",
-    "kotlinx/",
-    "scala/",
-    "groovy/",
-    "org/codehaus/groovy/",
-    "clojure/lang/",
-    "akka/",
-    "org/apache/pekko/",
-    "org/apache/catalina/",
-    "org/apache/coyote/",
-    "org/apache/tomcat/",
-    "org/apache/cxf/",
-    "org/eclipse/jetty/",
-    "org/glassfish/",
-    "org/jboss/",
-    "org/wildfly/",
-    "org/xnio/",
-    "org/springframework/",
-    "org/aspectj/",
-    "org/hibernate/",
-    "org/junit/",
-    "org/openjdk/jmh/",
-    "net/bytebuddy/",
-    "com/google/common/",
-    "com/google/inject/",
-    "reactor/",
-    "io/grpc/",
-    "io/helidon/",
-    "io/ktor/",
-    "io/micrometer/",
-    "io/micronaut/",
-    "io/netty/",
-    "io/opentelemetry/",
-    "io/quarkus/",
-    "io/reactivex/",
-    "io/undertow/",
-    "io/vertx/",
-};
-
-static bool in_package(const char *owner, const char *package)
-{
-    for (; *package; owner++, package++)
-        if (*owner != *package && !(*owner == '.' && *package == '/'))
-            return false;
-    return true;
-}
-
-static enum html_origin origin_of(enum frame_type type, const char *owner)
-{
-    if (type > FRAME_JAVA)
-        return ORIGIN_OTHER;
-    for (size_t i = 0; i < ARRAY_SIZE(framework_packages); i++)
-        if (in_package(owner, framework_packages[i]))
-            return ORIGIN_FRAMEWORK;
-    return ORIGIN_APPLICATION;
-}
+#include "profile/rules/origin.h"
 
 static uint32_t frame_number(struct html_tree *tree, string_id name, enum frame_type type,
                              const char *owner)
 {
     uint32_t number = key_set_add(&tree->names, name);
-    if (number > tree->origins.count && !ARRAY_PUSH(tree->origins, origin_of(type, owner)))
+    if (number > tree->origins.count &&
+        !ARRAY_PUSH(tree->origins, type <= FRAME_JAVA ? class_origin(owner) : ORIGIN_NOT_JAVA))
         number = 0;
     return number ? key_set_add(&tree->frames, key_pair(number, type)) : 0;
 }

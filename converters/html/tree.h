@@ -4,13 +4,6 @@
 #include "converters/html/payload.h"
 #include "profile/call_tree.h"
 
-/* Whose code a frame is. The page can fold the framework's frames that lead to the application. */
-enum html_origin {
-    ORIGIN_OTHER,
-    ORIGIN_APPLICATION,
-    ORIGIN_FRAMEWORK,
-};
-
 struct mapped_stack {
     uint32_t root, node;
     uint32_t leaf; /* 0 until it has been one */
@@ -26,7 +19,7 @@ struct html_tree {
     struct key_set names, frames, leaves;
     struct call_tree calls;      /* a node's `name` is its number in `frames` */
     uint32_t *frame_numbers;     /* by the profile's frame */
-    ARRAY_OF(uint8_t) origins;   /* by name, from 1 */
+    ARRAY_OF(uint8_t) origins;   /* enum origin, by name, from 1 */
     struct mapped_stack *mapped; /* by the profile's stack: where it was last put */
     ARRAY_OF(stack_id) path;
 };

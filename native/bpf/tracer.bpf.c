@@ -32,15 +32,16 @@ const volatile __u8 has_resume_hook = 0;
 /* Set while running. Nothing is recorded before the start, or after an end that is not 0. */
 volatile __u64 start_time = 0;
 volatile __u64 end_time = 0;
-volatile __u64 threshold = 0;      /* below 2^32 */
-volatile __u64 idle_threshold = 0; /* the same, for the places where threads wait for work */
+volatile __u64 threshold = 0; /* below 2^32 */
+volatile __u64 idle_threshold =
+    0; /* the same, for the stack pointers at which threads wait for work */
 volatile __u64 idle_places[1 << KERNEL_PLACE_BITS] = { 0 };
 
 __u64 lost_ticks[KERNEL_MAX_SOURCES] = { 0 };
 __u64 lost_waits = 0;
 __u32 target_tgid = 0;
 __u64 target_identity = 0;
-__u32 marks[MARK_SLOTS] = { 0 }; /* threads that are owed a signal */
+__u32 marks[MARK_SLOTS] = { 0 }; /* threads that get a signal as soon as it is harmless */
 
 enum state {
     RUNNING,
@@ -76,6 +77,14 @@ struct {
     __type(key, __u32);
     __type(value, struct kernel_record);
 } listing_record SEC(".maps");
+
+/* Whether this CPU is running a timer's callback, which is how a timed wait runs out. */
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, __u32);
+} in_timer SEC(".maps");
 
 static __always_inline struct upid *innermost_id(struct pid *pid)
 {
@@ -200,7 +209,7 @@ int on_tracepoint(void *context)
     return 1;
 }
 
-static __always_inline int pay_signal(void)
+static __always_inline int send_pending_signal(void)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     __u32 pid = task->pid;
@@ -215,14 +224,14 @@ static __always_inline int pay_signal(void)
 SEC("tp_btf/sys_exit")
 int on_syscall_exit(void *context __attribute__((unused)))
 {
-    return pay_signal();
+    return send_pending_signal();
 }
 
 /* A thread that was preempted, or waited for a page, resumes with no system call to end. */
 SEC("tp_btf/sched_exit_tp")
 int on_resume(void *context __attribute__((unused)))
 {
-    return pay_signal();
+    return send_pending_signal();
 }
 
 static __always_inline __u64 first_moment(struct task_struct *task)
@@ -230,7 +239,7 @@ static __always_inline __u64 first_moment(struct task_struct *task)
     return task->start_time > start_time ? task->start_time : start_time;
 }
 
-/* A thread's first event shows the state that it has been in since the start. */
+/* Finds or makes the thread's account. A new one has been in state `so_far` since the start. */
 static __always_inline struct account *account_of(struct task_struct *task, enum state so_far)
 {
     __u32 pid = task->pid;
@@ -255,7 +264,11 @@ static __always_inline __u64 change(struct account *account, enum state past, en
     return length;
 }
 
-/* Keeps a wait with probability length / threshold, and weighs it so that totals come out true. */
+/*
+ * Keeps a wait shorter than the threshold with probability length / threshold, and then gives it
+ * the threshold as its weight, so that its expected weight is its length. One draw serves both
+ * thresholds: whatever passes the higher also passes the lower.
+ */
 static __always_inline struct kernel_record *keep_wait(struct task_struct *task,
                                                        struct account *account, __u64 length,
                                                        enum kernel_record_kind kind)
@@ -285,34 +298,93 @@ static __always_inline struct kernel_record *keep_wait(struct task_struct *task,
     return r;
 }
 
+/* Whether something outside the process keeps this sleeping thread from running. */
+static __always_inline int is_stopped(struct task_struct *task)
+{
+    unsigned int state = task->__state;
+    if (state & (TASK_STOPPED | TASK_TRACED | TASK_FROZEN) || task->flags & PF_FROZEN)
+        return 1;
+    /*
+     * The cgroup v2 freezer: do_freezer_trap in kernel/signal.c. A parent that waits in vfork has
+     * `frozen` set too (wait_for_vfork_done in kernel/fork.c), but its sleep is uninterruptible.
+     */
+    return bpf_core_field_exists(task->frozen) && state & TASK_INTERRUPTIBLE &&
+           BPF_CORE_READ_BITFIELD_PROBED(task, frozen);
+}
+
 static __always_inline void describe_sleep(struct kernel_record *r, struct task_struct *task)
 {
-    if (!in_syscall(user_regs(task)))
+    if (is_stopped(task))
+        r->flags |= KERNEL_STOPPED;
+    else if (!in_syscall(user_regs(task)))
         r->flags |= KERNEL_NO_SYSCALL;
+    if (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait))
+        r->flags |= KERNEL_IO_WAIT;
     set_frames(r, bpf_get_task_stack(task, r->frames, sizeof r->frames, 0));
 }
 
-/* An interrupt has a stack of its own, unless it came in user mode, and so in no system call. */
-static __always_inline int woke_by_itself(struct task_struct *waker)
+static __always_inline __u32 *timer_flag(void)
 {
-    enum {
-        PF_KTHREAD = 0x200000
-    };
-    __u64 here = 0;
-    volatile __u64 address = (__u64)&here;
-    bpf_probe_read_kernel(&here, sizeof here, (const void *)&address);
-    int on_own_stack = here - (__u64)BPF_CORE_READ(waker, stack) < KERNEL_STACK_SIZE;
-    if (waker->flags & PF_KTHREAD)
-        return on_own_stack && waker->pid != 0;
-    struct pt_regs *regs = user_regs(waker);
-    return in_syscall(regs) && (on_own_stack || in_send(regs));
+    __u32 key = 0;
+    return bpf_map_lookup_elem(&in_timer, &key);
+}
+
+static __always_inline int set_in_timer(__u32 value)
+{
+    __u32 *flag = timer_flag();
+    if (flag)
+        *flag = value;
+    return 0;
+}
+
+SEC("tp_btf/hrtimer_expire_exit")
+int on_timer_done(void *context __attribute__((unused)))
+{
+    return set_in_timer(0);
+}
+
+SEC("tp_btf/hrtimer_expire_entry")
+int on_timer(void *context __attribute__((unused)))
+{
+    return set_in_timer(1);
+}
+
+/*
+ * A tracepoint's arguments are an array on the stack that the kernel is running on. The program's
+ * own variables need not be: from Linux 6.13 it may have a private stack.
+ */
+static __always_inline int on_stack_of(struct task_struct *task, const __u64 *arguments)
+{
+    /* The verifier allows no arithmetic on the pointer, but does on a copy of its bytes. */
+    const __u64 *volatile pointer = arguments;
+    __u64 address = 0;
+    bpf_probe_read_kernel(&address, sizeof address, (const void *)&pointer);
+    return address - (__u64)BPF_CORE_READ(task, stack) < KERNEL_STACK_SIZE;
+}
+
+/*
+ * Whether the current task is the one that wakes `sleeper`, and was not merely interrupted. An
+ * interrupt runs on a stack of its own, unless it came in user mode, and so in no system call.
+ */
+static __always_inline int current_is_waker(struct task_struct *sleeper, const __u64 *arguments)
+{
+    struct task_struct *current = bpf_get_current_task_btf();
+    const __u32 *timer = timer_flag();
+    if (!timer || *timer)
+        return 0;
+    int on_own_stack = on_stack_of(current, arguments);
+    if (current->flags & PF_KTHREAD)
+        return on_own_stack && current->pid != 0;
+    struct pt_regs *regs = user_regs(current);
+    /* A write to a local socket wakes its reader from a soft interrupt, on the interrupt stack. */
+    int reached_reader = in_send(regs) && sleeper->__state & TASK_INTERRUPTIBLE &&
+                         !in_futex_or_sleep(user_regs(sleeper));
+    return in_syscall(regs) && (on_own_stack || reached_reader);
 }
 
 static __always_inline void describe_waker(struct kernel_record *r)
 {
     struct task_struct *waker = bpf_get_current_task_btf();
-    if (!woke_by_itself(waker))
-        return;
     bpf_get_current_comm(r->waker.name, sizeof r->waker.name);
     if (!is_target(waker) || waker->flags & PF_EXITING) {
         r->flags |= KERNEL_WAKER_FOREIGN;
@@ -338,7 +410,8 @@ int on_waking(__u64 *arguments)
         task, account, change(account, BLOCKED, QUEUED, recording_time()), KERNEL_BLOCKED);
     if (r) {
         describe_sleep(r, task);
-        describe_waker(r);
+        if (current_is_waker(task, arguments))
+            describe_waker(r);
         bpf_ringbuf_submit(r, BPF_RB_NO_WAKEUP);
     }
     return 0;
@@ -387,7 +460,10 @@ static __always_inline void leave(struct task_struct *task, int preempted, __u64
     }
 }
 
-/* A thread that arrives with no wake-up seen had it before it left, and has been runnable since. */
+/*
+ * sched_waking can fire before the thread has switched out. It then never blocks, so all of its
+ * time off the CPU is run-queue time.
+ */
 static __always_inline void arrive(struct task_struct *task, __u64 now)
 {
     struct account *account = account_of(task, QUEUED);
@@ -415,7 +491,10 @@ int on_switch(__u64 *arguments)
     return 0;
 }
 
-/* Lists each thread's totals, and the wait that it is in. */
+/*
+ * Lists each thread's totals, and the wait that it is in. The accounts stay as they are, so if that
+ * wait is kept when it ends, its record has the same `since` as the one listed here.
+ */
 SEC("iter/task")
 int list_threads(struct bpf_iter__task *context)
 {
@@ -426,6 +505,8 @@ int list_threads(struct bpf_iter__task *context)
     if (!task || !r || !is_target(task) || task->flags & PF_EXITING)
         return 0;
 
+    /* Read before the account, so that a wait is never listed as lasting past its wake-up. */
+    __u64 time = recording_time();
     key = task->pid;
     struct account *kept = bpf_map_lookup_elem(&accounts, &key);
     struct account now = { .since = first_moment(task),
@@ -435,7 +516,6 @@ int list_threads(struct bpf_iter__task *context)
         now = *kept;
     __u64 since = now.since;
     __u32 state = now.state;
-    __u64 time = recording_time();
     if (state == RUNNING)
         change(&now, RUNNING, RUNNING, time);
     else if (state == BLOCKED)

@@ -84,6 +84,8 @@ static void configure(struct tracer_bpf *bpf, const struct process *target,
     (void)bpf_program__set_autoload(bpf->progs.on_overflow, overflows);
     (void)bpf_program__set_autoload(bpf->progs.on_tracepoint, tracepoints);
     (void)bpf_program__set_autoload(bpf->progs.on_resume, bpf->rodata->has_resume_hook);
+    (void)bpf_program__set_autoload(bpf->progs.on_timer, waits);
+    (void)bpf_program__set_autoload(bpf->progs.on_timer_done, waits);
     (void)bpf_program__set_autoload(bpf->progs.on_waking, waits);
     (void)bpf_program__set_autoload(bpf->progs.on_switch, waits);
     (void)bpf_program__set_autoload(bpf->progs.list_threads, waits);

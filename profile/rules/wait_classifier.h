@@ -12,6 +12,10 @@ enum wait_evidence {
     EVIDENCE_ON_STREAM = 1 << 1,     /* its system call is on a socket, pipe or terminal */
     EVIDENCE_ON_FILE = 1 << 2,       /* its system call is on a file or block device */
     EVIDENCE_STOPPED = 1 << 3,       /* the kernel says that it is stopped, traced or frozen */
+    EVIDENCE_NO_SYSCALL =
+        1 << 4,                 /* it is in no system call, so its own frames did not ask to wait */
+    EVIDENCE_IO_WAIT = 1 << 5,  /* the kernel counts it as waiting for I/O */
+    EVIDENCE_IN_PAUSE = 1 << 6, /* a GC pause was under way */
 };
 
 struct wait_classifier;

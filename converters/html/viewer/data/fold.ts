@@ -1,6 +1,6 @@
 // Shorter stacks for the graph. Tables and search shares always use the recorded ones.
 
-import { FrameType, Origin } from "./model";
+import { FrameType, isFramework, Origin } from "./model";
 import { StackTree } from "./tree";
 
 /** A shorter run of framework frames is not worth hiding. */
@@ -63,30 +63,30 @@ export function fold(source: StackTree, origin: Int32Array, options: FoldOptions
   const home = new Int32Array(source.size);
   const runStart = new Int32Array(capacity);
   const runLength = new Uint8Array(capacity);
-  const standIn = new Int32Array(capacity);
+  const foldedRun = new Int32Array(capacity);
 
   for (let node = 1; node < source.size; node++) {
     const name = source.name[node];
-    const found = origin[name] === Origin.Framework && options.matches?.[name];
-    const from = found ? Origin.Other : origin[name];
+    const foldable = isFramework(origin[name]) && !options.matches?.[name];
+    const isApplication = origin[name] === Origin.Application;
     let parent = home[source.parent[node]];
     if (options.recursion) {
       if (parent && out.name[parent] === name) home[node] = parent;
-      else if (origin[name] !== Origin.Framework) home[node] = out.findAbove(parent, name);
+      else if (!isFramework(origin[name])) home[node] = out.findAbove(parent, name);
       if (home[node]) continue;
     }
-    if (options.framework && from === Origin.Application && runLength[parent] >= SHORTEST_RUN) {
+    if (options.framework && isApplication && runLength[parent] >= SHORTEST_RUN) {
       const first = runStart[parent];
-      standIn[first] ||= out.add(
+      foldedRun[first] ||= out.add(
         out.parent[first],
         origin.length + out.name[first],
         FrameType.Folded,
       );
-      parent = standIn[first];
+      parent = foldedRun[first];
     }
     const added = out.add(parent, name, source.type[node]);
     home[node] = added;
-    if (from === Origin.Framework) {
+    if (foldable) {
       runStart[added] = runStart[parent] || added;
       runLength[added] = Math.min(SHORTEST_RUN, runLength[parent] + 1);
     }

@@ -19,11 +19,17 @@ export enum FrameType {
   Count,
 }
 
-/** `enum html_origin` of html_tree.h. */
+/** `enum origin` of profile/rules/origin.h. */
 export enum Origin {
-  Other,
-  Application,
+  NotJava,
+  Jdk,
   Framework,
+  Application,
+}
+
+/** The page folds the JDK's frames as it does a framework's. */
+export function isFramework(origin: Origin): boolean {
+  return origin === Origin.Jdk || origin === Origin.Framework;
 }
 
 /** In `Track.state`, beside the cause. */

@@ -2,7 +2,7 @@
 
 import { showsTable, toggleFold, toggleReverse, toggleTable } from "../actions";
 import { matchedWeight } from "../data/methods";
-import { Origin } from "../data/model";
+import { isFramework } from "../data/model";
 import type { Page } from "../data/page";
 import { button, el, setPressed } from "../ui/dom";
 import { formatAmount, formatShare } from "../ui/units";
@@ -25,7 +25,7 @@ function switches(page: Page): Switch[] {
   };
   const folding = (key: "foldFramework" | "foldRecursion", label: string, hint: string) =>
     add(label, hint, toggleFold.bind(null, page, key), () => page.state[key]);
-  const hasFramework = page.report.origins.includes(Origin.Framework);
+  const hasFramework = page.report.origins.some(isFramework);
   return [
     add("Reverse", "Leaves on top (R)", toggleReverse.bind(null, page), () => page.state.reverse),
     {
