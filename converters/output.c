@@ -12,7 +12,7 @@ static int write_whole_jfr(struct profile *p, FILE *out, struct error *err)
     int rc = jfr_writer_new(out, &w, err);
     if (rc < 0)
         return rc;
-    rc = jfr_writer_chunk(w, p, true, false, err);
+    rc = jfr_writer_add(w, p, true, err);
     jfr_writer_free(w);
     return rc;
 }

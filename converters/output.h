@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/options/options.h"
+#include "converters/jfr/writer.h"
 #include "profile/profile.h"
 
 #include <stdio.h>
@@ -13,11 +14,6 @@ MUST_CHECK int output_write(struct profile *p, enum output_format format,
 bool output_leaves_out(struct profile *p, enum output_format format, const struct options *options,
                        struct error *note);
 
-/* Writes JFR a chunk at a time, while the profile grows. */
-struct jfr_writer;
-
-/* The file stays the caller's. On success the caller owns *out. */
-MUST_CHECK int jfr_writer_new(FILE *file, struct jfr_writer **out, struct error *err);
 /*
  * Writes and flushes one finished chunk with all that `p` gained since the last. With `forget`,
  * the events written are dropped from `p`, so that a long recording does not fill memory. An event
@@ -25,5 +21,3 @@ MUST_CHECK int jfr_writer_new(FILE *file, struct jfr_writer **out, struct error 
  */
 MUST_CHECK int jfr_writer_chunk(struct jfr_writer *w, struct profile *p, bool last, bool forget,
                                 struct error *err);
-/* Accepts NULL. */
-void jfr_writer_free(struct jfr_writer *w);

@@ -56,3 +56,13 @@ void end_event(struct buffer *b, size_t start)
     memcpy(event, size, width);
     b->bytes.count += width - 1;
 }
+
+void put_event(struct buffer *b, uint64_t type, const char *text, const uint64_t *values,
+               size_t count)
+{
+    size_t start = begin_event(b, type);
+    put_values(b, values, count);
+    if (text)
+        put_string(b, text);
+    end_event(b, start);
+}

@@ -142,3 +142,11 @@ void put_string(struct buffer *b, const char *text);
 /* Returns the event's offset, for end_event, which fills in its size. */
 size_t begin_event(struct buffer *b, uint64_t type);
 void end_event(struct buffer *b, size_t start);
+
+/* Appends an event whose fields are numbers, but for a last one of text if that is not NULL. */
+#define PUT_EVENT(buffer, type, text, ...)                                                         \
+    put_event(buffer, type, text, (const uint64_t[]){ __VA_ARGS__ },                               \
+              sizeof((const uint64_t[]){ __VA_ARGS__ }) / sizeof(uint64_t))
+
+void put_event(struct buffer *b, uint64_t type, const char *text, const uint64_t *values,
+               size_t count);

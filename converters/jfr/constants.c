@@ -66,13 +66,25 @@ static string_id source_name(struct profile *p, const char *name)
     return id;
 }
 
+static string_id class_name(struct jfr_reader *r, const struct record *record, enum field_name name)
+{
+    const struct constant *constant = r->chunk.own ? constant_of(record, name) : NULL;
+    struct record class;
+    if (constant)
+        get_constant(r, record, name, constant, &class);
+    if (!constant || !(number_of(&class, F_modifiers) & CLASS_NAME_ESCAPED))
+        return string_of(r, record, name);
+    const char *text = chars_of(r, record, name);
+    return profile_string(r->p, text + (*text == '_'));
+}
+
 frame_id class_of(struct jfr_reader *r, const struct record *record, enum field_name name)
 {
     struct constant *constant = constant_of(record, name);
     if (!constant || constant->as == AS_CLASS)
         return constant ? constant->id : 0;
     string_id text =
-        r->chunk.own ? string_of(r, record, name) : source_name(r->p, chars_of(r, record, name));
+        r->chunk.own ? class_name(r, record, name) : source_name(r->p, chars_of(r, record, name));
     frame_id id =
         text ? profile_frame(r->p, (struct frame){ .name = text, .type = FRAME_CLASS }) : 0;
     *constant = (struct constant){ constant->offset, id, AS_CLASS };
@@ -86,7 +98,7 @@ static enum frame_type frame_type_of(struct jfr_reader *r, const struct record *
     uint64_t modifiers = r->chunk.own ? number_of(method, F_modifiers) : 0;
     for (size_t type = 0; type < FRAME_TYPE_COUNT; type++)
         if (STORED_FRAME_TYPES[type].modifiers == modifiers &&
-            strcmp(name, FRAME_TYPE_NAMES[STORED_FRAME_TYPES[type].key]) == 0)
+            (modifiers || strcmp(name, FRAME_TYPE_NAMES[STORED_FRAME_TYPES[type].key]) == 0))
             return type;
     return FRAME_JAVA;
 }
@@ -100,7 +112,7 @@ static frame_id new_frame(struct jfr_reader *r, const struct record *entry)
     get_constant(r, entry, F_method, constant, &method);
     uint32_t line = (uint32_t)number_of(entry, F_lineNumber);
     struct frame frame = {
-        .owner = string_of(r, &method, F_type),
+        .owner = class_name(r, &method, F_type),
         .name = string_of(r, &method, F_name),
         .signature = string_of(r, &method, F_descriptor),
         .line = line > INT32_MAX ? 0 : line,

@@ -9,7 +9,7 @@
 /* clang-format off */
 #define JFR_FIELD_NAMES(X) \
     X(activity) X(allocationSize) X(blockedTime) X(buckets) X(busyInterval) X(cause) X(chunk) \
-    X(coarse) X(collector) X(command) X(compared) X(count) X(cpuTime) X(descriptor) X(disagreed) \
+    X(coarse) X(collector) X(command) X(compared) X(copies) X(weightOfCopies) X(count) X(cpuTime) X(descriptor) X(disagreed) \
     X(duration) X(engine) X(event) X(eventThread) X(formatVersion) X(frames) X(gcId) X(id) \
     X(incomplete) X(interval) X(javaArguments) X(javaName) X(javaThreadId) X(jvmVersion) X(kind) \
     X(known) X(lastChunk) X(lineNumber) X(longestTime) X(lostSamples) X(lostSpans) X(message) \

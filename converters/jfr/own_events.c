@@ -44,10 +44,7 @@ static struct track *track_of(struct jfr_reader *r, const struct record *e)
 
 static void read_accounting(struct jfr_reader *r, const struct record *e)
 {
-    const char *kind_name = chars_of(r, e, F_kind);
-    enum event_kind kind = EVENT_CPU;
-    while (kind < EVENT_PERF && strcmp(kind_name, track_kind_name(kind)) != 0)
-        kind++;
+    enum event_kind kind = event_kind_named(chars_of(r, e, F_kind));
     struct track *track = profile_track(r->p, kind, chars_of(r, e, F_event));
     if (!track)
         return;
@@ -212,6 +209,12 @@ static void read_weighting(struct jfr_reader *r, const struct record *e)
 {
     r->recording.weighted = track_of(r, e);
     set_weighting(r, e, &r->recording.weighting);
+    r->recording.copies = number_of(e, F_copies);
+    r->recording.copies_left = 0;
+    if (r->recording.copies > 1) {
+        r->recording.weighting.count = (uint32_t)r->recording.copies;
+        r->recording.weighting.weight = number_of(e, F_weightOfCopies);
+    }
 }
 
 static void read_sample(struct jfr_reader *r, const struct record *e)
@@ -226,6 +229,9 @@ static void read_sample(struct jfr_reader *r, const struct record *e)
 static void read_jdk_sample(struct jfr_reader *r, const struct record *e)
 {
     const struct event *weighting = &r->recording.weighting;
+    if (r->recording.copies_left && r->recording.copies_left--)
+        return;
+    r->recording.copies_left = r->recording.copies ? r->recording.copies - 1 : 0;
     struct event event = event_of(r, e);
     event.weight = weighting->weight ? weighting->weight : number_of(e, F_weight) + event.duration;
     event.count = weighting->count;

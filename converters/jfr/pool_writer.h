@@ -1,36 +1,42 @@
-/* Notes which constants a chunk's events use, and writes their pools. */
+/* Gives keys to the constants that one JFR chunk's events use, and writes their pools. */
 #pragma once
 
 #include "converters/jfr/schema.h"
-#include "profile/id_table.h"
 
-/* Start with only `profile` set. */
-struct pool_writer {
-    struct profile *profile;
-    struct key_set threads, stacks, frames, classes, packages, symbols;
-    size_t listed_frames; /* in all the stacks */
-    bool failed;
+struct pool_writer;
+
+/* Keys of jdk.types.ThreadState. jfrconv takes a sample for CPU time only in STATE_DEFAULT. */
+enum thread_state_key {
+    STATE_DEFAULT = 1,
+    STATE_RUNNABLE,
+    STATE_SLEEPING,
 };
 
-enum {
-    STATE_RUNNABLE_KEY = 1
-};
+/*
+ * `number` is the JFR chunk's place in its file. `thread_keys` has a key for each of the profile's
+ * threads. It and `p` must outlive the pools. NULL when memory is short.
+ */
+struct pool_writer *pool_writer_new(const struct profile *p, uint64_t number,
+                                    const uint64_t *thread_keys);
+/* Accepts NULL. */
+void pool_writer_free(struct pool_writer *pools);
 
-/* Each returns the key that stands for the constant; 0 for no thread or no stack. */
+/* Each returns the key that stands for the constant. For id 0, these three return 0. */
 uint64_t use_thread(struct pool_writer *pools, thread_id thread);
 uint64_t use_stack(struct pool_writer *pools, stack_id stack);
+uint64_t use_attributes(struct pool_writer *pools, attributes_id attributes);
+/* Gives the empty stack a key too, since jfrconv drops an event that has none. */
+uint64_t use_any_stack(struct pool_writer *pools, stack_id stack);
 uint64_t use_class(struct pool_writer *pools, string_id name);
-uint64_t use_symbol(struct pool_writer *pools, string_id text);
-
-static inline uint64_t track_key(const struct profile *p, const struct track *track)
-{
-    return (uint64_t)(track - p->tracks) + 1;
-}
+uint64_t use_symbol(struct pool_writer *pools, const char *text);
+uint64_t use_track_name(struct pool_writer *pools, const char *name);
 
 static inline uint64_t activity_key(enum activity activity)
 {
     return (uint64_t)activity + 1;
 }
 
-/* Appends the event that holds the pools, and releases them. */
+/* The sum of the depths of the stacks in use. */
+size_t pool_writer_frames(const struct pool_writer *pools);
+/* Appends the event that holds the pools. */
 void put_pools(struct buffer *b, struct pool_writer *pools);

@@ -33,6 +33,7 @@ struct jfr_recording {
     bool ended, out_of_memory;
     struct track *weighted; /* with `weighting`: what the JDK's events stand for */
     struct event weighting;
+    uint64_t copies, copies_left;
 
     /* Of other tools' recordings. */
     bool async_profiler;

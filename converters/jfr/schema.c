@@ -46,9 +46,16 @@ struct type {
 #define WEIGHTING(form) KEY("event", T_TRACK_NAME), LONG("weight", form), LONG("samples", PLAIN), \
     KEY("activity", T_ACTIVITY)
 #define WAKER KEY("waker", T_THREAD), KEY("wakerStackTrace", T_STACK_TRACE)
+#define ATTRIBUTES KEY("attributes", T_ATTRIBUTES)
+#define TOTALS(id, name, label, ...) \
+    [T_##id] = { "everytick." name, EVENT, label, FIELDS(START, __VA_ARGS__) }, \
+    [T_CHUNK_##id] = { "everytick.chunk." name, EVENT, label " of One Chunk", \
+        FIELDS(START, __VA_ARGS__) }
 
 static const struct type TYPES[T_END] = {
     [T_BOOLEAN] = { "boolean" },
+    [T_SHORT] = { "short" },
+    [T_FLOAT] = { "float" },
     [T_INT] = { "int" },
     [T_LONG] = { "long" },
     [T_STRING] = { "java.lang.String" },
@@ -80,6 +87,7 @@ static const struct type TYPES[T_END] = {
     [T_THREAD_STATE] = { "jdk.types.ThreadState", SIMPLE, "Thread State", FIELDS(TEXT("name")) },
     [T_TRACK_NAME] = { "everytick.types.Event", SIMPLE, "Event", FIELDS(TEXT("name")) },
     [T_ACTIVITY] = { "everytick.types.Activity", SIMPLE, "Activity", FIELDS(TEXT("name")) },
+    [T_ATTRIBUTES] = { "everytick.types.Attributes", VALUE, "Attributes" }, /* see put_type */
 
     [T_EXECUTION_SAMPLE] = { "jdk.ExecutionSample", EVENT, "Method Profiling Sample", FIELDS(
         START, KEY("sampledThread", T_THREAD), STACK, KEY("state", T_THREAD_STATE)) },
@@ -89,16 +97,22 @@ static const struct type TYPES[T_END] = {
     [T_MONITOR_ENTER] = { "jdk.JavaMonitorEnter", EVENT, "Java Monitor Blocked", FIELDS(
         STRETCH, STACK, KEY("monitorClass", T_CLASS), KEY("previousOwner", T_THREAD),
         LONG("address", PLAIN)) },
+    [T_ASYNC_WALL_SAMPLE] = { "profiler.WallClockSample", EVENT, "Wall Clock Samples", FIELDS(
+        START, KEY("sampledThread", T_THREAD), STACK, KEY("state", T_THREAD_STATE), INT("samples"),
+        LONG("timeSpan", TICKS)) },
+    [T_ASYNC_LIVE_OBJECT] = { "profiler.LiveObject", EVENT, "Live Object", FIELDS(
+        START, KEY("eventThread", T_THREAD), STACK, KEY("objectClass", T_CLASS),
+        LONG("allocationSize", BYTES), LONG("allocationTime", INSTANT)) },
     [T_GC_PAUSE] = { "jdk.GCPhasePause", EVENT, "GC Phase Pause", FIELDS(
         STRETCH, INT("gcId"), TEXT("name")) },
     [T_WEIGHTING] = { "everytick.Weighting", EVENT, "Weight of the JDK Events That Follow", FIELDS(
-        START, WEIGHTING(PLAIN)) },
+        START, WEIGHTING(PLAIN), ATTRIBUTES, INT("copies"), LONG("weightOfCopies", PLAIN)) },
     [T_SAMPLE] = { "everytick.Sample", EVENT, "Sample", FIELDS(
-        STRETCH, STACK, WEIGHTING(PLAIN), WAKER) },
+        STRETCH, STACK, WEIGHTING(PLAIN), WAKER, ATTRIBUTES) },
     [T_WALL_SAMPLE] = { "everytick.WallClockSample", EVENT, "Wall Clock Sample", FIELDS(
-        STRETCH, STACK, WEIGHTING(NANOS)) },
+        STRETCH, STACK, WEIGHTING(NANOS), ATTRIBUTES) },
     [T_OFFCPU_WAIT] = { "everytick.OffCpuWait", EVENT, "Off-CPU Wait", FIELDS(
-        STRETCH, STACK, WEIGHTING(NANOS), WAKER) },
+        STRETCH, STACK, WEIGHTING(NANOS), WAKER, ATTRIBUTES) },
     [T_SPAN] = { "everytick.Span", EVENT, "Timed Call", FIELDS(
         STRETCH, KEY("method", T_SYMBOL), LONG("virtualThreadId", PLAIN), LONG("weight", PLAIN)) },
     [T_UNMOUNT] = { "everytick.Unmount", EVENT, "Virtual Thread Without Carrier", FIELDS(
@@ -108,27 +122,35 @@ static const struct type TYPES[T_END] = {
         FLAG("lastChunk"), FLAG("partial"), FLAG("outOfMemory"), LONG("pid", PLAIN),
         LONG("lostSpans", PLAIN), TEXT("command"), TEXT("jvmVersion"), TEXT("collector"),
         TEXT("walker")) },
-    [T_TRACK] = { "everytick.Accounting", EVENT, "Sample Accounting", FIELDS(
-        START, KEY("event", T_TRACK_NAME), LONG("interval", PLAIN), FLAG("known"),
+    TOTALS(TRACK, "Accounting", "Sample Accounting",
+        KEY("event", T_TRACK_NAME), LONG("interval", PLAIN), FLAG("known"),
         LONG("incomplete", PLAIN), LONG("coarse", PLAIN), LONG("compared", PLAIN),
         LONG("disagreed", PLAIN), LONG("processCpuTime", NANOS), LONG("raisedInterval", NANOS),
-        LONG("busyInterval", NANOS), TEXT("kind"), TEXT("engine")) },
-    [T_LOSS] = { "everytick.LostSamples", EVENT, "Lost Samples", FIELDS(
-        START, KEY("event", T_TRACK_NAME), LONG("samples", PLAIN), TEXT("name")) },
-    [T_WALK_ERROR] = { "everytick.FailedWalks", EVENT, "Failed Stack Walks", FIELDS(
-        START, KEY("event", T_TRACK_NAME), LONG("seen", PLAIN), LONG("recovered", PLAIN),
-        TEXT("name")) },
-    [T_THREAD_TOTALS] = { "everytick.Thread", EVENT, "Thread Totals", FIELDS(
-        START, KEY("eventThread", T_THREAD), FLAG("known"), LONG("cpuTime", NANOS),
-        LONG("blockedTime", NANOS), LONG("runQueueTime", NANOS)) },
-    [T_SAFEPOINTS] = { "everytick.Safepoints", EVENT, "Safepoint Totals", FIELDS(
-        START, LONG("count", PLAIN), LONG("syncTime", NANOS), LONG("otherTime", NANOS)) },
-    [T_COUNTER] = { "everytick.Counter", EVENT, "Counter", FIELDS(
-        START, LONG("value", PLAIN), TEXT("name")) },
-    [T_SPAN_METHOD] = { "everytick.SpanHistogram", EVENT, "Timed Method", FIELDS(
-        START, KEY("method", T_SYMBOL), LONG("count", PLAIN), LONG("totalTime", NANOS),
-        LONG("longestTime", NANOS), TEXT("buckets")) },
-    [T_WARNING] = { "everytick.Warning", EVENT, "Warning", FIELDS(START, TEXT("message")) },
+        LONG("busyInterval", NANOS), TEXT("kind"), TEXT("engine")),
+    TOTALS(LOSS, "LostSamples", "Lost Samples",
+        KEY("event", T_TRACK_NAME), LONG("samples", PLAIN), TEXT("name")),
+    TOTALS(WALK_ERROR, "FailedWalks", "Failed Stack Walks",
+        KEY("event", T_TRACK_NAME), LONG("seen", PLAIN), LONG("recovered", PLAIN), TEXT("name")),
+    TOTALS(THREAD_TOTALS, "Thread", "Thread Totals",
+        KEY("eventThread", T_THREAD), FLAG("known"), LONG("cpuTime", NANOS),
+        LONG("blockedTime", NANOS), LONG("runQueueTime", NANOS), LONG("serial", PLAIN), INT("jvm")),
+    TOTALS(SAFEPOINTS, "Safepoints", "Safepoint Totals",
+        LONG("count", PLAIN), LONG("syncTime", NANOS), LONG("otherTime", NANOS)),
+    TOTALS(COUNTER, "Counter", "Counter", LONG("value", PLAIN), TEXT("name")),
+    TOTALS(SPAN_METHOD, "SpanHistogram", "Timed Method",
+        KEY("method", T_SYMBOL), LONG("count", PLAIN), LONG("totalTime", NANOS),
+        LONG("longestTime", NANOS), TEXT("buckets")),
+    TOTALS(WARNING, "Warning", "Warning", TEXT("message")),
+    [T_CHUNK] = { "everytick.Chunk", EVENT, "Chunk", FIELDS(
+        START, LONG("duration", TICKS), LONG("recordingId", PLAIN), LONG("chunkId", PLAIN),
+        INT("part"), LONG("jvmStarted", PLAIN), LONG("censusTime", PLAIN), FLAG("partial"),
+        FLAG("outOfMemory"), LONG("lostSpans", PLAIN)) },
+    [T_JVM] = { "everytick.chunk.Jvm", EVENT, "One of the Merged JVMs", FIELDS(
+        START, LONG("pid", PLAIN), LONG("jvmStarted", PLAIN), TEXT("command")) },
+    [T_PERIOD] = { "everytick.chunk.Period", EVENT, "Recorded Period", FIELDS(
+        START, LONG("duration", TICKS), INT("jvm")) },
+    [T_PAUSED_JVM] = { "everytick.chunk.PausedJvm", EVENT, "JVM of the Pauses That Follow", FIELDS(
+        START, INT("jvm")) },
     [T_CHECKSUM] = { "everytick.Checksum", EVENT, "CRC-32 of the Chunk So Far", FIELDS(
         START, LONG("count", BYTES), LONG("value", PLAIN)) },
 };
@@ -209,8 +231,12 @@ static void put_type(struct tree *t, enum type_id id)
         [EVENT] = "jdk.jfr.Event",
     };
     const struct type *type = &TYPES[id];
+    struct field attributes[ATTRIBUTE_COUNT + 1] = { 0 };
+    for (size_t i = 0; i < ATTRIBUTE_COUNT; i++)
+        attributes[i] = (struct field)TEXT(attribute_name(i));
+    const struct field *list = id == T_ATTRIBUTES ? attributes : type->fields;
     size_t fields = 0;
-    while (type->fields && type->fields[fields].name)
+    while (list && list[fields].name)
         fields++;
     bool is_unit = type->role == ANNOTATION && type->label;
     struct decimal number = decimal(id);
@@ -218,7 +244,7 @@ static void put_type(struct tree *t, enum type_id id)
             type->name, "id", number.text, "superType", supertypes[type->role], "simpleType",
             type->role == SIMPLE ? "true" : NULL);
     for (size_t i = 0; i < fields; i++)
-        put_field(t, &type->fields[i]);
+        put_field(t, &list[i]);
     if (type->label)
         put_annotation(t, T_LABEL, type->label);
     if (type->role == EVENT)
@@ -255,19 +281,19 @@ const char *const FRAME_TYPE_NAMES[FRAME_TYPE_KEYS] = {
     "Interpreted", "JIT compiled", "Inlined", "Native", "C++", "Kernel", "C1 compiled",
 };
 
+/* jfrconv shows no class for a "Native" frame, so a Java method of unknown tier is not one. */
 const struct stored_frame_type STORED_FRAME_TYPES[FRAME_TYPE_COUNT] = {
     [FRAME_INTERPRETED] = { 0, 0 }, [FRAME_C2] = { 1, 0 },         [FRAME_INLINED] = { 2, 0 },
     [FRAME_NATIVE] = { 3, 0 },      [FRAME_CPP] = { 4, 0 },        [FRAME_KERNEL] = { 5, 0 },
-    [FRAME_C1] = { 6, 0 },          [FRAME_JAVA] = { 3, 1 << 16 }, [FRAME_STUB] = { 3, 2 << 16 },
+    [FRAME_C1] = { 6, 0 },          [FRAME_JAVA] = { 1, 1 << 16 }, [FRAME_STUB] = { 3, 2 << 16 },
     [FRAME_CLASS] = { 3, 3 << 16 }, [FRAME_MARK] = { 3, 4 << 16 },
 };
 
-const char *track_kind_name(enum event_kind kind)
+enum type_id type_of_kind(enum event_kind kind)
 {
-    static const char *const names[] = {
-        [EVENT_CPU] = "cpu",     [EVENT_WALL] = "wall", [EVENT_OFFCPU] = "offcpu",
-        [EVENT_ALLOC] = "alloc", [EVENT_LIVE] = "live", [EVENT_LOCK] = "lock",
-        [EVENT_PERF] = "count",
-    };
-    return names[kind];
+    const char *name = event_kind_info(kind)->jfr_type;
+    for (enum type_id id = T_BOOLEAN; name && id < T_END; id++)
+        if (strcmp(TYPES[id].name, name) == 0)
+            return id;
+    return T_SAMPLE;
 }

@@ -63,15 +63,16 @@ def test_a_later_format_is_refused(everytick):
     data = bytearray(everytick("convert", "-", "-o", "jfr", input="a 1\n", text=False).stdout)
     # everytick.Recording ends where the pools begin, and has 11 bytes from its formatVersion on.
     version = int.from_bytes(data[16:24], "big") - 11
-    assert data[version] == 1
-    data[version] = 2
+    assert data[version] == 2
+    data[version] = 3
     assert "damaged" in everytick("convert", "-", input=bytes(data), status=3).stderr
-    assert "is in format 2" in everytick("convert", "-", input=resealed(data), status=1).stderr
+    assert "is in format 3" in everytick("convert", "-", input=resealed(data), status=1).stderr
 
 
 def assert_jfr_prints_every_event(jdk, path):
     summary = harness.run([jdk.tool("jfr"), "summary", path]).stdout
-    counts = {name: int(count) for name, count in re.findall(r"^ (\w+\.\w+) +(\d+) ", summary, re.M)
+    rows = re.findall(r"^ (\w+\.[\w.]+) +(\d+) ", summary, re.M)
+    counts = {name: int(count) for name, count in rows
               if name.lower() not in ("jdk.metadata", "jdk.checkpoint")}
     printed = harness.run([jdk.tool("jfr"), "print", path]).stdout
     assert {name: len(re.findall(rf"^{name} {{$", printed, re.M)) for name in counts} == counts
@@ -82,7 +83,9 @@ def assert_jfr_prints_every_event(jdk, path):
 def test_jfr_print_reads_every_type_that_we_write(jdk, everytick, workdir):
     everytick("convert", EVERY_TYPE, "-f", "all.jfr")
     counts, _ = assert_jfr_prints_every_event(jdk, workdir / "all.jfr")
-    assert len(counts) == 20 and all(counts.values())
+    only_if_merged = {f"everytick.chunk.{name}" for name in ("Jvm", "Period", "PausedJvm")}
+    assert len(counts) == 34
+    assert {name for name, count in counts.items() if not count} <= only_if_merged
 
 
 @pytest.fixture(scope="module")
