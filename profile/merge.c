@@ -1,118 +1,290 @@
 #include "profile/merge.h"
 
-#include "profile/id_table.h"
-#include "profile/spans.h"
+#include "profile/copy.h"
+#include "profile/origins.h"
 #include "profile/text_clean.h"
+#include "profile/thread_index.h"
+#include "profile/totals.h"
 
 #include <errno.h>
+#include <string.h>
 
-struct merge {
-    struct profile *into;
-    const struct profile *from;
-    const struct view *view;
-    /* What each of the source's ids became. */
-    frame_id *frames;
-    stack_id *stacks;
-    thread_id *threads;
-    ARRAY_OF(stack_id) path;
+/* A thread's latest event in the two tracks whose events can go on in the next chunk, plus one. */
+struct latest_events {
+    uint32_t wall, offcpu;
 };
 
-static string_id copy_string(const struct merge *m, string_id id)
+struct merger {
+    struct profile *into;
+    bool begun; /* what `into` held at first has been indexed */
+    uint64_t added;
+    struct key_set chunk_ids;
+    struct thread_index threads;
+    ARRAY_OF(struct latest_events) latest; /* by thread */
+    ARRAY_OF(uint64_t) census_times;       /* by JVM */
+    bool repeated;
+    uint64_t overlap_ns;
+};
+
+/* One chunk being added. */
+struct addition {
+    struct merger *m;
+    struct profile *into;
+    const struct profile *from;
+    const struct view *view; /* NULL for all of it */
+    struct copier copier;
+    thread_id *threads; /* what each of the chunk's became */
+    uint32_t *jvms;
+};
+
+struct merger *merger_new(struct profile *into)
 {
-    return profile_string(m->into, profile_text(m->from, id));
+    struct merger *m = calloc(1, sizeof *m);
+    if (m)
+        m->into = into;
+    return m;
 }
 
-static void keep_first(const struct merge *m, string_id *into, string_id from)
+void merger_free(struct merger *m)
+{
+    if (!m)
+        return;
+    key_set_release(&m->chunk_ids);
+    thread_index_release(&m->threads);
+    free(m->latest.items);
+    free(m->census_times.items);
+    free(m);
+}
+
+/* Gives the merger's own arrays an entry for each thread and JVM. */
+static bool make_room(struct merger *m)
+{
+    while (m->latest.count < m->into->threads.count)
+        if (!ARRAY_PUSH(m->latest, (struct latest_events){ 0 }))
+            return false;
+    while (m->census_times.count < profile_jvm_count(m->into))
+        if (!ARRAY_PUSH(m->census_times, 0))
+            return false;
+    return true;
+}
+
+static uint32_t *latest_of(struct merger *m, const struct track *track, thread_id thread)
+{
+    if (track->kind == EVENT_WALL)
+        return &m->latest.items[thread].wall;
+    return track->kind == EVENT_OFFCPU ? &m->latest.items[thread].offcpu : NULL;
+}
+
+static struct event *latest_event(struct merger *m, const struct track *track, thread_id thread)
+{
+    const uint32_t *latest = latest_of(m, track, thread);
+    /* The index may be of another track of this kind, as other tools' files can have. */
+    if (!latest || !*latest || *latest > track->events.count)
+        return NULL;
+    struct event *event = &track->events.items[*latest - 1];
+    return event->thread == thread ? event : NULL;
+}
+
+static void note_event(struct merger *m, const struct track *track, size_t index)
+{
+    const struct event *event = &track->events.items[index];
+    uint32_t *latest = latest_of(m, track, event->thread);
+    const struct event *before = latest_event(m, track, event->thread);
+    if (latest && (!before || before->time <= event->time))
+        *latest = (uint32_t)index + 1;
+}
+
+static bool is_empty(const struct profile *p)
+{
+    return !p->track_count && !p->end && p->threads.count == 1 && !p->pid;
+}
+
+/* Takes what `into` holds as the first chunk. */
+static void begin(struct merger *m)
+{
+    struct profile *p = m->into;
+    m->begun = true;
+    if (is_empty(p))
+        return;
+    if (!p->jvms.count)
+        (void)origins_add_jvm(p, p, 0);
+    if (!p->periods.count && p->end)
+        (void)origins_add_period(p, (struct period){ p->start, p->end, 0 });
+    p->out_of_memory |= !make_room(m) || (p->chunk_id && !key_set_add(&m->chunk_ids, p->chunk_id));
+    p->chunk_id = 0;
+    if (p->out_of_memory)
+        return;
+    struct thread_source source = { p->recording_id, ++m->added };
+    for (thread_id i = 1; i < p->threads.count; i++)
+        p->out_of_memory |= !thread_index_add(&m->threads, thread_at(p, i), source, i);
+    for (const struct track *track = p->tracks; track < p->tracks + p->track_count; track++)
+        for (size_t i = 0; latest_of(m, track, 0) && i < track->events.count; i++)
+            note_event(m, track, i);
+    for (size_t i = 0; i < m->census_times.count; i++)
+        m->census_times.items[i] = p->census_time;
+}
+
+static bool clip(const struct addition *a, uint64_t *time, uint64_t *duration)
+{
+    return !a->view || view_clip(a->view, time, duration);
+}
+
+static void keep_first(const struct addition *a, string_id *into, string_id from)
 {
     if (!*into)
-        *into = copy_string(m, from);
+        *into = copy_string(&a->copier, from);
 }
 
-static frame_id copy_frame(const struct merge *m, frame_id id)
+static void add_period(struct addition *a, struct period period)
 {
-    if (!m->frames[id]) {
-        struct frame frame = *frame_at(m->from, id);
-        frame.owner = copy_string(m, frame.owner);
-        frame.name = copy_string(m, frame.name);
-        frame.signature = copy_string(m, frame.signature);
-        m->frames[id] = profile_frame(m->into, frame);
+    struct profile *p = a->into;
+    if (a->view) {
+        period.start = max_u64(period.start, a->view->from);
+        period.end = min_u64(period.end, a->view->to);
     }
-    return m->frames[id];
+    period.jvm = a->jvms[period.jvm];
+    if (period.start <= period.end)
+        a->m->overlap_ns += origins_add_period(p, period);
 }
 
-static stack_id copy_stack(struct merge *m, stack_id id)
+static void add_origin(struct addition *a)
 {
-    const struct stack *stacks = m->from->stacks.items;
-    for (; id && !m->stacks[id]; id = stacks[id].parent)
-        if (!ARRAY_PUSH(m->path, id))
-            m->into->out_of_memory = true;
-    stack_id copy = m->stacks[id];
-    while (m->path.count) {
-        id = m->path.items[--m->path.count];
-        copy = m->stacks[id] = profile_stack(m->into, copy, copy_frame(m, stacks[id].frame));
+    struct profile *p = a->into;
+    const struct profile *from = a->from;
+    bool same_recording = from->recording_id && from->recording_id == p->recording_id;
+    p->recording_id = same_recording || !a->m->added ? from->recording_id : 0;
+    if (!p->pid) {
+        p->pid = from->pid;
+        p->jvm_started = from->jvm_started;
     }
-    return copy;
+    keep_first(a, &p->command, from->command);
+    keep_first(a, &p->jvm, from->jvm);
+    keep_first(a, &p->collector, from->collector);
+    keep_first(a, &p->walker, from->walker);
+    /* Another tool may name its JVM in only some chunks of a recording. */
+    if (!same_recording || from->jvms.count || p->jvms.count != 1) {
+        for (uint32_t i = 0; i < profile_jvm_count(from); i++)
+            a->jvms[i] = origins_add_jvm(p, from, i);
+    }
+    if (!from->end)
+        return;
+    uint64_t start = a->view ? a->view->from : from->start;
+    p->start = p->end ? min_u64(p->start, start) : start;
+    p->end = max_u64(p->end, a->view ? a->view->to : from->end);
+    if (!from->periods.count)
+        add_period(a, (struct period){ from->start, from->end, 0 });
+    for (size_t i = 0; i < from->periods.count; i++)
+        add_period(a, from->periods.items[i]);
 }
 
-static uint64_t thread_key(const struct thread *thread)
+static void add_threads(struct addition *a)
 {
-    return hash_mix(hash_mix(0, key_pair(thread->tid, thread->name)), thread->java_id);
-}
-
-static void copy_threads(const struct merge *m)
-{
-    struct profile *p = m->into;
-    struct key_set keys = { 0 };
-    thread_id *earlier = calloc(p->threads.count + 1, sizeof *earlier);
-    p->out_of_memory |= !earlier;
-    for (thread_id i = 1; earlier && i < p->threads.count; i++)
-        earlier[key_set_add(&keys, thread_key(&p->threads.items[i]))] = i;
-
-    for (thread_id i = 1; earlier && i < m->from->threads.count; i++) {
-        struct thread thread = m->from->threads.items[i];
-        thread.name = copy_string(m, thread.name);
-        uint32_t known = key_set_find(&keys, thread_key(&thread));
-        if (known) {
-            struct thread *same = &p->threads.items[m->threads[i] = earlier[known]];
-            same->has_totals |= thread.has_totals;
-            same->cpu_ns += thread.cpu_ns;
-            same->blocked_ns += thread.blocked_ns;
-            same->runqueue_ns += thread.runqueue_ns;
-        } else if ((m->threads[i] = profile_add_thread(p, thread.tid, NULL))) {
-            p->threads.items[m->threads[i]] = thread;
+    struct profile *p = a->into;
+    struct thread_source source = { a->from->recording_id, ++a->m->added };
+    for (thread_id i = 1; i < a->from->threads.count; i++) {
+        struct thread thread = *thread_at(a->from, i);
+        thread.name = copy_string(&a->copier, thread.name);
+        thread.jvm = a->jvms[thread.jvm];
+        thread_id id = thread_index_find(&a->m->threads, &thread, source);
+        if (id) {
+            const struct thread *earlier = thread_at(p, id);
+            thread.has_totals |= earlier->has_totals;
+            thread.cpu_ns += earlier->cpu_ns;
+            thread.blocked_ns += earlier->blocked_ns;
+            thread.runqueue_ns += earlier->runqueue_ns;
+        } else if (!(id = profile_add_thread(p, thread.tid, NULL))) {
+            return;
         }
+        p->threads.items[id] = thread;
+        a->threads[i] = id;
+        p->out_of_memory |= !thread_index_add(&a->m->threads, &thread, source, id);
     }
-    free(earlier);
-    key_set_release(&keys);
 }
 
-static void add_accounting(struct accounting *sum, const struct accounting *more)
+/* Drops the live objects of each JVM for which the chunk has a later census. */
+static void replace_census(struct addition *a)
 {
-    sum->known &= more->known;
-    for (size_t i = 0; i < LOSS_COUNT; i++)
-        sum->lost[i] += more->lost[i];
-    for (size_t i = 0; i < WALK_ERROR_COUNT; i++) {
-        sum->walk_errors[i].seen += more->walk_errors[i].seen;
-        sum->walk_errors[i].recovered += more->walk_errors[i].recovered;
+    struct profile *p = a->into;
+    uint64_t *times = a->m->census_times.items;
+    uint64_t time = a->from->census_time;
+    if (!time)
+        return;
+    for (size_t i = 0; i < profile_jvm_count(a->from); i++)
+        times[a->jvms[i]] = max_u64(times[a->jvms[i]], time);
+    p->census_time = max_u64(p->census_time, time);
+    for (struct track *track = p->tracks; track < p->tracks + p->track_count; track++) {
+        if (track->kind != EVENT_LIVE)
+            continue;
+        size_t count = 0;
+        for (size_t i = 0; i < track->events.count; i++)
+            if (times[thread_at(p, track->events.items[i].thread)->jvm] != time)
+                track->events.items[count++] = track->events.items[i];
+        track->events.count = count;
     }
-    sum->incomplete += more->incomplete;
-    sum->coarse += more->coarse;
-    sum->compared += more->compared;
-    sum->disagreed += more->disagreed;
-    sum->process_cpu_ns += more->process_cpu_ns;
-    if (sum->busy_interval || more->busy_interval)
-        sum->busy_interval = max_u64(accounting_busy_interval(sum), accounting_busy_interval(more));
-    sum->raised_interval = max_u64(sum->raised_interval, more->raised_interval);
 }
 
-static int copy_track(struct merge *m, const struct track *from, struct error *err)
+static bool is_outdated_census(const struct addition *a, const struct event *event)
 {
-    struct profile *p = m->into;
+    uint64_t time = a->from->census_time;
+    return time && time < a->m->census_times.items[thread_at(a->into, event->thread)->jvm];
+}
+
+/*
+ * Wall sampling's stretches are cut where a chunk ends. An off-CPU wait is cut when the kernel
+ * lists it as open, and no two waits of one kind follow each other without a moment between.
+ */
+static bool continues(const struct addition *a, const struct track *track,
+                      const struct event *before, const struct event *event)
+{
+    return event->thread && before->duration && event->duration &&
+           before->time + before->duration == event->time && before->stack == event->stack &&
+           before->activity == event->activity && before->attributes == event->attributes &&
+           !before->waker && !before->waker_stack && before->weight == before->duration &&
+           event->weight == event->duration &&
+           (track->kind == EVENT_OFFCPU || event->time == a->from->start);
+}
+
+static void add_event(struct addition *a, struct track *track, const struct event *event)
+{
+    struct event *before = latest_event(a->m, track, event->thread);
+    if (before && continues(a, track, before, event)) {
+        before->duration += event->duration;
+        before->weight += event->weight;
+        before->count += event->count;
+        before->waker = event->waker;
+        before->waker_stack = event->waker_stack;
+    } else if (profile_add_event(a->into, track, event)) {
+        note_event(a->m, track, track->events.count - 1);
+    }
+}
+
+static void add_events(struct addition *a, struct track *track, const struct track *from)
+{
+    for (size_t i = 0; i < from->events.count; i++) {
+        __builtin_prefetch(
+            &a->copier.stacks[stack_ahead(from->events.items, from->events.count, i)]);
+        struct event event = from->events.items[i];
+        if (a->view && !view_event(a->view, from, &from->events.items[i], &event))
+            continue;
+        event.thread = a->threads[event.thread];
+        if (track->kind == EVENT_LIVE && is_outdated_census(a, &event))
+            continue;
+        event.stack = copy_stack(&a->copier, event.stack);
+        event.waker = a->threads[event.waker];
+        event.waker_stack = copy_stack(&a->copier, event.waker_stack);
+        event.attributes = event.attributes ? copy_attributes(&a->copier, event.attributes) : 0;
+        add_event(a, track, &event);
+    }
+}
+
+static int add_track(struct addition *a, const struct track *from, struct error *err)
+{
+    struct profile *p = a->into;
     size_t tracks = p->track_count;
-    struct track *track = profile_track(p, from->kind, profile_text(m->from, from->name));
+    struct track *track = profile_track(p, from->kind, profile_text(a->from, from->name));
     if (!track || track->kind != from->kind)
         return error_say(err, -EINVAL, "cannot merge the event %s: %s",
-                         text_of(m->view->profile, from->name),
+                         text_of(p, copy_string(&a->copier, from->name)),
                          track ? "the inputs count it in different units" : "there are too many");
     if (p->track_count > tracks) {
         track->interval = from->interval;
@@ -123,44 +295,19 @@ static int copy_track(struct merge *m, const struct track *from, struct error *e
                      "equal weight. Use --total.",
                      profile_text(p, track->name));
     }
-    keep_first(m, &track->engine, from->engine);
-    add_accounting(&track->accounting, &from->accounting);
+    keep_first(a, &track->engine, from->engine);
+    accounting_add(&track->accounting, &from->accounting);
 
-    if (view_is_filtered(m->view))
+    if (a->view && view_is_filtered(a->view))
         track->accounting = (struct accounting){ 0 }; /* it was of the whole */
     else if (!ARRAY_RESERVE(track->events, track->events.count + from->events.count))
         p->out_of_memory = true;
-    for (size_t i = 0; i < from->events.count; i++) {
-        __builtin_prefetch(&m->stacks[stack_ahead(from->events.items, from->events.count, i)]);
-        struct event event;
-        if (!view_event(m->view, from, &from->events.items[i], &event))
-            continue;
-        event.thread = m->threads[event.thread];
-        event.stack = copy_stack(m, event.stack);
-        event.waker = m->threads[event.waker];
-        event.waker_stack = copy_stack(m, event.waker_stack);
-        profile_add_event(p, track, &event);
-    }
+    add_events(a, track, from);
     return 0;
 }
 
-static bool starts_in_window(const struct merge *m, uint64_t time)
-{
-    uint64_t instant = 0;
-    return view_clip(m->view, &time, &instant);
-}
-
-static void add_span_totals(struct span_method *sum, const struct span_method *more)
-{
-    sum->count += more->count;
-    sum->total_ns += more->total_ns;
-    sum->max_ns = max_u64(sum->max_ns, more->max_ns);
-    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
-        sum->buckets[i] += more->buckets[i];
-}
-
 /* Within a window, the histograms can only be estimated from the calls that were kept. */
-static void add_kept_span(struct span_method *sum, const struct span *span)
+static void count_kept_span(struct span_method *sum, const struct span *span)
 {
     sum->count += span->weight;
     sum->total_ns += span->weight * span->duration;
@@ -168,117 +315,137 @@ static void add_kept_span(struct span_method *sum, const struct span *span)
     sum->buckets[histogram_bucket(span->duration)] += span->weight;
 }
 
-static void copy_spans(struct merge *m)
+static void add_spans(struct addition *a)
 {
-    const struct span_set *from = m->from->spans;
-    struct span_set *into = m->into->spans;
+    const struct span_set *from = a->from->spans;
+    struct span_set *into = a->into->spans;
+    bool windowed = a->view && a->view->windowed;
     int *methods = calloc(from->methods.count + 1, sizeof *methods);
-    m->into->out_of_memory |= !methods;
+    a->into->out_of_memory |= !methods;
     for (size_t i = 0; methods && i < from->methods.count; i++) {
         methods[i] =
-            profile_span_method(m->into, profile_text(m->from, from->methods.items[i].name));
-        if (methods[i] >= 0 && !m->view->windowed)
-            add_span_totals(&into->methods.items[methods[i]], &from->methods.items[i]);
+            profile_span_method(a->into, profile_text(a->from, from->methods.items[i].name));
+        if (methods[i] >= 0 && !windowed)
+            span_method_add(&into->methods.items[methods[i]], &from->methods.items[i]);
     }
     for (size_t i = 0; methods && i < from->kept.count; i++) {
         struct span span = from->kept.items[i];
-        if (methods[span.method] < 0 || !starts_in_window(m, span.time))
+        if (methods[span.method] < 0 || !clip(a, &span.time, &(uint64_t){ 0 }))
             continue;
         span.method = (uint32_t)methods[span.method];
-        span.thread = m->threads[span.thread];
-        if (profile_add_span(m->into, &span) && m->view->windowed)
-            add_kept_span(&into->methods.items[span.method], &span);
+        span.thread = a->threads[span.thread];
+        if (profile_add_span(a->into, &span) && windowed)
+            count_kept_span(&into->methods.items[span.method], &span);
     }
     for (size_t i = 0; i < from->unmounts.count; i++) {
         struct unmount unmount = from->unmounts.items[i];
-        if (!view_clip(m->view, &unmount.time, &unmount.duration))
+        if (!clip(a, &unmount.time, &unmount.duration))
             continue;
-        unmount.left = m->threads[unmount.left];
-        unmount.resumed = m->threads[unmount.resumed];
-        unmount.stack = copy_stack(m, unmount.stack);
-        profile_add_unmount(m->into, &unmount);
+        unmount.left = a->threads[unmount.left];
+        unmount.resumed = a->threads[unmount.resumed];
+        unmount.stack = copy_stack(&a->copier, unmount.stack);
+        profile_add_unmount(a->into, &unmount);
     }
     into->lost += from->lost;
     free(methods);
 }
 
-static void copy_totals(const struct merge *m)
+static void add_pauses(struct addition *a)
 {
-    struct profile *p = m->into;
-    const struct profile *from = m->from;
-    p->safepoints.known |= from->safepoints.known;
-    p->safepoints.count += from->safepoints.count;
-    p->safepoints.sync_ns += from->safepoints.sync_ns;
-    p->safepoints.other_ns += from->safepoints.other_ns;
-    for (size_t i = 0; i < from->counters.count; i++) {
-        struct counter counter = from->counters.items[i];
-        counter.name = copy_string(m, counter.name);
-        for (size_t j = 0; j < p->counters.count; j++)
-            if (p->counters.items[j].name == counter.name)
-                counter.value += p->counters.items[j].value;
-        profile_set_counter(p, profile_text(p, counter.name), counter.value);
+    for (size_t i = 0; i < a->from->pauses.count; i++) {
+        struct gc_pause pause = a->from->pauses.items[i];
+        pause.cause = copy_string(&a->copier, pause.cause);
+        pause.jvm = a->jvms[pause.jvm];
+        if (clip(a, &pause.time, &pause.duration))
+            profile_add_pause(a->into, pause);
     }
 }
 
-static void copy_recording(const struct merge *m)
+static int add_contents(struct addition *a, struct error *err)
 {
-    struct profile *p = m->into;
-    const struct profile *from = m->from;
-    p->pid = p->pid ? p->pid : from->pid;
-    keep_first(m, &p->command, from->command);
-    keep_first(m, &p->jvm, from->jvm);
-    keep_first(m, &p->collector, from->collector);
-    keep_first(m, &p->walker, from->walker);
-    if (from->end) {
-        p->start = p->end ? min_u64(p->start, m->view->from) : m->view->from;
-        p->end = max_u64(p->end, m->view->to);
-    }
+    struct profile *p = a->into;
+    const struct profile *from = a->from;
+    add_origin(a);
+    add_threads(a);
+    if ((p->out_of_memory |= !make_room(a->m)))
+        return 0;
     p->partial |= from->partial;
     for (size_t i = 0; i < from->warnings.count; i++)
         profile_warn(p, "%s", profile_text(from, from->warnings.items[i]));
-    for (size_t i = 0; i < from->pauses.count; i++) {
-        struct gc_pause pause = from->pauses.items[i];
-        pause.cause = copy_string(m, pause.cause);
-        if (view_clip(m->view, &pause.time, &pause.duration))
-            profile_add_pause(p, pause);
-    }
+    profile_add_totals(p, from);
+    add_pauses(a);
+    replace_census(a);
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && i < (a->view ? a->view->track_count : from->track_count); i++)
+        rc = add_track(a, a->view ? a->view->tracks[i] : &from->tracks[i], err);
+    add_spans(a);
+    return rc;
 }
 
-int profile_merge(struct profile *into, const struct view *from, struct error *err)
+static int add(struct merger *m, const struct profile *from, const struct view *view,
+               struct error *err)
 {
-    struct merge m = { .into = into, .from = from->profile, .view = from };
-    m.frames = calloc(m.from->frames.count, sizeof *m.frames);
-    m.stacks = calloc(m.from->stacks.count, sizeof *m.stacks);
-    m.threads = calloc(m.from->threads.count, sizeof *m.threads);
-    bool was_short = into->out_of_memory || m.from->out_of_memory;
-    into->out_of_memory = !m.frames || !m.stacks || !m.threads;
+    struct profile *into = m->into;
+    bool was_short = into->out_of_memory || from->out_of_memory;
+    into->out_of_memory = false;
+    if (!m->begun)
+        begin(m);
+
+    struct addition a = { .m = m, .into = into, .from = from, .view = view };
     int rc = 0;
-    if (!into->out_of_memory) {
-        copy_recording(&m);
-        copy_totals(&m);
-        copy_threads(&m);
-        for (size_t i = 0; rc == 0 && i < from->track_count; i++)
-            rc = copy_track(&m, from->tracks[i], err);
-        copy_spans(&m);
+    if (from->chunk_id && key_set_find(&m->chunk_ids, from->chunk_id)) {
+        m->repeated = true;
+    } else {
+        copier_init(&a.copier, into, from);
+        a.threads = calloc(from->threads.count, sizeof *a.threads);
+        a.jvms = calloc(profile_jvm_count(from), sizeof *a.jvms);
+        into->out_of_memory |= !a.threads || !a.jvms ||
+                               (from->chunk_id && !key_set_add(&m->chunk_ids, from->chunk_id));
+        if (a.threads && a.jvms && !into->out_of_memory)
+            rc = add_contents(&a, err);
     }
     if (into->out_of_memory)
         rc = error_set(err, -ENOMEM, "cannot copy the profile");
     into->out_of_memory |= was_short;
-    free(m.frames);
-    free(m.stacks);
-    free(m.threads);
-    free(m.path.items);
+    copier_release(&a.copier);
+    free(a.threads);
+    free(a.jvms);
     return rc;
 }
 
-int profile_merge_all(struct profile *into, struct profile *from, struct error *err)
+int merger_add(struct merger *m, const struct profile *chunk, struct error *err)
 {
-    static const struct options everything;
-    struct view *view;
-    int rc = view_new(from, &everything, &view, err);
-    if (rc < 0)
-        return rc;
-    rc = profile_merge(into, view, err);
-    view_free(view);
+    return add(m, chunk, NULL, err);
+}
+
+void merger_finish(struct merger *m)
+{
+    if (m->repeated)
+        profile_warn(m->into, "The inputs hold the same recording, or a part of it, more than "
+                              "once. It is counted once.");
+    if (m->overlap_ns)
+        profile_warn(m->into,
+                     "The inputs cover the same %.1f s of one JVM, and all of them are counted. If "
+                     "one was converted from another, give only one.",
+                     (double)m->overlap_ns / NS_PER_S);
+    origins_warn(m->into);
+}
+
+static int merge_once(struct profile *into, const struct profile *from, const struct view *view,
+                      struct error *err)
+{
+    struct merger *m = merger_new(into);
+    int rc = m ? add(m, from, view, err) : error_set(err, -ENOMEM, "cannot copy the profile");
+    merger_free(m);
     return rc;
+}
+
+int profile_merge(struct profile *into, const struct view *from, struct error *err)
+{
+    return merge_once(into, from->profile, from, err);
+}
+
+int profile_merge_all(struct profile *into, const struct profile *from, struct error *err)
+{
+    return merge_once(into, from, NULL, err);
 }

@@ -1,13 +1,36 @@
-/* Copying one profile into another. */
+/*
+ * Adding chunks up into one profile. The result does not depend on where the chunks were cut:
+ *
+ * - Totals add up, and a wait that a chunk's end cut in two becomes one again.
+ * - A thread is one thread in all chunks of its recording, under its latest name. In two recordings
+ *   of one JVM, it is known by its tid, name and Java id.
+ * - A chunk that was added before is left out.
+ * - Of each JVM's heap censuses, the latest counts.
+ * - JVMs are kept apart, and gaps are noted: see `jvms` and `periods` in profile.h.
+ *
+ * Frames and stacks are numbered in the order in which events use them, so a copy into an empty
+ * profile does not depend on the source's own numbering.
+ */
 #pragma once
 
 #include "profile/view.h"
 
+struct merger;
+
 /*
- * Adds what the view selects of its profile to `into`. Totals add up, and a thread that both have
- * becomes one. Frames and stacks are numbered in the order in which events use them, so a copy into
- * an empty profile does not depend on the source's own numbering. 0 or -errno.
+ * `into` is empty, or is the first chunk itself, which saves copying it. It must outlive the
+ * merger, and its threads and events must change only through it. NULL when memory is short.
  */
+struct merger *merger_new(struct profile *into);
+/* Adds a chunk, or a merged profile. 0 or -errno. */
+MUST_CHECK int merger_add(struct merger *m, const struct profile *chunk, struct error *err);
+/* After the last chunk: warns of several JVMs, of gaps, and of what was given twice. */
+void merger_finish(struct merger *m);
+/* Accepts NULL. */
+void merger_free(struct merger *m);
+
+/* Adds what the view selects of its profile to `into`. 0 or -errno. */
 MUST_CHECK int profile_merge(struct profile *into, const struct view *from, struct error *err);
 /* The same for all of a profile. */
-MUST_CHECK int profile_merge_all(struct profile *into, struct profile *from, struct error *err);
+MUST_CHECK int profile_merge_all(struct profile *into, const struct profile *from,
+                                 struct error *err);
