@@ -71,9 +71,36 @@ static int by_waiting(const void *left, const void *right)
                           : falling(key_pair(b->waiter, b->waker), key_pair(a->waiter, a->waker));
 }
 
+/* `values` numbers the values of each attribute. */
+static bool add_attributes(struct track_summary *s, struct key_set values[ATTRIBUTE_COUNT],
+                           const struct profile *p, const struct event *event)
+{
+    for (enum attribute a = 0; a < ATTRIBUTE_COUNT; a++) {
+        struct attribute_total fresh = { .value = event_attribute(p, event, a) };
+        if (!fresh.value)
+            continue;
+        uint32_t number = key_set_add(&values[a], fresh.value);
+        if (!number || (number > s->attributes[a].count && !ARRAY_PUSH(s->attributes[a], fresh)))
+            return false;
+        s->attributes[a].items[number - 1].samples += event->count;
+        s->attributes[a].items[number - 1].weight += event->weight;
+    }
+    return true;
+}
+
+static int by_weight(const void *left, const void *right, void *profile)
+{
+    const struct attribute_total *a = left;
+    const struct attribute_total *b = right;
+    return a->weight != b->weight
+               ? falling(a->weight, b->weight)
+               : strcmp(profile_text(profile, a->value), profile_text(profile, b->value));
+}
+
 static bool add_up_events(struct track_summary *s, const struct view *v, const struct track *track)
 {
     struct waker_index index = { 0 };
+    struct key_set values[ATTRIBUTE_COUNT] = { 0 };
     bool ok = true;
     for (size_t i = 0; ok && i < track->events.count; i++) {
         struct event event;
@@ -84,7 +111,14 @@ static bool add_up_events(struct track_summary *s, const struct view *v, const s
         s->activity_ns[event.activity] += event.weight;
         if (event.waker && !index.facts)
             index.facts = stack_facts_new(v->profile);
-        ok = !event.waker || (index.facts && add_wait(s, &index, &event));
+        ok = (!event.waker || (index.facts && add_wait(s, &index, &event))) &&
+             (!event.attributes || add_attributes(s, values, v->profile, &event));
+    }
+    for (enum attribute a = 0; a < ATTRIBUTE_COUNT; a++) {
+        if (s->attributes[a].count)
+            qsort_r(s->attributes[a].items, s->attributes[a].count, sizeof(struct attribute_total),
+                    by_weight, v->profile);
+        key_set_release(&values[a]);
     }
     if (s->wakers.count)
         qsort(s->wakers.items, s->wakers.count, sizeof *s->wakers.items, by_waiting);
@@ -117,6 +151,8 @@ void track_summary_release(struct track_summary *s)
     call_tree_release(&s->tree);
     free(s->methods);
     free(s->wakers.items);
+    for (enum attribute a = 0; a < ATTRIBUTE_COUNT; a++)
+        free(s->attributes[a].items);
 }
 
 static void count_pause(struct pause_cause *cause, uint64_t duration)
@@ -191,7 +227,7 @@ thread_id *threads_with_totals(const struct profile *p, size_t *count)
     if (!ids)
         return NULL;
     for (thread_id i = 1; i < p->threads.count; i++)
-        if (p->threads.items[i].has_totals)
+        if (thread_at(p, i)->has_totals)
             ids[(*count)++] = i;
     qsort_r(ids, *count, sizeof *ids, by_cpu_time, p->threads.items);
     return ids;

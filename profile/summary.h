@@ -7,6 +7,7 @@ enum {
     TOP_METHODS = 20,
     TOP_STACKS = 5,
     TOP_WAKERS = 10,
+    TOP_ATTRIBUTE_VALUES = 10,
     MAX_RATIOS = 8,
 };
 
@@ -17,6 +18,11 @@ struct waker_pair {
     /* The pair of stacks that has most of `ns`. */
     stack_id waiter_stack, waker_stack;
     uint64_t stack_ns;
+};
+
+struct attribute_total {
+    string_id value;
+    uint64_t samples, weight;
 };
 
 /* Of the events that the view selects. Lists are in falling order. */
@@ -31,6 +37,7 @@ struct track_summary {
     bool has_activities;
     uint64_t activity_ns[ACTIVITY_COUNT];
     ARRAY_OF(struct waker_pair) wakers;
+    ARRAY_OF(struct attribute_total) attributes[ATTRIBUTE_COUNT]; /* every value of each */
 };
 
 /* False when memory is short. Release it either way. */

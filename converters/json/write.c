@@ -97,8 +97,8 @@ static json_t *wakers_json(const struct view *v, const struct track_summary *s)
     json_t *list = json_array();
     for (size_t i = 0; i < s->wakers.count; i++) {
         const struct waker_pair *pair = &s->wakers.items[i];
-        const struct thread *waiter = &p->threads.items[pair->waiter];
-        const struct thread *waker = &p->threads.items[pair->waker];
+        const struct thread *waiter = thread_at(p, pair->waiter);
+        const struct thread *waker = thread_at(p, pair->waker);
         json_t *o = json_with(json_object(), "waiter", json_name(p, waiter->name));
         o = json_with(o, "waiter_tid", json_count(waiter->tid));
         o = json_with(o, "waker", json_name(p, waker->name));
@@ -117,6 +117,38 @@ static json_t *activities_json(const struct track_summary *s)
     json_t *o = json_object();
     for (size_t i = 0; i < ACTIVITY_COUNT; i++)
         o = json_with(o, activity_name(i), json_ms(s->activity_ns[i]));
+    return o;
+}
+
+static json_t *attribute_json(struct profile *p, const struct track *track,
+                              const struct attribute_total *totals, size_t count)
+{
+    json_t *top = json_array();
+    for (const struct attribute_total *t = totals;
+         t < totals + min_u64(count, TOP_ATTRIBUTE_VALUES); t++) {
+        json_t *o = json_with(json_object(), "value", json_name(p, t->value));
+        o = json_with(o, "samples", json_count(t->samples));
+        o = json_with(o, "weight", json_count(t->weight));
+        if (track_unit(track) == UNIT_NS)
+            o = json_with(o, "ms", json_ms(t->weight));
+        top = json_then(top, o);
+    }
+    return json_with(json_with(json_object(), "distinct", json_count(count)), "top", top);
+}
+
+/* A track whose events have no attributes gets no key. */
+static json_t *with_attributes(json_t *o, struct profile *p, const struct track *track,
+                               const struct track_summary *s)
+{
+    json_t *all = json_object();
+    for (enum attribute a = 0; a < ATTRIBUTE_COUNT; a++)
+        if (s->attributes[a].count)
+            all =
+                json_with(all, attribute_name(a),
+                          attribute_json(p, track, s->attributes[a].items, s->attributes[a].count));
+    if (!all || json_object_size(all))
+        return json_with(o, "attributes", all);
+    json_decref(all);
     return o;
 }
 
@@ -140,6 +172,7 @@ static json_t *track_json(const struct view *v, const struct track *track)
         o = json_with(o, "unit", json_string(unit_name(s.unit)));
         o = json_with(o, "top_methods", methods_json(p, &s));
         o = json_with(o, "top_stacks", top_stacks_json(p, &s));
+        o = with_attributes(o, p, track, &s);
         if (event_kind_info(track->kind)->has_waker)
             o = json_with(o, "wakers", wakers_json(v, &s));
     }
@@ -151,7 +184,7 @@ static json_t *threads_json(struct profile *p)
 {
     json_t *list = json_array();
     for (thread_id i = 1; i < p->threads.count; i++) {
-        const struct thread *t = &p->threads.items[i];
+        const struct thread *t = thread_at(p, i);
         json_t *o = json_pack("{so so sb}", "name", json_name(p, t->name), "tid",
                               json_count(t->tid), "java", t->is_java);
         if (t->has_totals) {

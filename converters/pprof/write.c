@@ -27,7 +27,7 @@ struct sample {
     uint32_t count, state;
 };
 
-/* A thread with an activity. */
+/* What gives a sample its labels: a thread, an activity and a set of attributes. */
 struct state {
     size_t labels_start, labels_size; /* in the writer's `labels` */
     uint64_t thread_location;         /* 0 without -t */
@@ -106,36 +106,40 @@ static uint64_t location(struct writer *w, string_id name, uint32_t line)
     return number_in(w, &w->locations, key_pair(number_in(w, &w->functions, name), line));
 }
 
+/* An empty value gives no label. */
+static void pack_label(struct writer *w, const char *key, const char *value)
+{
+    if (!*value)
+        return;
+    Pprof__Label label = PPROF__LABEL__INIT;
+    label.key = word(w, key);
+    label.str = word(w, value);
+    Pprof__Sample part = PPROF__SAMPLE__INIT;
+    part.n_label = 1;
+    part.label = &(Pprof__Label *){ &label };
+    pack(w, &w->labels, &part.base);
+}
+
 static void pack_labels(struct writer *w, const struct event *e)
 {
     const struct profile *p = w->v->profile;
-    const struct thread *thread = &p->threads.items[e->thread];
-    bool has_activity = event_kind_info(w->track->kind)->has_activity;
+    const struct thread *thread = thread_at(p, e->thread);
     char tid[16] = "";
     if (thread->tid)
         (void)snprintf(tid, sizeof tid, "%u", thread->tid);
-    const char *const texts[][2] = {
-        { "thread", profile_text(p, thread->name) },
-        { "tid", tid },
-        { "activity", has_activity ? activity_name(e->activity) : "" },
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
-        if (!*texts[i][1])
-            continue;
-        Pprof__Label label = PPROF__LABEL__INIT;
-        label.key = word(w, texts[i][0]);
-        label.str = word(w, texts[i][1]);
-        Pprof__Sample part = PPROF__SAMPLE__INIT;
-        part.n_label = 1;
-        part.label = &(Pprof__Label *){ &label };
-        pack(w, &w->labels, &part.base);
-    }
+    pack_label(w, "thread", profile_text(p, thread->name));
+    pack_label(w, "tid", tid);
+    if (event_kind_info(w->track->kind)->has_activity)
+        pack_label(w, "activity", activity_name(e->activity));
+    for (enum attribute a = 0; a < ATTRIBUTE_COUNT; a++)
+        pack_label(w, attribute_name(a), profile_text(p, event_attribute(p, e, a)));
 }
 
 /* Its index in `states`, unless the writer has failed. */
 static uint32_t state_of(struct writer *w, const struct event *e)
 {
-    uint32_t number = number_in(w, &w->state_keys, (uint64_t)e->thread << 8 | e->activity);
+    uint32_t number = number_in(w, &w->state_keys,
+                                key_pair(e->thread, (uint32_t)e->attributes << 8 | e->activity));
     if (number > w->states.count) {
         struct state state = { .labels_start = w->labels.bytes.count };
         pack_labels(w, e);
@@ -218,54 +222,54 @@ static void put_stack(struct writer *w, stack_id stack, const struct sample *sam
 }
 
 /* Lists the stacks as events first use them, and finds where the samples of each will start. */
-static void place_stacks(struct writer *w, size_t *places)
+static void find_stack_offsets(struct writer *w, size_t *offsets)
 {
     const struct event *events = w->track->events.items;
     size_t count = w->track->events.count;
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(&places[stack_ahead(events, count, i)]);
+        __builtin_prefetch(&offsets[stack_ahead(events, count, i)]);
         struct event e;
-        if (view_event(w->v, w->track, &events[i], &e) && !places[e.stack]++)
+        if (view_event(w->v, w->track, &events[i], &e) && !offsets[e.stack]++)
             w->failed |= !ARRAY_PUSH(w->stacks, e.stack);
     }
     for (size_t i = 0, start = 0; i < w->stacks.count; i++) {
-        size_t samples = places[w->stacks.items[i]];
-        places[w->stacks.items[i]] = start;
+        size_t samples = offsets[w->stacks.items[i]];
+        offsets[w->stacks.items[i]] = start;
         start += samples;
     }
 }
 
-/* Afterwards, each stack's place is where its samples end. */
-static void place_samples(struct writer *w, size_t *places, struct sample *samples)
+/* Afterwards, each stack's offset is where its samples end. */
+static void group_samples(struct writer *w, size_t *offsets, struct sample *samples)
 {
     const struct event *events = w->track->events.items;
     size_t count = w->track->events.count;
     for (size_t i = 0; i < count && !w->failed; i++) {
-        __builtin_prefetch(&places[stack_ahead(events, count, i + LOOK_AHEAD)]);
-        __builtin_prefetch(&samples[places[stack_ahead(events, count, i)]]);
+        __builtin_prefetch(&offsets[stack_ahead(events, count, i + LOOK_AHEAD)]);
+        __builtin_prefetch(&samples[offsets[stack_ahead(events, count, i)]]);
         struct event e;
         if (view_event(w->v, w->track, &events[i], &e))
-            samples[places[e.stack]++] = (struct sample){ e.weight, e.count, state_of(w, &e) };
+            samples[offsets[e.stack]++] = (struct sample){ e.weight, e.count, state_of(w, &e) };
     }
 }
 
 static void put_samples(struct writer *w)
 {
     struct sample *samples = calloc(w->track->events.count + 1, sizeof *samples);
-    size_t *places = calloc(w->v->profile->stacks.count, sizeof *places);
-    if (samples && places) {
-        place_stacks(w, places);
-        place_samples(w, places, samples);
+    size_t *offsets = calloc(w->v->profile->stacks.count, sizeof *offsets);
+    if (samples && offsets) {
+        find_stack_offsets(w, offsets);
+        group_samples(w, offsets, samples);
         for (size_t i = 0, start = 0; i < w->stacks.count && !w->failed; i++) {
             stack_id stack = w->stacks.items[i];
-            put_stack(w, stack, samples + start, places[stack] - start);
-            start = places[stack];
+            put_stack(w, stack, samples + start, offsets[stack] - start);
+            start = offsets[stack];
         }
     } else {
         w->failed = true;
     }
     free(samples);
-    free(places);
+    free(offsets);
 }
 
 static void put_location(struct writer *w, uint32_t id)
@@ -273,14 +277,14 @@ static void put_location(struct writer *w, uint32_t id)
     Pprof__Line line = PPROF__LINE__INIT;
     line.function_id = w->locations.keys[id] >> 32;
     line.line = (uint32_t)w->locations.keys[id];
-    Pprof__Location place = PPROF__LOCATION__INIT;
-    place.id = id;
-    place.mapping_id = MAPPING_ID;
-    place.n_line = 1;
-    place.line = &(Pprof__Line *){ &line };
+    Pprof__Location entry = PPROF__LOCATION__INIT;
+    entry.id = id;
+    entry.mapping_id = MAPPING_ID;
+    entry.n_line = 1;
+    entry.line = &(Pprof__Line *){ &line };
     Pprof__Profile part = PPROF__PROFILE__INIT;
     part.n_location = 1;
-    part.location = &(Pprof__Location *){ &place };
+    part.location = &(Pprof__Location *){ &entry };
     put_part(w, &part);
 }
 

@@ -129,6 +129,24 @@ static void write_wakers(const struct view *v, const struct track_summary *s, FI
     }
 }
 
+static void write_attribute(const struct view *v, const struct track_summary *s, enum unit unit,
+                            enum attribute attribute, FILE *out)
+{
+    size_t count = s->attributes[attribute].count;
+    if (count)
+        fprintf(out, "\n  %10s  %6s  %10s  %s\n", unit == UNIT_NS ? "time" : unit_name(unit),
+                "share", "samples", attribute_name(attribute));
+    for (size_t i = 0; i < min_u64(count, TOP_ATTRIBUTE_VALUES); i++) {
+        const struct attribute_total *total = &s->attributes[attribute].items[i];
+        fprintf(out, "  %10s  %5.1f%%  %10s  %s\n", amount(total->weight, unit).text,
+                percent_of(total->weight, s->weight), number(total->samples).text,
+                text_of(v->profile, total->value));
+    }
+    if (count > TOP_ATTRIBUTE_VALUES)
+        fprintf(out, "  ... and %zu more, which -o pprof has as labels\n",
+                count - TOP_ATTRIBUTE_VALUES);
+}
+
 static bool write_track(const struct view *v, const struct track *track, FILE *out)
 {
     struct track_summary s;
@@ -146,6 +164,8 @@ static bool write_track(const struct view *v, const struct track *track, FILE *o
             write_top_stack(v, &s, i, out);
         if (s.has_activities)
             write_activities(&s, out);
+        for (enum attribute a = 0; a < ATTRIBUTE_COUNT; a++)
+            write_attribute(v, &s, unit, a, out);
         if (s.wakers.count)
             write_wakers(v, &s, out);
     }
@@ -168,7 +188,7 @@ static bool write_threads(const struct view *v, FILE *out)
         fprintf(out, "\nThreads, exact totals%s\n  %10s  %10s  %10s  %s\n", scope(v), "cpu",
                 "blocked", "runqueue", "thread");
     for (size_t i = 0; i < min_u64(count, THREADS_SHOWN); i++) {
-        const struct thread *t = &v->profile->threads.items[ids[i]];
+        const struct thread *t = thread_at(v->profile, ids[i]);
         fprintf(out, "  %10s  %10s  %10s  %s\n", duration(t->cpu_ns).text,
                 duration(t->blocked_ns).text, duration(t->runqueue_ns).text,
                 thread_name(v, ids[i]));
