@@ -78,8 +78,8 @@ bool output_leaves_out(struct profile *p, enum output_format format, const struc
         error_say(note, 0, "this format holds one event, so it shows %s and leaves out",
                   text_of(p, v->tracks[0]->name));
     for (size_t i = 1; i < v->track_count; i++)
-        error_say(note, 0, "%s %s%s", note->message, text_of(p, v->tracks[i]->name),
-                  i + 1 < v->track_count ? "," : "; choose with -e");
+        error_append(note, " %s%s", text_of(p, v->tracks[i]->name),
+                     i + 1 < v->track_count ? "," : "; choose with -e");
     view_free(v);
     return several;
 }

@@ -1,5 +1,6 @@
 #include "profile/view.h"
 
+#include "common/text/glob.h"
 #include "profile/text_clean.h"
 
 #include <errno.h>
@@ -30,7 +31,7 @@ string_id view_thread_name(const struct view *v, thread_id id)
     string_id *name = &v->cache->thread_names[id];
     if (*name)
         return *name;
-    const struct thread *thread = &v->profile->threads.items[id];
+    const struct thread *thread = thread_at(v->profile, id);
     const char *own = profile_text(v->profile, thread->name);
     char *text;
     int length = thread->tid ? asprintf(&text, "[%s%stid=%u]", own, *own ? " " : "", thread->tid)
@@ -44,33 +45,10 @@ string_id view_thread_name(const struct view *v, thread_id id)
     return *name;
 }
 
-/* Only '*' is special, since names hold brackets. Packages match with dots or with slashes. */
-static bool pattern_matches(const char *pattern, const char *name)
-{
-    const char *after_star = NULL;
-    const char *retry = NULL;
-    while (*name) {
-        if (*pattern == '*') {
-            after_star = ++pattern;
-            retry = name;
-        } else if (*pattern == *name ||
-                   (*pattern && strchr("./", *pattern) && strchr("./", *name))) {
-            pattern++;
-            name++;
-        } else if (after_star) {
-            pattern = after_star;
-            name = ++retry;
-        } else {
-            return false;
-        }
-    }
-    return !pattern[strspn(pattern, "*")];
-}
-
 static bool any_matches(const struct pattern_list *patterns, const char *name)
 {
     for (size_t i = 0; i < patterns->count; i++)
-        if (pattern_matches(patterns->items[i], name))
+        if (glob_matches(patterns->items[i], strlen(patterns->items[i]), name, GLOB_FRAMES))
             return true;
     return false;
 }
@@ -121,13 +99,19 @@ static void choose_track(struct view *v, const struct track *track)
     v->tracks[v->track_count++] = track;
 }
 
+void append_track_names(struct profile *p, struct error *err)
+{
+    for (size_t i = 0; i < p->track_count; i++)
+        error_append(err, "%s%s", i ? ", " : "", text_of(p, p->tracks[i].name));
+    if (!p->track_count)
+        error_append(err, "none");
+}
+
 static int no_such_event(struct profile *p, const char *name, struct error *err)
 {
-    error_say(err, -ENOENT, "the profile has no %s event; it has", name);
-    for (size_t i = 0; i < p->track_count; i++)
-        error_say(err, -ENOENT, "%s%s %s", err->message, i ? "," : "",
-                  text_of(p, p->tracks[i].name));
-    return error_say(err, -ENOENT, "%s%s", err->message, p->track_count ? "" : " none");
+    error_say(err, -ENOENT, "the profile has no %s event; it has ", name);
+    append_track_names(p, err);
+    return -ENOENT;
 }
 
 const struct track *find_census(const struct profile *p)
@@ -138,7 +122,7 @@ const struct track *find_census(const struct profile *p)
     return NULL;
 }
 
-static const struct track *find_named_track(const struct profile *p, const char *name)
+const struct track *find_named_track(const struct profile *p, const char *name)
 {
     /* Collapsed stacks do not say what they count, so they pass for any event. */
     if (!p->end && p->track_count == 1 && track_unit(p->tracks) == UNIT_SAMPLES)

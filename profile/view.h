@@ -47,6 +47,10 @@ bool view_keeps(const struct view *v, thread_id thread, stack_id stack);
 /* Cuts a stretch, or tests an instant, against the window. False when nothing is left. */
 bool view_clip(const struct view *v, uint64_t *time, uint64_t *duration);
 
+/* The track that -e NAME asks for, or NULL. */
+const struct track *find_named_track(const struct profile *p, const char *name);
+/* Appends "cpu, wall", or "none", to the message. */
+void append_track_names(struct profile *p, struct error *err);
 /* The track that --live asks for, or NULL. */
 const struct track *find_census(const struct profile *p);
 /* The unit of `weight` in this track's events. */

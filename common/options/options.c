@@ -73,7 +73,7 @@ static int refuse_unknown(struct option_parser *parser, const char *name)
     }
     error_say(parser->err, -EINVAL, "unknown option '%s%s'", dashes, name);
     if (!suggestion_append(&near, dashes, parser->err) && format_named(name))
-        error_say(parser->err, 0, "%s; did you mean '-o %s'?", parser->err->message, name);
+        error_append(parser->err, "; did you mean '-o %s'?", name);
     return -EINVAL;
 }
 

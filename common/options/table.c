@@ -43,8 +43,7 @@ static int choose(struct option_parser *parser, const struct choice *choices, co
     struct suggestion near = { .typed = word };
     option_refuse(parser, "'%s' is not one of", word);
     for (const struct choice *c = choices; c->word; c++) {
-        error_say(parser->err, 0, "%s%s %s", parser->err->message, c == choices ? "" : ",",
-                  c->word);
+        error_append(parser->err, "%s %s", c == choices ? "" : ",", c->word);
         suggestion_consider(&near, c->word);
     }
     suggestion_append(&near, "", parser->err);

@@ -27,7 +27,7 @@ static int choose_tracks(struct diff *d, struct error *err)
             p->threads.items[i].tid = 0;
         int rc = view_new(p, &d->options, &d->views[side], err);
         if (rc < 0)
-            return error_say(err, rc, "%s: %s", d->sides[side].name, err->message);
+            return error_prefix(err, rc, "%s: ", d->sides[side].name);
     }
     for (size_t a = 0; a < d->views[AFTER]->track_count; a++) {
         for (size_t b = 0; b < d->views[BEFORE]->track_count; b++) {

@@ -2,8 +2,12 @@
 
 #include "analysis/report.h"
 #include "common/protocol/launch_reply.h"
+#include "common/text/printable.h"
 #include "common/text/suggest.h"
+#include "common/text/text.h"
+#include "native/perf/events.h"
 #include "profile/view.h"
+#include "recorder/cli/advice.h"
 #include "recorder/cli/help.h"
 #include "recorder/cli/progress.h"
 
@@ -48,24 +52,16 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
-void command_make_printable(char *text)
-{
-    for (char *c = text; *c; c++) {
-        if (iscntrl((unsigned char)*c) && *c != '\n')
-            *c = '?';
-    }
-}
-
 void command_say(const char *format, ...)
 {
-    char text[4096];
+    struct text text = { 0 };
     va_list args;
     va_start(args, format);
-    (void)vsnprintf(text, sizeof text, format, args);
+    text_vadd(&text, format, args);
     va_end(args);
-    command_make_printable(text);
+    text_make_printable(text.chars, sizeof text.chars, MANY_LINES);
     progress_clear();
-    (void)fprintf(stderr, "everytick: %s\n", text);
+    (void)fprintf(stderr, "everytick: %s\n", text.chars);
 }
 
 int command_fail(const struct error *err)
@@ -78,6 +74,39 @@ void command_warn(const struct profile *p)
 {
     for (size_t i = 0; i < p->warnings.count; i++)
         command_say("warning: %s", profile_text(p, p->warnings.items[i]));
+}
+
+void command_warn_of_input(const struct profile *p)
+{
+    for (size_t i = 0; i < p->warnings.count; i++) {
+        const char *warning = profile_text(p, p->warnings.items[i]);
+        if (!is_start_up_advice(warning))
+            command_say("warning: %s", warning);
+    }
+}
+
+/* Whether no recording of everytick's could have this event. If so, `err` says why. */
+static bool is_unknown_event(const struct event_option *event, struct error *err)
+{
+    struct perf_event parsed;
+    return event->kind == EVENT_PERF && perf_event_parse(event->name, &parsed, err) == -ENOENT;
+}
+
+bool command_check_events(struct profile *p, const struct options *options, int *status)
+{
+    for (size_t i = 0; i < options->event_count; i++) {
+        const struct event_option *event = &options->events[i];
+        struct error err;
+        if (find_named_track(p, event->name) || event_kind_named(event->name) != EVENT_PERF ||
+            !is_unknown_event(event, &err))
+            continue;
+        error_say(&err, 0, "unknown event '%s'; the profile has ", event->name);
+        append_track_names(p, &err);
+        command_say("%s", err.message);
+        *status = STATUS_USAGE;
+        return false;
+    }
+    return true;
 }
 
 void command_warn_of_live(const struct profile *p, const struct options *options)
@@ -109,12 +138,22 @@ static void refuse_extra_operand(const struct command *command, const struct opt
     if (command == COMMANDS && !isdigit((unsigned char)first[0])) {
         error_say(&err, 0, "unknown command '%s'", first);
         if (!command_suggest(first, &err))
-            error_say(&err, 0, "%s; see 'everytick --help'", err.message);
+            error_append(&err, "; see 'everytick --help'");
     } else {
         error_say(&err, 0, "unexpected argument '%s' after %s",
                   options->operands[command->most_operands], command->operands);
     }
     command_say("%s", err.message);
+}
+
+/* The parser cannot tell, because the agent shares it and does not know the perf events. */
+static bool records_unknown_event(const struct command *command, const struct options *options,
+                                  struct error *err)
+{
+    for (size_t i = 0; (command->scope & SCOPES_THAT_RECORD) && i < options->event_count; i++)
+        if (is_unknown_event(&options->events[i], err))
+            return true;
+    return false;
 }
 
 bool command_parse(int argc, char **argv, struct options *options, int *status)
@@ -124,7 +163,8 @@ bool command_parse(int argc, char **argv, struct options *options, int *status)
     const char *space = *name ? " " : "";
     struct error err;
     *status = STATUS_USAGE;
-    if (options_parse(command->scope, argc, argv, options, &err) < 0) {
+    if (options_parse(command->scope, argc, argv, options, &err) < 0 ||
+        (!options->help && records_unknown_event(command, options, &err))) {
         command_say("%s", err.message);
     } else if (options->help) {
         *status = STATUS_DONE;

@@ -19,8 +19,11 @@ int command_main(int argc, char **argv);
  * command should return *status at once, because its help or an error has been printed.
  */
 MUST_CHECK bool command_parse(int argc, char **argv, struct options *options, int *status);
-/* Replaces control characters, but for newlines, with '?'. */
-void command_make_printable(char *text);
+/*
+ * The same for -e where a recording is read: a name is wrong usage if it is neither in `p` nor one
+ * that could have been recorded.
+ */
+MUST_CHECK bool command_check_events(struct profile *p, const struct options *options, int *status);
 /* Prints "everytick: MESSAGE" on standard error, with control characters made harmless. */
 PRINTF_LIKE(1, 2) void command_say(const char *format, ...);
 /* Appends "; did you mean ...?" when a command's name is near `word`. */
@@ -29,6 +32,8 @@ bool command_suggest(const char *word, struct error *err);
 int command_fail(const struct error *err);
 /* Prints the profile's warnings on standard error. */
 void command_warn(const struct profile *p);
+/* The same for a file that is read, without the advice that was given as it was recorded. */
+void command_warn_of_input(const struct profile *p);
 /* Warns when --live was given for a profile that has no live objects. */
 void command_warn_of_live(const struct profile *p, const struct options *options);
 /* Prints the few lines of findings that follow a recording, on standard error. */

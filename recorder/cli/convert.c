@@ -29,7 +29,7 @@ static void warn_if_empty(struct profile *p, const struct options *options)
     view_free(v);
 }
 
-static int convert(struct profile *p, const struct options *options, struct error *err)
+static int write_output(struct profile *p, const struct options *options, struct error *err)
 {
     struct output_file *file;
     int rc = options->depth_given ? profile_truncate(p, options->depth, err) : 0;
@@ -43,6 +43,18 @@ static int convert(struct profile *p, const struct options *options, struct erro
     return rc;
 }
 
+/* Returns the exit status. */
+static int convert(struct profile *p, const struct options *options)
+{
+    struct error err;
+    if (write_output(p, options, &err) < 0)
+        return command_fail(&err);
+    command_warn_of_input(p);
+    command_warn_of_live(p, options);
+    warn_if_empty(p, options);
+    return p->partial ? STATUS_PARTIAL : STATUS_DONE;
+}
+
 int command_convert(int argc, char **argv)
 {
     struct options options;
@@ -54,14 +66,8 @@ int command_convert(int argc, char **argv)
     struct profile *p;
     if (profile_load(options.operands, options.operand_count, &p, &err) < 0)
         return command_fail(&err);
-    if (convert(p, &options, &err) < 0) {
-        status = command_fail(&err);
-    } else {
-        command_warn(p);
-        command_warn_of_live(p, &options);
-        warn_if_empty(p, &options);
-        status = p->partial ? STATUS_PARTIAL : STATUS_DONE;
-    }
+    if (command_check_events(p, &options, &status))
+        status = convert(p, &options);
     profile_free(p);
     return status;
 }

@@ -33,6 +33,18 @@ static int compare(struct diff_side before, struct diff_side after, const struct
     return rc;
 }
 
+/* Returns the exit status. */
+static int diff(struct diff_side before, struct diff_side after, const struct options *options)
+{
+    struct error err;
+    if (compare(before, after, options, &err) < 0)
+        return command_fail(&err);
+    command_warn_of_input(before.profile);
+    command_warn_of_input(after.profile);
+    command_warn_of_live(find_census(before.profile) ? after.profile : before.profile, options);
+    return before.profile->partial || after.profile->partial ? STATUS_PARTIAL : STATUS_DONE;
+}
+
 int command_diff(int argc, char **argv)
 {
     struct options options;
@@ -47,16 +59,11 @@ int command_diff(int argc, char **argv)
     struct error err;
     struct diff_side before = { 0 };
     struct diff_side after = { 0 };
-    if (load_side(&options, 0, &before, &err) < 0 || load_side(&options, 1, &after, &err) < 0 ||
-        compare(before, after, &options, &err) < 0) {
+    if (load_side(&options, 0, &before, &err) < 0 || load_side(&options, 1, &after, &err) < 0)
         status = command_fail(&err);
-    } else {
-        command_warn(before.profile);
-        command_warn(after.profile);
-        command_warn_of_live(find_census(before.profile) ? after.profile : before.profile,
-                             &options);
-        status = before.profile->partial || after.profile->partial ? STATUS_PARTIAL : STATUS_DONE;
-    }
+    else if (command_check_events(before.profile, &options, &status) &&
+             command_check_events(after.profile, &options, &status))
+        status = diff(before, after, &options);
     profile_free(before.profile);
     profile_free(after.profile);
     return status;

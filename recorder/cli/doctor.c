@@ -1,4 +1,5 @@
 /* everytick doctor [PID]: what works here, and how to fix what does not. It signals no process. */
+#include "common/text/printable.h"
 #include "common/text/wrap.h"
 #include "jvm/attach/attach.h"
 #include "jvm/attach/rendezvous.h"
@@ -35,7 +36,7 @@ static void report(struct checkup *c, enum verdict verdict, const char *format, 
     va_start(args, format);
     (void)vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    command_make_printable(text);
+    text_make_printable(text, sizeof text, MANY_LINES);
     text_wrap(LEADS[verdict], text, (int)strlen(LEADS[verdict]), stdout);
     c->worst = verdict > c->worst ? verdict : c->worst;
 }

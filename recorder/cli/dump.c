@@ -1,4 +1,5 @@
 /* everytick dump, stop and status: the clients of a detached recorder. */
+#include "common/text/printable.h"
 #include "converters/load.h"
 #include "native/process/process_files.h"
 #include "profile/truncate.h"
@@ -59,6 +60,10 @@ static int write_report(struct client *c, int fd, bool still_running)
     if ((still_running ? profile_load_growing : profile_load_fd)(fd, "the recording", &p, &err) < 0)
         return command_fail(&err);
     int status = p->partial ? STATUS_PARTIAL : STATUS_DONE;
+    if (!command_check_events(p, &c->options, &status)) {
+        profile_free(p);
+        return status;
+    }
     int rc = c->options.depth_given ? profile_truncate(p, c->options.depth, &err) : 0;
     if (rc == 0)
         rc = output_file_write(c->output, p, &c->options, &err);
@@ -113,7 +118,7 @@ static int fetch(struct client *c)
 static void tidy(const struct client *c, int status)
 {
     control_remove(&c->control, "txt");
-    if (status != STATUS_FAILED) {
+    if (status == STATUS_DONE || status == STATUS_PARTIAL) {
         control_remove(&c->control, "jfr");
         return;
     }
@@ -177,7 +182,7 @@ int command_status(int argc, char **argv)
     int fd = -1;
     int rc = control_ask(&c.control, CONTROL_STATUS, &reply, &fd, &err);
     if (rc == 0) {
-        command_make_printable(reply.text.message);
+        text_make_printable(reply.text.message, sizeof reply.text.message, MANY_LINES);
         puts(reply.text.message);
     } else {
         status = rc == -ESRCH ? show_leftovers(&c) : command_fail(&err);

@@ -72,9 +72,9 @@ int command_explain(int argc, char **argv)
     struct error err;
     if (profile_load(options.operands, options.operand_count, &p, &err) < 0)
         return command_fail(&err);
-    command_warn(p);
+    command_warn_of_input(p);
     status = p->partial ? STATUS_PARTIAL : STATUS_DONE;
-    if (explain(p, &options, &err) < 0)
+    if (command_check_events(p, &options, &status) && explain(p, &options, &err) < 0)
         status = command_fail(&err);
     profile_free(p);
     return status;

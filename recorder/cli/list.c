@@ -1,4 +1,5 @@
 /* everytick list [PID]: the events that can be recorded here, and the running JVMs. */
+#include "common/text/text.h"
 #include "common/text/wrap.h"
 #include "native/process/process_files.h"
 #include "profile/amount.h"
@@ -62,7 +63,7 @@ static void print_own_events(const struct process *jvm)
 
 static void print_perf_events(void)
 {
-    struct error refused = { "" };
+    struct text refused = { 0 };
     printf("\nEvents from perf, with their default intervals:\n");
     for (size_t i = 0; perf_event_name(i); i++) {
         const char *name = perf_event_name(i);
@@ -70,16 +71,16 @@ static void print_perf_events(void)
         struct error err;
         const struct perf_event *event = &plan.sources[0].event;
         if (plan_for(EVENT_PERF, name, &plan, &err) < 0)
-            error_say(&refused, 0, "%s%s %s", refused.message, refused.message[0] ? "," : "", name);
+            text_add_item(&refused, ", ", "%s", name);
         else
             printf("  %-*s%10s%s\n", LONG_PERF_NAME, name,
                    amount(event->period, event->counts_ns ? UNIT_NS : UNIT_EVENTS).text,
                    event->user_only ? "  in user mode only" : "");
     }
     printf("  (tracepoints are named like sched:sched_switch, and raw codes like r412e)\n");
-    if (refused.message[0]) {
+    if (refused.length) {
         printf("\nPerf events that do not work here ('everytick doctor' says why):\n");
-        text_wrap("  ", refused.message + 1, 2, stdout);
+        text_wrap("  ", refused.chars, 2, stdout);
     }
 }
 

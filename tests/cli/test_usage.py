@@ -27,7 +27,7 @@ def refusal(everytick, *args, **options):
     (["1", "2"], "unexpected argument '2'"),
     (["run"], "see 'everytick run --help'"),
     (["stop", "-d", "5", "1"], "this command does not take it"),
-    (["--engine", "\x1b[2J", "1"], "'?[2J' is not one of"),
+    (["--engine", "\x1b[2J", "1"], r"'\x1b[2J' is not one of"),
 ])
 def test_wrong_usage(everytick, args, expected):
     assert expected in refusal(everytick, *args, status=2)
@@ -53,12 +53,28 @@ def test_no_such_target(everytick, args, expected):
     (["-f", "/proc/version/x"], "Not a directory"),
     (["-f", "/out.html"], "Permission denied"),
     (["-f", "x" * 5000], "File name too long"),
-    (["-e", "no-such-event"], "no-such-event"),
-    (["-e", "page-fualts"], "did you mean 'page-faults'?"),
 ])
 def test_run_refuses_before_the_program_starts(everytick, workdir, args, expected):
     assert expected in refusal(everytick, "run", *args, "touch", "ran", status=1, user=NOBODY)
     assert os.listdir(workdir) == []
+
+
+@pytest.mark.parametrize("event, expected", [
+    ("wal", "did you mean 'wall'?"), ("no-such-event", "unknown event 'no-such-event'"),
+    ("page-fualts", "did you mean 'page-faults'?"), ("cycles:q", "its modifiers"),
+    ("live", "give the option --live"),
+])
+def test_an_unknown_event_is_wrong_usage_however_it_is_spelled(everytick, workdir, event, expected):
+    for args in [NO_SUCH_PID], ["start", NO_SUCH_PID], ["run", "touch", "ran"]:
+        assert expected in refusal(everytick, "-e", event, *args, status=2)
+    assert os.listdir(workdir) == []
+
+
+@pytest.mark.parametrize("event, status", [("cpux", 2), ("no-such-event", 2), ("cycles", 1)])
+def test_an_event_that_a_file_lacks_is_wrong_usage_only_if_unknown(everytick, event, status):
+    path = harness.REPO / "tests/formats/data/format-1.jfr.gz"
+    for args in ["convert", path], ["explain", path], ["diff", path, path]:
+        assert event in everytick(*args, "-q", "-e", event, status=status).stderr
 
 
 def test_existing_file_survives_a_failed_run(everytick, spawn, workdir):
