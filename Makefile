@@ -26,9 +26,9 @@ c_files = $(sort $(shell find $(1) -name '*.c' \( ! -path '*/arch/*' -o -path '*
 NATIVE_FILES := $(call c_files,native)
 AGENT_OBJECTS := $(call objects,$(call c_files,agent common jvm/layout jvm/walk jvm/bytecode) \
 	$(filter %_sig.c,$(NATIVE_FILES)))
-RECORDER_OBJECTS := $(call objects,$(NATIVE_FILES) \
+RECORDER_OBJECTS := $(call objects,$(NATIVE_FILES) jvm/layout/hsperfdata.c \
 	$(call c_files,recorder jvm/attach profile analysis converters common))
-RECORDER_LIBS = -lbpf -ldw -lelf -liberty -ljansson -lprotobuf-c -lz -lm -lpthread
+RECORDER_LIBS = -lbpf -ldw -lelf -liberty -ljansson -lprotobuf-c -lseccomp -lz -lm -lpthread
 
 RECORDER = $(BUILD)/bin/everytick
 AGENT = $(BUILD)/lib/libeverytick.so

@@ -1,7 +1,6 @@
 #include "native/perf/sampler.h"
 
 #include "native/process/background.h"
-#include "native/process/privileges.h"
 
 #include <asm/perf_regs.h>
 #include <errno.h>
@@ -156,7 +155,6 @@ static void list_threads(struct perf_sampler *s)
 static void *stand_in(void *sampler)
 {
     struct perf_sampler *s = sampler;
-    (void)privileges_drop_capabilities();
     pthread_mutex_lock(&s->lock);
     while (!s->stopped) {
         uint64_t cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -1,5 +1,7 @@
 #include "native/process/background.h"
 
+#include "native/process/privileges.h"
+
 #include <signal.h>
 
 bool background_try(struct background *task, void *(*work)(void *), void *argument)
@@ -7,6 +9,7 @@ bool background_try(struct background *task, void *(*work)(void *), void *argume
     sigset_t all;
     sigset_t previous;
     sigfillset(&all);
+    sigdelset(&all, PRIVILEGES_SIGNAL);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     task->running = pthread_create(&task->thread, NULL, work, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);

@@ -1,12 +1,8 @@
 #include "native/process/privileges_filter.h"
 
 #include <errno.h>
-#include <linux/audit.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
+#include <seccomp.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #if defined(__SANITIZE_ADDRESS__)
 #define ADDRESS_SANITIZER
@@ -16,55 +12,55 @@
 #endif
 #endif
 
-#define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
-#define SKIP(test, value, if_true, if_false)                                                       \
-    BPF_JUMP(BPF_JMP | (test) | BPF_K, value, if_true, if_false)
-#define ALLOW BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
-#define REFUSE BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)
-#define REFUSE_CALL(name) SKIP(BPF_JEQ, SYS_##name, 0, 1), REFUSE
+#define REFUSE SCMP_ACT_ERRNO(EPERM)
 
-static struct sock_filter FILTER[] = {
-    /* The 32-bit interfaces number their calls differently. */
-    LOAD(arch),
-    SKIP(BPF_JEQ, AUDIT_ARCH_X86_64, 1, 0),
-    REFUSE,
-    LOAD(nr),
-    SKIP(BPF_JGE, __X32_SYSCALL_BIT, 0, 1),
-    REFUSE,
+static const int REFUSED_CALLS[] = {
 #ifndef ADDRESS_SANITIZER /* its leak check traces the process, and runs a symbolizer */
-    REFUSE_CALL(execve),
-    REFUSE_CALL(ptrace),
+    SCMP_SYS(execve),
+    SCMP_SYS(ptrace),
 #endif
-    REFUSE_CALL(execveat),
-    REFUSE_CALL(process_vm_writev),
-    REFUSE_CALL(pidfd_getfd),
-    REFUSE_CALL(io_uring_setup),
-    REFUSE_CALL(open_by_handle_at),
-    REFUSE_CALL(mount),
-    REFUSE_CALL(umount2),
-    REFUSE_CALL(fsopen),
-    REFUSE_CALL(fspick),
-    REFUSE_CALL(open_tree),
-    REFUSE_CALL(move_mount),
-    REFUSE_CALL(pivot_root),
-    REFUSE_CALL(setns),
-    REFUSE_CALL(unshare),
-    REFUSE_CALL(swapon),
-    SKIP(BPF_JEQ, SYS_socket, 1, 0),
-    ALLOW,
-    LOAD(args[0]),
-    SKIP(BPF_JEQ, AF_UNIX, 1, 0),
-    REFUSE,
-    ALLOW,
+    SCMP_SYS(execveat),
+    SCMP_SYS(process_vm_writev),
+    SCMP_SYS(pidfd_getfd),
+    SCMP_SYS(io_uring_setup),
+    SCMP_SYS(open_by_handle_at),
+    SCMP_SYS(mount),
+    SCMP_SYS(umount2),
+    SCMP_SYS(fsopen),
+    SCMP_SYS(fspick),
+    SCMP_SYS(open_tree),
+    SCMP_SYS(move_mount),
+    SCMP_SYS(pivot_root),
+    SCMP_SYS(setns),
+    SCMP_SYS(unshare),
+    SCMP_SYS(swapon),
 };
+
+static int configure(scmp_filter_ctx filter)
+{
+    /* Before Linux 5.16, a filter also turns on slow defences against speculation, unless it has
+     * SECCOMP_FILTER_FLAG_SPEC_ALLOW. A kernel that lacks the flag lacks the defences too. */
+    (void)seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, 1);
+    int rc = seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1);
+    if (rc == 0)
+        rc = seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1);
+    if (rc == 0) /* the 32-bit interfaces, which number their calls differently */
+        rc = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, REFUSE);
+    for (size_t i = 0; rc == 0 && i < ARRAY_SIZE(REFUSED_CALLS); i++)
+        rc = seccomp_rule_add(filter, REFUSE, REFUSED_CALLS[i], 0);
+    if (rc == 0)
+        rc = seccomp_rule_add(filter, REFUSE, SCMP_SYS(socket), 1, SCMP_A0(SCMP_CMP_NE, AF_UNIX));
+    return rc;
+}
 
 int privileges_filter_calls(void)
 {
-    struct sock_fprog program = { .len = ARRAY_SIZE(FILTER), .filter = FILTER };
-    /* Before Linux 5.16, a filter also turned on slow defences against speculation, unless told. */
-    long rc = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-                      SECCOMP_FILTER_FLAG_TSYNC | SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program);
-    if (rc < 0 && errno == EINVAL)
-        rc = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program);
-    return rc == 0 ? 0 : rc < 0 ? -errno : -EBUSY;
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    if (!filter)
+        return -ENOMEM;
+    int rc = configure(filter);
+    if (rc == 0)
+        rc = seccomp_load(filter);
+    seccomp_release(filter);
+    return rc;
 }

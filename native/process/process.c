@@ -1,6 +1,7 @@
 #include "native/process/process.h"
 
-#include "native/process/process_files.h"
+#include "native/process/cgroup.h"
+#include "native/process/proc_text.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -15,40 +16,36 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-/* What follows `key` in the text, or "". A process's own name cannot hold a raw line break. */
-static const char *after(const char *text, const char *key)
+int process_open_file(const struct process *process, const char *path, int flags)
 {
-    const char *found = text ? strstr(text, key) : NULL;
-    return found ? found + strlen(key) : "";
+    return file_open_in_root(process->root_fd, path, flags);
 }
 
-static const char *skip_words(const char *text, int count)
+int process_open_regular(const struct process *process, const char *path)
 {
-    for (text += strspn(text, " \t"); count > 0; count--) {
-        text += strcspn(text, " \t\n");
-        text += strspn(text, " \t");
-    }
-    return text;
+    int fd = process_open_file(process, path, O_PATH);
+    return fd < 0 ? fd : process_reopen_regular(fd);
 }
 
-static long long number_at(const char *text, int word)
+char *process_read(const struct process *process, const char *name, size_t *size)
 {
-    return strtoll(skip_words(text, word), NULL, 10);
+    return file_read_whole(openat(process->proc_fd, name, O_RDONLY | O_CLOEXEC), WHOLE_FILE_LIMIT,
+                           size);
 }
 
 static pid_t innermost_id(const char *status)
 {
-    long long id = number_at(after(status, "\nPid:"), 0);
-    const char *ids = after(status, "\nNSpid:");
-    for (int level = 0; *skip_words(ids, level) > '0'; level++)
-        id = number_at(ids, level);
+    long long id = proc_number(proc_after(status, "\nPid:"), 0);
+    const char *ids = proc_after(status, "\nNSpid:");
+    for (int level = 0; *proc_skip_words(ids, level) > '0'; level++)
+        id = proc_number(ids, level);
     return (pid_t)id;
 }
 
 static char state_of(const struct process *process)
 {
     char *status = process_read(process, "status", NULL);
-    char state = *after(status, "\nState:\t");
+    char state = *proc_after(status, "\nState:\t");
     if (!status && errno != ESRCH && errno != ENOENT)
         state = '?'; /* we are short of memory or descriptors, which says nothing of it */
     free(status);
@@ -63,9 +60,9 @@ bool process_alive(const struct process *process)
 
 static int64_t monotonic_offset(int folder_fd, const char *name)
 {
-    char *text = file_read_whole(openat(folder_fd, name, O_RDONLY | O_CLOEXEC), PATH_MAX, NULL);
-    const char *offset = after(text, "monotonic");
-    int64_t ns = number_at(offset, 0) * (int64_t)NS_PER_S + number_at(offset, 1);
+    char *text = file_read_at(folder_fd, name);
+    const char *offset = proc_after(text, "monotonic");
+    int64_t ns = proc_number(offset, 0) * (int64_t)NS_PER_S + proc_number(offset, 1);
     free(text);
     return ns;
 }
@@ -101,10 +98,10 @@ static int read_identity(struct process *process, struct error *err)
         return say_missing(process->pid, err);
     if (!status)
         return error_set(err, -errno, "cannot read /proc/%d/status", process->pid);
-    pid_t leader = (pid_t)number_at(after(status, "\nTgid:"), 0);
+    pid_t leader = (pid_t)proc_number(proc_after(status, "\nTgid:"), 0);
     process->inner_pid = innermost_id(status);
-    process->uid = (uid_t)number_at(after(status, "\nUid:"), 1);
-    process->gid = (gid_t)number_at(after(status, "\nGid:"), 1);
+    process->uid = (uid_t)proc_number(proc_after(status, "\nUid:"), 1);
+    process->gid = (gid_t)proc_number(proc_after(status, "\nGid:"), 1);
     free(status);
     if (leader != process->pid)
         return error_say(err, -EINVAL, "%d is a thread of process %d: give that pid instead",
@@ -140,12 +137,11 @@ static void read_start_time(struct process *process)
     char *stat = process_read(process, "stat", NULL);
     const char *name_end = stat ? strrchr(stat, ')') : NULL;
     if (name_end)
-        process->start_ticks = (uint64_t)number_at(name_end + 1, START_TIME_AFTER_NAME);
+        process->start_ticks = (uint64_t)proc_number(name_end + 1, START_TIME_AFTER_NAME);
     free(stat);
     /* The boot time is in whole seconds, so every reader gets the same result. */
-    char *totals =
-        file_read_whole(open("/proc/stat", O_RDONLY | O_CLOEXEC), WHOLE_FILE_LIMIT, NULL);
-    process->start_epoch_ns = (uint64_t)number_at(after(totals, "\nbtime"), 0) * NS_PER_S +
+    char *totals = file_read_at(AT_FDCWD, "/proc/stat");
+    process->start_epoch_ns = (uint64_t)proc_number(proc_after(totals, "\nbtime"), 0) * NS_PER_S +
                               ticks_to_ns(process->start_ticks);
     free(totals);
 }
@@ -170,7 +166,7 @@ int process_refresh(struct process *process, struct error *err)
 static bool proc_is_ours(void)
 {
     char self[16] = "";
-    return readlink("/proc/self", self, sizeof self - 1) > 0 && number_at(self, 0) == getpid();
+    return readlink("/proc/self", self, sizeof self - 1) > 0 && proc_number(self, 0) == getpid();
 }
 
 int process_open(pid_t pid, struct process *out, struct error *err)
@@ -224,7 +220,7 @@ int process_signal(const struct process *process, int signal)
 bool process_catches(const struct process *process, int signal)
 {
     char *status = process_read(process, "status", NULL);
-    uint64_t caught = strtoull(after(status, "\nSigCgt:"), NULL, 16);
+    uint64_t caught = strtoull(proc_after(status, "\nSigCgt:"), NULL, 16);
     free(status);
     return (caught >> (signal - 1)) & 1;
 }
@@ -232,34 +228,24 @@ bool process_catches(const struct process *process, int signal)
 uint64_t process_library_kb(const struct process *process)
 {
     char *status = process_read(process, "status", NULL);
-    uint64_t size = (uint64_t)number_at(after(status, "\nVmLib:"), 0);
+    uint64_t size = (uint64_t)proc_number(proc_after(status, "\nVmLib:"), 0);
     free(status);
     return size;
 }
 
-/* Whether a file of the cgroup at `group`, a path that ends its line, holds `word`. */
-static bool cgroup_says(const char *mount, const char *group, const char *file, const char *word)
+/* freezer.state is of cgroup version 1, and cgroup.events of version 2. */
+static void note_frozen(void *frozen, const struct cgroup *group)
 {
-    char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%s%.*s/%s", mount, (int)strcspn(group, "\n"), group, file);
-    if (group[0] != '/' || strstr(path, "/../"))
-        return false;
-    char *text = file_read_whole(open(path, O_RDONLY | O_CLOEXEC), PATH_MAX, NULL);
-    bool found = text && strstr(text, word);
-    free(text);
-    return found;
+    char *state = file_read_at(group->fd, group->unified ? "cgroup.events" : "freezer.state");
+    *(bool *)frozen |= state && strstr(state, group->unified ? "frozen 1" : "FROZEN");
+    free(state);
 }
 
 bool process_frozen(const struct process *process)
 {
     char state = state_of(process);
-    char *groups = process_read(process, "cgroup", NULL);
-    bool frozen =
-        state == 'T' || state == 't' ||
-        cgroup_says("/sys/fs/cgroup", after(groups, "0::"), "cgroup.events", "frozen 1") ||
-        cgroup_says("/sys/fs/cgroup/freezer", after(groups, ":freezer:"), "freezer.state",
-                    "FROZEN");
-    free(groups);
+    bool frozen = state == 'T' || state == 't';
+    cgroup_each(process->proc_fd, process->root_fd, "freezer", note_frozen, &frozen);
     return frozen;
 }
 
@@ -278,7 +264,7 @@ static struct mapping parse_mapping(char *line, const char *root)
     mapping.start = strtoull(at, &at, 16);
     mapping.end = strtoull(at + (*at == '-'), &at, 16);
     mapping.executable = strnlen(at, 4) == 4 && at[3] == 'x';
-    mapping.offset = strtoull(skip_words(at, 1), &at, 16);
+    mapping.offset = strtoull(proc_skip_words(at, 1), &at, 16);
     unsigned major = (unsigned)strtoul(at, &at, 16);
     mapping.device = makedev(major, (unsigned)strtoul(at + (*at == ':'), &at, 16));
     mapping.inode = strtoull(at, &at, 10);
@@ -327,7 +313,7 @@ static int each_number(int folder_fd, const char *name, void (*visit)(void *cont
         return -ENOMEM;
     }
     for (const struct dirent *entry; (entry = readdir(folder));) {
-        pid_t id = (pid_t)number_at(entry->d_name, 0);
+        pid_t id = (pid_t)proc_number(entry->d_name, 0);
         if (id > 0)
             visit(context, id);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "native/process/process_files.h"
 
 #include <sys/types.h>
 
@@ -29,8 +30,6 @@ bool process_alive(const struct process *process);
 MUST_CHECK int process_open_file(const struct process *process, const char *path, int flags);
 /* The same, to read, but never a device or a pipe: only a regular file. */
 MUST_CHECK int process_open_regular(const struct process *process, const char *path);
-/* Opens to read what an O_PATH descriptor names, if it is a regular file. Closes `path_fd`. */
-MUST_CHECK int process_reopen_regular(int path_fd);
 /* Reads a file of its folder in /proc, as file_read_whole does. */
 char *process_read(const struct process *process, const char *name, size_t *size);
 /* Signals this very process, never a later one with its pid. Returns 0 or -errno. */

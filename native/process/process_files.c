@@ -1,7 +1,6 @@
 #include "native/process/process_files.h"
 
 #include "common/array.h"
-#include "native/process/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +14,7 @@
 #include <unistd.h>
 
 enum {
-    MAX_LINKS = 40,
+    MAX_LINKS = 40, /* MAXSYMLINKS, in the kernel's include/linux/namei.h */
     MAX_FOLDER_DEPTH = 128,
     READ_STEP = 16384
 };
@@ -56,6 +55,21 @@ char *file_read_whole(int fd, size_t limit, size_t *size)
     if (size)
         *size = text.count;
     return text.items;
+}
+
+char *file_read_at(int folder_fd, const char *name)
+{
+    return file_read_whole(openat(folder_fd, name, O_RDONLY | O_CLOEXEC), WHOLE_FILE_LIMIT, NULL);
+}
+
+int64_t file_read_number(int folder_fd, const char *name, int64_t otherwise)
+{
+    char *text = file_read_at(folder_fd, name);
+    char *end = text;
+    int64_t number = text ? strtoll(text, &end, 10) : 0;
+    bool found = end != text;
+    free(text);
+    return found ? number : otherwise;
 }
 
 /* The folders entered so far, so that ".." never asks the kernel for a parent. */
@@ -144,17 +158,17 @@ static int reopen(int path_fd, int flags)
     return fd;
 }
 
-int process_open_file(const struct process *process, const char *path, int flags)
+int file_open_in_root(int root_fd, const char *path, int flags)
 {
     struct open_how how = { .flags = (uint64_t)(flags | O_CLOEXEC),
                             .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-    int fd = (int)syscall(SYS_openat2, process->root_fd, path, &how, sizeof how);
+    int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof how);
     if (fd >= 0)
         return fd;
     /* Linux before 5.6, a seccomp filter that predates the call, or a rename elsewhere. */
     if (errno != ENOSYS && errno != EPERM && errno != EAGAIN)
         return -errno;
-    fd = file_walk_in_root(process->root_fd, path);
+    fd = file_walk_in_root(root_fd, path);
     return fd < 0 ? fd : reopen(fd, flags);
 }
 
@@ -166,16 +180,4 @@ int process_reopen_regular(int path_fd)
         return reopen(path_fd, O_RDONLY | O_NONBLOCK);
     close(path_fd);
     return -EINVAL;
-}
-
-int process_open_regular(const struct process *process, const char *path)
-{
-    int fd = process_open_file(process, path, O_PATH);
-    return fd < 0 ? fd : process_reopen_regular(fd);
-}
-
-char *process_read(const struct process *process, const char *name, size_t *size)
-{
-    return file_read_whole(openat(process->proc_fd, name, O_RDONLY | O_CLOEXEC), WHOLE_FILE_LIMIT,
-                           size);
 }
