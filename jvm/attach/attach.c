@@ -1,10 +1,10 @@
 #include "jvm/attach/attach.h"
 
+#include "common/text/printable.h"
 #include "jvm/attach/jvms.h"
 #include "jvm/attach/library.h"
 #include "jvm/attach/listener.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,14 +17,6 @@ enum {
     STARTUP_WAIT_MS = 10000,
     CONNECT_MS = 2000
 };
-
-static void make_printable(char *text)
-{
-    for (; *text; text++) {
-        if (iscntrl((unsigned char)*text))
-            *text = text[1] ? ' ' : '\0';
-    }
-}
 
 static bool is_starting(const struct process *jvm, const struct jvm_traits *traits)
 {
@@ -54,7 +46,7 @@ static int await_startup(struct process *jvm, struct jvm_traits *traits, struct 
                              "process %d is stopped or frozen: let it run (`kill -CONT %d`, or "
                              "unpause its container) and try again",
                              jvm->pid, jvm->pid);
-        int rc = jvm_examine(jvm, traits);
+        int rc = jvm_read_traits(jvm, traits);
         bool execing = rc == -ESRCH || rc == -ENOENT; /* or exiting, which the pause reports */
         if (rc < 0 && !execing)
             return error_set(err, rc, "cannot read the mappings of process %d", jvm->pid);
@@ -70,14 +62,15 @@ static int await_startup(struct process *jvm, struct jvm_traits *traits, struct 
 
 static int say_not_a_jvm(const struct process *process, struct error *err)
 {
-    char *name = process_read(process, "comm", NULL);
-    if (name)
-        make_printable(name);
-    int rc = error_say(err, -ENOEXEC,
-                       "process %d (%s) is not a JVM; `everytick list` shows the running JVMs",
-                       process->pid, name ? name : "gone");
-    free(name);
-    return rc;
+    char *comm = process_read(process, "comm", NULL);
+    char name[80] = "gone";
+    if (comm)
+        (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(comm, "\n"), comm);
+    free(comm);
+    (void)text_make_printable(name, sizeof name, ONE_LINE);
+    return error_say(err, -ENOEXEC,
+                     "process %d (%s) is not a JVM; `everytick list` shows the running JVMs",
+                     process->pid, name);
 }
 
 static int check_target(struct process *jvm, struct jvm_traits *traits, struct error *err)
@@ -109,7 +102,10 @@ int attach_check(struct process *jvm, struct error *err)
     return check_target(jvm, &traits, err);
 }
 
-/* JDK 8 answers "0\nCODE\n", later ones "0\nreturn code: CODE\n". Anything else is a failure. */
+/*
+ * JDK 8 replies "0\nCODE\n", and later ones "0\nreturn code: CODE\n" (load_agent_library, in
+ * hotspot/share/prims/jvmtiExport.cpp). Anything else is a failure.
+ */
 static bool parse_agent_code(const char *reply, long *code)
 {
     static const char label[] = "return code: ";
@@ -151,33 +147,36 @@ static int judge_reply(const struct process *jvm, char *reply, const char *libra
                          "user and group (uid %u, gid %u)",
                          jvm->pid, jvm->uid, jvm->gid);
     char *reason = reply + strcspn(reply, "\n");
-    reason += *reason == '\n';
-    make_printable(reason);
-    return error_say(err, -ELIBACC, "JVM %d could not load %s: %s", jvm->pid, library,
-                     *reason ? reason : "it gave no reason; a security policy may forbid it");
+    (void)error_say(err, -ELIBACC, "JVM %d could not load %s:", jvm->pid, library);
+    if (!reason[strspn(reason, "\n")])
+        error_append(err, " it gave no reason; a security policy may forbid it");
+    for (const char *line; (line = strsep(&reason, "\n"));)
+        error_append(err, "%s%s", *line ? " " : "", line);
+    (void)text_make_printable(err->message, sizeof err->message, ONE_LINE);
+    return -ELIBACC;
 }
 
 static int ask_to_load(const struct process *jvm, const char *library,
-                       const struct meeting *meeting, struct error *err)
+                       const struct rendezvous *rendezvous, struct error *err)
 {
     int fd = listener_start(jvm, err);
     if (fd < 0)
         return fd;
-    char options[sizeof "connect=" + sizeof meeting->socket_path];
-    (void)snprintf(options, sizeof options, "connect=%s", meeting->socket_path);
+    char options[sizeof "connect=" + sizeof rendezvous->socket_path];
+    (void)snprintf(options, sizeof options, "connect=%s", rendezvous->socket_path);
     char reply[768];
     int rc = listener_load(jvm, fd, library, options, reply, sizeof reply, err);
     close(fd);
     return rc < 0 ? rc : judge_reply(jvm, reply, library, err);
 }
 
-static int load_agent(const struct process *jvm, const char *library, const struct meeting *meeting,
-                      struct error *err)
+static int load_agent(const struct process *jvm, const char *library,
+                      const struct rendezvous *rendezvous, struct error *err)
 {
     /* A JVM with no counters may be slower to start than its age and its threads suggest. */
     uint64_t deadline = monotonic_ns() + STARTUP_WAIT_MS * NS_PER_MS;
     int rc;
-    while ((rc = ask_to_load(jvm, library, meeting, err)) == -EINPROGRESS &&
+    while ((rc = ask_to_load(jvm, library, rendezvous, err)) == -EINPROGRESS &&
            monotonic_ns() < deadline) {
         if ((rc = attach_pause(jvm, -1, err)) < 0)
             return rc;
@@ -185,15 +184,15 @@ static int load_agent(const struct process *jvm, const char *library, const stru
     if (rc < 0)
         return rc;
     pid_t peer = jvm->pid;
-    int fd = meeting_accept(meeting, &peer, CONNECT_MS);
+    int fd = rendezvous_accept(rendezvous, &peer, CONNECT_MS);
     return fd < 0 ? error_set(err, fd, "the agent in JVM %d did not connect", jvm->pid) : fd;
 }
 
-static int meet_agent(const struct process *jvm, const char *library, bool loaded,
-                      struct error *err)
+static int connect_agent(const struct process *jvm, const char *library, bool loaded,
+                         struct error *err)
 {
-    struct meeting meeting;
-    int rc = meeting_open(jvm, &meeting, err);
+    struct rendezvous rendezvous;
+    int rc = rendezvous_open(jvm, &rendezvous, err);
     if (rc < 0)
         return rc;
     /* Given the bare name, dlopen finds the copy that is loaded, and never adds a second. */
@@ -201,9 +200,9 @@ static int meet_agent(const struct process *jvm, const char *library, bool loade
     if (!loaded)
         rc = library_place(jvm, library, &placed, err);
     if (rc == 0)
-        rc = load_agent(jvm, placed.path, &meeting, err);
+        rc = load_agent(jvm, placed.path, &rendezvous, err);
     library_withdraw(&placed);
-    meeting_close(&meeting);
+    rendezvous_close(&rendezvous);
     return rc;
 }
 
@@ -214,7 +213,7 @@ int attach_agent(struct process *jvm, const char *library, struct error *err)
     struct jvm_traits traits = { 0 };
     int rc = check_target(jvm, &traits, err);
     if (rc == 0)
-        rc = meet_agent(jvm, library, traits.has_agent, err);
+        rc = connect_agent(jvm, library, traits.has_agent, err);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return rc;
 }

@@ -1,26 +1,17 @@
 #include "jvm/attach/jvms.h"
 
 #include "common/array.h"
-#include "native/process/process_files.h"
+#include "common/text/printable.h"
+#include "jvm/attach/flags.h"
 
-#include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
-    COUNTERS_LIMIT = 2 << 20, /* the largest -XX:PerfDataMemorySize */
-    OPTIONS_FILE_LIMIT = 4 << 20,
-    MAX_OPTIONS_FILES = 32
-};
-
-struct bytes {
-    char *data; /* with a NUL after the last */
-    size_t size;
+    COUNTERS_LIMIT = 2 << 20 /* the largest PerfDataMemorySize: hotspot/share/runtime/globals.hpp */
 };
 
 struct survey {
@@ -47,119 +38,26 @@ static void survey_mapping(void *context, const struct mapping *mapping)
     }
 }
 
-static struct bytes read_counters(const struct process *jvm, const struct survey *survey)
+static struct hsperfdata read_counters(const struct process *jvm, const struct survey *survey)
 {
-    struct bytes counters = { 0 };
+    struct hsperfdata counters = { 0 };
     if (strtol(basename(survey->counters_path), NULL, 10) == jvm->inner_pid)
-        counters.data = file_read_whole(process_open_regular(jvm, survey->counters_path),
-                                        COUNTERS_LIMIT, &counters.size);
+        counters.bytes = file_read_whole(process_open_regular(jvm, survey->counters_path),
+                                         COUNTERS_LIMIT, &counters.size);
     return counters;
 }
 
-static size_t u32_at(const struct bytes *bytes, size_t offset)
+struct hsperfdata jvm_read_counters(const struct process *jvm)
 {
-    uint32_t value = 0;
-    if (bytes->data && offset + sizeof value <= bytes->size)
-        memcpy(&value, bytes->data + offset, sizeof value);
-    return value;
+    struct survey survey = { 0 };
+    (void)process_each_mapping(jvm, survey_mapping, &survey);
+    return read_counters(jvm, &survey);
 }
 
-/* The offset of a counter's value, or 0. */
-static size_t find_counter(const struct bytes *counters, const char *name)
+void jvm_free_counters(struct hsperfdata *counters)
 {
-    enum {
-        FIRST_ENTRY = 24,
-        ENTRY_NAME = 4,
-        ENTRY_DATA = 16,
-        ENTRY_SIZE = 20
-    };
-    if (!counters->data || counters->size < FIRST_ENTRY ||
-        memcmp(counters->data, "\xca\xfe\xc0\xc0", 4) != 0)
-        return 0;
-    for (size_t entry = u32_at(counters, FIRST_ENTRY); u32_at(counters, entry) >= ENTRY_SIZE;
-         entry += u32_at(counters, entry)) {
-        size_t name_at = entry + u32_at(counters, entry + ENTRY_NAME);
-        size_t data_at = entry + u32_at(counters, entry + ENTRY_DATA);
-        if (name_at < counters->size && data_at < counters->size &&
-            strcmp(counters->data + name_at, name) == 0)
-            return data_at;
-    }
-    return 0;
-}
-
-/* Follows the JVM's options in the order that it reads them: the last mention of a flag wins. */
-struct flag_search {
-    const struct process *jvm;
-    bool disabled;
-    int files;
-};
-
-static void search_words(struct flag_search *search, char *text);
-
-// NOLINTNEXTLINE(misc-no-recursion): MAX_OPTIONS_FILES bounds it
-static void search_file(struct flag_search *search, const char *path)
-{
-    char full[2 * PATH_MAX] = "";
-    if (++search->files > MAX_OPTIONS_FILES ||
-        (path[0] != '/' && readlinkat(search->jvm->proc_fd, "cwd", full, PATH_MAX) < 0))
-        return;
-    (void)snprintf(full + strlen(full), PATH_MAX, "/%s", path);
-    char *text = file_read_whole(process_open_regular(search->jvm, full), OPTIONS_FILE_LIMIT, NULL);
-    char *rest = text;
-    for (char *line; (line = strsep(&rest, "\n"));)
-        search_words(search, strsep(&line, "#"));
-    free(text);
-}
-
-// NOLINTNEXTLINE(misc-no-recursion)
-static void search_option(struct flag_search *search, const char *option)
-{
-    const char *flag = starts_with(option, "-XX:") ? option + strlen("-XX:") : option;
-    if ((flag[0] == '+' || flag[0] == '-') && strcmp(flag + 1, "DisableAttachMechanism") == 0)
-        search->disabled = flag[0] == '+';
-    else if (starts_with(option, "-XX:Flags=") || starts_with(option, "-XX:VMOptionsFile="))
-        search_file(search, strchr(option, '=') + 1);
-    else if (option[0] == '@')
-        search_file(search, option + 1);
-}
-
-// NOLINTNEXTLINE(misc-no-recursion)
-static void search_words(struct flag_search *search, char *text)
-{
-    for (const char *word; (word = strsep(&text, " \t\r\n\"'"));)
-        search_option(search, word);
-}
-
-static char *next_string(const struct bytes *list, const char *current)
-{
-    size_t next = current ? (size_t)(current - list->data) + strlen(current) + 1 : 0;
-    return list->data && next < list->size ? list->data + next : NULL;
-}
-
-static void search_variable(struct flag_search *search, const char *prefix)
-{
-    struct bytes variables = { 0 };
-    variables.data = process_read(search->jvm, "environ", &variables.size);
-    char *variable = next_string(&variables, NULL);
-    while (variable && !starts_with(variable, prefix))
-        variable = next_string(&variables, variable);
-    if (variable)
-        search_words(search, variable + strlen(prefix));
-    free(variables.data);
-}
-
-static bool options_disable_attach(const struct process *jvm)
-{
-    struct flag_search search = { .jvm = jvm };
-    search_variable(&search, "JAVA_TOOL_OPTIONS=");
-    search_variable(&search, "JDK_JAVA_OPTIONS=");
-    struct bytes arguments = { 0 };
-    arguments.data = process_read(jvm, "cmdline", &arguments.size);
-    for (const char *argument = NULL; (argument = next_string(&arguments, argument));)
-        search_option(&search, argument);
-    free(arguments.data);
-    search_variable(&search, "_JAVA_OPTIONS=");
-    return search.disabled;
+    free((void *)counters->bytes);
+    *counters = (struct hsperfdata){ 0 };
 }
 
 struct thread_search {
@@ -183,6 +81,7 @@ static void search_thread(void *context, pid_t tid)
 }
 
 /*
+ * Threads::create_vm (hotspot/share/runtime/thread.cpp) has the order.
  * HotSpot starts its notification thread, where it has one, when it is ready. Older JVMs end with
  * the periodic thread; newer ones start that early, before the service thread. A thread names
  * itself some time after its birth, so a name that is absent says nothing about the version.
@@ -194,7 +93,7 @@ bool jvm_has_last_thread(const struct process *jvm)
     return search.found;
 }
 
-int jvm_examine(const struct process *process, struct jvm_traits *out)
+int jvm_read_traits(const struct process *process, struct jvm_traits *out)
 {
     struct survey survey = { 0 };
     int rc = process_each_mapping(process, survey_mapping, &survey);
@@ -202,73 +101,23 @@ int jvm_examine(const struct process *process, struct jvm_traits *out)
     if (rc < 0 || !out->has_libjvm)
         return rc;
 
-    struct bytes counters = read_counters(process, &survey);
-    size_t created = find_counter(&counters, "sun.rt.createVmEndTime");
-    size_t capabilities = find_counter(&counters, "sun.rt.jvmCapabilities");
-    out->has_counters = counters.data != NULL;
-    out->started = created && (u32_at(&counters, created) || u32_at(&counters, created + 4));
-    out->attach_disabled =
-        capabilities ? counters.data[capabilities] == '0' : options_disable_attach(process);
-    free(counters.data);
+    /* From management.cpp and runtimeService.cpp in hotspot/share/services. The first character of
+     * the capabilities says whether attach is supported. */
+    struct hsperfdata counters = read_counters(process, &survey);
+    const volatile int64_t *created = hsperfdata_number(&counters, "sun.rt.createVmEndTime");
+    struct perf_text capabilities = hsperfdata_text(&counters, "sun.rt.jvmCapabilities");
+    out->has_counters = counters.bytes != NULL;
+    out->started = created && *created;
+    out->attach_disabled = capabilities.size
+                               ? capabilities.text[0] == '0'
+                               : jvm_flag(process, "DisableAttachMechanism").state == FLAG_ON;
+    jvm_free_counters(&counters);
     return 0;
-}
-
-static bool takes_value(const char *option)
-{
-    static const char *const options[] = {
-        "-cp",
-        "-classpath",
-        "--class-path",
-        "-p",
-        "--module-path",
-        "--add-modules",
-        "--add-opens",
-        "--add-exports",
-        "--add-reads",
-        "--source",
-        "--patch-module",
-        "--upgrade-module-path",
-        "--limit-modules",
-        "--enable-native-access",
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
-        if (strcmp(option, options[i]) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* Takes what follows the launcher's options. Returns whether the launcher is called java. */
-static bool command_from_arguments(pid_t pid, struct jvm_description *out)
-{
-    char path[32];
-    (void)snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
-    struct bytes arguments = { 0 };
-    arguments.data =
-        file_read_whole(open(path, O_RDONLY | O_CLOEXEC), OPTIONS_FILE_LIMIT, &arguments.size);
-    const char *argument = next_string(&arguments, NULL);
-    bool java = argument && strcmp(basename(argument), "java") == 0;
-    if (java)
-        argument = next_string(&arguments, argument);
-    while (java && argument && (argument[0] == '-' || argument[0] == '@')) {
-        const char *next = next_string(&arguments, argument);
-        argument = next && takes_value(argument) ? next_string(&arguments, next) : next;
-    }
-    for (; argument; argument = next_string(&arguments, argument)) {
-        size_t used = strlen(out->command);
-        (void)snprintf(out->command + used, sizeof out->command - used, "%s%s", used ? " " : "",
-                       argument);
-    }
-    free(arguments.data);
-    return java;
 }
 
 static void finish_description(struct jvm_description *out)
 {
-    for (char *c = out->command; *c; c++) {
-        if (iscntrl((unsigned char)*c))
-            *c = '?';
-    }
+    (void)text_make_printable(out->command, sizeof out->command, ONE_LINE);
     (void)snprintf(out->main_class, sizeof out->main_class, "%.*s", (int)strcspn(out->command, " "),
                    out->command);
 }
@@ -277,13 +126,11 @@ static void describe(const struct process *jvm, const struct survey *survey,
                      struct jvm_description *out)
 {
     *out = (struct jvm_description){ .pid = jvm->pid, .uid = jvm->uid, .accessible = true };
-    struct bytes counters = read_counters(jvm, survey);
-    size_t command = find_counter(&counters, "sun.rt.javaCommand");
-    if (command && counters.data[command])
-        (void)snprintf(out->command, sizeof out->command, "%s", counters.data + command);
-    else
-        (void)command_from_arguments(jvm->pid, out);
-    free(counters.data);
+    struct hsperfdata counters = read_counters(jvm, survey);
+    struct perf_text command = hsperfdata_text(&counters, "sun.rt.javaCommand");
+    if (perf_text_copy(command, out->command, sizeof out->command) == 0)
+        (void)jvm_command_line(jvm->pid, out->command, sizeof out->command);
+    jvm_free_counters(&counters);
     finish_description(out);
 }
 
@@ -315,7 +162,7 @@ static void list_process(void *context, pid_t pid)
             describe(&process, &survey, &jvm);
         process_close(&process);
     } else if (rc == -EACCES) {
-        found = command_from_arguments(pid, &jvm);
+        found = jvm_command_line(pid, jvm.command, sizeof jvm.command);
         finish_description(&jvm);
     }
     if (found && !ARRAY_PUSH(listing->jvms, jvm))

@@ -1,6 +1,7 @@
 /* What can be learned about running JVMs without disturbing them. */
 #pragma once
 
+#include "jvm/layout/hsperfdata.h"
 #include "native/process/process.h"
 
 struct jvm_description {
@@ -25,6 +26,9 @@ struct jvm_traits {
 };
 
 /* Any process may be examined. Returns 0 or -errno. */
-MUST_CHECK int jvm_examine(const struct process *process, struct jvm_traits *out);
+MUST_CHECK int jvm_read_traits(const struct process *process, struct jvm_traits *out);
 /* Whether the VM is created, by its threads' names. Not every JVM gives its threads names. */
 bool jvm_has_last_thread(const struct process *jvm);
+/* A copy of its performance counters, empty if it publishes none, for jvm_free_counters. */
+struct hsperfdata jvm_read_counters(const struct process *jvm);
+void jvm_free_counters(struct hsperfdata *counters);

@@ -6,7 +6,7 @@
 #define AGENT_SONAME "libeverytick.so"
 
 struct placed_library {
-    char path[1024];            /* as the JVM sees it; its attach mechanism takes none longer */
+    char path[1024];            /* as the JVM sees it; arg_length_max in attachListener.hpp */
     struct private_folder copy; /* zeroed when the JVM can use the original */
 };
 

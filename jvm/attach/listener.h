@@ -1,4 +1,7 @@
-/* The client of HotSpot's attach listener: starting it, and asking it one thing. */
+/*
+ * The client of HotSpot's attach listener: starting it, and asking it one thing. The other side is
+ * in hotspot/os/linux/attachListener_linux.cpp.
+ */
 #pragma once
 
 #include "native/process/process.h"

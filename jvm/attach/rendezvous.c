@@ -63,22 +63,23 @@ void private_folder_remove(struct private_folder *folder, const char *file)
     folder->host = NULL;
 }
 
-static int start_listening(struct meeting *meeting)
+static int start_listening(struct rendezvous *rendezvous)
 {
-    meeting->listen_fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (meeting->listen_fd < 0)
+    rendezvous->listen_fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (rendezvous->listen_fd < 0)
         return -errno;
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     (void)snprintf(address.sun_path, sizeof address.sun_path, "%s/" SOCKET_NAME,
-                   fd_path(meeting->folder.fd).text);
-    struct identity own = identity_borrow(meeting->folder.host);
-    bool listening = bind(meeting->listen_fd, (struct sockaddr *)&address, sizeof address) == 0 &&
-                     listen(meeting->listen_fd, SOMAXCONN) == 0;
+                   fd_path(rendezvous->folder.fd).text);
+    struct identity own = identity_borrow(rendezvous->folder.host);
+    bool listening =
+        bind(rendezvous->listen_fd, (struct sockaddr *)&address, sizeof address) == 0 &&
+        listen(rendezvous->listen_fd, SOMAXCONN) == 0;
     identity_restore(&own);
     return listening ? 0 : -errno;
 }
 
-int meeting_open(const struct process *host, struct meeting *out, struct error *err)
+int rendezvous_open(const struct process *host, struct rendezvous *out, struct error *err)
 {
     out->listen_fd = -1;
     int rc = private_folder_make(host, "/tmp", &out->folder);
@@ -89,7 +90,7 @@ int meeting_open(const struct process *host, struct meeting *out, struct error *
                        out->folder.path);
         return 0;
     }
-    meeting_close(out);
+    rendezvous_close(out);
     if (rc == -EROFS)
         return error_say(err, rc,
                          "the JVM's /tmp is read-only, which stops its attach mechanism: mount a "
@@ -100,21 +101,21 @@ int meeting_open(const struct process *host, struct meeting *out, struct error *
                      host->uid, strerror(-rc));
 }
 
-int meeting_accept(const struct meeting *meeting, pid_t *pid, int timeout_ms)
+int rendezvous_accept(const struct rendezvous *rendezvous, pid_t *pid, int timeout_ms)
 {
     uint64_t deadline = monotonic_ns() + (uint64_t)timeout_ms * NS_PER_MS;
     for (int wait_ms = timeout_ms;;) {
-        struct pollfd ready = { .fd = meeting->listen_fd, .events = POLLIN };
+        struct pollfd ready = { .fd = rendezvous->listen_fd, .events = POLLIN };
         if (poll(&ready, 1, wait_ms) < 0)
             return -errno;
-        int fd = accept4(meeting->listen_fd, NULL, NULL, SOCK_CLOEXEC);
+        int fd = accept4(rendezvous->listen_fd, NULL, NULL, SOCK_CLOEXEC);
         if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED)
             return -errno;
         if (fd >= 0) {
             struct ucred peer;
             socklen_t size = sizeof peer;
             if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid > 0 &&
-                peer.uid == meeting->folder.host->uid && (*pid == 0 || *pid == peer.pid)) {
+                peer.uid == rendezvous->folder.host->uid && (*pid == 0 || *pid == peer.pid)) {
                 *pid = peer.pid;
                 return fd;
             }
@@ -127,10 +128,10 @@ int meeting_accept(const struct meeting *meeting, pid_t *pid, int timeout_ms)
     }
 }
 
-void meeting_close(struct meeting *meeting)
+void rendezvous_close(struct rendezvous *rendezvous)
 {
-    if (meeting->listen_fd >= 0)
-        close(meeting->listen_fd);
-    meeting->listen_fd = -1;
-    private_folder_remove(&meeting->folder, SOCKET_NAME);
+    if (rendezvous->listen_fd >= 0)
+        close(rendezvous->listen_fd);
+    rendezvous->listen_fd = -1;
+    private_folder_remove(&rendezvous->folder, SOCKET_NAME);
 }

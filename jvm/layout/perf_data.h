@@ -1,15 +1,13 @@
 /* The JVM's own performance counters, which it keeps in memory for as long as it runs. */
 #pragma once
 
+#include "jvm/layout/hsperfdata.h"
 #include "jvm/layout/vmstructs.h"
 
 /* Each is NULL where the JVM does not keep it, as with -XX:-UsePerfData. */
 struct perf_data {
     const volatile int64_t *safepoints, *safepoint_ticks, *sync_ticks, *ticks_per_second;
-    struct perf_text {
-        const volatile char *text;
-        size_t size;
-    } cause, last_cause;
+    struct perf_text cause, last_cause;
 };
 
 struct safepoint_totals {

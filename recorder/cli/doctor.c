@@ -1,5 +1,6 @@
 /* everytick doctor [PID]: what works here, and how to fix what does not. It signals no process. */
 #include "common/text/printable.h"
+#include "common/text/text.h"
 #include "common/text/wrap.h"
 #include "jvm/attach/attach.h"
 #include "jvm/attach/rendezvous.h"
@@ -31,13 +32,13 @@ PRINTF_LIKE(3, 4)
 static void report(struct checkup *c, enum verdict verdict, const char *format, ...)
 {
     static const char *const LEADS[] = { "  ok       ", "  limited  ", "  BLOCKED  " };
-    char text[2048];
+    struct text text = { 0 };
     va_list args;
     va_start(args, format);
-    (void)vsnprintf(text, sizeof text, format, args);
+    text_vadd(&text, format, args);
     va_end(args);
-    text_make_printable(text, sizeof text, MANY_LINES);
-    text_wrap(LEADS[verdict], text, (int)strlen(LEADS[verdict]), stdout);
+    (void)text_make_printable(text.chars, sizeof text.chars, MANY_LINES);
+    text_wrap(LEADS[verdict], text.chars, (int)strlen(LEADS[verdict]), stdout);
     c->worst = verdict > c->worst ? verdict : c->worst;
 }
 
@@ -131,12 +132,12 @@ static bool is_recorded(pid_t pid)
 static void check_attach(struct checkup *c, struct process *jvm)
 {
     struct error err;
-    struct meeting meeting;
-    if (attach_check(jvm, &err) < 0 || meeting_open(jvm, &meeting, &err) < 0) {
+    struct rendezvous rendezvous;
+    if (attach_check(jvm, &err) < 0 || rendezvous_open(jvm, &rendezvous, &err) < 0) {
         report(c, BLOCKED, "%s", err.message);
         return;
     }
-    meeting_close(&meeting);
+    rendezvous_close(&rendezvous);
     if (has_flag(jvm, "-XX:-EnableDynamicAgentLoading"))
         report(c, BLOCKED,
                "dynamic agent loading is disabled: restart it without "
@@ -162,7 +163,7 @@ static void check_jvm(struct checkup *c, const char *target)
     check_attach(c, &jvm);
 
     struct jvm_traits traits;
-    bool is_jvm = jvm_examine(&jvm, &traits) == 0 && traits.has_libjvm;
+    bool is_jvm = jvm_read_traits(&jvm, &traits) == 0 && traits.has_libjvm;
     if (is_jvm && target_is_jdk8(&jvm))
         report(c, LIMITED, "no alloc, which needs JDK 11 or later");
     if (is_jvm && (has_flag(&jvm, "-XX:+DebugNonSafepoints") || has_flag(&jvm, "libeverytick")))

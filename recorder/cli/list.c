@@ -135,7 +135,7 @@ int command_list(int argc, char **argv)
     bool has_target = options.operand_count > 0;
     if (has_target && target_open(options.operands[0], &jvm, &err) < 0)
         return command_fail(&err);
-    if (has_target && (jvm_examine(&jvm, &traits) < 0 || !traits.has_libjvm)) {
+    if (has_target && (jvm_read_traits(&jvm, &traits) < 0 || !traits.has_libjvm)) {
         command_say("process %d is not a JVM", jvm.pid);
         status = STATUS_FAILED;
     } else {

@@ -25,7 +25,7 @@ enum {
 
 struct supervisor {
     const struct options *options;
-    struct meeting meeting;
+    struct rendezvous rendezvous;
     int signal_fd;
     sigset_t original_mask;
     pid_t program; /* 0 once it has ended */
@@ -105,13 +105,13 @@ static bool wants(struct supervisor *s, pid_t pid)
 static void accept_jvm(struct supervisor *s)
 {
     pid_t pid = 0;
-    int agent_fd = meeting_accept(&s->meeting, &pid, 0);
+    int agent_fd = rendezvous_accept(&s->rendezvous, &pid, 0);
     if (agent_fd < 0)
         return;
     if (wants(s, pid)) {
         pid_t recorder = ARRAY_RESERVE(s->recorders, s->recorders.count + 1) ? fork() : -1;
         if (recorder == 0) {
-            close(s->meeting.listen_fd);
+            close(s->rendezvous.listen_fd);
             close(s->signal_fd);
             exit(record_jvm(s->options, pid, agent_fd));
         }
@@ -147,7 +147,7 @@ static void supervise(struct supervisor *s)
     while (s->program || s->recorders.count > 0) {
         struct pollfd ready[] = {
             { .fd = s->signal_fd, .events = POLLIN },
-            { .fd = s->meeting.listen_fd, .events = POLLIN },
+            { .fd = s->rendezvous.listen_fd, .events = POLLIN },
         };
         if (poll(ready, ARRAY_SIZE(ready), -1) <= 0)
             continue;
@@ -219,7 +219,7 @@ static int run_program(struct supervisor *s, const char *library)
     const char *program = s->options->operands[0];
     char option[PATH_MAX + 128];
     (void)snprintf(option, sizeof option, "-agentpath:%s=connect=%s", library,
-                   s->meeting.socket_path);
+                   s->rendezvous.socket_path);
     s->is_java = strcmp(basename(program), "java") == 0;
     int code = s->is_java ? spawn_java(s, option) : spawn_wrapper(s, option);
     if (code != 0) {
@@ -234,7 +234,7 @@ static int run_program(struct supervisor *s, const char *library)
     return s->status == 0 && failed ? STATUS_FAILED : s->status;
 }
 
-static int meet_and_run(const struct options *options)
+static int listen_and_run(const struct options *options)
 {
     struct error err;
     struct process self;
@@ -244,11 +244,11 @@ static int meet_and_run(const struct options *options)
         process_open(getpid(), &self, &err) < 0)
         return command_fail(&err);
     int status;
-    if (meeting_open(&self, &s.meeting, &err) < 0) {
+    if (rendezvous_open(&self, &s.rendezvous, &err) < 0) {
         status = command_fail(&err);
     } else {
         status = run_program(&s, library);
-        meeting_close(&s.meeting);
+        rendezvous_close(&s.rendezvous);
     }
     free(s.recorders.items);
     process_close(&self);
@@ -266,7 +266,7 @@ int command_run(int argc, char **argv)
     struct recording trial;
     struct error err;
     int rc = recording_open(&trial, &options, (uint32_t)getpid(), &err);
-    status = rc < 0 ? command_fail(&err) : meet_and_run(&options);
+    status = rc < 0 ? command_fail(&err) : listen_and_run(&options);
     recording_close(&trial);
     return status;
 }

@@ -49,7 +49,7 @@ static int refuse_unknown(const struct jvm_description *jvms, size_t count, cons
         suggestion_consider(&near, target_short_name(jvms[i].main_class));
     error_say(err, 0, "no running JVM is called '%s'", text);
     if (!suggestion_append(&near, "", err) && !command_suggest(text, err))
-        error_say(err, 0, "%s; 'everytick list' shows them", err->message);
+        error_append(err, "; 'everytick list' shows them");
     return -ESRCH;
 }
 
@@ -69,10 +69,10 @@ static int choose(const struct jvm_description *jvms, size_t count, const char *
             continue;
         *out = jvms[i].pid;
         if (++matches <= MAX_NAMED)
-            error_say(err, 0, "%s\n%9d  %.68s", err->message, jvms[i].pid, jvms[i].command);
+            error_append(err, "\n%9d  %.68s", jvms[i].pid, jvms[i].command);
     }
     if (matches > MAX_NAMED)
-        error_say(err, 0, "%s\n  and %zu more", err->message, matches - MAX_NAMED);
+        error_append(err, "\n  and %zu more", matches - MAX_NAMED);
     return matches == 1 ? 0 : -ENOTUNIQ;
 }
 

@@ -1,6 +1,6 @@
 #include "recorder/control/control.h"
 
-#include "native/process/process_files.h"
+#include "common/pass_fd.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,11 +18,6 @@
 enum {
     FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC,
     REPLY_SECONDS = 60
-};
-
-union one_descriptor {
-    struct cmsghdr header;
-    char bytes[CMSG_SPACE(sizeof(int))];
 };
 
 struct control_file control_file(const struct control *control, const char *extension)
@@ -183,20 +178,8 @@ int control_accept(const struct control *control, enum control_request *request)
 
 void control_answer(int client, const struct control_reply *reply, int data_fd)
 {
-    struct iovec part = { .iov_base = (void *)reply, .iov_len = sizeof *reply };
-    struct msghdr message = { .msg_iov = &part, .msg_iovlen = 1 };
-    union one_descriptor extra = { .bytes = { 0 } };
-    if (data_fd >= 0) {
-        extra.header = (struct cmsghdr){
-            .cmsg_len = CMSG_LEN(sizeof data_fd),
-            .cmsg_level = SOL_SOCKET,
-            .cmsg_type = SCM_RIGHTS,
-        };
-        memcpy(CMSG_DATA(&extra.header), &data_fd, sizeof data_fd);
-        message.msg_control = &extra;
-        message.msg_controllen = sizeof extra;
-    }
-    (void)sendmsg(client, &message, MSG_NOSIGNAL); /* a client that has left wants no answer */
+    /* A client that has left wants no reply. */
+    (void)send_with_fd(client, reply, sizeof *reply, data_fd < 0 ? -1 : data_fd, 0);
     close(client);
     if (data_fd >= 0)
         close(data_fd);
@@ -277,25 +260,36 @@ bool control_find(pid_t pid, struct control *out)
     return found;
 }
 
-static int receive_reply(int fd, struct control_reply *reply, int *data_fd)
+static bool peer_is_frozen(int fd)
 {
-    struct iovec part = { .iov_base = reply, .iov_len = sizeof *reply };
-    union one_descriptor extra = { .bytes = { 0 } };
-    struct msghdr message = {
-        .msg_iov = &part,
-        .msg_iovlen = 1,
-        .msg_control = &extra,
-        .msg_controllen = CMSG_LEN(sizeof *data_fd),
-    };
-    ssize_t size = recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
-    if (size < 0)
-        return -errno;
-    if (size != sizeof *reply)
-        return -ECONNRESET;
-    if (message.msg_controllen > 0 && extra.header.cmsg_type == SCM_RIGHTS)
-        memcpy(data_fd, CMSG_DATA(&extra.header), sizeof *data_fd);
-    reply->text.message[sizeof reply->text.message - 1] = '\0';
-    return 0;
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    struct process recorder;
+    struct error ignored;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+        process_open(peer.pid, &recorder, &ignored) < 0)
+        return false;
+    bool frozen = process_frozen(&recorder);
+    process_close(&recorder);
+    return frozen;
+}
+
+/* A dump may need a full collection, which has no bound, so a running recorder is waited for. */
+static int receive_reply(int fd, enum control_request request, struct control_reply *reply,
+                         int *data_fd)
+{
+    ssize_t size;
+    do
+        size = receive_with_fd(fd, reply, sizeof *reply, data_fd, 0);
+    while (size == -EINTR || (size == -EAGAIN && request != CONTROL_STATUS && !peer_is_frozen(fd)));
+    if (size == sizeof *reply) {
+        reply->text.message[sizeof reply->text.message - 1] = '\0';
+        return 0;
+    }
+    if (*data_fd >= 0)
+        close(*data_fd);
+    *data_fd = -1;
+    return size < 0 ? (int)size : -ECONNRESET;
 }
 
 int control_ask(const struct control *control, enum control_request request,
@@ -306,7 +300,8 @@ int control_ask(const struct control *control, enum control_request request,
     int rc = fd;
     if (fd >= 0) {
         uint8_t byte = (uint8_t)request;
-        rc = send(fd, &byte, 1, MSG_NOSIGNAL) < 0 ? -errno : receive_reply(fd, reply, data_fd);
+        rc = send(fd, &byte, 1, MSG_NOSIGNAL) < 0 ? -errno
+                                                  : receive_reply(fd, request, reply, data_fd);
         close(fd);
     }
     if (rc == -ENOENT || rc == -ECONNREFUSED || rc == -ECONNRESET || rc == -EPIPE)

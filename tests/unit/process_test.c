@@ -124,41 +124,41 @@ static void an_ended_process_is_not_signalled(void **state)
     process_close(&child);
 }
 
-static int connect_to(const struct meeting *meeting)
+static int connect_to(const struct rendezvous *rendezvous)
 {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
-    (void)snprintf(address.sun_path, sizeof address.sun_path, "root%s", meeting->socket_path);
+    (void)snprintf(address.sun_path, sizeof address.sun_path, "root%s", rendezvous->socket_path);
     int fd = socket(AF_UNIX, SOCK_STREAM, 0);
     assert_int_equal(connect(fd, (struct sockaddr *)&address, sizeof address), 0);
     return fd;
 }
 
-static void a_meeting_is_private_and_admits_only_its_peer(void **state)
+static void a_rendezvous_is_private_and_admits_only_its_peer(void **state)
 {
     (void)state;
-    struct meeting meeting;
+    struct rendezvous rendezvous;
     struct error err;
     struct stat status;
-    assert_int_equal(meeting_open(&guest, &meeting, &err), 0);
-    assert_int_equal(fstat(meeting.folder.fd, &status), 0);
+    assert_int_equal(rendezvous_open(&guest, &rendezvous, &err), 0);
+    assert_int_equal(fstat(rendezvous.folder.fd, &status), 0);
     assert_int_equal(status.st_mode & 0777, 0700);
 
     char byte;
-    int stranger = connect_to(&meeting);
+    int stranger = connect_to(&rendezvous);
     pid_t pid = getppid();
-    assert_int_equal(meeting_accept(&meeting, &pid, 0), -ETIMEDOUT);
+    assert_int_equal(rendezvous_accept(&rendezvous, &pid, 0), -ETIMEDOUT);
     assert_int_equal(read(stranger, &byte, 1), 0);
 
-    close(connect_to(&meeting));
+    close(connect_to(&rendezvous));
     pid = 0;
     guest.uid++;
-    assert_int_equal(meeting_accept(&meeting, &pid, 0), -ETIMEDOUT);
+    assert_int_equal(rendezvous_accept(&rendezvous, &pid, 0), -ETIMEDOUT);
     guest.uid--;
 
-    close(connect_to(&meeting));
-    assert_true(meeting_accept(&meeting, &pid, 0) >= 0);
+    close(connect_to(&rendezvous));
+    assert_true(rendezvous_accept(&rendezvous, &pid, 0) >= 0);
     assert_int_equal(pid, getpid());
-    meeting_close(&meeting);
+    rendezvous_close(&rendezvous);
     assert_int_equal(rmdir("root/tmp"), 0); /* so it is empty */
 }
 
@@ -168,7 +168,7 @@ int main(void)
         cmocka_unit_test(no_path_leads_out_of_the_root),
         cmocka_unit_test(only_regular_files_are_opened),
         cmocka_unit_test(an_ended_process_is_not_signalled),
-        cmocka_unit_test(a_meeting_is_private_and_admits_only_its_peer),
+        cmocka_unit_test(a_rendezvous_is_private_and_admits_only_its_peer),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
