@@ -1,16 +1,17 @@
 #include "analysis/requests.h"
 
-#include "converters/load_tests/reading.h"
-#include "converters/load_tests/text_file.h"
+#include "converters/input.h"
+#include "converters/load_tests/load_test.h"
 #include "profile/amount.h"
 #include "profile/id_table.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
+    MAX_TEXT_BYTES = 1 << 30,
     MAX_REQUESTS = 20 * 1000 * 1000,
     MAX_LABELS = 100 * 1000, /* further ones are left blank */
     MAX_LABEL_BYTES = 200,
@@ -18,7 +19,7 @@ enum {
 
 struct collector {
     struct request_log *log;
-    const struct reading *reading;
+    const struct results *results;
     struct key_set labels; /* by hash; numbered as in log->labels */
     struct window seen;    /* the starts of all the file's requests */
 };
@@ -49,18 +50,17 @@ static bool find_label(struct collector *c, const char *text, uint32_t *label)
     return *label && push_label(c->log, text);
 }
 
-static int collect_row(void *context, const struct csv_row *row, struct error *err)
+static int collect(void *context, const struct result *result, struct error *err)
 {
     struct collector *c = context;
-    const struct reading *r = c->reading;
-    struct request request = { .line = row->line };
-    if (!reading_row(r, row, &request.time, &request.duration))
-        return 0;
+    const struct results *r = c->results;
+    struct request request = { .time = result->start,
+                               .duration = result->duration,
+                               .line = result->line };
     c->seen =
         (struct window){ min_u64(c->seen.from, request.time), max_u64(c->seen.to, request.time) };
     /* One that began before the recording, or ended after it, may have met a pause unseen. */
-    if (request.time < r->recording.from ||
-        end_of(request.time, request.duration) > r->recording.to) {
+    if (request.time < r->from || end_of(request.time, request.duration) > r->to) {
         c->log->outside++;
         return 0;
     }
@@ -68,68 +68,24 @@ static int collect_row(void *context, const struct csv_row *row, struct error *e
         return error_say(err, -E2BIG,
                          "%s has more than %d requests in the recording; narrow that with --from "
                          "and --to",
-                         r->text.name, MAX_REQUESTS);
-    if (!find_label(c, csv_field(row, r->columns.label), &request.label) ||
-        !ARRAY_PUSH(c->log->requests, request))
-        return out_of_memory(r->text.name, err);
+                         r->name, MAX_REQUESTS);
+    if (!find_label(c, result->label, &request.label) || !ARRAY_PUSH(c->log->requests, request))
+        return out_of_memory(r->name, err);
     return 0;
 }
 
 static int refuse_outside(const struct collector *c, struct error *err)
 {
-    const struct reading *r = c->reading;
-    bool apart = c->seen.to < r->recording.from || c->seen.from > r->recording.to;
+    const struct results *r = c->results;
+    bool apart = c->seen.to < r->from || c->seen.from > r->to;
     return error_say(
         err, -ERANGE,
         "%s: no request lies within the recording. The requests began from %s to %s, and the "
         "recording runs from %s to %s; %s",
-        r->text.name, utc_text(c->seen.from).text, utc_text(c->seen.to).text,
-        utc_text(r->recording.from).text, utc_text(r->recording.to).text,
+        r->name, utc_text(c->seen.from).text, utc_text(c->seen.to).text, utc_text(r->from).text,
+        utc_text(r->to).text,
         apart ? "is the file from another run, or from a machine whose clock or zone is wrong?"
               : "check the unit of the durations, or record for longer");
-}
-
-PRINTF_LIKE(2, 3) static bool add_note(struct request_log *log, const char *format, ...)
-{
-    char *note;
-    va_list args;
-    va_start(args, format);
-    int length = vasprintf(&note, format, args);
-    va_end(args);
-    if (length >= 0 && ARRAY_PUSH(log->notes, note))
-        return true;
-    if (length >= 0)
-        free(note);
-    return false;
-}
-
-static bool add_notes(struct request_log *log, const struct reading *r)
-{
-    const struct columns *c = &r->columns;
-    bool ok = true;
-    if (c->time_is == TIME_TAKEN_AS_START)
-        ok &= add_note(log,
-                       "Column \"%s\" is taken as each request's start; if it is the end, rename "
-                       "it end_time.",
-                       c->time_name);
-    if (r->zone_guessed)
-        ok &= add_note(log,
-                       "The times have no zone. They are read as UTC%s, the only zone that fits "
-                       "the recording.",
-                       offset_text(r->zone_offset_s).text);
-    if (log->slack_ns)
-        ok &= add_note(log,
-                       "The times are whole seconds, so each overlap is the most that it can have "
-                       "been; %s.",
-                       c->generator == GENERATOR_K6 ? "run k6 with K6_CSV_TIME_FORMAT=unix_milli"
-                                                    : "write them with milliseconds");
-    if (r->bad_rows)
-        ok &= add_note(log, "Rows left out as unreadable: %s; %s.",
-                       amount(r->bad_rows, UNIT_EVENTS).text, r->first_bad);
-    if (log->outside)
-        ok &= add_note(log, "Requests left out as not wholly within the recording: %s.",
-                       amount(log->outside, UNIT_EVENTS).text);
-    return ok;
 }
 
 static int by_time_then_line(const void *left, const void *right)
@@ -178,41 +134,45 @@ static bool lay_over_pauses(struct request_log *log, const struct pause_index *p
     return true;
 }
 
-static int fill_log(struct request_log *log, const struct reading *r,
-                    const struct pause_index *pauses, struct error *err)
+static int fill_log(struct request_log *log, struct results *r, const struct pause_index *pauses,
+                    struct error *err)
 {
-    static const char *const sources[] = {
-        [GENERATOR_OTHER] = "CSV", [GENERATOR_JMETER] = "JMeter", [GENERATOR_K6] = "k6"
-    };
-    log->source = sources[r->columns.generator];
-    log->slack_ns = r->step_ns == NS_PER_S ? NS_PER_S : 0;
     if (!push_label(log, ""))
-        return out_of_memory(r->text.name, err);
-    struct collector c = { .log = log, .reading = r, .seen = { UINT64_MAX, 0 } };
-    int rc = csv_each_row(&r->text, collect_row, &c, err);
+        return out_of_memory(r->name, err);
+    struct collector c = { .log = log, .results = r, .seen = { UINT64_MAX, 0 } };
+    r->on_request = collect;
+    r->context = &c;
+    int rc = load_test_read(r, err);
+    r->context = NULL;
     key_set_release(&c.labels);
     if (rc < 0)
         return rc;
     if (!log->requests.count)
         return refuse_outside(&c, err);
-    return lay_over_pauses(log, pauses) && add_notes(log, r) ? 0 : out_of_memory(r->text.name, err);
+    if (log->outside)
+        results_note(r, "Requests left out as not wholly within the recording: %s.",
+                     amount(log->outside, UNIT_EVENTS).text);
+    log->source = r->source;
+    log->slack_ns = r->whole_seconds ? NS_PER_S : 0;
+    return lay_over_pauses(log, pauses) && !r->out_of_memory ? 0 : out_of_memory(r->name, err);
 }
 
 int request_log_parse(const char *name, const char *text, size_t size,
                       const struct pause_index *pauses, struct request_log **out, struct error *err)
 {
-    static const char mark[] = "\xef\xbb\xbf";
     if (!pauses->covered.to)
         return error_say(err, -EINVAL, "--requests needs times, and collapsed stacks have none");
-    size_t skipped =
-        size >= strlen(mark) && memcmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
-    struct reading reading = { .text = { name, text + skipped, size - skipped },
-                               .recording = pauses->covered };
-    int rc = reading_survey(&reading, err);
-    if (rc < 0)
-        return rc;
     struct request_log *log = calloc(1, sizeof *log);
-    rc = log ? fill_log(log, &reading, pauses, err) : out_of_memory(name, err);
+    if (!log)
+        return out_of_memory(name, err);
+    struct results results = { .name = name,
+                               .bytes = text,
+                               .size = size,
+                               .from = pauses->covered.from,
+                               .to = pauses->covered.to };
+    int rc = fill_log(log, &results, pauses, err);
+    log->notes.items = results.notes.items;
+    log->notes.count = log->notes.capacity = results.notes.count;
     if (rc < 0)
         request_log_free(log);
     else
@@ -220,14 +180,31 @@ int request_log_parse(const char *name, const char *text, size_t size,
     return rc;
 }
 
+/* Brings the whole text to hand, or enough of a binary file to say what it is. */
+static int read_text(struct input *in, struct error *err)
+{
+    if (input_as_utf8(in) && input_want(in, LOAD_TEST_HEAD_BYTES) &&
+        !load_test_is_binary((const char *)in->data, in->size) && input_want(in, MAX_TEXT_BYTES))
+        return error_say(err, -EFBIG,
+                         "%s holds 1 GiB of text or more; cut it to the recording's time",
+                         in->name);
+    if (in->damage && !in->failure)
+        return error_say(err, -EINVAL, "%s is a damaged or cut-off gzip file", in->name);
+    return in->failure;
+}
+
 int request_log_load(const char *path, const struct pause_index *pauses, struct request_log **out,
                      struct error *err)
 {
-    struct text_file file = { 0 };
-    int rc = text_file_read(&file, path, err);
-    if (rc == 0)
-        rc = request_log_parse(path, file.bytes.items, file.bytes.count, pauses, out, err);
-    free(file.bytes.items);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return error_set(err, -errno, "cannot open %s", path);
+    struct input *in = input_new(fd, path, err);
+    int rc = in ? read_text(in, err) : out_of_memory(path, err);
+    if (in && rc == 0)
+        rc = request_log_parse(path, (const char *)in->data, in->size, pauses, out, err);
+    input_free(in);
+    close(fd);
     return rc;
 }
 

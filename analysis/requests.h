@@ -11,7 +11,7 @@ struct request {
 };
 
 struct request_log {
-    const char *source;                /* "JMeter", "k6" or "CSV"; static */
+    const char *source;                /* "JMeter", "Gatling", "k6", "vegeta" or "CSV"; static */
     ARRAY_OF(struct request) requests; /* those within the recording, by time */
     ARRAY_OF(char *) labels;           /* the requests' names or URLs; any bytes */
     ARRAY_OF(char *) notes; /* sentences on how the file was read, and what was left out */
@@ -26,7 +26,7 @@ struct request_log {
 /* Reads the file and sets it against the pauses. 0 or -errno; on success the caller owns *out. */
 MUST_CHECK int request_log_load(const char *path, const struct pause_index *pauses,
                                 struct request_log **out, struct error *err);
-/* The same for text in memory, which `name` stands for in messages. */
+/* The same for UTF-8 in memory, which `name` stands for in messages. */
 MUST_CHECK int request_log_parse(const char *name, const char *text, size_t size,
                                  const struct pause_index *pauses, struct request_log **out,
                                  struct error *err);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <unistr.h>
 
 enum {
     READ_BYTES = 1 << 18,
@@ -80,6 +81,43 @@ void input_skip(struct input *in, size_t count)
     in->data += count;
     in->size -= count;
     in->offset += count;
+}
+
+/*
+ * The C library's iconv cannot do this in the static command: its UTF-16 is a module that is loaded
+ * at run time.
+ */
+static void replace_utf16(struct input *in, bool other_byte_order)
+{
+    (void)input_want(in, SIZE_MAX);
+    if (in->failure)
+        return;
+    uint16_t *units = memmove(in->buffer.items, in->data, in->size);
+    size_t count = in->size / sizeof *units, size = 0;
+    for (size_t i = 0; other_byte_order && i < count; i++)
+        units[i] = __builtin_bswap16(units[i]);
+    uint8_t *text = u16_to_u8(units, count, NULL, &size);
+    if (!text) {
+        in->failure = error_set(in->err, -errno, "cannot read %s as UTF-16", in->name);
+        return;
+    }
+    free(in->buffer.items);
+    in->data = in->buffer.items = text;
+    in->size = in->buffer.capacity = size;
+    in->was_utf16 = true;
+}
+
+bool input_as_utf8(struct input *in)
+{
+    static const char UTF8_MARK[] = "\ufeff";
+    uint16_t mark = 0;
+    if (input_want(in, sizeof mark))
+        memcpy(&mark, in->data, sizeof mark);
+    if (mark == 0xfeff || mark == 0xfffe)
+        replace_utf16(in, mark == 0xfffe);
+    if (input_want(in, strlen(UTF8_MARK)) && memcmp(in->data, UTF8_MARK, strlen(UTF8_MARK)) == 0)
+        input_skip(in, strlen(UTF8_MARK));
+    return !in->failure;
 }
 
 struct input *input_new(int fd, const char *name, struct error *err)

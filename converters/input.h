@@ -25,7 +25,8 @@ struct input {
     const char *damage; /* set when a gzip stream ended badly; what came before is served */
     int failure;        /* -errno, with `err` set, when it cannot or may not be read on */
     struct error *err;
-    bool growing; /* its recorder is known to be running */
+    bool was_utf16; /* so `offset` counts the bytes of its translation */
+    bool growing;   /* its recorder is known to be running */
 
     int fd;
     bool ended, packed, between_members;
@@ -42,6 +43,11 @@ void input_free(struct input *in);
 /* Reads until `wanted` bytes are at hand, which may move `data`. False if there are fewer. */
 bool input_want(struct input *in, size_t wanted);
 void input_skip(struct input *in, size_t count);
+/*
+ * Call before reading text. What follows is UTF-8 with no byte order mark, given UTF-8, or UTF-16
+ * with its mark. False when `failure` is set.
+ */
+MUST_CHECK bool input_as_utf8(struct input *in);
 
 /* The readers behind profile_load. Each fills an empty profile, and returns 0 or -errno. */
 MUST_CHECK int collapsed_read(struct input *in, struct profile *p, struct error *err);

@@ -1,4 +1,4 @@
-RECORDER_LIBS += -lcsv
+RECORDER_LIBS += -lcsv -lexpat
 
 # The demo's service needs only a JDK. The two on Tomcat are built where Debian's jars are.
 TOMCAT_JARS = $(addprefix /usr/share/java/,tomcat10-embed-core.jar jakarta-annotation-api.jar \

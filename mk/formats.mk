@@ -1,3 +1,5 @@
+RECORDER_LIBS += -lunistring
+
 # pprof's messages, as C from protobuf-c.
 PPROF_OBJECT = $(BUILD)/obj/gen/pprof.pb-c.o
 RECORDER_OBJECTS += $(PPROF_OBJECT)

@@ -54,7 +54,7 @@ struct report_options {
     struct pattern_list include, exclude;
     struct time_bound from, to;
     const char *title;
-    const char *requests; /* a load generator's CSV */
+    const char *requests; /* a load generator's results */
 };
 
 /* Strings point into the parsed arguments, which must outlive this. */

@@ -1,6 +1,7 @@
 #include "common/options/table.h"
 
 #include "common/options/quantity.h"
+#include "common/text/date.h"
 #include "common/text/suggest.h"
 
 #include <errno.h>
@@ -202,29 +203,6 @@ static int add_exclude(struct option_parser *parser, const char *text)
     return add_pattern(parser, &parser->options->report.exclude, text);
 }
 
-/* "2026-03-01T14:05:00.250+01:00". Seconds are optional; with no zone it is local time. */
-static bool read_date(const char *text, uint64_t *ns)
-{
-    struct tm date = { .tm_isdst = -1 };
-    const char *rest = strptime(text, strchr(text, 'T') ? "%FT%R" : "%F %R", &date);
-    if (!rest)
-        return false;
-    uint64_t seconds_ns = 0;
-    if (*rest == ':') {
-        char seconds[16];
-        int length = (int)min_u64(strspn(++rest, "0123456789."), sizeof seconds - 1);
-        (void)snprintf(seconds, sizeof seconds, "%.*s", length, rest);
-        if (!quantity_time(seconds, NS_PER_S, &seconds_ns) || seconds_ns >= 61 * NS_PER_S)
-            return false;
-        rest += length;
-    }
-    struct tm zone = { 0 };
-    const char *end = *rest ? strptime(rest, "%z", &zone) : rest;
-    time_t time = *rest ? timegm(&date) - zone.tm_gmtoff : mktime(&date);
-    *ns = (uint64_t)time * NS_PER_S + seconds_ns;
-    return end && !*end && time > 0 && time < UINT32_MAX;
-}
-
 static int set_bound(struct option_parser *parser, const char *text, struct time_bound *bound)
 {
     /* No recording lasts for years, so such an offset is a time since the epoch. */
@@ -233,7 +211,7 @@ static int set_bound(struct option_parser *parser, const char *text, struct time
         bound->base = BOUND_BEFORE_END;
     else if (quantity_time(text, NS_PER_MS, &bound->ns))
         bound->base = bound->ns < year_2001_ns ? BOUND_AFTER_START : BOUND_EPOCH;
-    else if (read_date(text, &bound->ns))
+    else if (date_parse_local(text, &bound->ns))
         bound->base = BOUND_EPOCH;
     else
         return option_refuse(parser,

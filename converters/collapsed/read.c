@@ -1,7 +1,7 @@
 /* Collapsed stacks, "root;caller;leaf 12", as profilers write them and editors save them. */
+#include "common/text/text.h"
 #include "converters/input.h"
 #include "profile/id_table.h"
-#include "profile/text_clean.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-struct text {
+struct slice {
     const char *at;
     size_t length;
 };
@@ -18,8 +18,7 @@ struct reader {
     struct input *in;
     struct profile *p;
     struct track *track;
-    size_t width, low_byte; /* of a code unit: 1 in UTF-8, and 2 in UTF-16 */
-    ARRAY_OF(char) line;
+    struct slice line; /* in the input's buffer */
     uint64_t number;
     bool unterminated;         /* the line met the end of the input */
     ARRAY_OF(frame_id) frames; /* by the string of a frame's whole text */
@@ -33,7 +32,7 @@ static bool is_blank(char c)
     return c == ' ' || c == '\t' || c == '\x1a';
 }
 
-static struct text trimmed(struct text t)
+static struct slice trimmed(struct slice t)
 {
     for (; t.length && is_blank(*t.at); t.length--)
         t.at++;
@@ -42,56 +41,33 @@ static struct text trimmed(struct text t)
     return t;
 }
 
-static uint32_t unit_at(const struct reader *r, size_t at)
-{
-    const uint8_t *data = r->in->data + at;
-    return r->width == 1 ? *data : data[r->low_byte] | (uint32_t)data[1 - r->low_byte] << 8;
-}
-
-static void read_byte_order_mark(struct reader *r)
-{
-    r->width = 1;
-    if (input_want(r->in, 2) && (r->in->data[0] ^ r->in->data[1]) == 1 && r->in->data[0] >= 0xfe) {
-        r->width = 2;
-        r->low_byte = r->in->data[0] == 0xfe;
-        input_skip(r->in, 2);
-    }
-}
-
 /* Takes a line that ends in LF, CRLF or CR. Returns 1, 0 at the end, or -errno. */
 static int next_line(struct reader *r, struct error *err)
 {
     struct input *in = r->in;
-    size_t at = 0;
-    uint32_t unit = 0;
+    size_t length = 0;
     r->number++;
-    r->line.count = 0;
-    for (; at + r->width <= in->size || input_want(in, at + r->width); at += r->width) {
-        unit = unit_at(r, at);
-        if (unit == '\n' || unit == '\r' || (!unit && !r->stacks_read))
+    for (; length < in->size || input_want(in, length + 1); length++) {
+        uint8_t byte = in->data[length];
+        if (byte == '\n' || byte == '\r')
             break;
-        if (at >= LIMIT_LINE_BYTES)
+        if (!byte && !r->stacks_read)
+            return error_say(err, -EINVAL, "%s is neither a JFR recording nor collapsed stacks",
+                             in->name);
+        if (length >= LIMIT_LINE_BYTES)
             return error_say(err, -EFBIG, "%s: line %" PRIu64 " is longer than the limit of %d MiB",
                              in->name, r->number, LIMIT_LINE_BYTES >> 20);
-        if (!ARRAY_RESERVE(r->line, r->line.count + sizeof "\xef\xbf\xbf"))
-            return error_set(err, -ENOMEM, "cannot read %s", in->name);
-        if (r->width == 1)
-            r->line.items[r->line.count++] = (char)unit;
-        else
-            r->line.count += utf8_put(r->line.items + r->line.count, unit);
     }
-    r->unterminated = at + r->width > in->size;
-    if (!r->unterminated && !unit)
-        return error_say(err, -EINVAL, "%s is neither a JFR recording nor collapsed stacks",
-                         in->name);
-    size_t used = r->unterminated ? in->size : at + r->width;
-    if (unit == '\r' && input_want(in, used + r->width) && unit_at(r, used) == '\n')
-        used += r->width;
+    r->unterminated = length == in->size;
+    size_t used = length + !r->unterminated;
+    if (!r->unterminated && in->data[length] == '\r' && input_want(in, used + 1))
+        used += in->data[used] == '\n';
+    r->line = (struct slice){ (const char *)in->data, length };
     input_skip(in, used);
     return used > 0;
 }
 
-static uint32_t take_suffix(struct text *name)
+static uint32_t take_suffix(struct slice *name)
 {
     static const char marks[] = "01jik";
     static const uint32_t types[] = { FRAME_INTERPRETED, FRAME_C1, FRAME_C2, FRAME_INLINED,
@@ -108,7 +84,7 @@ static uint32_t take_suffix(struct text *name)
 }
 
 /* The dot between a Java class and its method, or NULL for a name like "memcpy.part.0". */
-static const char *method_dot(struct text name, bool known_java)
+static const char *method_dot(struct slice name, bool known_java)
 {
     const char *parenthesis = memchr(name.at, '(', name.length);
     size_t length = parenthesis ? (size_t)(parenthesis - name.at) : name.length;
@@ -125,7 +101,7 @@ static const char *method_dot(struct text name, bool known_java)
 }
 
 /* Whatever is guessed here, the default naming gives the same text back. */
-static frame_id parse_frame(struct profile *p, struct text name)
+static frame_id parse_frame(struct profile *p, struct slice name)
 {
     struct frame frame = { .type = take_suffix(&name) };
     bool bracketed = name.at[0] == '[' && name.at[name.length - 1] == ']';
@@ -143,7 +119,7 @@ static frame_id parse_frame(struct profile *p, struct text name)
     return profile_frame(p, frame);
 }
 
-static frame_id frame_of(struct reader *r, struct text name)
+static frame_id frame_of(struct reader *r, struct slice name)
 {
     string_id id = profile_string_n(r->p, name.at, name.length);
     while (id && r->frames.count <= id)
@@ -156,7 +132,7 @@ static frame_id frame_of(struct reader *r, struct text name)
 }
 
 /* Cuts the last word off the line if it is a count: 12, or 12.5 and 1.2e3 as some tools write. */
-static bool take_count(struct text *line, uint64_t *count, bool *rounded)
+static bool take_count(struct slice *line, uint64_t *count, bool *rounded)
 {
     char word[40];
     size_t length = 0;
@@ -171,18 +147,18 @@ static bool take_count(struct text *line, uint64_t *count, bool *rounded)
         return false;
     *count = (uint64_t)roundl(value);
     *rounded = *count != value;
-    *line = trimmed((struct text){ line->at, line->length - length });
+    *line = trimmed((struct slice){ line->at, line->length - length });
     return true;
 }
 
-static int add_stack(struct reader *r, struct text line, uint64_t count, struct error *err)
+static int add_stack(struct reader *r, struct slice line, uint64_t count, struct error *err)
 {
     stack_id stack = 0;
     const char *end = line.at + line.length;
     for (size_t depth = 0; line.at < end; depth++) {
         const char *stop = memchr(line.at, ';', (size_t)(end - line.at));
-        struct text name =
-            trimmed((struct text){ line.at, (size_t)((stop ? stop : end) - line.at) });
+        struct slice name =
+            trimmed((struct slice){ line.at, (size_t)((stop ? stop : end) - line.at) });
         if (depth >= LIMIT_STACK_DEPTH || name.length > LIMIT_NAME_BYTES)
             return error_say(err, -EFBIG,
                              "%s: line %" PRIu64 " is past the limits of %d frames in a stack "
@@ -210,10 +186,10 @@ static int add_stack(struct reader *r, struct text line, uint64_t count, struct 
 
 static int read_line(struct reader *r, uint64_t offset, struct error *err)
 {
-    struct text line = { r->line.items, r->line.count };
+    struct slice line = r->line;
     /* Files that were joined have a byte order mark on any line. */
     if (line.length >= 3 && memcmp(line.at, "\xef\xbb\xbf", 3) == 0)
-        line = (struct text){ line.at + 3, line.length - 3 };
+        line = (struct slice){ line.at + 3, line.length - 3 };
     line = trimmed(line);
     if (!line.length || (*line.at == '#' && (line.length == 1 || is_blank(line.at[1]))))
         return 0;
@@ -224,7 +200,7 @@ static int read_line(struct reader *r, uint64_t offset, struct error *err)
     if (whole && take_count(&line, &count, &rounded) && line.length) {
         r->rounded += rounded;
         r->two_numbers +=
-            take_count(&(struct text){ line.at, line.length }, &(uint64_t){ 0 }, &rounded);
+            take_count(&(struct slice){ line.at, line.length }, &(uint64_t){ 0 }, &rounded);
         return add_stack(r, line, count, err);
     }
     if (*line.at != '#' && !r->bad_lines++) {
@@ -246,11 +222,13 @@ static int judge(const struct reader *r, struct error *err)
                          name, r->first_bad_line);
     if (r->bad_lines) {
         r->p->partial = true;
+        struct text offset = { 0 };
+        if (!r->in->was_utf16)
+            text_add(&offset, ", at offset %" PRIu64 ",", r->first_bad_offset);
         profile_warn(r->p,
-                     "%s: line %" PRIu64 ", at offset %" PRIu64
-                     ", is not a stack and a count, like "
-                     "'main;work 12'. Such lines were left out: %" PRIu64 ".",
-                     name, r->first_bad_line, r->first_bad_offset, r->bad_lines);
+                     "%s: line %" PRIu64 "%s is not a stack and a count, like 'main;work 12'. "
+                     "Such lines were left out: %" PRIu64 ".",
+                     name, r->first_bad_line, offset.chars, r->bad_lines);
     }
     if (r->rounded)
         profile_warn(r->p,
@@ -270,7 +248,10 @@ int collapsed_read(struct input *in, struct profile *p, struct error *err)
     struct reader r = { .in = in, .p = p, .track = profile_track(p, EVENT_PERF, "samples") };
     if (!r.track)
         return error_set(err, -ENOMEM, "cannot read %s", in->name);
-    read_byte_order_mark(&r);
+    if (!input_as_utf8(in)) {
+        *err = *in->err;
+        return in->failure;
+    }
     int rc = 0;
     while (rc == 0) {
         uint64_t offset = in->offset;
@@ -279,7 +260,6 @@ int collapsed_read(struct input *in, struct profile *p, struct error *err)
             break;
         rc = read_line(&r, offset, err);
     }
-    free(r.line.items);
     free(r.frames.items);
     key_set_release(&r.stacks);
     return rc < 0 ? rc : judge(&r, err);

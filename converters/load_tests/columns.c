@@ -138,6 +138,36 @@ static bool find_duration(struct header *h, struct columns *c)
     return true;
 }
 
+/*
+ * JMeter's default columns, in the order of its CSVSaveService.java: timeStamp, elapsed, label,
+ * responseCode, responseMessage, threadName, dataType, success, and more. Any can be turned off, so
+ * the word in `success` is what shows that those before it are all there.
+ */
+static bool is_headerless_jmeter(const struct csv_row *row, struct columns *c)
+{
+    const char *success = csv_field(row, 7);
+    struct stamp stamp;
+    struct number elapsed;
+    if ((strcasecmp(success, "true") != 0 && strcasecmp(success, "false") != 0) ||
+        !stamp_parse(row->fields[0], UINT64_MAX, &stamp) ||
+        !number_parse(row->fields[1], &elapsed) || *elapsed.rest)
+        return false;
+    *c = (struct columns){ .generator = GENERATOR_JMETER,
+                           .header_line = row->line - 1,
+                           .count = row->written,
+                           .time = 0,
+                           .duration = 1,
+                           .label = 2,
+                           .message = 4,
+                           .date = -1,
+                           .metric = -1,
+                           .time_name = "timeStamp",
+                           .duration_name = "elapsed",
+                           .time_is = TIME_IS_START,
+                           .unit_ns = NS_PER_MS };
+    return true;
+}
+
 struct search {
     struct columns *out;
     struct header header;
@@ -153,10 +183,12 @@ static int try_row(void *context, const struct csv_row *row, struct error *err)
     struct header *h = &s->header;
     if (row->line > MAX_TITLE_LINES)
         return NOT_FOUND;
+    if (is_headerless_jmeter(row, s->out))
+        return FOUND;
     h->row = row;
     for (size_t i = 0; i < row->count; i++)
         squeeze(row->fields[i], h->names[i], sizeof h->names[i]);
-    struct columns c = { .header_line = row->line, .count = row->count };
+    struct columns c = { .header_line = row->line, .has_header = true, .count = row->count };
     if (!find_time(h, &c))
         return 0;
     snprintf(c.time_name, sizeof c.time_name, "%s", row->fields[c.time]);
@@ -169,6 +201,7 @@ static int try_row(void *context, const struct csv_row *row, struct error *err)
     }
     snprintf(c.duration_name, sizeof c.duration_name, "%s", row->fields[c.duration]);
     c.label = find(h, LABELS, is_nothing, -1);
+    c.message = find_exactly(h, "responsemessage");
     *s->out = c;
     return FOUND;
 }
@@ -187,14 +220,15 @@ int columns_find(struct csv_text *text, struct columns *out, struct error *err)
         failure = rc < 0 ? rc : failure;
     }
     if (search.lone_line)
-        return error_say(err, -EINVAL,
+        return error_say(err, -ENOMSG,
                          "%s, line %u: there is a time column, \"%s\", but none of durations; name "
                          "that one duration_ms, duration_s or duration_us",
                          text->name, search.lone_line, search.lone_name);
     if (failure)
-        return failure;
-    return error_say(err, -EINVAL,
-                     "%s has no header row that names a time and a duration; it needs the CSV of "
-                     "JMeter or k6 with its header, or columns such as start_time and duration_ms",
-                     text->name);
+        return -ENOMSG; /* the message is that of the CSV that could not be parsed */
+    return error_say(
+        err, -ENOMSG,
+        "%s has no header row that names a time and a duration; give the results of "
+        "JMeter, Gatling, k6 or vegeta, or a CSV with columns such as start_time and duration_ms",
+        text->name);
 }

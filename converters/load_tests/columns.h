@@ -15,10 +15,11 @@ enum {
 
 struct columns {
     enum generator generator;
-    uint32_t header_line;
+    uint32_t header_line; /* or, with no header, the line before the first request */
+    bool has_header;
     size_t count;
     int time, duration;
-    int date, label, metric;                                           /* -1 when there is none */
+    int date, label, metric, message;                                  /* -1 when there is none */
     char time_name[COLUMN_NAME_SIZE], duration_name[COLUMN_NAME_SIZE]; /* as written */
     enum {
         TIME_IS_START,
@@ -34,5 +35,5 @@ struct columns {
     int zone_offset_s;
 };
 
-/* Also sets `text->separator`. 0 or -errno. */
+/* Also sets `text->separator`. 0, -ENOMSG when there are no such columns, or another -errno. */
 MUST_CHECK int columns_find(struct csv_text *text, struct columns *out, struct error *err);

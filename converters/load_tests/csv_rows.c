@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    GROWTH_BYTES = 4096
+    GROWTH_BYTES = 1 << 16
 };
 
 struct reader {
@@ -24,9 +24,9 @@ struct reader {
 static void refuse_long_row(struct reader *r)
 {
     r->result = error_say(r->err, -E2BIG,
-                          "%s, line %u: the row has more than %d columns or %d bytes; is a "
+                          "%s, line %u: the row has more than %d columns or %zu bytes; is a "
                           "quotation mark not closed?",
-                          r->text->name, r->row.line, CSV_MAX_COLUMNS, CSV_MAX_ROW_BYTES);
+                          r->text->name, r->row.line, CSV_MAX_COLUMNS, r->text->max_row_bytes);
 }
 
 static void on_field(void *field, size_t length, void *context)
@@ -92,7 +92,7 @@ static void read_lines(struct reader *r, struct csv_parser *parser)
             row_start = at;
         }
         r->in_row = true;
-        if (at + length - row_start > CSV_MAX_ROW_BYTES)
+        if (at + length - row_start > text->max_row_bytes)
             refuse_long_row(r);
         else
             feed(r, parser, text->bytes + at, length);
@@ -109,7 +109,7 @@ static void read_lines(struct reader *r, struct csv_parser *parser)
 int csv_each_row(const struct csv_text *text, csv_row_handler *handler, void *context,
                  struct error *err)
 {
-    size_t room = min_u64(text->size + 1, CSV_MAX_ROW_BYTES);
+    size_t room = min_u64(text->size + 1, text->max_row_bytes);
     struct reader *r = calloc(1, sizeof *r + room);
     struct csv_parser parser;
     if (!r || csv_init(&parser, CSV_REPALL_NL) != 0) {

@@ -5,7 +5,7 @@
 
 enum {
     CSV_MAX_COLUMNS = 1024,
-    CSV_MAX_ROW_BYTES = 1 << 20,
+    CSV_MAX_ROW_BYTES = 1 << 20, /* for formats that hold no bodies */
 };
 
 struct csv_text {
@@ -13,6 +13,7 @@ struct csv_text {
     const char *bytes;
     size_t size;
     char separator;
+    size_t max_row_bytes;
 };
 
 /* Lasts for the call only. */

@@ -21,7 +21,7 @@ static size_t space_length(const char *text)
     return 0;
 }
 
-const char *skip_spaces(const char *text)
+static const char *skip_spaces(const char *text)
 {
     for (size_t length; (length = space_length(text));)
         text += length;
@@ -146,4 +146,30 @@ uint64_t unit_ns(const char *squeezed)
             if (strcmp(squeezed, *name) == 0)
                 return units[i].ns;
     return 0;
+}
+
+/* An epoch time between 1973 and 2286 shows its unit by its size. */
+static bool epoch_parse(const char *text, struct stamp *out)
+{
+    struct number number;
+    if (!number_parse(text, &number) || *number.rest)
+        return false;
+    for (uint64_t unit = NS_PER_S; unit; unit /= 1000) {
+        long double ns = number.value * (long double)unit;
+        if (ns < 1e17L || ns >= 1e19L)
+            continue;
+        *out =
+            (struct stamp){ .date = { .ns = (uint64_t)roundl(ns),
+                                      .step_ns = (uint64_t)roundl(number.step * (long double)unit),
+                                      .has_zone = true },
+                            .decimal_mark = number.decimal_mark };
+        return true;
+    }
+    return false;
+}
+
+bool stamp_parse(const char *text, uint64_t near_ns, struct stamp *out)
+{
+    out->decimal_mark = 0;
+    return strchr(text, ':') ? date_parse(text, near_ns, &out->date) : epoch_parse(text, out);
 }

@@ -55,6 +55,12 @@ def test_every_way_of_saving_reads_the_same(convert, form):
     assert (result.stdout, result.stderr) == (STACKS, "")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_every_character_survives_decoding(convert, encoding):
+    text = "\u00e9;\u4e16;\U0001f600 1\n"
+    assert convert(gzip.compress(f"\ufeff{text}".encode(encoding))).stdout == text
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_random_stacks_round_trip_through_jfr(everytick, convert, seed):
     dice = random.Random(seed)

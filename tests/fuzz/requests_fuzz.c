@@ -1,4 +1,4 @@
-/* The input is a load generator's CSV, for a recording of 100 s from 2026-03-01 12:00 UTC. */
+/* The input is a load generator's file, for a recording of 100 s from 2026-03-01 12:00 UTC. */
 #include "analysis/requests.h"
 
 #include <stdlib.h>
@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct pause_index pauses;
     if (!pauses.count) {
-        struct gc_pause pause = { START + 2 * NS_PER_S, 100 * NS_PER_MS, 0 };
+        struct gc_pause pause = { .time = START + 2 * NS_PER_S, .duration = 100 * NS_PER_MS };
         struct profile p = { .pauses = { &pause, 1, 1 } };
         if (!pause_index_build(&pauses, &p, (struct window){ START, START + 100 * NS_PER_S }))
             abort();

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import BUILD, NOBODY, REPO, Collapsed, public_folder, require_tool, run
+from harness import BUILD, NOBODY, REPO, Collapsed, public_folder, require_root, require_tool, run
 
 # What an outer make exports would point the inner one at a job server that it cannot reach.
 OWN_MAKE = {"MAKEFLAGS": "", "MFLAGS": ""}
@@ -81,6 +81,14 @@ def test_has_manual_and_completion(prefix):
 def test_deb_depends_on_the_libraries_it_links(deb):
     depends = run(["dpkg-deb", "--field", newest("everytick_*.deb"), "Depends"]).stdout
     assert all(name in depends for name in ("libc6", "libbpf", "libdw", "libelf", "libjansson"))
+
+
+def test_tarball_command_reads_utf16_with_no_system_around_it(tarball):
+    require_root()
+    text = "main;\U0001f600 1\n"
+    result = run(["chroot", tarball, "/bin/everytick", "convert", "-", "-o", "collapsed"],
+                 input=text.encode("utf-16"))
+    assert result.stdout == text
 
 
 def test_tarball_command_is_static(tarball):

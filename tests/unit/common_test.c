@@ -2,6 +2,7 @@
 #include "common/pass_fd.h"
 #include "common/rate_limit.h"
 #include "common/search.h"
+#include "common/text/date.h"
 #include "common/text/glob.h"
 #include "common/text/printable.h"
 #include "common/text/suggest.h"
@@ -12,6 +13,7 @@
 #include <fcntl.h>
 #include <setjmp.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -113,6 +115,26 @@ static void the_nearest_name_is_suggested(void **state)
     assert_string_equal(near.best, "alloc");
 }
 
+static uint64_t typed_date_ms(const char *text)
+{
+    uint64_t ns;
+    return date_parse_local(text, &ns) ? ns / NS_PER_MS : 0;
+}
+
+static void typed_dates_are_local_and_never_guessed(void **state)
+{
+    (void)state;
+    setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+    assert_int_equal(typed_date_ms("2026-03-01T13:00:01.25"), 1772366401250);
+    assert_int_equal(typed_date_ms("2026-07-01 14:00"), 1782907200000);
+    assert_int_equal(typed_date_ms("2026-3-1 12:00:01 +0000"), 1772366401000);
+    assert_int_equal(typed_date_ms("1970-01-01T00:01Z"), 60000);
+    assert_int_equal(typed_date_ms("1970-01-01T00:01+01:00"), 0);
+    assert_int_equal(typed_date_ms("01/03/2026 12:00"), 0);
+    assert_int_equal(typed_date_ms("2026-02-30T12:00"), 0);
+    assert_int_equal(typed_date_ms("2026-03-01"), 0);
+}
+
 static void binary_search_agrees_with_counting(void **state)
 {
     (void)state;
@@ -196,6 +218,7 @@ int main(void)
         cmocka_unit_test(surrogate_pairs_are_joined),
         cmocka_unit_test(globs_know_only_stars),
         cmocka_unit_test(the_nearest_name_is_suggested),
+        cmocka_unit_test(typed_dates_are_local_and_never_guessed),
         cmocka_unit_test(binary_search_agrees_with_counting),
         cmocka_unit_test(a_cap_refills_with_time),
         cmocka_unit_test(a_threshold_settles_at_the_rate),

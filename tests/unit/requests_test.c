@@ -78,6 +78,103 @@ static void every_spelling_gives_the_same_request(void **state)
         check_first(accept_text(*state, files[i]), files[i]);
 }
 
+#define JMETER_HEADER                                                                              \
+    "timeStamp,elapsed,label,responseCode,responseMessage,threadName,dataType,success\n"
+#define JMETER_ROW "1772366401250,1500,home,200,OK,Users 1-1,text,true\n"
+#define TRANSACTION "\"Number of samples in transaction : 1, number of failing samples : 0\""
+#define JMETER_TRANSACTION "1772366401250,8000,journey,200," TRANSACTION ",Users 1-1,,true\n"
+#define XML_START "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testResults version=\"1.2\">\n"
+#define XML_SAMPLE "<httpSample t=\"1500\" lt=\"7\" ts=\"1772366401250\" lb=\"home\" rm=\"OK\""
+#define XML_TRANSACTION "<sample t=\"8000\" ts=\"1772366401250\" lb=\"journey\" rm=" TRANSACTION
+#define GATLING_RUN "RUN\tshop.Load\tload\t1772366400000\t \t3.9.5\n"
+#define GATLING_TIMES "home\t1772366401250\t1772366402750\t"
+#define K6_METRIC                                                                                  \
+    "{\"type\":\"Metric\",\"data\":{\"type\":\"trend\"},\"metric\":\"http_req_duration\"}\n"
+#define K6_POINT(metric, value)                                                                    \
+    "{\"metric\":\"" metric "\",\"type\":\"Point\",\"data\":{\"time\":"                            \
+    "\"2026-03-01T13:00:02.75+01:00\",\"value\":" value ",\"tags\":{\"name\":\"home\"}}}\n"
+#define VEGETA_ROW "1772366401250000000,200,1500000000,0,2,,b2s=,,0,GET,home,\n"
+#define VEGETA_OBJECT(latency)                                                                     \
+    "{\"seq\":0,\"code\":200,\"timestamp\":\"2026-03-01T12:00:01.25Z\",\"latency\":" latency       \
+    ",\"bytes_out\":0,\"body\":null,\"url\":\"home\"}\n"
+
+static void each_generator_gives_its_one_request(void **state)
+{
+    static const struct {
+        const char *source;
+        uint32_t line;
+        const char *note, *text;
+    } files[] = {
+        { "JMeter", 1, NULL, JMETER_ROW },
+        { "JMeter", 2, NULL, "\n2026/03/01 12:00:01.250Z;1500;home;500;;t;;FALSE;;12\n" },
+        { "JMeter", 2, "transactions, which add up other requests: 1.",
+          JMETER_HEADER JMETER_ROW JMETER_TRANSACTION },
+        { "JMeter", 2, "other requests: 1.", JMETER_TRANSACTION JMETER_ROW },
+        { "JMeter", 2, "only JMeter's transactions",
+          JMETER_HEADER "1772366401250,1500,home,200," TRANSACTION ",t,,true\n" },
+        { "JMeter", 3, NULL,
+          XML_START XML_SAMPLE ">\n<httpSample t=\"9\" ts=\"1772366401250\" "
+                               "lb=\"home-0\"/><a>&lt;</a></httpSample>\n</testResults>\n" },
+        { "JMeter", 4, "other requests: 2.",
+          XML_START XML_TRANSACTION ">\n" XML_SAMPLE "/></sample>" XML_TRANSACTION
+                                    "/></testResults>" },
+        { "JMeter", 3, "ends early, at line 4", XML_START XML_SAMPLE "/>\n<httpSample t=\"1" },
+        { "Gatling", 4, NULL,
+          "ASSERTION\tAAEB\r\n" GATLING_RUN "USER\ts\tSTART\t1772366401000\r"
+          "REQUEST\t\t" GATLING_TIMES "OK\t \n"
+          "GROUP\tg\t1772366401250\t1772366409250\t1500\tOK\n" },
+        { "Gatling", 2, NULL, GATLING_RUN "REQUEST\t7\ta,b\t" GATLING_TIMES "KO\tfound \"500\n" },
+        { "Gatling", 2, NULL,
+          "RUN\tshop.Load\t\tload\t1772366400000\t \t2.0\nREQUEST\ts\t7\t\t" GATLING_TIMES
+          "OK\t \n" },
+        { "Gatling", 1, "line 2 is a REQUEST with no",
+          "REQUEST\t\t" GATLING_TIMES "OK\t \nREQUEST\t\thome\t1772366401250\t17" },
+        { "k6", 3, NULL,
+          K6_METRIC K6_POINT("http_req_waiting", "3") K6_POINT("http_req_duration", "1500")
+              K6_POINT("my_req_duration", "3") },
+        { "k6", 1, "line 2 is not JSON",
+          K6_POINT("grpc_req_duration", "1500.0") "{\"metric\":\"http_req_duration\",\"ty" },
+        { "vegeta", 1, NULL, VEGETA_ROW },
+        { "vegeta", 1, "line 2 lacks", VEGETA_ROW "1772366402250000000,200,15" },
+        { "vegeta", 1, NULL, VEGETA_OBJECT("1500000000") },
+        { "vegeta", 2, "line 1 has a duration", VEGETA_OBJECT("-1") VEGETA_OBJECT("1500000000") },
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+        struct request_log *log = accept_text(*state, files[i].text);
+        const char *note = log->notes.count ? log->notes.items[0] : "";
+        if (log->requests.count != 1 || log->notes.count != (files[i].note != NULL) ||
+            (files[i].note && !strstr(note, files[i].note)))
+            fail_msg("%s\ngave %zu requests. %s", files[i].text, log->requests.count, note);
+        assert_string_equal(log->source, files[i].source);
+        assert_int_equal(log->requests.items[0].line, files[i].line);
+        assert_string_equal(log->labels.items[log->requests.items[0].label], "home");
+        check_first(log, files[i].text);
+    }
+}
+
+static void a_vegeta_row_may_hold_a_large_body(void **state)
+{
+    static char text[2 * CSV_MAX_ROW_BYTES];
+    char *body = stpcpy(text, "1772366401250000000,200,1500000000,0,2,,");
+    memset(body, 'A', sizeof text - 1 - (size_t)(body - text));
+    check_first(accept_text(*state, text), "a large body");
+}
+
+static void binary_files_are_named(void **state)
+{
+    static const char cases[][2][48] = {
+        { "\0\0\0\0\0063.13.1", "Gatling 3.13" },
+        { "\xff\x81\3\1\1\6Result\1\xff\x82\0\1\7Latency", "vegeta encode" },
+        { "PK\3\4", "is not text" },
+        { "\xff\xfe\0\xdc", "as UTF-16" },
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct error err;
+        assert_null(load(*state, cases[i][0], sizeof cases[i][0], "wT", &err));
+        assert_non_null(strstr(err.message, cases[i][1]));
+    }
+}
+
 static void gzip_and_utf16_are_read(void **state)
 {
     static const char text[] = "timeStamp\telapsed\r\n1772366401250\t1500\r\n";
@@ -94,6 +191,22 @@ static void what_is_unclear_is_refused_with_its_cause(void **state)
     static const char *const cases[][2] = {
         { "", "no header row" },
         { "1772366401250,1500,home\n", "no header row" },
+        { "1772366401250,1500,home,200,OK,text,true\n", "no header row" },
+        { "2026/03/01 14:00:01.250,1500,home,200,OK,t,text,true\n", "timestamp_format=ms" },
+        { "Timestamp,User "
+          "Count,Type,Name,Requests/s,Failures/s,50%\n1772366401,1,,Aggregated,0,0,N/A\n",
+          "Locust's statistics" },
+        { "Type,Name,Request Count,Median Response Time,Requests/s,Failures/s\n", "Locust's" },
+        { "{\n  \"metrics\": {\"a\": \"b,\"}\n}\n", "not a summary" },
+        { "<?xml version=\"1.0\"?>\n<jmeterTestPlan>", "not a test plan" },
+        { XML_START "</testResults>", "is from JMeter, but has no requests" },
+        { XML_START "<sample t=\"5\"/></testResults>", "line 3 has a sample without" },
+        { XML_START XML_SAMPLE ">&#x1b;</httpSample>", "line 3: JMeter's XML is not valid" },
+        { GATLING_RUN, "is from Gatling, but has no requests" },
+        { GATLING_RUN "REQUEST\t\thome\t1772366402750\t1772366401250\tOK\n",
+          "line 2 has a duration" },
+        { K6_METRIC K6_POINT("vus", "1"), "is from k6, but has no requests" },
+        { K6_METRIC K6_POINT("http_req_duration", "1e300"), "line 2 lacks" },
         { "time,bytes\n1772366401250,15\n", "but none of durations" },
         { "timeStamp,elapsed\n", "has no requests" },
         { "metric_name,timestamp,metric_value\nvus,1772366401,1\n", "no http_req_duration rows" },
@@ -139,11 +252,11 @@ static void rows_past_the_limits_are_refused(void **state)
 
 static void a_gzip_bomb_is_refused(void **state)
 {
-    static char text[40 << 20];
+    static char text[80 << 20];
     memset(text, '\n', sizeof text);
     struct error err;
     assert_null(load(*state, text, sizeof text, "w", &err));
-    assert_non_null(strstr(err.message, "times when unpacked"));
+    assert_non_null(strstr(err.message, "250 times its size"));
 }
 
 static void what_is_left_out_is_told(void **state)
@@ -221,6 +334,9 @@ int main(void)
     setenv("TZ", "UTC", 1);
     const struct CMUnitTest tests[] = {
         SCENE_TEST(every_spelling_gives_the_same_request),
+        SCENE_TEST(each_generator_gives_its_one_request),
+        SCENE_TEST(a_vegeta_row_may_hold_a_large_body),
+        SCENE_TEST(binary_files_are_named),
         SCENE_TEST(gzip_and_utf16_are_read),
         SCENE_TEST(what_is_unclear_is_refused_with_its_cause),
         SCENE_TEST(rows_past_the_limits_are_refused),

@@ -1,33 +1,15 @@
-#include "converters/load_tests/values.h"
+#include "common/text/date.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <string.h>
 
+#define NO_DAY UINT64_MAX
+
 enum {
-    FIRST_YEAR = 1971,
+    FIRST_YEAR = 1970,
     LAST_YEAR = 2500, /* nanoseconds in 64 bits end in 2554 */
     DATE_PARTS = 3,
 };
-
-/* An epoch time between 1973 and 2286 shows its unit by its size. */
-static bool epoch_parse(const char *text, struct stamp *out)
-{
-    struct number number;
-    if (!number_parse(text, &number) || *number.rest)
-        return false;
-    for (uint64_t unit = NS_PER_S; unit; unit /= 1000) {
-        long double ns = number.value * (long double)unit;
-        if (ns < 1e17L || ns >= 1e19L)
-            continue;
-        *out = (struct stamp){ .ns = (uint64_t)roundl(ns),
-                               .step_ns = (uint64_t)roundl(number.step * (long double)unit),
-                               .has_zone = true,
-                               .decimal_mark = number.decimal_mark };
-        return true;
-    }
-    return false;
-}
 
 /* Reads one to `most` digits, or returns NULL. Accepts NULL. */
 static const char *read_int(const char *text, int most, int *out)
@@ -98,15 +80,15 @@ static const char *read_date(const char *text, struct date_parts *date)
     return text;
 }
 
-/* Seconds since the epoch, or 0 if there is no such day. */
+/* Seconds since the epoch, or NO_DAY. */
 static uint64_t midnight(int year, int month, int day)
 {
     year += year < 100 ? 2000 : 0;
     struct tm tm = { .tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day };
     if (year < FIRST_YEAR || year > LAST_YEAR)
-        return 0;
+        return NO_DAY;
     time_t seconds = timegm(&tm);
-    return tm.tm_mon == month - 1 && tm.tm_mday == day ? (uint64_t)seconds : 0;
+    return tm.tm_mon == month - 1 && tm.tm_mday == day ? (uint64_t)seconds : NO_DAY;
 }
 
 static uint64_t date_seconds(const struct date_parts *date, uint64_t near_s)
@@ -114,22 +96,32 @@ static uint64_t date_seconds(const struct date_parts *date, uint64_t near_s)
     const int *v = date->values;
     if (date->year_first)
         return midnight(v[0], v[1], v[2]);
-    uint64_t day_first = date->month_at == 0 ? 0 : midnight(v[2], v[1], v[0]);
-    uint64_t month_first = date->month_at == 1 ? 0 : midnight(v[2], v[0], v[1]);
+    uint64_t day_first = date->month_at == 0 ? NO_DAY : midnight(v[2], v[1], v[0]);
+    uint64_t month_first = date->month_at == 1 ? NO_DAY : midnight(v[2], v[0], v[1]);
     uint64_t early = min_u64(day_first, month_first);
     uint64_t late = max_u64(day_first, month_first);
-    return early && near_s < (early + late) / 2 + 12 * 3600 ? early : late;
+    if (late == NO_DAY || late == early)
+        return early;
+    if (!near_s)
+        return NO_DAY;
+    return near_s < (early + late) / 2 + 12 * 3600 ? early : late;
+}
+
+/* Java and spreadsheets put a no-break space, narrow or not, before "PM". */
+static const char *skip_spaces(const char *text)
+{
+    return text + strspn(text, " \t\u00a0\u202f\u2009");
 }
 
 /* Sets `ns` to the time of day. */
-static const char *read_clock(const char *text, struct stamp *out)
+static const char *read_clock(const char *text, struct date *out)
 {
     int hour = 0;
     int minute = 0;
     int second = 0;
     text = read_int(text, 2, &hour);
     text = read_int(text && *text == ':' ? text + 1 : NULL, 2, &minute);
-    *out = (struct stamp){ .step_ns = 60 * NS_PER_S };
+    *out = (struct date){ .step_ns = 60 * NS_PER_S };
     if (text && *text == ':') {
         text = read_int(text + 1, 2, &second);
         out->step_ns = NS_PER_S;
@@ -149,22 +141,37 @@ static const char *read_clock(const char *text, struct stamp *out)
     return text;
 }
 
-bool stamp_parse(const char *text, uint64_t near_ns, struct stamp *out)
+bool date_parse(const char *text, uint64_t near_ns, struct date *out)
 {
-    if (!strchr(text, ':'))
-        return epoch_parse(text, out);
     struct date_parts date;
     text = read_date(skip_spaces(text), &date);
-    uint64_t day_s = text ? date_seconds(&date, near_ns / NS_PER_S) : 0;
-    text = day_s ? read_clock(text + strspn(text, "Tt ,:_"), out) : NULL;
+    uint64_t day_s = text ? date_seconds(&date, near_ns / NS_PER_S) : NO_DAY;
+    text = day_s != NO_DAY ? read_clock(text + strspn(text, "Tt ,:_"), out) : NULL;
     if (!text)
         return false;
     int offset_s = 0;
     const char *after_zone = zone_parse(text, &offset_s);
     out->has_zone = after_zone != NULL;
+    if ((int64_t)(day_s + out->ns / NS_PER_S) < offset_s)
+        return false;
     out->ns += (uint64_t)((int64_t)day_s - offset_s) * NS_PER_S;
     /* A zone's name may follow its offset: "+01:00[Europe/Paris]", "+0100 CET". */
     if (after_zone)
         return !isalnum((unsigned char)*after_zone);
     return !*text;
+}
+
+bool date_parse_local(const char *text, uint64_t *ns)
+{
+    struct date date;
+    if (!date_parse(text, 0, &date))
+        return false;
+    time_t seconds = (time_t)(date.ns / NS_PER_S);
+    struct tm fields;
+    if (!date.has_zone && gmtime_r(&seconds, &fields)) {
+        fields.tm_isdst = -1;
+        seconds = mktime(&fields);
+    }
+    *ns = (uint64_t)seconds * NS_PER_S + date.ns % NS_PER_S;
+    return seconds > 0 && seconds < UINT32_MAX;
 }

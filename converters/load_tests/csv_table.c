@@ -1,4 +1,11 @@
-#include "converters/load_tests/reading.h"
+/*
+ * CSV whose columns columns.c has found, as its tool wrote it or as a spreadsheet saved it. A value
+ * such as "1,234", or a time without a zone, cannot be read alone, so the file is read twice: first
+ * to survey it, and then for its requests.
+ */
+#include "converters/load_tests/columns.h"
+#include "converters/load_tests/readers.h"
+#include "converters/load_tests/values.h"
 
 #include <errno.h>
 #include <math.h>
@@ -10,7 +17,17 @@ enum {
     QUARTER_HOUR_S = 15 * 60,
     WESTMOST_S = -12 * 3600,
     EASTMOST_S = 14 * 3600,
-    LONGEST_REQUEST_S = 7 * 24 * 3600,
+};
+
+/* How the rows are to be read. */
+struct reading {
+    struct results *results;
+    struct csv_text text;
+    struct columns columns;
+    bool doubtful_is_decimal;
+    bool zone_guessed; /* only this offset puts the times in the recording */
+    int zone_offset_s;
+    uint64_t step_ns; /* how finely the times are written */
 };
 
 struct row_values {
@@ -40,20 +57,11 @@ struct survey {
     char doubtful_mark;
     bool points, commas;  /* are seen to be decimal marks */
     bool whole, thousand; /* a duration has no mark; and is 1000 or more */
-    struct window zoneless_times;
+    uint64_t first_zoneless, last_zoneless;
 };
 
-struct clock_text utc_text(uint64_t ns)
-{
-    struct clock_text out = { "" };
-    time_t seconds = (time_t)(ns / NS_PER_S);
-    struct tm tm;
-    if (gmtime_r(&seconds, &tm))
-        strftime(out.text, sizeof out.text, "%F %T UTC", &tm);
-    return out;
-}
-
-struct clock_text offset_text(int offset_s)
+/* "+02:00" */
+static struct clock_text offset_text(int offset_s)
 {
     struct clock_text out;
     snprintf(out.text, sizeof out.text, "%c%02d:%02d", offset_s < 0 ? '-' : '+',
@@ -71,11 +79,11 @@ static bool is_request_metric(const char *metric)
 static bool parse_time(const struct reading *r, const struct csv_row *row, struct stamp *out)
 {
     const char *time = csv_field(row, r->columns.time);
-    if (stamp_parse(time, r->recording.from, out))
+    if (stamp_parse(time, r->results->from, out))
         return true;
     char joined[2 * COLUMN_NAME_SIZE];
     snprintf(joined, sizeof joined, "%s %s", csv_field(row, r->columns.date), time);
-    return r->columns.date >= 0 && stamp_parse(joined, r->recording.from, out);
+    return r->columns.date >= 0 && stamp_parse(joined, r->results->from, out);
 }
 
 static bool parse_duration(const struct columns *c, const char *text, struct row_values *out)
@@ -110,22 +118,18 @@ static enum row_kind parse_row(const struct reading *r, const struct csv_row *ro
 
 static void note_bad_row(struct reading *r, const struct csv_row *row, enum row_kind kind)
 {
-    if (r->bad_rows++)
-        return;
     if (kind == ROW_BAD_SHAPE)
-        snprintf(r->first_bad, sizeof r->first_bad,
-                 "line %u has %zu fields where the header has %zu", row->line, row->count,
-                 r->columns.count);
+        results_bad_row(r->results, row->line, "has %zu fields where the %s has %zu", row->count,
+                        r->columns.has_header ? "header" : "first row", r->columns.count);
     else if (kind == ROW_BAD_TIME)
-        snprintf(
-            r->first_bad, sizeof r->first_bad,
-            "line %u has \"%.48s\" for a time, which is neither an epoch time nor a date with a "
-            "time of day",
-            row->line, csv_field(row, r->columns.time));
+        results_bad_row(r->results, row->line,
+                        "has \"%.48s\" for a time, which is neither an epoch time nor a date with "
+                        "a time of day",
+                        csv_field(row, r->columns.time));
     else
-        snprintf(r->first_bad, sizeof r->first_bad,
-                 "line %u has \"%.48s\" for a duration, which is no number from 0 to a week",
-                 row->line, csv_field(row, r->columns.duration));
+        results_bad_row(r->results, row->line,
+                        "has \"%.48s\" for a duration, which is no number from 0 to a week",
+                        csv_field(row, r->columns.duration));
 }
 
 static void keep_example(struct example *example, const struct csv_row *row, int column)
@@ -170,11 +174,11 @@ static int survey_row(void *context, const struct csv_row *row, struct error *er
     s->rows++;
     survey_duration(s, row, &v);
     keep_example(&s->any_time, row, r->columns.time);
-    r->step_ns = min_u64(r->step_ns, v.stamp.step_ns);
-    if (!v.stamp.has_zone) {
+    r->step_ns = min_u64(r->step_ns, v.stamp.date.step_ns);
+    if (!v.stamp.date.has_zone) {
         keep_example(&s->zoneless, row, r->columns.time);
-        s->zoneless_times.from = min_u64(s->zoneless_times.from, v.stamp.ns);
-        s->zoneless_times.to = max_u64(s->zoneless_times.to, v.stamp.ns);
+        s->first_zoneless = min_u64(s->first_zoneless, v.stamp.date.ns);
+        s->last_zoneless = max_u64(s->last_zoneless, v.stamp.date.ns);
     }
     return 0;
 }
@@ -182,9 +186,9 @@ static int survey_row(void *context, const struct csv_row *row, struct error *er
 static int settle_rows(const struct survey *s, struct error *err)
 {
     const struct reading *r = s->reading;
-    /* A total at the foot, or a line cut short, is left out with a note. More is a misreading. */
-    if (r->bad_rows && (!s->rows || r->bad_rows > 3 + s->rows / 10))
-        return error_say(err, -EINVAL, "%s: %s", r->text.name, r->first_bad);
+    int rc = results_check_bad_rows(r->results, s->rows, err);
+    if (rc < 0)
+        return rc;
     if (!s->rows)
         return error_say(err, -EINVAL, "%s has no %s under its header", r->text.name,
                          r->columns.metric >= 0 ? "http_req_duration rows" : "requests");
@@ -248,14 +252,14 @@ static uint64_t to_utc(uint64_t ns, int offset_s)
 static int settle_zone(const struct survey *s, struct error *err)
 {
     struct reading *r = s->reading;
-    int local = local_offset(r->recording.from);
+    int local = local_offset(r->results->from);
     r->zone_offset_s = r->columns.zone == ZONE_LOCAL ? local : r->columns.zone_offset_s;
     if (!s->zoneless.line || r->columns.zone != ZONE_NOT_GIVEN)
         return 0;
     int fits = 0;
     for (int offset = WESTMOST_S; offset <= EASTMOST_S; offset += QUARTER_HOUR_S) {
-        if (to_utc(s->zoneless_times.from, offset) > r->recording.to ||
-            to_utc(s->zoneless_times.to, offset) + r->step_ns < r->recording.from)
+        if (to_utc(s->first_zoneless, offset) > r->results->to ||
+            to_utc(s->last_zoneless, offset) + r->step_ns < r->results->from)
             continue;
         if (!fits++ || (r->zone_offset_s != local && (offset == local || offset == 0)))
             r->zone_offset_s = offset;
@@ -266,9 +270,14 @@ static int settle_zone(const struct survey *s, struct error *err)
             err, -ERANGE,
             "%s, line %u: times such as \"%s\" have no zone, and in no zone do they "
             "fall within the recording, which began at %s; is the file from another run?",
-            r->text.name, s->zoneless.line, s->zoneless.text, utc_text(r->recording.from).text);
+            r->text.name, s->zoneless.line, s->zoneless.text, utc_text(r->results->from).text);
     if (r->zone_guessed)
         return 0;
+    if (!r->columns.has_header)
+        return error_say(err, -EINVAL,
+                         "%s, line %u: times such as \"%s\" have no zone; run JMeter with "
+                         "-Jjmeter.save.saveservice.timestamp_format=ms",
+                         r->text.name, s->zoneless.line, s->zoneless.text);
     return error_say(err, -EINVAL,
                      "%s, line %u: times such as \"%s\" have no zone; if they are in UTC%s, which "
                      "%s the recording, rename the column \"%s (%s)\"",
@@ -278,9 +287,9 @@ static int settle_zone(const struct survey *s, struct error *err)
                      r->columns.time_name, offset_text(r->zone_offset_s).text);
 }
 
-int reading_survey(struct reading *r, struct error *err)
+static int survey_file(struct reading *r, struct error *err)
 {
-    struct survey survey = { .reading = r, .zoneless_times = { UINT64_MAX, 0 } };
+    struct survey survey = { .reading = r, .first_zoneless = UINT64_MAX };
     r->step_ns = UINT64_MAX;
     int rc = columns_find(&r->text, &r->columns, err);
     if (rc == 0)
@@ -294,18 +303,63 @@ int reading_survey(struct reading *r, struct error *err)
     return rc == 0 ? settle_zone(&survey, err) : rc;
 }
 
-bool reading_row(const struct reading *r, const struct csv_row *row, uint64_t *start,
-                 uint64_t *duration)
+static int read_row(void *context, const struct csv_row *row, struct error *err)
 {
+    const struct reading *r = context;
+    const struct columns *c = &r->columns;
     struct row_values v;
     if (parse_row(r, row, &v) != ROW_REQUEST)
-        return false;
+        return 0;
     long double value = v.duration.value;
     if (v.duration.doubtful && !r->doubtful_is_decimal)
         value *= 1000;
-    *duration = (uint64_t)roundl(value * (long double)v.unit_ns);
-    *start = v.stamp.has_zone ? v.stamp.ns : to_utc(v.stamp.ns, r->zone_offset_s);
-    if (r->columns.time_is == TIME_IS_END)
-        *start -= min_u64(*start, *duration);
-    return true;
+    struct result result = {
+        .start = to_utc(v.stamp.date.ns, v.stamp.date.has_zone ? 0 : r->zone_offset_s),
+        .duration = (uint64_t)roundl(value * (long double)v.unit_ns),
+        .line = row->line,
+        .label = csv_field(row, c->label),
+        .is_transaction = is_jmeter_transaction(csv_field(row, c->message)),
+    };
+    if (c->time_is == TIME_IS_END)
+        result.start -= min_u64(result.start, result.duration);
+    return results_add(r->results, &result, err);
+}
+
+static void add_notes(const struct reading *r)
+{
+    const struct columns *c = &r->columns;
+    if (c->time_is == TIME_TAKEN_AS_START)
+        results_note(r->results,
+                     "Column \"%s\" is taken as each request's start; if it is the end, rename "
+                     "it end_time.",
+                     c->time_name);
+    if (r->zone_guessed)
+        results_note(r->results,
+                     "The times have no zone. They are read as UTC%s, the only zone that fits "
+                     "the recording.",
+                     offset_text(r->zone_offset_s).text);
+    if (r->results->whole_seconds)
+        results_note(r->results,
+                     "The times are whole seconds, so each overlap is the most that it can have "
+                     "been; %s.",
+                     c->generator == GENERATOR_K6 ? "run k6 with K6_CSV_TIME_FORMAT=unix_milli"
+                                                  : "write them with milliseconds");
+}
+
+int read_csv_table(struct results *results, struct error *err)
+{
+    static const char *const SOURCES[] = {
+        [GENERATOR_OTHER] = "CSV", [GENERATOR_JMETER] = "JMeter", [GENERATOR_K6] = "k6"
+    };
+    struct reading r = {
+        .results = results,
+        .text = { results->name, results->bytes, results->size, ',', CSV_MAX_ROW_BYTES },
+    };
+    int rc = survey_file(&r, err);
+    if (rc < 0)
+        return rc;
+    results->source = SOURCES[r.columns.generator];
+    results->whole_seconds = r.step_ns == NS_PER_S;
+    add_notes(&r);
+    return csv_each_row(&r.text, read_row, &r, err);
 }
