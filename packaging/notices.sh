@@ -37,8 +37,9 @@ $(dpkg-query -W -f '  ${Package;-20} ${source:Package}=${source:Version}\n' $pac
 Their copyright notices and terms are in licenses/, with the texts that those refer to. On that
 distribution, \`apt-get source\` with the second column fetches the exact source of each.
 
-glibc, elfutils, libiberty and libseccomp are used under the GNU Lesser General Public License. You
-may change them, and reverse engineer bin/everytick to debug such changes. To link it with your own
+Those that offer the GNU Lesser General Public License, such as glibc, elfutils and libunistring,
+are used under it. You may change them, and reverse engineer bin/everytick to debug such changes.
+To link it with your own
 builds:
 
   cc -static-pie -o bin/everytick share/everytick/everytick.o -L/your/libraries \\
