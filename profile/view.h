@@ -39,6 +39,12 @@ static inline bool view_is_filtered(const struct view *v)
     return v->windowed || v->options->include.count || v->options->exclude.count;
 }
 
+/* How much of the window was recorded: less than its length where there are gaps between files. */
+static inline uint64_t view_recorded_ns(const struct view *v)
+{
+    return profile_recorded_ns(v->profile, v->from, v->to);
+}
+
 /* False when the filters or the window drop `event`. Else *out is its part inside the window. */
 bool view_event(const struct view *v, const struct track *track, const struct event *event,
                 struct event *out);

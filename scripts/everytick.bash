@@ -1,4 +1,4 @@
-# Bash completion for everytick. Commands, options, events and JVMs come from the program itself.
+# Bash completion for everytick. Events and JVMs come from `everytick list`, since they vary.
 # shellcheck shell=bash
 
 _everytick_words() {
@@ -17,29 +17,25 @@ _everytick_listed() {
         inside && /^  [a-zA-Z0-9]/ && $1 ~ /^[a-zA-Z0-9_:-]+$/ && $1 != "PID" { print $1 }'
 }
 
-# Completes the value of an option. Fails if the option takes none.
-_everytick_value() {
-    case $1 in
-    -e | --event) _everytick_words "$(_everytick_listed Events)" "${current%"${current##*,}"}" ;;
-    -o | --output) _everytick_words "html jfr collapsed pprof text json" ;;
-    --engine) _everytick_words "auto bpf perf timer" ;;
-    --walker) _everytick_words "auto asgct vm" ;;
-    --signal) _everytick_words "URG PROF VTALRM USR1 STKFLT PWR IO" ;;
-    --span) _everytick_words auto ;;
-    -f | --file | --requests) _everytick_files ;;
-    -*) "$program" --help | grep -qE -- "^ +($1, --[a-z]+|(-., )?$1) [A-Z]+ " ;;
-    *) false ;;
-    esac
+# The last of a list such as cpu,wall.
+_everytick_events() {
+    _everytick_words "$(_everytick_listed Events)" "${current%"${current##*,}"}"
 }
+
+_everytick_jvms() {
+    _everytick_words "$(_everytick_listed JVMs)"
+}
+
+# generated: completion, by make manual
+# end of generated
 
 _everytick() {
     local program=$1 current=$2 previous=$3 command='' commands word
     COMPREPLY=()
     # Bash splits --output=html at the sign.
     [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
-    commands=$("$program" --help 2>/dev/null |
-        awk '/^Usage/, /^$/ { if ($2 ~ /^[a-z]+$/) printf "%s ", $2 }')
-    [[ $COMP_CWORD -gt 1 && " $commands" == *" ${COMP_WORDS[1]} "* ]] && command=${COMP_WORDS[1]}
+    commands=$(_everytick_commands)
+    [[ $COMP_CWORD -gt 1 && " $commands " == *" ${COMP_WORDS[1]} "* ]] && command=${COMP_WORDS[1]}
 
     for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
         if [[ $word == -- ]]; then
@@ -55,16 +51,11 @@ _everytick() {
     if _everytick_value "$previous"; then
         return
     elif [[ $current == -* ]]; then
-        _everytick_words "$("$program" ${command:+"$command"} --help |
-            sed -nE 's/^  (-., |    )(--[a-z]+).*/\2/p')"
-    elif [[ $command == run ]]; then
-        _everytick_words --
-    elif [[ $command == convert || $command == diff || $command == explain ]]; then
-        _everytick_files
+        _everytick_words "$(_everytick_options "$command")"
     elif ((COMP_CWORD == 1)); then
         _everytick_words "$commands $(_everytick_listed JVMs)"
     else
-        _everytick_words "$(_everytick_listed JVMs)"
+        _everytick_operand "$command"
     fi
 }
 

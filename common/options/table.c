@@ -21,11 +21,40 @@ int option_refuse(struct option_parser *parser, const char *format, ...)
                      parser->name, reason);
 }
 
-/* A list of these ends with one that has no word. */
-struct choice {
-    const char *word;
-    int value;
+static const struct choice ENGINES[] = {
+    { "auto", ENGINE_AUTO },   { "bpf", ENGINE_BPF }, { "perf", ENGINE_PERF },
+    { "timer", ENGINE_TIMER }, { NULL, 0 },
 };
+
+static const struct choice WALKERS[] = {
+    { "auto", WALKER_AUTO },
+    { "asgct", WALKER_ASGCT },
+    { "vm", WALKER_VM },
+    { NULL, 0 },
+};
+
+/* Only signals that mean nothing to the JVM, the C library or a terminal. */
+static const struct choice SIGNALS[] = {
+    { "URG", SIGURG },       { "PROF", SIGPROF }, { "VTALRM", SIGVTALRM }, { "USR1", SIGUSR1 },
+    { "STKFLT", SIGSTKFLT }, { "PWR", SIGPWR },   { "IO", SIGIO },         { NULL, 0 },
+};
+
+static const struct choice SPAN_WORDS[] = { { "auto", 0 }, { NULL, 0 } };
+
+const char *option_value_word(const struct option_spec *spec, size_t index)
+{
+    if (spec->takes == TAKES_FORMAT)
+        return OUTPUT_FORMAT_FIRST + index < OUTPUT_FORMAT_END
+                   ? format_info(OUTPUT_FORMAT_FIRST + index)->names[0]
+                   : NULL;
+    for (enum event_kind kind = 0; spec->takes == TAKES_EVENTS && kind < EVENT_KIND_COUNT; kind++)
+        if (event_kind_info(kind)->description && index-- == 0)
+            return event_kind_info(kind)->name;
+    for (const struct choice *c = spec->choices; c && c->word; c++)
+        if (index-- == 0)
+            return c->word;
+    return NULL;
+}
 
 static const struct choice *find_choice(const struct choice *choices, const char *word)
 {
@@ -72,10 +101,6 @@ static int set_json(struct option_parser *parser, const char *unused)
 
 static int set_engine(struct option_parser *parser, const char *word)
 {
-    static const struct choice ENGINES[] = {
-        { "auto", ENGINE_AUTO },   { "bpf", ENGINE_BPF }, { "perf", ENGINE_PERF },
-        { "timer", ENGINE_TIMER }, { NULL, 0 },
-    };
     int value = choose(parser, ENGINES, word);
     if (value >= 0)
         parser->options->engine = (enum engine)value;
@@ -84,25 +109,14 @@ static int set_engine(struct option_parser *parser, const char *word)
 
 static int set_walker(struct option_parser *parser, const char *word)
 {
-    static const struct choice WALKERS[] = {
-        { "auto", WALKER_AUTO },
-        { "asgct", WALKER_ASGCT },
-        { "vm", WALKER_VM },
-        { NULL, 0 },
-    };
     int value = choose(parser, WALKERS, word);
     if (value >= 0)
         parser->options->walker = (enum walker)value;
     return value < 0 ? value : 0;
 }
 
-/* Only signals that mean nothing to the JVM, the C library or a terminal. */
 static int set_signal(struct option_parser *parser, const char *text)
 {
-    static const struct choice SIGNALS[] = {
-        { "URG", SIGURG },       { "PROF", SIGPROF }, { "VTALRM", SIGVTALRM }, { "USR1", SIGUSR1 },
-        { "STKFLT", SIGSTKFLT }, { "PWR", SIGPWR },   { "IO", SIGIO },         { NULL, 0 },
-    };
     uint64_t number = 0;
     if (!quantity_count(text, &number))
         number = (uint64_t)find_choice(SIGNALS, text + (strncmp(text, "SIG", 3) ? 0 : 3))->value;
@@ -243,67 +257,120 @@ enum {
 /* clang-format off */
 const struct option_spec OPTION_TABLE[] = {
     { "event", 'e', "EVENTS", REPORTS,
-      "cpu, wall, offcpu, alloc, lock, a perf event, or all;\n"
-      "several as cpu,wall; with an interval as cpu@1ms",
-      .set = option_set_events, .heading = "Events" },
-    { "duration", 'd', "TIME", RECORDS, "how long to record: 30, 500ms, 2m", .set = set_duration },
-    { "interval", 'i', "N", RECORDS,
-      "between samples (cpu 10ms, wall 20ms, offcpu 1ms)", .set = set_interval },
+      "{values}, a perf event, or all; several as cpu,wall; with an interval as cpu@1ms",
+      .manual = "{values}, a perf event, or `all`; `cpu` by default. Up to eight join with "
+                "commas, and each may have its own interval: `cpu@1ms,wall@50ms`. GC pauses are "
+                "always recorded. Where a recording is read, this selects among its events",
+      .takes = TAKES_EVENTS, .set = option_set_events, .heading = "Events" },
+    { "duration", 'd', "TIME", RECORDS, "how long to record: 30, 500ms, 2m",
+      .manual = "How long to record. A number alone is in seconds. Without it, `everytick PID` "
+                "records for 30 seconds, and `run`, `start` and the agent until they are stopped",
+      .set = set_duration },
+    { "interval", 'i', "N", RECORDS, "between samples ({intervals})",
+      .manual = "The interval of the first event that has none of its own and whose unit it fits. "
+                "A time also goes to each of these, in place of its default: {intervals}. A "
+                "number alone is in nanoseconds, bytes or occurrences",
+      .set = set_interval },
     { "wall", 0, "TIME", RECORDS, "add wall-clock samples at this interval",
+      .manual = "Add `wall`, with this interval. `cpu` is the default only when no event is named",
       .set = option_set_named_event },
     { "alloc", 0, "BYTES", RECORDS, "add allocation samples at this interval: 512k",
+      .manual = "Add `alloc`, with this interval",
       .set = option_set_named_event },
     { "lock", 0, "TIME", RECORDS, "add lock waits, with this interval",
+      .manual = "Add `lock`, with this interval",
       .set = option_set_named_event },
-    { "all", 0, NULL, RECORDS, "the same as -e all: the best set allowed here", FLAG(all_events) },
+    { "all", 0, NULL, RECORDS, "the same as -e all: the best set allowed here",
+      .manual = "The same as `-e all`: the best set of events that this machine and JVM allow",
+      FLAG(all_events) },
     { "live", 0, NULL, RECORDS | SCOPE_DUMP | SCOPE_CONVERT | SCOPE_DIFF,
-      "allocations that are still reachable at the end", FLAG(live) },
+      "allocations that are still reachable at the end",
+      .manual = "Also record which of the sampled allocations are still reachable at the end, "
+                "which asks the JVM for a full collection. Implies `alloc`. Where a recording is "
+                "read, it puts those objects first, as the event `live`",
+      FLAG(live) },
     { "span", 0, "METHOD", RECORDS,
-      "time each call, as a request: com.shop.Orders.place,\n"
-      "a pattern with *, or auto; may be repeated", .set = add_span },
+      "time each call, as a request: com.shop.Orders.place, a pattern with *, or auto; may be "
+      "repeated",
+      .manual = "Time every call of a method such as `com.shop.Orders.place` as a request. `*` "
+                "matches anything, and `auto` finds common entry points. Up to 64 times",
+      .choices = SPAN_WORDS, .set = add_span },
 
     { "file", 'f', "FILE", REPORTS, "where to write; %p is the pid and %t the time",
-      .set = set_file, .heading = "Output" },
+      .manual = "Where to write; without it, or with `-`, standard output. `%p` becomes the JVM's "
+                "pid, `%t` the local time (`20260301-140500`) and `%%` a percent sign. An "
+                "existing file survives a failed run",
+      .takes = TAKES_FILE, .set = set_file, .heading = "Output" },
     { "output", 'o', "FORMAT", REPORTS,
-      "html, jfr, collapsed, pprof, text or json\n"
-      "(by default, the file's extension decides)", .set = set_format },
-    { "json", 0, NULL, SCOPE_EXPLAIN, "the same as -o json", .set = set_json },
-    { "loop", 0, "TIME", RECORDS, "record without end, in a new file every TIME", .set = set_loop },
-    { "keep", 0, "N", RECORDS, "with --loop, keep only the newest N files", .set = set_keep },
+      "one of {values} (by default, the file's extension decides)",
+      .manual = "One of {values}. By default the file's extension decides",
+      .takes = TAKES_FORMAT, .set = set_format },
+    { "json", 0, NULL, SCOPE_EXPLAIN, "the same as -o json",
+      .manual = "For `explain`, the same as `-o json`",
+      .set = set_json },
+    { "loop", 0, "TIME", RECORDS, "record without end, in a new file every TIME",
+      .manual = "Record without end and without gaps, in a new file every `TIME` (a second or "
+                "more). `-d` limits the whole. The file's name needs `%t`",
+      .set = set_loop },
+    { "keep", 0, "N", RECORDS, "with --loop, keep only the newest N files",
+      .manual = "With `--loop`, keep only the newest `N` files. Only files of this recording are "
+                "removed",
+      .set = set_keep },
     { "title", 0, "TEXT", WRITES, "the page's title", .set = set_title },
-    { "requests", 0, "CSV", REPORTS & ~SCOPE_DIFF,
-      "lay a load generator's results over the recording", .set = set_requests },
+    { "requests", 0, "FILE", REPORTS & ~SCOPE_DIFF,
+      "lay a load generator's results over the recording",
+      .takes = TAKES_FILE, .set = set_requests },
     { "quiet", 'q', NULL, REPORTS, "print only warnings and errors", FLAG(quiet) },
 
-    { "threads", 't', NULL, REPORTS, "split stacks by thread", FLAG(report.threads),
-      .heading = "Stacks" },
+    { "threads", 't', NULL, REPORTS, "split stacks by thread",
+      FLAG(report.threads), .heading = "Stacks" },
     { "total", 0, NULL, WRITES, "count nanoseconds instead of samples", FLAG(report.total) },
     { "reverse", 0, NULL, WRITES, "merge stacks from the leaf", FLAG(report.reverse) },
     { "include", 'I', "PATTERN", REPORTS, "only stacks with such a frame; * matches anything",
+      .manual = "Keep only stacks with such a frame; `*` matches anything. Up to 64 times",
       .set = add_include },
-    { "exclude", 'X', "PATTERN", REPORTS, "no stacks with such a frame", .set = add_exclude },
+    { "exclude", 'X', "PATTERN", REPORTS, "no stacks with such a frame",
+      .manual = "Drop stacks with such a frame. Up to 64 times",
+      .set = add_exclude },
     { "from", 0, "TIME", REPORTS, "start at 10s, at -10s from the end, or at a date",
+      .manual = "Begin at `10s` after the start, at `-10s` before the end, or at a date such as "
+                "`2026-03-01T14:05:00` (local, unless it ends in `Z` or `+01:00`). A number alone "
+                "is in milliseconds, after the start or since 1970",
       .set = set_from },
-    { "to", 0, "TIME", REPORTS, "end there", .set = set_to },
-    { "jstackdepth", 'j', "N", WRITES, "the most Java frames in a stack (2048)", .set = set_depth },
+    { "to", 0, "TIME", REPORTS, "end there",
+      .manual = "End at this time, which is given as for `--from`",
+      .set = set_to },
+    { "jstackdepth", 'j', "N", WRITES, "the most Java frames in a stack (2048)",
+      .manual = "The most Java frames in a stack: 2048 by default, 16384 at most",
+      .set = set_depth },
 
     { "ann", 'a', NULL, REPORTS, "mark interpreted, C1, C2 and inlined frames",
+      .manual = "Mark frames as interpreted `_[0]`, C1 `_[1]`, C2 `_[j]` or inlined `_[i]`",
       FLAG(report.annotate), .heading = "Names of frames" },
     { "simple", 's', NULL, REPORTS, "classes without their package", FLAG(report.simple) },
     { "sig", 'g', NULL, REPORTS, "methods with their signature", FLAG(report.signatures) },
     { "lib", 'l', NULL, REPORTS, "native functions with their library", FLAG(report.libraries) },
     { "lines", 0, NULL, REPORTS, "methods with their line number", FLAG(report.lines) },
-    { "dot", 0, NULL, REPORTS, "java.lang.String for java/lang/String", FLAG(report.dots) },
+    { "dot", 0, NULL, REPORTS, "java.lang.String for java/lang/String",
+      .manual = "`java.lang.String` for `java/lang/String`",
+      FLAG(report.dots) },
     { "norm", 'n', NULL, REPORTS, "lambdas and hidden classes without their numbers",
       FLAG(report.normalize) },
 
-    { "engine", 0, "NAME", RECORDS, "what times CPU samples: auto, bpf, perf or timer",
-      .set = set_engine, .heading = "Rarely needed" },
-    { "walker", 0, "NAME", RECORDS, "what walks Java stacks: auto, asgct or vm",
-      .set = set_walker },
-    { "signal", 0, "SIGNAL", RECORDS, "the signal that takes samples (URG)", .set = set_signal },
+    { "engine", 0, "NAME", RECORDS, "what times CPU samples: {values}",
+      .choices = ENGINES, .set = set_engine, .heading = "Rarely needed" },
+    { "walker", 0, "NAME", RECORDS, "what walks Java stacks: {values}",
+      .manual = "What walks Java stacks: `auto`, `asgct` (AsyncGetCallTrace alone) or `vm` "
+                "(everytick's walker alone)",
+      .choices = WALKERS, .set = set_walker },
+    { "signal", 0, "SIGNAL", RECORDS, "the signal that takes samples (URG)",
+      .manual = "The signal that takes samples: {values}, or the number of one of these or of a "
+                "real-time signal. `URG` by default",
+      .choices = SIGNALS, .set = set_signal },
 
-    { "help", 'h', NULL, COMMANDS, "show this help", FLAG(help), .heading = "Help" },
+    { "help", 'h', NULL, COMMANDS, "show this help",
+      .manual = "Show the options of the command",
+      FLAG(help), .heading = "Help" },
     { 0 },
 };
 /* clang-format on */

@@ -95,7 +95,7 @@ static void write_table(const struct diff *d, const struct words *w, FILE *out)
     for (size_t side = BEFORE; side <= AFTER; side++) {
         const struct view *v = d->views[side];
         fprintf(out, "%-6s  %s%s%s\n", SIDE_NAMES[side], w->files[side], v->to ? ", " : "",
-                v->to ? amount(v->to - v->from, UNIT_NS).text : "");
+                v->to ? amount(view_recorded_ns(v), UNIT_NS).text : "");
     }
     fprintf(out, "%s\n\n%s, by the change in each method's own %s\n", w->basis, w->event,
             d->unit == UNIT_NS ? "time" : unit_name(d->unit));
@@ -127,7 +127,7 @@ static int write_json(const struct diff *d, const struct words *w, FILE *out, st
     for (size_t side = BEFORE; side <= AFTER; side++)
         root = json_with(root, SIDE_NAMES[side],
                          json_pack("{ss so so sb}", "file", w->files[side], "duration_ms",
-                                   json_ms(d->views[side]->to - d->views[side]->from), "total",
+                                   json_ms(view_recorded_ns(d->views[side])), "total",
                                    json_count(d->totals[side]), "partial",
                                    d->sides[side].profile->partial));
     root = json_with(root, "scaled_by", json_string(d->by_duration ? "duration" : "total"));

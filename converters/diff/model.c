@@ -60,8 +60,8 @@ static bool graft(struct diff *d, const struct call_tree *before)
 
 static void choose_scale(struct diff *d)
 {
-    uint64_t before = d->views[BEFORE]->to - d->views[BEFORE]->from;
-    uint64_t after = d->views[AFTER]->to - d->views[AFTER]->from;
+    uint64_t before = view_recorded_ns(d->views[BEFORE]);
+    uint64_t after = view_recorded_ns(d->views[AFTER]);
     d->by_duration = before && after;
     if (!d->by_duration) {
         before = d->totals[BEFORE];

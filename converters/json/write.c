@@ -21,6 +21,7 @@ static json_t *recording_json(const struct view *v)
         o = json_with(o, "title", json_name(p, profile_string(p, v->options->title)));
     o = json_with(o, "start_epoch_ms", p->end ? json_count(p->start / NS_PER_MS) : json_null());
     o = json_with(o, "duration_ms", json_ms(p->end - p->start));
+    o = json_with(o, "recorded_ms", json_ms(profile_recorded_ns(p, p->start, p->end)));
     if (v->windowed) {
         o = json_with(o, "from_ms", json_ms(v->from - p->start));
         o = json_with(o, "to_ms", json_ms(v->to - p->start));

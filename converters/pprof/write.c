@@ -344,7 +344,7 @@ static void put_heading(struct writer *w)
     part.period_type = &weight;
     part.period = (int64_t)track->interval;
     part.time_nanos = (int64_t)w->v->from;
-    part.duration_nanos = (int64_t)(w->v->to - w->v->from);
+    part.duration_nanos = (int64_t)view_recorded_ns(w->v);
     part.n_mapping = 1;
     part.mapping = &(Pprof__Mapping *){ &mapping };
     put_part(w, &part);

@@ -50,6 +50,9 @@ static void write_heading(const struct view *v, FILE *out)
     char date[64];
     if (p->end && gmtime_r(&start, &parts) && strftime(date, sizeof date, "%F %T", &parts))
         fprintf(out, "\n%s from %s UTC", duration(p->end - p->start).text, date);
+    uint64_t recorded = profile_recorded_ns(p, p->start, p->end);
+    if (recorded < p->end - p->start)
+        fprintf(out, ", of which %s were recorded", duration(recorded).text);
     if (v->windowed)
         fprintf(out, "; showing %.3f s to %.3f s", (double)(v->from - p->start) / NS_PER_S,
                 (double)(v->to - p->start) / NS_PER_S);
@@ -155,8 +158,8 @@ static bool write_track(const struct view *v, const struct track *track, FILE *o
     if (ok && unit == UNIT_SAMPLES)
         fprintf(out, "\n%s: %s\n", text_of(v->profile, track->name), number(s.weight).text);
     else if (ok)
-        fprintf(out, "\n%s: %s samples, %s%s\n", text_of(v->profile, track->name),
-                number(s.samples).text, amount(s.weight, unit).text,
+        fprintf(out, "\n%s: %s sample%s, %s%s\n", text_of(v->profile, track->name),
+                number(s.samples).text, s.samples == 1 ? "" : "s", amount(s.weight, unit).text,
                 unit == UNIT_EVENTS ? " events" : "");
     if (ok && s.tree.total) {
         write_methods(v, &s, out);
@@ -207,7 +210,7 @@ static bool write_pauses(const struct view *v, FILE *out)
     if (ok && s.all.count) {
         fprintf(out, "\nGC pauses: %s, %s in all (%.1f%% of the time), the longest %s\n",
                 number(s.all.count).text, duration(s.all.total_ns).text,
-                percent_of(s.all.total_ns, v->to - v->from), duration(s.all.max_ns).text);
+                percent_of(s.all.total_ns, view_recorded_ns(v)), duration(s.all.max_ns).text);
         fprintf(out, "  %10s  %10s  %10s  %s\n", "pauses", "total", "longest", "cause");
         for (const struct pause_cause *c = s.causes.items; c < s.causes.items + s.causes.count; c++)
             fprintf(out, "  %10s  %10s  %10s  %s\n", number(c->count).text,

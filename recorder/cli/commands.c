@@ -8,7 +8,6 @@
 #include "native/perf/events.h"
 #include "profile/view.h"
 #include "recorder/cli/advice.h"
-#include "recorder/cli/help.h"
 #include "recorder/cli/progress.h"
 
 #include <ctype.h>
@@ -22,26 +21,38 @@
 #include <unistd.h>
 
 /* name, function, options, least and most operands, usage, summary */
-static const struct command COMMANDS[] = {
-    { "record", command_record, SCOPE_RECORD, 1, 1, "PID",
-      "record for 30 seconds, or until Ctrl-C" },
-    { "run", command_run, SCOPE_RUN, 1, SIZE_MAX, "-- java ...",
-      "record a program from its start" },
-    { "start", command_start, SCOPE_RECORD, 1, 1, "PID", "record in the background" },
-    { "status", command_status, SCOPE_PLAIN, 1, 1, "PID", "show how that recording is going" },
-    { "dump", command_dump, SCOPE_DUMP, 1, 1, "PID", "write what it has so far" },
-    { "stop", command_stop, SCOPE_DUMP, 1, 1, "PID", "end it, and write it" },
+/* clang-format off */
+const struct command COMMANDS[] = {
+    { "record", command_record, SCOPE_RECORD, 1, 1, "PID", "record for 30 seconds, or until Ctrl-C",
+      .is_default = true },
+    { "run", command_run, SCOPE_RUN, 1, SIZE_MAX, "-- java ...", "record a program from its start",
+      .manual = "Record a program from its start to its exit, and return its status. A program "
+                "other than `java` gets the agent through `JAVA_TOOL_OPTIONS`" },
+    { "start", command_start, SCOPE_RECORD, 1, 1, "PID", "record in the background",
+      .manual = "Record in the background. With no file, the recording is kept for `stop`, even if "
+                "the JVM exits first" },
+    { "status", command_status, SCOPE_PLAIN, 1, 1, "PID", "show how that recording is going",
+      .manual = "Show how a background recording is going" },
+    { "dump", command_dump, SCOPE_DUMP, 1, 1, "PID", "write what it has so far",
+      .manual = "Write what a background recording has so far" },
+    { "stop", command_stop, SCOPE_DUMP, 1, 1, "PID", "end it, and write it",
+      .manual = "End a background recording, and write it" },
     { "convert", command_convert, SCOPE_CONVERT, 1, SIZE_MAX, "IN...",
-      "turn JFR or collapsed stacks into any output" },
-    { "diff", command_diff, SCOPE_DIFF, 2, 2, "BEFORE AFTER", "compare two profiles" },
-    { "explain", command_explain, SCOPE_EXPLAIN, 1, SIZE_MAX, "IN",
-      "where the time went, in words" },
+      "turn JFR or collapsed stacks into any output",
+      .manual = "Turn JFR recordings or collapsed stacks into any output" },
+    { "diff", command_diff, SCOPE_DIFF, 2, 2, "BEFORE AFTER", "compare two profiles",
+      .manual = "Compare two profiles" },
+    { "explain", command_explain, SCOPE_EXPLAIN, 1, SIZE_MAX, "IN", "where the time went, in words",
+      .manual = "Say in words where the time went" },
     { "doctor", command_doctor, SCOPE_PLAIN, 0, 1, "[PID]",
-      "what works here, and how to fix the rest" },
-    { "list", command_list, SCOPE_PLAIN, 0, 1, "[PID]", "the events, and the running JVMs" },
-    { LAUNCH_COMMAND, command_serve_agent, SCOPE_PLAIN, 1, 1, "OPTIONS", NULL },
+      "what works here, and how to fix the rest",
+      .manual = "Check what works here, and say how to fix what does not" },
+    { "list", command_list, SCOPE_PLAIN, 0, 1, "[PID]", "the events, and the running JVMs",
+      .manual = "Show the events and the running JVMs" },
+    { LAUNCH_COMMAND, command_serve_agent, SCOPE_PLAIN, 1, 1, "OPTIONS", .summary = NULL },
     { 0 },
 };
+/* clang-format on */
 
 static const struct command *find_command(const char *name)
 {
@@ -135,7 +146,7 @@ static void refuse_extra_operand(const struct command *command, const struct opt
 {
     const char *first = options->operands[0];
     struct error err;
-    if (command == COMMANDS && !isdigit((unsigned char)first[0])) {
+    if (command->is_default && !isdigit((unsigned char)first[0])) {
         error_say(&err, 0, "unknown command '%s'", first);
         if (!command_suggest(first, &err))
             error_append(&err, "; see 'everytick --help'");
@@ -159,7 +170,7 @@ static bool records_unknown_event(const struct command *command, const struct op
 bool command_parse(int argc, char **argv, struct options *options, int *status)
 {
     const struct command *command = find_command(argv[0]);
-    const char *name = command == COMMANDS ? "" : command->name;
+    const char *name = command->is_default ? "" : command->name;
     const char *space = *name ? " " : "";
     struct error err;
     *status = STATUS_USAGE;
@@ -168,7 +179,7 @@ bool command_parse(int argc, char **argv, struct options *options, int *status)
         command_say("%s", err.message);
     } else if (options->help) {
         *status = STATUS_DONE;
-        if (command == COMMANDS || !command->summary)
+        if (command->is_default || !command->summary)
             help_overview(COMMANDS);
         else
             help_command(command);

@@ -3,6 +3,7 @@
 
 #include "common/options/options.h"
 #include "profile/profile.h"
+#include "recorder/cli/help.h"
 
 enum exit_status {
     STATUS_DONE = 0,
@@ -10,6 +11,9 @@ enum exit_status {
     STATUS_USAGE = 2,
     STATUS_PARTIAL = 3,
 };
+
+/* The first is the default, and the last has no name. */
+extern const struct command COMMANDS[];
 
 /* Runs the whole command line, and returns the exit status. */
 int command_main(int argc, char **argv);

@@ -38,6 +38,14 @@ def complete(stage, workdir):
     return completions
 
 
+@pytest.mark.parametrize("name", ["docs/options.md", "docs/everytick.1", "scripts/everytick.bash"])
+def test_generated_parts_are_up_to_date(name):
+    committed = (harness.REPO / name).read_text()
+    assert "end of generated" in committed
+    fresh = harness.run([harness.BUILD / "manual", harness.REPO / name]).stdout
+    assert committed == fresh, "run `make manual`"
+
+
 def test_help_names_every_command_and_fits_a_terminal(everytick):
     overview = everytick("--help").stdout
     assert re.findall(r"^  everytick ([a-z]+) ", overview.split("\n\n")[1], re.M) == COMMANDS
@@ -53,8 +61,8 @@ def test_help_has_every_option_of_the_table(all_options):
 
 def test_man_page_has_the_same_options(all_options):
     source = MAN_PAGE.read_text()
-    described = set(re.findall(r"\\fB(-[-\w]+)\\fR", source.replace("\\-", "-")))
-    assert described - {"--"} == all_options
+    tags = " ".join(re.findall(r"^\.TP\n(.*)", source.replace("\\-", "-"), re.M))
+    assert set(re.findall(r"\\fB(-[-\w]+)\\fR", tags)) == all_options
     assert all(f".TP\n.B {command}\n" in source for command in COMMANDS)
 
 
