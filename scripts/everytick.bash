@@ -27,6 +27,88 @@ _everytick_jvms() {
 }
 
 # generated: completion, by make manual
+_everytick_commands() {
+    echo run start status dump stop convert diff explain doctor list
+}
+
+_everytick_options() {
+    case $1 in
+    '') echo --event --duration --interval --wall --alloc --lock --all --live --span --file \
+        --output --loop --keep --title --requests --quiet --threads --total --reverse \
+        --include --exclude --from --to --jstackdepth --ann --simple --sig --lib --lines \
+        --dot --norm --engine --walker --signal --help --version ;;
+    run) echo --event --duration --interval --wall --alloc --lock --all --live --span \
+        --file --output --loop --keep --title --requests --quiet --threads --total \
+        --reverse --include --exclude --from --to --jstackdepth --ann --simple --sig \
+        --lib --lines --dot --norm --engine --walker --signal --help ;;
+    start) echo --event --duration --interval --wall --alloc --lock --all --live --span \
+        --file --output --loop --keep --title --requests --quiet --threads --total \
+        --reverse --include --exclude --from --to --jstackdepth --ann --simple --sig \
+        --lib --lines --dot --norm --engine --walker --signal --help ;;
+    status) echo --help ;;
+    dump) echo --event --live --file --output --title --requests --quiet --threads --total \
+        --reverse --include --exclude --from --to --jstackdepth --ann --simple --sig \
+        --lib --lines --dot --norm --help ;;
+    stop) echo --event --live --file --output --title --requests --quiet --threads --total \
+        --reverse --include --exclude --from --to --jstackdepth --ann --simple --sig \
+        --lib --lines --dot --norm --help ;;
+    convert) echo --event --live --file --output --title --requests --quiet --threads \
+        --total --reverse --include --exclude --from --to --jstackdepth --ann --simple \
+        --sig --lib --lines --dot --norm --help ;;
+    diff) echo --event --live --file --output --title --quiet --threads --total --reverse \
+        --include --exclude --from --to --jstackdepth --ann --simple --sig --lib --lines \
+        --dot --norm --help ;;
+    explain) echo --event --file --output --json --requests --quiet --threads --include \
+        --exclude --from --to --ann --simple --sig --lib --lines --dot --norm --help ;;
+    doctor) echo --help ;;
+    list) echo --help ;;
+    esac
+}
+
+_everytick_operand() {
+    case $1 in
+    '') _everytick_jvms ;;
+    run) _everytick_words -- ;;
+    start) _everytick_jvms ;;
+    status) _everytick_jvms ;;
+    dump) _everytick_jvms ;;
+    stop) _everytick_jvms ;;
+    convert) _everytick_files ;;
+    diff) _everytick_files ;;
+    explain) _everytick_files ;;
+    doctor) _everytick_jvms ;;
+    list) _everytick_jvms ;;
+    esac
+}
+
+# Completes the value of an option. Fails if the option takes none.
+_everytick_value() {
+    case $1 in
+    -e | --event) _everytick_events ;;
+    -d | --duration) ;;
+    -i | --interval) ;;
+    --wall) ;;
+    --alloc) ;;
+    --lock) ;;
+    --span) _everytick_words 'auto' ;;
+    -f | --file) _everytick_files ;;
+    -o | --output) _everytick_words 'text collapsed json html jfr pprof' ;;
+    --loop) ;;
+    --keep) ;;
+    --title) ;;
+    --requests) _everytick_files ;;
+    -I | --include) ;;
+    -X | --exclude) ;;
+    --from) ;;
+    --to) ;;
+    -j | --jstackdepth) ;;
+    --engine) _everytick_words 'auto bpf perf timer' ;;
+    --walker) _everytick_words 'auto asgct vm' ;;
+    --signal) _everytick_words 'URG PROF VTALRM USR1 STKFLT PWR IO' ;;
+    *) return 1 ;;
+    esac
+    return 0
+}
 # end of generated
 
 _everytick() {

@@ -27,7 +27,7 @@
         .shows_order = true, .can_diff = true)                                                     \
     ROW(OUTPUT_JFR, jfr_write,                                                                     \
         .names = { "jfr" }, .extensions = { ".jfr" },                                              \
-        .description = "The whole recording, which convert turns into any other format",           \
+        .description = "The whole recording, which `convert` turns into any other format",         \
         .is_binary = true, .streams_chunks = true)                                                 \
     ROW(OUTPUT_PPROF, pprof_write,                                                                 \
         .names = { "pprof" }, .extensions = { ".pprof", ".pprof.gz", ".pb", ".pb.gz" },            \

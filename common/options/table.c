@@ -268,8 +268,8 @@ const struct option_spec OPTION_TABLE[] = {
       .set = set_duration },
     { "interval", 'i', "N", RECORDS, "between samples ({intervals})",
       .manual = "The interval of the first event that has none of its own and whose unit it fits. "
-                "A time also goes to each of these, in place of its default: {intervals}. A "
-                "number alone is in nanoseconds, bytes or occurrences",
+                "A number alone is in nanoseconds, bytes or occurrences. If it is a time, it also "
+                "replaces these defaults: {intervals}",
       .set = set_interval },
     { "wall", 0, "TIME", RECORDS, "add wall-clock samples at this interval",
       .manual = "Add `wall`, with this interval. `cpu` is the default only when no event is named",

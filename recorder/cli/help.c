@@ -69,7 +69,7 @@ struct text help_event(const struct event_kind_info *kind)
 const char *help_interval(const struct event_kind_info *kind)
 {
     if (kind->is_threshold)
-        return "The shortest wait that is always kept; shorter ones are sampled";
+        return "The length from which every wait is kept";
     if (kind->unit == UNIT_NS)
         return kind->producer == PRODUCER_COUNTER ? "The CPU time between samples"
                                                   : "The time between samples";
