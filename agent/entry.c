@@ -1,6 +1,8 @@
 /* The ways in: -agentpath, and the attach mechanism. */
-#include "agent/agent.h"
 #include "agent/launch.h"
+#include "agent/recording.h"
+#include "agent/runtime/flags.h"
+#include "agent/runtime/host_jvm.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -9,8 +11,9 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <unistd.h>
 
-#define START_PATIENCE_NS (20 * NS_PER_S)
+#define START_TIMEOUT_NS (20 * NS_PER_S)
 
 static const char CONNECT[] = "connect=";
 
@@ -89,14 +92,8 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
     (void)jvmti, (void)jni, (void)thread;
     if (early.socket < 0)
         return;
-    struct error err;
-    int rc = recording_begin(early.socket, early.launched);
-    if (rc == 0) {
-        (void)milestone_wait(RUNNING | STOP_WANTED, monotonic_ns() + START_PATIENCE_NS);
-    } else {
-        (void)error_set(&err, rc, "cannot start recording");
-        complain(&err);
-    }
+    recording_begin(early.socket, early.launched);
+    (void)flags_wait(FLAG_RUNNING | FLAG_STOP_WANTED, monotonic_ns() + START_TIMEOUT_NS);
 }
 
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
@@ -105,11 +102,10 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
     if (other)
         return other(vm, options, reserved);
 
-    milestones_init();
-    agent.vm = vm;
-    agent.preloaded = true;
+    flags_init();
+    host_jvm_set(vm, true);
     struct error err = { "" };
-    if (jvm_connect(on_vm_init, &err) < 0) {
+    if (recording_connect_jvm(on_vm_init, &err) < 0) {
         complain(&err);
         return JNI_OK;
     }
@@ -126,7 +122,7 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
     complain(&err);
     if (fd < 0)
         return fd == LAUNCH_PRELOAD_ONLY ? JNI_OK : JNI_ERR;
-    if (agent_claim() == 0) {
+    if (flags_claim_recording() == 0) {
         early.socket = fd;
         early.launched = !names_a_socket(options);
     }
@@ -140,17 +136,19 @@ JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
     if (other)
         return other(vm, options, reserved);
 
-    milestones_init();
-    agent.vm = vm;
-    int rc = agent_claim();
+    flags_init();
+    host_jvm_set(vm, false);
+    int rc = flags_claim_recording();
     if (rc < 0)
         return -rc;
 
     struct error err = { "" };
     int fd = reach_recorder(options, &err);
-    if (fd >= 0)
-        return -recording_begin(fd, !names_a_socket(options));
-    agent_unclaim();
+    if (fd >= 0) {
+        recording_begin(fd, !names_a_socket(options));
+        return 0;
+    }
+    flags_release_recording();
     if (!names_a_socket(options))
         complain(&err);
     return fd == LAUNCH_PRELOAD_ONLY ? 0 : -fd;

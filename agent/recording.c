@@ -1,150 +1,250 @@
-/* A recording from start to end, on its control thread. */
-#include "agent/agent.h"
+#include "agent/recording.h"
+
 #include "agent/probes/probe.h"
+#include "agent/runtime/flags.h"
+#include "agent/runtime/resources.h"
+#include "agent/sampling/fault_guard.h"
+#include "agent/sampling/handler.h"
+#include "agent/sampling/jvm_events.h"
+#include "agent/sampling/method_ids.h"
+#include "agent/sampling/sampler.h"
+#include "agent/transport/link.h"
 #include "common/options/options.h"
 
 #include <errno.h>
-#include <sched.h>
-#include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-/* How long a JVM that is exiting waits for our last records to be taken, and then, where its end
- * may be the recorder's too, for the file to be written. */
-#define EXIT_SEND_PATIENCE_NS (3 * NS_PER_S)
-#define EXIT_WRITE_PATIENCE_NS (30 * NS_PER_S)
-#define USERS_PATIENCE_NS (5 * NS_PER_S)
+/* How long a JVM that is exiting waits: for our last records to be taken, for the collection that
+ * --live asks for, and, where its end may be the recorder's too, for the file to be written. */
+#define EXIT_SEND_TIMEOUT_NS (3 * NS_PER_S)
+#define EXIT_CENSUS_TIMEOUT_NS (300 * NS_PER_S)
+#define EXIT_WRITE_TIMEOUT_NS (30 * NS_PER_S)
+#define START_TOLERANCE_NS (100 * NS_PER_MS)
 
-void agent_warn(const char *format, ...)
+/* One mapping, which the control thread owns. */
+struct recording {
+    struct link link;
+    struct libraries libraries;
+    struct settings settings;
+    struct sampling sampling;
+    _Atomic(struct capture_pool *) stacks; /* the sampling's, for the link's thread */
+    _Atomic(struct sampler *) sampler;
+    bool events_started;
+    uint64_t settings_body[STREAM_MAX_RECORD / 8];
+};
+
+static _Atomic bool exit_waits_for_file;
+static size_t probes_started;
+
+static void flush_probes(bool all)
 {
-    struct error text;
-    va_list args;
-    va_start(args, format);
-    (void)vsnprintf(text.message, sizeof text.message, format, args);
-    va_end(args);
-
-    struct recording *r = agent_enter();
-    if (r) {
-        (void)send_counted(r, STREAM_WARNING, text.message, strlen(text.message));
-        agent_leave();
+    for (size_t i = 0; i < probes_started; i++) {
+        if (agent_probes[i]->flush)
+            agent_probes[i]->flush(all);
     }
 }
 
-static void *map_zeroed(size_t size)
+static void ask_sampler(struct recording *r, uint32_t flags)
 {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED)
-        return NULL;
-    /* Most of it is never touched, and a huge page would make it count. */
-    (void)madvise(memory, size, MADV_NOHUGEPAGE);
-    return memory;
+    flags_set(flags);
+    sampler_wake(r->sampler);
 }
 
-static int make_slots(struct recording *r, struct error *err)
+static bool wait_for_readers(void *recording)
 {
-    size_t depth = r->config->depth;
-    size_t record_size = sizeof(struct stream_stack) +
-                         (depth + STREAM_EXTRA_FRAMES) * sizeof(uint64_t) + MAX_PROBE_BODY;
-    size_t trace_size = (depth + 1) * sizeof(struct asgct_frame);
-    size_t each = record_size + trace_size + sizeof(struct names_scratch);
-    char *memory = map_zeroed(SLOT_COUNT * each);
-    if (!memory)
-        return error_set(err, -errno, "the agent cannot get memory for stacks");
+    struct capture_pool *stacks = ((struct recording *)recording)->stacks;
+    return !stacks || capture_pool_wait(stacks);
+}
 
-    for (size_t i = 0; i < SLOT_COUNT; i++) {
-        r->slots[i].record = (void *)(memory + i * each);
-        r->slots[i].trace = (void *)(memory + i * each + record_size);
-        r->slots[i].scratch = (void *)(memory + i * each + record_size + trace_size);
+static enum command_result take_libraries(struct recording *r, const struct link_command *command)
+{
+    bool kept =
+        command->type == STREAM_TABLE
+            ? command->size >= sizeof(uint64_t) && command->fd >= 0 &&
+                  libraries_add_table(&r->libraries, *(const uint64_t *)command->body, command->fd)
+            : libraries_publish(&r->libraries, command->body,
+                                command->size / sizeof(struct stream_module), wait_for_readers, r);
+    if (!kept)
+        agent_warn("some native stacks are cut short, because the JVM had no memory or file "
+                   "descriptor to spare for an unwind table");
+    return COMMAND_DONE;
+}
+
+static enum command_result take_settings(struct recording *r, const struct link_command *command)
+{
+    if (flags_get(FLAG_CONFIGURED))
+        return COMMAND_MALFORMED;
+    memcpy(r->settings_body, command->body, command->size);
+    int skipped = settings_decode(r->settings_body, command->size, &r->settings);
+    if (skipped < 0)
+        return COMMAND_MALFORMED;
+    if (skipped > 0)
+        agent_warn("the JVM holds the agent of an older everytick, which skipped %d of the "
+                   "settings; restart the JVM to load this one's",
+                   skipped);
+    flags_set(FLAG_CONFIGURED);
+    return COMMAND_DONE;
+}
+
+static enum command_result take_start(const struct link_command *command)
+{
+    const struct stream_moment *start = command->body;
+    if (command->size < sizeof *start || flags_get(FLAG_START_KNOWN))
+        return COMMAND_MALFORMED;
+    uint64_t now = monotonic_ns();
+    sampling_set_start(min_u64(start->time, now + START_TOLERANCE_NS));
+    flags_set(FLAG_START_KNOWN);
+    if (now > start->time + START_TOLERANCE_NS)
+        agent_warn("the agent's events miss the first %lu ms of the recording, because the JVM got "
+                   "no CPU time then",
+                   (unsigned long)((now - start->time) / NS_PER_MS));
+    return COMMAND_DONE;
+}
+
+static enum command_result on_command(void *recording, const struct link_command *command)
+{
+    struct recording *r = recording;
+    switch (command->type) {
+    case STREAM_TABLE:
+    case STREAM_MODULES:
+        return take_libraries(r, command);
+    case STREAM_SETTINGS:
+        return take_settings(r, command);
+    case STREAM_START:
+        return take_start(command);
+    case STREAM_FLUSH:
+        ask_sampler(r, FLAG_FLUSH_WANTED);
+        return COMMAND_DONE;
+    case STREAM_DUMP:
+        flags_set(FLAG_DUMP_WANTED);
+        return COMMAND_DONE;
+    case STREAM_STOP:
+        flags_set(FLAG_STOP_WANTED);
+        return COMMAND_DONE;
+    default:
+        return COMMAND_UNKNOWN;
     }
-    r->slot_memory_size = SLOT_COUNT * each;
-    r->slot_memory = memory;
-    return 0;
 }
 
-static void warn_of_missing_support(void)
+static void on_prepared(void *recording)
+{
+    threads_add_own(((struct recording *)recording)->sampling.threads);
+}
+
+static void warn_of_missing_support(const struct host_jvm *jvm)
 {
     static const char *const effects[] = {
         [SUPPORT_NONE] = "stacks have no Java frames",
         [SUPPORT_NAMES] = "Java frames come from AsyncGetCallTrace alone, and waits have none",
         [SUPPORT_WALKING] = "inlined frames and lines of compiled code are missing",
     };
-    if (agent.hotspot.support < SUPPORT_INLINING)
+    if (jvm->hotspot.support < SUPPORT_INLINING)
         agent_warn("this JVM does not describe %s, so %s; a newer everytick may support it",
-                   agent.hotspot.missing, effects[agent.hotspot.support]);
-    if (!agent.os_thread.width || !agent.os_thread_id.width)
+                   jvm->hotspot.missing, effects[jvm->hotspot.support]);
+    if (!jvm->os_thread.width || !jvm->os_thread_id.width)
         agent_warn("this JVM does not describe its threads' ids, so those that began before the "
                    "recording have no Java frames; a newer everytick may support it");
 }
 
-static int start(struct recording *r, JNIEnv *jni, struct error *err)
+/* Gets the memory and the thread that sampling needs, before anything in the JVM is changed. */
+static int acquire(struct recording *r, struct error *err)
 {
-    const struct stream_start *config = r->config;
-    int rc = signals_install((int)config->signal, err);
-    if (rc < 0 || (rc = make_slots(r, err)) < 0)
+    struct sampling *s = &r->sampling;
+    s->settings = &r->settings;
+    s->threads = threads_new(r->link.outbox, &r->settings);
+    r->stacks = s->stacks = capture_pool_new(r->link.outbox, &r->libraries, r->settings.depth);
+    if (!s->threads || !s->stacks)
+        return error_say(err, -ENOMEM,
+                         "the agent cannot get memory for stacks; raise the JVM's limit on memory "
+                         "(ulimit -v), or lower --depth");
+    struct sampler *sampler;
+    int rc = sampler_new(s, flush_probes, &sampler, err);
+    if (rc == 0)
+        r->sampler = sampler;
+    return rc;
+}
+
+static int prepare(struct recording *r, JNIEnv *jni, struct error *err)
+{
+    const struct host_jvm *jvm = host_jvm();
+    const struct settings *settings = &r->settings;
+    int rc = acquire(r, err);
+    if (rc < 0)
         return rc;
-    warn_of_missing_support();
-    own_thread_join_in(r);
-    if ((rc = jvm_events_start(r, jni, err)) < 0)
+    if (!jvm->checks_jni)
+        fault_guard_keep(host_jvm_holds);
+    if ((rc = handler_install((int)settings->signal)) < 0)
+        return error_set(err, rc, "cannot handle signal %u; choose another with --signal",
+                         settings->signal);
+    gate_open(&sampling_gate, &r->sampling);
+    warn_of_missing_support(jvm);
+    threads_add_own(r->sampling.threads);
+    r->events_started = true;
+    if ((rc = jvm_events_start(&r->sampling, jni, err)) < 0)
         return rc;
-    for (; agent_probes[r->probes_started]; r->probes_started++) {
-        if ((rc = agent_probes[r->probes_started]->start(agent.vm, jni, config, err)) < 0)
+    for (; agent_probes[probes_started]; probes_started++) {
+        if ((rc = agent_probes[probes_started]->start(jvm->vm, jni, settings, err)) < 0)
             return rc;
     }
 
-    /* Where ids are only for the second opinion, sampling need not wait for them. */
-    bool ids_essential = needs_method_ids(r);
+    /* Where AsyncGetCallTrace only checks our own walker, sampling need not wait for its ids. */
+    bool ids_essential = method_ids_are_essential(settings);
     if (ids_essential)
         method_ids_create_all(jni, true);
-    if ((rc = start_own_thread(&r->sampler_thread, sampler_run, r)) < 0)
-        return error_set(err, rc, "the agent cannot start a thread");
-    r->has_sampler = true;
-    if (!ids_essential && config->walker == WALKER_AUTO)
+    flags_set(FLAG_PREPARED);
+    if (!ids_essential && settings->walker == WALKER_AUTO)
         method_ids_create_all(jni, false);
     return 0;
 }
 
-static JNIEnv *attach(void)
+static void greet(struct outbox *outbox)
 {
-    JavaVMAttachArgs args = { .version = JNI_VERSION_1_6, .name = AGENT_THREAD_NAME };
-    JNIEnv *jni;
-    jint rc = (*agent.vm)->AttachCurrentThreadAsDaemon(agent.vm, (void **)&jni, &args);
-    return rc == JNI_OK ? jni : NULL;
+    const struct host_jvm *jvm = host_jvm();
+    struct stream_hello hello = { .magic = STREAM_MAGIC,
+                                  .version = STREAM_VERSION,
+                                  .java_version = jvm->java_version,
+                                  .capabilities = AGENT_CAPABILITIES,
+                                  .event_kinds = (UINT64_C(1) << EVENT_KIND_COUNT) - 1 };
+    (void)snprintf(hello.jvm, sizeof hello.jvm, "%s", jvm->release);
+    (void)snprintf(hello.collector, sizeof hello.collector, "%s", jvm->collector);
+    (void)outbox_send_notice(outbox, STREAM_HELLO, &hello, sizeof hello);
 }
 
-static void detach(JNIEnv *jni)
-{
-    if (jni)
-        (void)(*agent.vm)->DetachCurrentThread(agent.vm);
-}
-
-static int greet_and_start(struct recording *r, JNIEnv *jni, struct error *err)
+static int greet_and_prepare(struct recording *r, JNIEnv *jni, struct error *err)
 {
     if (!jni)
-        return error_say(err, -ENOMEM,
-                         "the agent's thread cannot attach to the JVM, which is out of memory or "
-                         "is exiting");
-    int rc = jvm_connect(NULL, err);
-    if (rc < 0 || (rc = jvm_examine(jni, err)) < 0)
+        return error_say(err, -ENOMEM, "the agent's thread cannot attach to the JVM, which %s",
+                         flags_jvm_is_exiting()
+                             ? "is exiting"
+                             : "has no room in its heap; try again, or raise -Xmx");
+    int rc = recording_connect_jvm(NULL, err);
+    if (rc < 0 || (rc = host_jvm_describe(jni, err)) < 0)
         return rc;
-    (void)send_counted(r, STREAM_HELLO, &agent.hello, sizeof agent.hello);
-    if (milestone_wait(CONFIGURED | STOP_WANTED, NO_DEADLINE) & STOP_WANTED)
+    greet(r->link.outbox);
+    if (flags_wait(FLAG_CONFIGURED | FLAG_STOP_WANTED, NO_DEADLINE) & FLAG_STOP_WANTED)
         return 0;
-    return start(r, jni, err);
+    return prepare(r, jni, err);
 }
 
-static void take_census(const struct recording *r, JNIEnv *jni)
+static bool wants_census(const struct recording *r)
+{
+    bool wanted = false;
+    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        wanted |= event_kind_info(kind)->is_census && r->settings.intervals[kind];
+    return wanted && flags_get(FLAG_RUNNING | FLAG_LINK_CLOSED) == FLAG_RUNNING;
+}
+
+static void take_census(JNIEnv *jni)
 {
     if (!jni) {
         agent_warn("--live has no result, because the agent's thread cannot attach to the JVM, "
                    "which is out of memory or is exiting");
         return;
     }
-    for (size_t i = 0; i < r->probes_started; i++) {
+    for (size_t i = 0; i < probes_started; i++) {
         if (agent_probes[i]->census)
             agent_probes[i]->census(jni);
     }
@@ -153,64 +253,67 @@ static void take_census(const struct recording *r, JNIEnv *jni)
 /* Here and not on the sampler's thread, which must keep time through a long collection. */
 static void serve_dumps(struct recording *r)
 {
-    while (!(milestone_wait(STOP_WANTED | DUMP_WANTED, NO_DEADLINE) & STOP_WANTED)) {
-        milestone_clear(DUMP_WANTED);
-        if (r->config && r->config->live) {
-            JNIEnv *jni = attach();
-            take_census(r, jni);
-            detach(jni);
+    while (!(flags_wait(FLAG_STOP_WANTED | FLAG_DUMP_WANTED, NO_DEADLINE) & FLAG_STOP_WANTED)) {
+        flags_clear(FLAG_DUMP_WANTED);
+        if (wants_census(r)) {
+            JNIEnv *jni = host_jvm_attach();
+            take_census(jni);
+            host_jvm_detach(jni);
         }
-        sampler_ask(r, SYNC_WANTED);
+        ask_sampler(r, FLAG_FLUSH_WANTED);
     }
 }
 
 static void stop(struct recording *r)
 {
-    r->sampling = false;
-    if (r->has_sampler)
-        pthread_join(r->sampler_thread, NULL);
-    r->sampling = false; /* again, in case the sampler had only just begun */
-    threads_stop_timers(r);
-    if (!r->slot_memory)
+    sampling_stop();
+    sampler_join(r->sampler);
+    sampling_stop(); /* again, in case the sampler had only just armed it */
+    if (!r->events_started)
         return;
+    threads_stop_timers(r->sampling.threads);
 
-    JNIEnv *jni = attach();
-    if (r->config->live && r->has_sampler && !milestone_wait(LINK_CLOSED, 0))
-        take_census(r, jni);
-    while (r->probes_started > 0)
-        agent_probes[--r->probes_started]->stop(jni);
-    if (jni)
-        jvm_events_stop(r, jni);
-    detach(jni);
-}
-
-static bool wait_for_users(void)
-{
-    uint64_t deadline = monotonic_ns() + USERS_PATIENCE_NS;
-    while (atomic_load(&agent.users) != 0) {
-        if (monotonic_ns() > deadline)
-            return false;
-        usleep(200);
+    JNIEnv *jni = host_jvm_attach();
+    if (wants_census(r)) {
+        flags_set(flags_jvm_is_exiting() ? FLAG_CENSUS_AT_EXIT : 0);
+        take_census(jni);
     }
-    return true;
+    while (probes_started > 0)
+        agent_probes[--probes_started]->stop(jni);
+    if (jni)
+        jvm_events_stop(&r->sampling, jni);
+    host_jvm_detach(jni);
 }
 
 static void release(struct recording *r)
 {
-    atomic_store(&agent.recording, NULL);
-    close(r->socket);
-    if (r->sampler_bell >= 0)
-        close(r->sampler_bell);
-    /* A debugger may hold a thread inside a handler. Then leak, rather than crash it. */
-    if (wait_for_users()) {
-        threads_release(r);
+    close(r->link.socket);
+    sampler_free(r->sampler);
+    if (gate_close(&sampling_gate)) {
+        threads_free(r->sampling.threads);
+        capture_pool_free(r->sampling.stacks);
         libraries_release(&r->libraries);
-        if (r->slot_memory)
-            munmap(r->slot_memory, r->slot_memory_size);
-        free(r->config);
+        outbox_close(r->link.outbox);
         munmap(r, sizeof *r);
     }
-    agent_unclaim();
+    flags_release_recording();
+}
+
+static void record(struct recording *r)
+{
+    struct outbox *outbox = r->link.outbox;
+    struct error err;
+    JNIEnv *jni = host_jvm_attach();
+    int rc = greet_and_prepare(r, jni, &err);
+    host_jvm_detach(jni);
+    if (rc < 0) {
+        (void)outbox_send_notice(outbox, STREAM_FAILED, err.message, strlen(err.message));
+        flags_set(FLAG_STOP_WANTED);
+    }
+    serve_dumps(r);
+    stop(r);
+    (void)ring_push(&outbox->ring, STREAM_DONE, NULL, 0, RING_CONTROL);
+    flags_set(FLAG_ALL_QUEUED);
 }
 
 static void *control_run(void *recording)
@@ -219,64 +322,64 @@ static void *control_run(void *recording)
     (void)prctl(PR_SET_NAME, AGENT_THREAD_NAME);
     pthread_detach(pthread_self());
 
-    if (start_own_thread(&r->link_thread, link_run, r) == 0) {
-        struct error err;
-        JNIEnv *jni = attach();
-        int rc = greet_and_start(r, jni, &err);
-        detach(jni);
-        if (rc < 0) {
-            (void)send_counted(r, STREAM_FAILED, err.message, strlen(err.message));
-            milestone_reach(STOP_WANTED);
-        }
-
-        serve_dumps(r);
-        stop(r);
-        (void)ring_push(&r->ring, STREAM_DONE, NULL, 0, 0);
-        milestone_reach(ALL_QUEUED);
-        pthread_join(r->link_thread, NULL);
+    pthread_t link_thread;
+    struct error err;
+    if (own_thread_start(&link_thread, link_run, &r->link, &err) == 0) {
+        record(r);
+        pthread_join(link_thread, NULL);
+    } else {
+        link_refuse(r->link.socket, &err);
     }
     release(r);
     return NULL;
 }
 
-int recording_begin(int socket, bool holds_exit)
+void recording_begin(int socket, bool holds_exit)
 {
-    struct recording *r = map_zeroed(sizeof *r);
+    struct error err;
+    struct outbox *outbox = outbox_open();
+    struct recording *r = outbox ? map_zeroed(sizeof *r) : NULL;
     if (!r) {
+        (void)error_say(&err, -ENOMEM,
+                        "the agent cannot get memory for its buffers; raise the JVM's limit on "
+                        "memory (ulimit -v)");
+        link_refuse(socket, &err);
         close(socket);
-        agent_unclaim();
-        return -ENOMEM;
+        outbox_close(outbox);
+        flags_release_recording();
+        return;
     }
-    r->socket = socket;
-    r->sampler_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    r->holds_exit = holds_exit;
-    r->names.send = agent_send;
-    r->names.precision = &agent.precision;
-    pthread_mutex_init(&r->threads.lock, NULL);
-    atomic_store(&agent.recording, r);
+    r->link = (struct link){ socket, holds_exit, outbox, r, on_command, on_prepared };
+    exit_waits_for_file = holds_exit;
 
     pthread_t control;
-    int rc = start_own_thread(&control, control_run, r);
-    if (rc < 0)
+    if (own_thread_start(&control, control_run, r, &err) < 0) {
+        link_refuse(socket, &err);
         release(r);
-    return rc;
+    }
 }
 
-void recording_jvm_dies(void)
+/* Lets the recorder finish, for a bounded time. */
+static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 {
-    struct recording *r = agent_refuse_claims() ? agent_enter() : NULL;
-    if (!r)
+    (void)jvmti, (void)jni;
+    if (!flags_note_jvm_exit() || !outbox_send_exiting())
         return;
-    bool holds_exit = r->holds_exit;
-    (void)ring_push(&r->ring, STREAM_EXITING, NULL, 0, 0);
-    agent_leave();
-
-    uint64_t now = monotonic_ns();
-    if (milestone_wait(ALL_SENT, now + EXIT_SEND_PATIENCE_NS) && holds_exit)
-        (void)milestone_wait(LINK_CLOSED, now + EXIT_WRITE_PATIENCE_NS);
-    /* Whatever became of the recorder, no handler may read a JVM that is being taken apart. */
-    if ((r = agent_enter())) {
-        r->sampling = false;
-        agent_leave();
+    uint64_t deadline = monotonic_ns() + EXIT_SEND_TIMEOUT_NS;
+    if (flags_wait(FLAG_ALL_SENT | FLAG_CENSUS_AT_EXIT, deadline) & FLAG_CENSUS_AT_EXIT) {
+        (void)flags_wait(FLAG_ALL_QUEUED | FLAG_ALL_SENT, monotonic_ns() + EXIT_CENSUS_TIMEOUT_NS);
+        deadline = monotonic_ns() + EXIT_SEND_TIMEOUT_NS;
     }
+    if (flags_wait(FLAG_ALL_SENT, deadline) && exit_waits_for_file)
+        (void)flags_wait(FLAG_LINK_CLOSED, monotonic_ns() + EXIT_WRITE_TIMEOUT_NS);
+    /* Whatever became of the recorder, no handler may read a JVM that is being taken apart. */
+    sampling_stop();
+}
+
+int recording_connect_jvm(jvmtiEventVMInit on_init, struct error *err)
+{
+    jvmtiEventCallbacks callbacks = jvm_events_callbacks();
+    callbacks.VMInit = on_init;
+    callbacks.VMDeath = on_vm_death;
+    return host_jvm_connect(&callbacks, err);
 }

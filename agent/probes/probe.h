@@ -5,15 +5,17 @@
  */
 #pragma once
 
+#include "agent/sampling/own_stack.h"
+#include "agent/transport/outbox.h"
 #include "common/error.h"
-#include "common/protocol/stream.h"
+#include "common/protocol/settings.h"
 
 #include <jni.h>
 
 struct probe {
     /* On an attached thread, before sampling starts. Does nothing and returns 0 when `config`
      * does not ask for it. `config` is good until stop returns. An error ends the recording. */
-    int (*start)(JavaVM *vm, JNIEnv *jni, const struct stream_start *config, struct error *err);
+    int (*start)(JavaVM *vm, JNIEnv *jni, const struct settings *config, struct error *err);
     /* Optional. On a thread that is not attached, 20 to 50 times a second, between start and
      * stop. `sync` says that the recorder is about to write, and needs everything. */
     void (*flush)(bool sync);
@@ -27,11 +29,3 @@ struct probe {
 
 /* Ends in NULL. */
 extern const struct probe *const agent_probes[];
-
-/* Queues a record, from any thread. False when it was dropped: the caller counts that. */
-SIGNAL_SAFE bool agent_send(uint32_t type, const void *body, size_t size);
-/* The same, with the calling thread's tid and Java stack. For JVMTI callbacks and native
- * methods. The body is at most 4 KB. */
-bool agent_send_with_stack(uint32_t type, const void *body, size_t size);
-/* Tells the user a cause and its fix. */
-PRINTF_LIKE(1, 2) void agent_warn(const char *format, ...);

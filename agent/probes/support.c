@@ -1,7 +1,7 @@
 #include "agent/probes/support.h"
 
-#include "agent/agent.h"
 #include "agent/probes/span/virtual_threads.h"
+#include "agent/runtime/host_jvm.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -19,24 +19,6 @@ static struct {
     jmethodID method;
 } boot_call;
 
-bool probe_is_sampling(void)
-{
-    struct recording *r = agent_enter();
-    if (!r)
-        return false;
-    bool sampling = r->sampling;
-    agent_leave();
-    return sampling;
-}
-
-bool probe_jvm_is_exiting(void)
-{
-    pthread_mutex_lock(&agent.lock);
-    bool is_exiting = agent.jvm_dying;
-    pthread_mutex_unlock(&agent.lock);
-    return is_exiting;
-}
-
 int probe_environment(JavaVM *vm, JNIEnv *jni, jvmtiEnv **jvmti, struct error *err)
 {
     if (!*jvmti && (*vm)->GetEnv(vm, (void **)jvmti, JVMTI_VERSION_1_2) != JNI_OK) {
@@ -49,7 +31,7 @@ int probe_environment(JavaVM *vm, JNIEnv *jni, jvmtiEnv **jvmti, struct error *e
 
 uint32_t probe_java_version(void)
 {
-    return agent.hello.java_version;
+    return host_jvm()->java_version;
 }
 
 jvmtiError probe_set_event(jvmtiEnv *jvmti, jvmtiEvent event, bool on)

@@ -2,16 +2,14 @@
 #pragma once
 
 #include "agent/probes/probe.h"
+#include "agent/runtime/flags.h"
+#include "agent/sampling/sampling.h"
 #include "common/protocol/stream_probes.h"
 #include "jvm/bytecode/rewrite.h"
 
 #include <jvmti.h>
 
 extern const struct probe span_probe, alloc_probe, lock_probe;
-
-/* Between the recording's start, which follows that of all probes, and its end. */
-bool probe_is_sampling(void);
-bool probe_jvm_is_exiting(void);
 
 /* Makes *jvmti on first use. It is never disposed of, since callbacks may still be running. */
 MUST_CHECK int probe_environment(JavaVM *vm, JNIEnv *jni, jvmtiEnv **jvmti, struct error *err);

@@ -28,7 +28,7 @@ static int by_id(const void *a, const void *b)
 }
 
 bool libraries_publish(struct libraries *libraries, const struct stream_module *modules,
-                       size_t count, bool (*wait_for_readers)(void))
+                       size_t count, bool (*wait_for_readers)(void *), void *context)
 {
     struct library_list *list = calloc(1, sizeof *list + count * sizeof list->items[0]);
     if (!list)
@@ -53,7 +53,7 @@ bool libraries_publish(struct libraries *libraries, const struct stream_module *
     }
 
     struct library_list *old = atomic_exchange(&libraries->current, list);
-    if (!wait_for_readers())
+    if (!wait_for_readers(context))
         return true; /* a debugger holds some thread inside a handler: leak, rather than crash */
     free(old);
     libraries->mapped.count = 0;

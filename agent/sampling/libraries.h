@@ -3,6 +3,7 @@
 
 #include "common/array.h"
 #include "common/protocol/stream.h"
+#include "common/search.h"
 #include "native/unwind/unwind.h"
 
 #include <stdatomic.h>
@@ -28,22 +29,14 @@ struct libraries {
 MUST_CHECK bool libraries_add_table(struct libraries *libraries, uint64_t id, int fd);
 /* Replaces the list. `wait_for_readers` says whether what the old one used can now be freed. */
 MUST_CHECK bool libraries_publish(struct libraries *libraries, const struct stream_module *modules,
-                                  size_t count, bool (*wait_for_readers)(void));
+                                  size_t count, bool (*wait_for_readers)(void *), void *context);
 /* Once no handler can run. */
 void libraries_release(struct libraries *libraries);
 
 SIGNAL_SAFE static inline const struct library *library_at(const struct library_list *list,
                                                            uintptr_t pc)
 {
-    size_t low = 0;
-    for (size_t high = list ? list->count : 0; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (pc >= list->items[middle].module.end)
-            low = middle + 1;
-        else if (pc < list->items[middle].module.start)
-            high = middle;
-        else
-            return &list->items[middle];
-    }
-    return NULL;
+    size_t count = list ? list->count : 0;
+    size_t at = PARTITION_POINT(i, count, list->items[i].module.end <= pc);
+    return at < count && list->items[at].module.start <= pc ? &list->items[at] : NULL;
 }

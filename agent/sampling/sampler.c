@@ -1,8 +1,13 @@
-/* The sampler's thread: wall-clock samples, and the chores that come round with time. */
-#include "agent/agent.h"
-#include "agent/probes/probe.h"
+#include "agent/sampling/sampler.h"
 
+#include "agent/runtime/flags.h"
+#include "agent/sampling/fault_guard.h"
+#include "agent/sampling/handler.h"
+#include "agent/sampling/wall.h"
+
+#include <errno.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 
@@ -16,130 +21,182 @@
  */
 #define TOTALS_PERIOD_PER_THREAD_NS NS_PER_MS
 
-static void send_totals(struct recording *r)
+struct sampler {
+    struct sampling *sampling;
+    const struct settings *settings;
+    const struct host_jvm *jvm;
+    struct outbox *outbox;
+    void (*flush_probes)(bool all);
+    pthread_t thread;
+    int eventfd; /* -1 when the JVM has no descriptor to spare: requests then wait for a chore */
+    struct wall wall;
+    uint64_t cpu_at_start;
+    struct safepoint_totals safepoints_at_start;
+};
+
+static void send_totals(struct sampler *s)
 {
     struct stream_totals totals = {
         .time = monotonic_ns(),
-        .process_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - r->cpu_at_start,
-        .ticks_dropped_full = r->ticks_dropped_full,
-        .ticks_dropped_busy = r->ticks_dropped_busy,
-        .last_drop = r->last_drop,
-        .wall_dropped = r->wall_dropped,
-        .records_dropped = r->records_dropped,
+        .process_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - s->cpu_at_start,
+        .ticks_dropped_full = s->sampling->ticks_dropped_full,
+        .ticks_dropped_busy = s->sampling->ticks_dropped_busy,
+        .last_drop = s->sampling->stacks->last_drop,
+        .wall_dropped = s->wall.dropped,
+        .records_dropped = s->outbox->notices_dropped,
     };
     struct safepoint_totals now;
-    if (perf_data_safepoints(&agent.perf_data, &now)) {
-        /* One is counted as it begins and timed as it ends, so this time is of an earlier one. */
-        if (now.count == r->safepoints_at_start.count)
-            r->safepoints_at_start = now;
+    if (perf_data_safepoints(&s->jvm->perf_data, &now)) {
+        /* The JVM counts a safepoint as it begins, and adds its time as it ends. While the count
+         * stands still, any new time is that of one which began before the recording. */
+        if (now.count == s->safepoints_at_start.count)
+            s->safepoints_at_start = now;
         totals.has_safepoints = true;
-        totals.safepoints = now.count - r->safepoints_at_start.count;
-        totals.safepoint_sync_ns = now.sync_ns - r->safepoints_at_start.sync_ns;
-        totals.safepoint_ns = now.total_ns - r->safepoints_at_start.total_ns;
+        totals.safepoints = now.count - s->safepoints_at_start.count;
+        totals.safepoint_sync_ns = now.sync_ns - s->safepoints_at_start.sync_ns;
+        totals.safepoint_ns = now.total_ns - s->safepoints_at_start.total_ns;
     }
-    (void)ring_push(&r->ring, STREAM_TOTALS, &totals, sizeof totals, RING_RESERVE / 8);
+    (void)ring_push(&s->outbox->ring, STREAM_TOTALS, &totals, sizeof totals, RING_TOTALS);
 }
 
-static void flush_probes(const struct recording *r, bool sync)
+static void flush(struct sampler *s)
 {
-    for (size_t i = 0; i < r->probes_started; i++) {
-        if (agent_probes[i]->flush)
-            agent_probes[i]->flush(sync);
-    }
-}
-
-static void synchronize(struct recording *r)
-{
-    milestone_clear(SYNC_WANTED);
-    send_totals(r);
-    if (r->config->snapshots)
-        wall_snapshot(r);
-    flush_probes(r, true);
-    if (!signals_are_ours((int)r->config->signal))
+    flags_clear(FLAG_FLUSH_WANTED);
+    send_totals(s);
+    if (s->settings->intervals[EVENT_OFFCPU])
+        wall_snapshot(&s->wall);
+    s->flush_probes(true);
+    threads_refresh(s->sampling->threads, monotonic_ns());
+    if (!handler_is_in_place((int)s->settings->signal))
         agent_warn("something in the JVM has put its own handler on signal %u, so samples may be "
                    "missing; choose another signal with --signal",
-                   r->config->signal);
-    (void)ring_push(&r->ring, STREAM_SYNCED, NULL, 0, 0);
+                   s->settings->signal);
+    (void)ring_push(&s->outbox->ring, STREAM_FLUSHED, NULL, 0, RING_CONTROL);
 }
 
-static void begin(struct recording *r)
+static void do_chores(struct sampler *s, uint64_t now)
+{
+    if (!s->jvm->checks_jni)
+        fault_guard_keep(host_jvm_holds);
+    threads_refresh(s->sampling->threads, now);
+    capture_pool_bound_names(s->sampling->stacks);
+    s->flush_probes(false);
+}
+
+/* Says READY, and waits for the start that the recorder then names. False if it stops instead. */
+static bool begin(struct sampler *s)
 {
     (void)prctl(PR_SET_NAME, AGENT_THREAD_NAME);
-    own_thread_join_in(r);
-    r->scan.tasks = opendir("/proc/self/task");
-    if (!r->scan.tasks)
-        agent_warn(
-            "the JVM cannot read /proc/self/task, for want of a file descriptor or of /proc, "
-            "so threads outside Java may be missing, and waits cannot be told from work");
-    threads_refresh(r, monotonic_ns());
+    if (flags_wait(FLAG_PREPARED | FLAG_STOP_WANTED, NO_DEADLINE) & FLAG_STOP_WANTED)
+        return false;
+    threads_add_own(s->sampling->threads);
+    threads_refresh(s->sampling->threads, monotonic_ns());
+    sampling_arm();
+    struct stream_moment ready = { .time = monotonic_ns() };
+    (void)ring_push(&s->outbox->ring, STREAM_READY, &ready, sizeof ready, RING_CONTROL);
 
-    (void)perf_data_safepoints(&agent.perf_data, &r->safepoints_at_start);
-    r->cpu_at_start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    r->start_time = monotonic_ns();
-    (void)send_moment(r, STREAM_READY, 0, r->start_time);
-    r->sampling = true;
-    milestone_reach(RUNNING);
+    if (flags_wait(FLAG_START_KNOWN | FLAG_STOP_WANTED, NO_DEADLINE) & FLAG_STOP_WANTED ||
+        flags_wait(FLAG_STOP_WANTED, sampling_start_time()))
+        return false;
+    (void)perf_data_safepoints(&s->jvm->perf_data, &s->safepoints_at_start);
+    s->cpu_at_start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    flags_set(FLAG_RUNNING);
+    return true;
 }
 
 /* One sample at a random moment in each interval, so that none falls in step with the program. */
-static uint64_t next_wall_sample(const struct recording *r, uint64_t interval_start)
+static uint64_t next_wall_sample(uint64_t interval_start, uint64_t interval)
 {
-    uint64_t interval = r->config->wall_interval_ns;
-    return interval ? interval_start + hash_mix(hash_mix(0, interval_start), 1) % interval
-                    : NO_DEADLINE;
+    return interval_start + hash_mix(hash_mix(0, interval_start), 1) % interval;
 }
 
 /* Not on a futex: among thousands of parked threads, each use of one is slow, for them too. */
-static uint32_t doze(const struct recording *r, uint64_t deadline)
+static uint32_t sleep_until(const struct sampler *s, uint64_t deadline)
 {
     uint64_t now = monotonic_ns();
     struct timespec length = { 0, deadline > now ? (long)min_u64(deadline - now, CHORE_PERIOD_NS)
                                                  : 0 };
-    eventfd_t rings;
-    if (ppoll(&(struct pollfd){ r->sampler_bell, POLLIN, 0 }, 1, &length, NULL) > 0)
-        (void)eventfd_read(r->sampler_bell, &rings);
-    return milestone_wait(STOP_WANTED | SYNC_WANTED, 0);
+    eventfd_t count;
+    if (ppoll(&(struct pollfd){ s->eventfd, POLLIN, 0 }, 1, &length, NULL) > 0)
+        (void)eventfd_read(s->eventfd, &count);
+    return flags_get(FLAG_STOP_WANTED | FLAG_FLUSH_WANTED);
 }
 
-void sampler_ask(struct recording *r, uint32_t milestones)
+static void *run(void *sampler)
 {
-    milestone_reach(milestones);
-    (void)eventfd_write(r->sampler_bell, 1);
-}
+    struct sampler *s = sampler;
+    if (!begin(s))
+        return NULL;
 
-void *sampler_run(void *recording)
-{
-    struct recording *r = recording;
-    begin(r);
-
-    uint64_t interval = r->config->wall_interval_ns;
-    uint64_t wall_start = r->start_time; /* of the first interval that has no sample */
+    uint64_t start = sampling_start_time();
+    uint64_t interval = s->settings->intervals[EVENT_WALL];
+    uint64_t wall_start = start; /* of the first interval that has no sample */
     uint64_t wall_due = interval ? wall_start : NO_DEADLINE;
-    uint64_t chore_period = r->config->timer_interval_ns ? TIMER_CHORE_PERIOD_NS : CHORE_PERIOD_NS;
-    uint64_t chores_due = r->start_time + FIRST_TOTALS_NS;
+    uint64_t chore_period =
+        s->settings->intervals[EVENT_CPU] ? TIMER_CHORE_PERIOD_NS : CHORE_PERIOD_NS;
+    uint64_t chores_due = start + FIRST_TOTALS_NS;
     uint64_t totals_due = chores_due;
-    for (uint32_t wanted = 0; !(wanted & STOP_WANTED);) {
+    for (uint32_t wanted = 0; !(wanted & FLAG_STOP_WANTED);) {
         uint64_t now = monotonic_ns();
-        if (interval && now >= wall_due && r->sampling) {
+        if (interval && now >= wall_due && sampling_is_on()) {
             /* When the machine keeps us waiting, this sample stands for the intervals missed. */
-            wall_sample(r, wall_start);
-            wall_start = max_u64(wall_start + interval, now - (now - r->start_time) % interval);
-            wall_due = next_wall_sample(r, wall_start);
+            wall_sample(&s->wall, wall_start);
+            wall_start = max_u64(wall_start + interval, now - (now - start) % interval);
+            wall_due = next_wall_sample(wall_start, interval);
         }
         if (now >= chores_due || (interval && now + chore_period / 2 >= chores_due)) {
-            signals_keep_guard();
-            threads_refresh(r, now);
-            flush_probes(r, false);
+            do_chores(s, now);
             chores_due = now + chore_period;
         }
         if (now >= totals_due) {
-            send_totals(r);
-            totals_due =
-                now + max_u64(TOTALS_PERIOD_NS, r->threads.count * TOTALS_PERIOD_PER_THREAD_NS);
+            send_totals(s);
+            totals_due = now + max_u64(TOTALS_PERIOD_NS,
+                                       s->sampling->threads->count * TOTALS_PERIOD_PER_THREAD_NS);
         }
-        if (wanted & SYNC_WANTED)
-            synchronize(r);
-        wanted = doze(r, r->sampling ? min_u64(wall_due, chores_due) : chores_due);
+        if (wanted & FLAG_FLUSH_WANTED)
+            flush(s);
+        wanted = sleep_until(s, sampling_is_on() ? min_u64(wall_due, chores_due) : chores_due);
     }
     return NULL;
+}
+
+int sampler_new(struct sampling *sampling, void (*flush_probes)(bool all), struct sampler **out,
+                struct error *err)
+{
+    struct sampler *s = malloc(sizeof *s);
+    if (!s)
+        return error_set(err, -ENOMEM, "the agent cannot start sampling");
+    *s = (struct sampler){ .sampling = sampling,
+                           .settings = sampling->settings,
+                           .jvm = host_jvm(),
+                           .outbox = sampling->stacks->outbox,
+                           .flush_probes = flush_probes,
+                           .eventfd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                           .wall = { .threads = sampling->threads, .stacks = sampling->stacks } };
+    int rc = own_thread_start(&s->thread, run, s, err);
+    if (rc < 0)
+        sampler_free(s);
+    else
+        *out = s;
+    return rc;
+}
+
+void sampler_wake(struct sampler *sampler)
+{
+    if (sampler)
+        (void)eventfd_write(sampler->eventfd, 1);
+}
+
+void sampler_join(struct sampler *sampler)
+{
+    sampler_wake(sampler);
+    if (sampler)
+        pthread_join(sampler->thread, NULL);
+}
+
+void sampler_free(struct sampler *sampler)
+{
+    if (sampler && sampler->eventfd >= 0)
+        close(sampler->eventfd);
+    free(sampler);
 }

@@ -6,22 +6,27 @@
  */
 #pragma once
 
+#include "agent/runtime/own_thread.h"
+#include "agent/transport/outbox.h"
+#include "common/protocol/settings.h"
 #include "jvm/walk/walker.h"
 
-#include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <dirent.h>
 
 enum {
     MAX_THREADS = 1 << 15,
     THREAD_BUCKETS = 2 * MAX_THREADS,
-    THREAD_PROBES = 32
+    THREAD_PROBES = 32,
+    MAX_UNLISTED = 4096,
+    /* The values that tell our timers' signals from the application's. */
+    TIMER_TAG_CPU = 0x65746370,
+    TIMER_TAG_WALL = 0x65747761,
 };
 
 /* What wall sampling last saw of a thread. Only the sampler's thread uses it. */
-struct sighting {
+struct wall_state {
     struct anchor anchor;
-    uint64_t moved; /* when it was last seen to */
+    uint64_t moved; /* when it was last seen to move */
     uint32_t state;
     bool asleep; /* the recorder has it asleep here */
     uint8_t visits;
@@ -38,12 +43,12 @@ struct __attribute__((aligned(64))) thread_entry {
     _Atomic bool left_java; /* ThreadEnd has come: the thread may be gone at any moment */
     _Atomic bool is_agent;
     _Atomic uintptr_t java_thread; /* its JavaThread, from ThreadStart to ThreadEnd */
-    struct sighting seen;
+    struct wall_state seen;
     _Atomic uint64_t name_hash; /* of the name that the recorder has */
     uint32_t scans;             /* in which a thread outside Java was listed */
     uint32_t last_scan;
     _Atomic int cpu_timer, wall_timer; /* the kernel's id + 1, or 0 */
-    _Atomic bool asked;                /* the wall timer is set, and has not fired */
+    _Atomic bool stack_requested;      /* the wall timer is set, and has not fired */
 
     /* Only the thread's own handler uses these. */
     uintptr_t root_method; /* the outermost of its last whole stack */
@@ -55,6 +60,19 @@ struct __attribute__((aligned(64))) thread_entry {
 
 /* Entries never move. Any thread may add one, and only the sampler's removes them. */
 struct thread_table {
+    struct outbox *outbox;
+    const struct settings *settings;
+    atomic_flag warned_of_timers, warned_of_size;
+    _Atomic bool some_left_java, some_unlisted;
+    struct {
+        DIR *tasks; /* NULL while it cannot be opened */
+        uint32_t number;
+        bool unsettled, warned;
+        uint64_t time, cost;
+    } scan;
+    /* Threads that were sampled before the table had them, by tid. 0 is a free element. */
+    _Atomic uint32_t unlisted[MAX_UNLISTED];
+
     pthread_mutex_t lock;  /* held only to add or remove */
     _Atomic uint32_t used; /* entries at and above this have never been used */
     _Atomic uint32_t count;
@@ -63,32 +81,6 @@ struct thread_table {
     _Atomic uint16_t buckets[THREAD_BUCKETS]; /* an entry's index + 1 */
     struct thread_entry entries[MAX_THREADS];
 };
-
-/* glibc makes a thread's clock from the tid that it keeps, which saves a system call. */
-SIGNAL_SAFE static inline uint32_t current_tid(void)
-{
-    clockid_t clock;
-    return pthread_getcpuclockid(pthread_self(), &clock) == 0 ? ~(uint32_t)(clock >> 3)
-                                                              : (uint32_t)syscall(SYS_gettid);
-}
-
-/* The CPU clock of one of this process's threads. */
-static inline clockid_t thread_clock(uint32_t tid)
-{
-    enum {
-        PER_THREAD_SCHEDULER_CLOCK = 6
-    };
-    return (clockid_t)(~tid << 3 | PER_THREAD_SCHEDULER_CLOCK);
-}
-
-/* Grows when the thread runs, and is 0 only once it has ended. */
-static inline uint64_t thread_cpu_mark(uint32_t tid)
-{
-    struct timespec used;
-    if (clock_gettime(thread_clock(tid), &used) != 0)
-        return 0;
-    return 1 + (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
-}
 
 /* Thread ids are dealt in turn, so folding them spreads them well and touches few pages. */
 static inline uint32_t thread_bucket(uint32_t tid, uint32_t probe)
@@ -107,21 +99,52 @@ SIGNAL_SAFE static inline struct thread_entry *threads_find(struct thread_table 
     return NULL;
 }
 
-struct recording;
+/*
+ * For a thread that is not in the table, so that its end is reported even if it is gone before the
+ * next listing. False when it has been noted already.
+ */
+SIGNAL_SAFE static inline bool threads_note_unlisted(struct thread_table *table, uint32_t tid)
+{
+    for (uint32_t probe = 0; probe < THREAD_PROBES; probe++) {
+        uint32_t held = 0;
+        if (atomic_compare_exchange_strong(&table->unlisted[(tid + probe) % MAX_UNLISTED], &held,
+                                           tid))
+            break;
+        if (held == tid)
+            return false;
+    }
+    table->some_unlisted = true;
+    return true;
+}
 
+/* Both must outlive the table. NULL when memory is short. */
+struct thread_table *threads_new(struct outbox *outbox, const struct settings *settings);
+/* Accepts NULL. Nothing else may be using the table. */
+void threads_free(struct thread_table *table);
 /* Finds a thread or adds it, with its CPU timer if that engine runs. NULL when there is no room. */
-struct thread_entry *threads_add(struct recording *r, uint32_t tid);
+struct thread_entry *threads_add(struct thread_table *table, uint32_t tid);
 /* Tells the recorder a thread's name, if that is news. `entry` may be NULL. */
-void threads_name(struct recording *r, struct thread_entry *entry, uint32_t tid, const char *name,
-                  uint64_t java_id);
-/* The calling thread is the agent's own: it is left out of wall and off-CPU time. */
-void threads_add_own(struct recording *r);
-/* For the sampler's thread: finds threads that JVMTI does not report, and drops the dead. */
-void threads_refresh(struct recording *r, uint64_t now);
-/* For the sampler's thread, when a thread is gone. */
-void threads_remove(struct recording *r, struct thread_entry *entry, uint64_t now);
+void threads_name(struct thread_table *table, struct thread_entry *entry, uint32_t tid,
+                  const char *name, uint64_t java_id);
+/*
+ * The calling thread is the agent's own. It is left out of wall and off-CPU time, but takes the
+ * sampling signal from here on, so that a CPU profile shows what we cost.
+ */
+void threads_add_own(struct thread_table *table);
+/* For a thread that was a Java thread before JVMTI's events were on, and may be ending. */
+void threads_adopt(struct thread_table *table, struct thread_entry *entry, uintptr_t java_thread);
+/* For JVMTI's ThreadEnd. */
+void threads_leave_java(struct thread_table *table, struct thread_entry *entry);
 /* Has the thread signal itself when a clock tick next finds it running. */
-void threads_ask_for_stack(struct recording *r, struct thread_entry *entry);
-void threads_stop_timers(struct recording *r);
-/* Once nothing else can use the table. */
-void threads_release(struct recording *r);
+void threads_request_stack(struct thread_table *table, struct thread_entry *entry);
+void threads_stop_timers(struct thread_table *table);
+
+/* The rest are for the sampler's thread. */
+
+/* Finds threads that JVMTI does not report, and drops the dead. */
+void threads_refresh(struct thread_table *table, uint64_t now);
+/* When a thread is gone. */
+void threads_remove(struct thread_table *table, struct thread_entry *entry, uint64_t now);
+/* Reads /proc/self/task/TID/NAME as text. Returns its length or -errno. */
+ssize_t threads_read_file(const struct thread_table *table, uint32_t tid, const char *name,
+                          char *out, size_t size);

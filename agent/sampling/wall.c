@@ -1,13 +1,6 @@
-/*
- * Wall-clock sampling, which never wakes a thread.
- *
- * Outside Java code a thread's Java frames stand still, so they are read from here, and /proc says
- * where its native frames begin. A thread in Java code reports for itself, at its next clock tick.
- * The recorder hears only of changes, and the checks for one go from cheap to dear: the anchor,
- * the return addresses on the stack, the thread's CPU clock, and last the stack itself.
- */
-#include "agent/agent.h"
-#include "agent/probes/probe.h"
+#include "agent/sampling/wall.h"
+
+#include "agent/sampling/fault_guard.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -15,9 +8,11 @@
 #include <sys/stat.h>
 
 enum {
+    /* _thread_in_Java and _thread_blocked, in HotSpot's utilities/globalDefinitions.hpp. */
     STATE_IN_JAVA = 8,
     STATE_BLOCKED = 10,
-    /* Threads that have lain still for long take turns at the dearer checks, this many a time. */
+    /* Threads that have lain still for long take turns at the more expensive checks, this many a
+     * time. */
     IDLE_CHECKS = 64,
     PREFETCH_AHEAD = 12,
     MAX_TRAIL = 1024,
@@ -33,19 +28,13 @@ struct position {
     struct anchor anchor;
 };
 
-static struct memory own_memory(void)
+static struct position position_of(const struct wall *wall, const struct thread_entry *entry)
 {
-    return (struct memory){ .by_syscall = !agent.faults_guarded };
-}
-
-static struct position position_of(const struct thread_entry *entry)
-{
-    const struct hotspot *vm = &agent.hotspot;
-    struct memory mem = own_memory();
+    const struct hotspot *vm = &wall->stacks->jvm->hotspot;
     struct position at = { .thread = vm->support >= SUPPORT_WALKING ? entry->java_thread : 0 };
     if (at.thread) {
-        at.state = peek_field(&mem, at.thread, vm->thread.state);
-        at.anchor = thread_anchor(vm, &mem, at.thread);
+        at.state = peek_field(&wall->mem, at.thread, vm->thread.state);
+        at.anchor = thread_anchor(vm, &wall->mem, at.thread);
     }
     return at;
 }
@@ -56,16 +45,15 @@ static bool same_anchor(struct anchor a, struct anchor b)
     return a.sp == b.sp && a.fp == b.fp && (a.pc == b.pc || !a.pc || !b.pc);
 }
 
-static bool trail_stands(const struct trail *trail)
+static bool trail_stands(const struct wall *wall, const struct trail *trail)
 {
-    struct memory mem = own_memory();
     if (trail->count > trail->capacity)
         return false;
     for (uint32_t i = 0; i < trail->count; i++)
         __builtin_prefetch((const void *)trail->addresses[i]);
     uint64_t hash = 0;
     for (uint32_t i = 0; i < trail->count; i++)
-        hash = hash_mix(hash, peek(&mem, trail->addresses[i]));
+        hash = hash_mix(hash, peek(&wall->mem, trail->addresses[i]));
     return hash == trail->hash;
 }
 
@@ -100,20 +88,21 @@ static enum stack_descriptor descriptor_in_use(const char *call)
 }
 
 /* Changes when a safepoint ends. */
-static uint64_t safepoint_clock(void)
+static uint64_t safepoint_clock(const struct wall *wall)
 {
-    return agent.perf_data.safepoint_ticks ? (uint64_t)*agent.perf_data.safepoint_ticks
-                                           : monotonic_ns();
+    return wall->stacks->jvm->perf_data.safepoint_ticks
+               ? (uint64_t)*wall->stacks->jvm->perf_data.safepoint_ticks
+               : monotonic_ns();
 }
 
 /* Whether the thread sleeps in the kernel. regs->pc is 0 unless that says where. */
-static bool is_asleep(struct capture *c, const struct position *at, struct regs *regs)
+static bool is_asleep(const struct wall *wall, struct capture *c, const struct position *at,
+                      struct regs *regs)
 {
-    struct recording *r = c->recording;
     uint32_t tid = c->record->tid;
     char text[256];
     *regs = (struct regs){ 0 };
-    if (read_task_file(r, tid, "syscall", text, sizeof text) > 0) {
+    if (threads_read_file(wall->threads, tid, "syscall", text, sizeof text) > 0) {
         /* "running", or a call's number and arguments that end in sp and pc. */
         char *pc = strrchr(text, ' ');
         char *sp = pc ? memrchr(text, ' ', pc - text) : NULL;
@@ -123,8 +112,9 @@ static bool is_asleep(struct capture *c, const struct position *at, struct regs 
         return sp != NULL;
     }
     /* A process that has changed its user, or has file capabilities, may not read that file. */
-    char *name_end =
-        read_task_file(r, tid, "stat", text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
+    char *name_end = threads_read_file(wall->threads, tid, "stat", text, sizeof text) > 0
+                         ? strrchr(text, ')')
+                         : NULL;
     return name_end ? strncmp(name_end, ") R", 3) != 0 : at->state == STATE_BLOCKED;
 }
 
@@ -135,15 +125,15 @@ enum look {
 };
 
 /* Takes the stack of another thread, and checks that it held still meanwhile. */
-static enum look look(struct capture *c, struct thread_entry *entry, struct position *at,
-                      uint64_t *cpu_ns)
+static enum look look(const struct wall *wall, struct capture *c, struct thread_entry *entry,
+                      struct position *at, uint64_t *cpu_ns)
 {
     struct walk *w = &c->walk;
     uint32_t tid = c->record->tid;
     *cpu_ns = thread_cpu_mark(tid);
-    *at = position_of(entry);
+    *at = position_of(wall, entry);
     struct regs regs;
-    bool asleep = is_asleep(c, at, &regs);
+    bool asleep = is_asleep(wall, c, at, &regs);
     if (*cpu_ns == 0 || (!asleep && !at->anchor.sp))
         return LOOK_MOVING;
 
@@ -153,13 +143,14 @@ static enum look look(struct capture *c, struct thread_entry *entry, struct posi
     w->trail->hash = 0;
     enum walk_end end = walk_parked(w, regs.pc ? &regs : NULL);
     bool wants_monitor =
-        at->thread && peek_field(&w->namer.mem, at->thread, agent.hotspot.thread.pending_monitor);
+        at->thread &&
+        peek_field(&w->namer.mem, at->thread, wall->stacks->jvm->hotspot.thread.pending_monitor);
 
-    struct position after = position_of(entry);
+    struct position after = position_of(wall, entry);
     bool held_still = asleep
                           ? thread_cpu_mark(tid) == *cpu_ns
                           : after.thread == at->thread && same_anchor(after.anchor, at->anchor) &&
-                                trail_stands(w->trail) && end != WALK_BROKEN;
+                                trail_stands(wall, w->trail) && end != WALK_BROKEN;
     if (!held_still)
         return LOOK_MOVING;
     capture_note_end(c, w->at.count || at->thread ? end : WALK_BROKEN);
@@ -177,26 +168,27 @@ static uint64_t stack_hash(const struct capture *c)
     return hash;
 }
 
-static void report_running(struct recording *r, struct thread_entry *entry, uint64_t time)
+static void report_running(struct wall *wall, struct thread_entry *entry, uint64_t time)
 {
     struct stream_moment moment = { .time = time, .tid = entry->tid };
     entry->seen.asleep = false;
     entry->seen.moved = time;
-    if (ring_push(&r->ring, STREAM_RUNNING, &moment, sizeof moment, RING_RESERVE))
-        threads_ask_for_stack(r, entry);
+    if (ring_push(&wall->stacks->outbox->ring, STREAM_RUNNING, &moment, sizeof moment, RING_STACK))
+        threads_request_stack(wall->threads, entry);
     else
-        r->wall_dropped++;
+        wall->dropped++;
 }
 
 /* False when the thread would not hold still. */
-static bool report_parked(struct capture *c, struct thread_entry *entry, uint64_t time)
+static bool report_parked(struct wall *wall, struct capture *c, struct thread_entry *entry,
+                          uint64_t time)
 {
-    struct sighting *seen = &entry->seen;
+    struct wall_state *seen = &entry->seen;
     struct position at;
     enum look result = LOOK_MOVING;
-    seen->safepoint_clock = safepoint_clock();
+    seen->safepoint_clock = safepoint_clock(wall);
     for (int i = 0; i < LOOK_TRIES && result == LOOK_MOVING; i++)
-        result = look(c, entry, &at, &seen->cpu_ns);
+        result = look(wall, c, entry, &at, &seen->cpu_ns);
     if (result == LOOK_MOVING)
         return false;
 
@@ -205,10 +197,10 @@ static bool report_parked(struct capture *c, struct thread_entry *entry, uint64_
     c->record->time = time;
     c->record->purpose = STACK_PARKED;
     bool sent = known || capture_send(c, NULL, 0);
-    c->recording->wall_dropped += !sent;
+    wall->dropped += !sent;
     /* Native code that runs can still say where it is. */
     if (result == LOOK_AWAKE && at.state != STATE_BLOCKED)
-        threads_ask_for_stack(c->recording, entry);
+        threads_request_stack(wall->threads, entry);
 
     seen->asleep = sent && result == LOOK_ASLEEP;
     seen->anchor = at.anchor;
@@ -220,37 +212,37 @@ static bool report_parked(struct capture *c, struct thread_entry *entry, uint64_
     return true;
 }
 
-static void report(struct recording *r, struct thread_entry *entry, uint64_t time)
+static void report(struct wall *wall, struct thread_entry *entry, uint64_t time)
 {
     uintptr_t addresses[MAX_TRAIL];
     struct trail trail = { .addresses = addresses, .capacity = MAX_TRAIL };
     struct capture c;
-    if (!capture_begin(&c, r, entry->tid, entry, true)) {
-        r->wall_dropped++;
+    if (!capture_begin(&c, wall->stacks, entry->tid, entry->java_thread, wall->mem)) {
+        wall->dropped++;
         return;
     }
     c.walk.trail = &trail;
-    bool parked = report_parked(&c, entry, time);
+    bool parked = report_parked(wall, &c, entry, time);
     capture_end(&c);
     if (!parked && entry->seen.cpu_ns == 0)
-        threads_remove(r, entry, time);
+        threads_remove(wall->threads, entry, time);
     else if (!parked)
-        report_running(r, entry, time);
+        report_running(wall, entry, time);
 }
 
 /* For a thread that was asleep, with the same anchor and state as then. */
-static bool may_have_moved(struct recording *r, struct thread_entry *entry)
+static bool may_have_moved(struct wall *wall, struct thread_entry *entry)
 {
-    struct sighting *seen = &entry->seen;
-    if (!trail_stands(&seen->trail))
+    struct wall_state *seen = &entry->seen;
+    if (!trail_stands(wall, &seen->trail))
         return true;
     /* A blocked thread can have woken and gone to sleep here again, which is no change. But the JVM
      * can also have stopped it on the way, or let it go, with the same Java frames. */
     bool safepoint_matters =
-        atomic_load(&r->pause_start) || seen->safepoint_clock != safepoint_clock();
+        atomic_load(&wall->stacks->pause_start) || seen->safepoint_clock != safepoint_clock(wall);
     if (seen->state == STATE_BLOCKED && !safepoint_matters && ++seen->visits % TRUSTED_VISITS != 0)
         return false;
-    seen->safepoint_clock = safepoint_clock();
+    seen->safepoint_clock = safepoint_clock(wall);
     return thread_cpu_mark(entry->tid) != seen->cpu_ns;
 }
 
@@ -260,79 +252,82 @@ static bool is_sampled(const struct thread_entry *entry)
 }
 
 /* With thousands of idle threads, a sample's cost is that of reading one line of each. */
-static void prefetch(const struct thread_entry *entries, uint32_t index, uint32_t count)
+static void prefetch(const struct wall *wall, const struct thread_entry *entries, uint32_t index,
+                     uint32_t count)
 {
     if (index + 2 * PREFETCH_AHEAD < count)
         __builtin_prefetch(&entries[index + 2 * PREFETCH_AHEAD]);
     uintptr_t thread =
         index + PREFETCH_AHEAD < count ? entries[index + PREFETCH_AHEAD].java_thread : 0;
     if (thread)
-        __builtin_prefetch((const char *)thread + agent.hotspot.thread.anchor.offset);
+        __builtin_prefetch((const char *)thread + wall->stacks->jvm->hotspot.thread.anchor.offset);
 }
 
-static bool anchor_stands(const struct thread_entry *entry)
+static bool anchor_stands(const struct wall *wall, const struct thread_entry *entry)
 {
-    struct memory mem = own_memory();
-    return same_anchor(thread_anchor(&agent.hotspot, &mem, entry->java_thread), entry->seen.anchor);
+    return same_anchor(thread_anchor(&wall->stacks->jvm->hotspot, &wall->mem, entry->java_thread),
+                       entry->seen.anchor);
 }
 
-static void sample_thread(struct recording *r, struct thread_entry *entry, uint64_t time,
+static void sample_thread(struct wall *wall, struct thread_entry *entry, uint64_t time,
                           bool thorough)
 {
-    const struct sighting *seen = &entry->seen;
-    struct position at = position_of(entry);
+    const struct wall_state *seen = &entry->seen;
+    struct position at = position_of(wall, entry);
     bool as_before =
         seen->asleep && at.state == seen->state && same_anchor(at.anchor, seen->anchor);
-    if (as_before && (!thorough || !may_have_moved(r, entry)))
+    if (as_before && (!thorough || !may_have_moved(wall, entry)))
         return;
     if (at.state == STATE_IN_JAVA)
-        report_running(r, entry, time);
+        report_running(wall, entry, time);
     else
-        report(r, entry, time);
+        report(wall, entry, time);
 }
 
-void wall_sample(struct recording *r, uint64_t time)
+void wall_sample(struct wall *wall, uint64_t time)
 {
-    uint32_t count = r->threads.used;
-    uint32_t index = r->next_idle;
+    wall->mem = fault_guard_memory();
+    uint32_t count = wall->threads->used;
+    uint32_t index = wall->next_idle;
     uint32_t idle_checks = 0;
     /* A pause stops a thread that comes back from native code with only a change of its state. */
-    bool in_pause = atomic_load(&r->pause_start) != 0;
+    bool in_pause = atomic_load(&wall->stacks->pause_start) != 0;
     for (uint32_t i = 0; i < count; i++, index++) {
         index = index < count ? index : 0;
-        struct thread_entry *entry = &r->threads.entries[index];
-        prefetch(r->threads.entries, index, count);
+        struct thread_entry *entry = &wall->threads->entries[index];
+        prefetch(wall, wall->threads->entries, index, count);
         if (!is_sampled(entry))
             continue;
         bool idle = entry->seen.asleep && time - entry->seen.moved > IDLE_AFTER_NS;
         bool its_turn = idle && idle_checks++ < IDLE_CHECKS;
         if (its_turn)
-            r->next_idle = index + 1;
-        if (!idle || its_turn || in_pause || !anchor_stands(entry))
-            sample_thread(r, entry, time, !idle || its_turn);
+            wall->next_idle = index + 1;
+        if (!idle || its_turn || in_pause || !anchor_stands(wall, entry))
+            sample_thread(wall, entry, time, !idle || its_turn);
     }
 }
 
-void wall_snapshot(struct recording *r)
+void wall_snapshot(struct wall *wall)
 {
     struct trail trail = { 0 };
-    for (uint32_t i = 0; i < r->threads.used; i++) {
-        struct thread_entry *entry = &r->threads.entries[i];
+    for (uint32_t i = 0; i < wall->threads->used; i++) {
+        struct thread_entry *entry = &wall->threads->entries[i];
         struct capture c;
         if (!is_sampled(entry) || thread_cpu_mark(entry->tid) == entry->seen.snapshot_cpu_ns ||
-            !capture_begin(&c, r, entry->tid, entry, true))
+            !capture_begin(&c, wall->stacks, entry->tid, entry->java_thread, fault_guard_memory()))
             continue;
 
+        wall->mem = c.walk.namer.mem;
         struct position at;
         uint64_t cpu_ns;
         c.walk.trail = &trail;
         c.record->time = monotonic_ns();
         c.record->purpose = STACK_SNAPSHOT;
-        if (look(&c, entry, &at, &cpu_ns) == LOOK_ASLEEP && capture_send(&c, NULL, 0))
+        if (look(wall, &c, entry, &at, &cpu_ns) == LOOK_ASLEEP && capture_send(&c, NULL, 0))
             entry->seen.snapshot_cpu_ns = cpu_ns;
         capture_end(&c);
         /* Thousands of stacks at once could fill the ring, and this thread can afford to wait. */
-        if (ring_used(&r->ring) > RING_SIZE / 2)
+        if (ring_used(&wall->stacks->outbox->ring) > wall->stacks->outbox->ring.size / 2)
             usleep(1000);
     }
 }

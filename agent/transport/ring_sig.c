@@ -3,15 +3,22 @@
 
 #include <string.h>
 
-static _Atomic uint64_t *header_at(struct ring *ring, uint64_t position)
+static size_t offset_of(const struct ring *ring, uint64_t position)
 {
-    return &ring->words[position % RING_SIZE / 8];
+    return position & (ring->size - 1);
 }
 
-bool ring_push(struct ring *ring, uint32_t type, const void *body, size_t size, size_t keep_free)
+static _Atomic uint64_t *header_at(struct ring *ring, uint64_t position)
+{
+    return &ring->words[offset_of(ring, position) / 8];
+}
+
+bool ring_push(struct ring *ring, uint32_t type, const void *body, size_t size,
+               enum ring_priority priority)
 {
     struct stream_header header = { size, type };
     size_t total = sizeof header + stream_padded(size);
+    size_t keep_free = ring->size >> priority;
     if (size > STREAM_MAX_RECORD)
         return false;
 
@@ -19,12 +26,12 @@ bool ring_push(struct ring *ring, uint32_t type, const void *body, size_t size, 
     uint64_t tail = atomic_load_explicit(&ring->tail, memory_order_acquire);
     uint64_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
     do {
-        if (head + total + keep_free - tail > RING_SIZE)
+        if (head + total + keep_free - tail > ring->size)
             return false;
     } while (!atomic_compare_exchange_weak(&ring->head, &head, head + total));
 
-    size_t offset = (head + sizeof header) % RING_SIZE;
-    size_t first = min_u64(size, RING_SIZE - offset);
+    size_t offset = offset_of(ring, head + sizeof header);
+    size_t first = min_u64(size, ring->size - offset);
     if (first > 0)
         memcpy((char *)ring->words + offset, body, first);
     if (size > first)
@@ -54,13 +61,13 @@ size_t ring_peek(struct ring *ring, const void **bytes)
         ring->complete += sizeof header + stream_padded(header.size);
     }
     uint64_t tail = atomic_load_explicit(&ring->tail, memory_order_relaxed);
-    *bytes = (char *)ring->words + tail % RING_SIZE;
-    return min_u64(ring->complete - tail, RING_SIZE - tail % RING_SIZE);
+    *bytes = (char *)ring->words + offset_of(ring, tail);
+    return min_u64(ring->complete - tail, ring->size - offset_of(ring, tail));
 }
 
 void ring_take(struct ring *ring, size_t size)
 {
     uint64_t tail = atomic_load_explicit(&ring->tail, memory_order_relaxed);
-    memset((char *)ring->words + tail % RING_SIZE, 0, size);
+    memset((char *)ring->words + offset_of(ring, tail), 0, size);
     atomic_store_explicit(&ring->tail, tail + size, memory_order_release);
 }

@@ -14,3 +14,5 @@ struct launch_reply {
     int32_t code; /* 0 or -errno */
     struct error error;
 };
+
+_Static_assert(sizeof(struct launch_reply) == 1028, "an older agent may start this recorder");

@@ -2,10 +2,16 @@
  * The records that the agent and the recorder exchange over their socket.
  *
  * Each is a header and a body, padded to 8 bytes, in the machine's byte order. Times are the
- * JVM's CLOCK_MONOTONIC and tids are the JVM's own. Both ends must be of one version.
+ * JVM's CLOCK_MONOTONIC and tids are the JVM's own.
  *
- *   agent     HELLO               READY  records ...        SYNCED  ...  [EXITING]        DONE
- *   recorder        TABLE* START                  FLUSH or DUMP                    STOP
+ *   agent     HELLO                  READY       records ...        FLUSHED ... [EXITING]    DONE
+ *   recorder        TABLE* SETTINGS        START          FLUSH or DUMP                  STOP
+ *
+ * An agent can never be unloaded, so a recorder must work with every earlier one, and the stream
+ * grows without a new version. No number here changes. Either end skips a record that it does not
+ * know. A record of fixed size may grow at its end, where a reader takes missing fields for 0; one
+ * that ends in a name or a list cannot, and gets a new type. What the recorder must be sure of
+ * before it asks is a capability in HELLO.
  */
 #pragma once
 
@@ -14,7 +20,7 @@
 #define STREAM_MAGIC UINT32_C(0x6b636974)
 
 enum {
-    STREAM_VERSION = 1,
+    STREAM_VERSION = 2,
     STREAM_MAX_RECORD = 256 * 1024,
     STREAM_MAX_DEPTH = 16384,
     STREAM_EXTRA_FRAMES = 1024, /* room in a stack for what is not Java */
@@ -26,8 +32,8 @@ enum {
 enum stream_type {
     /* From the agent. HELLO and FAILED keep their numbers in every version. */
     STREAM_HELLO = 1,
-    STREAM_FAILED, /* text */
-    STREAM_READY,
+    STREAM_FAILED,  /* text */
+    STREAM_READY,   /* every event is prepared */
     STREAM_WARNING, /* text */
     STREAM_THREAD,
     STREAM_THREAD_END,
@@ -39,17 +45,20 @@ enum stream_type {
     STREAM_RUNNING,
     STREAM_GC_PAUSE,
     STREAM_TOTALS,
-    STREAM_SYNCED,
+    STREAM_FLUSHED,
     STREAM_EXITING, /* the JVM is ending, and waits briefly for STOP */
     STREAM_DONE,
+    STREAM_AGENT_TYPE_END,
 
     /* From the recorder. */
     STREAM_TABLE = 64, /* a module's id as uint64_t, with its unwind table's descriptor */
     STREAM_MODULES,    /* all the modules, as stream_module, by address */
-    STREAM_START,
+    STREAM_V1_START,   /* see recorder/session/first_agent.h */
     STREAM_DUMP,  /* as FLUSH, after a census of what is live, which may take a full collection */
     STREAM_STOP,  /* takes the last census, and is answered by DONE */
-    STREAM_FLUSH, /* send what you have, and then SYNCED */
+    STREAM_FLUSH, /* send what you have, and then FLUSHED */
+    STREAM_SETTINGS, /* see settings.h */
+    STREAM_START,    /* a stream_moment a little ahead, at which every event begins */
 
     STREAM_FIRST_PROBE = 128, /* see stream_probes.h */
 };
@@ -64,35 +73,32 @@ static inline size_t stream_padded(size_t size)
     return (size + 7) & ~(size_t)7;
 }
 
+enum agent_capability {
+    /* It tells FLUSH from DUMP. Without this, DUMP is the only way to ask for what it has. */
+    AGENT_CAN_FLUSH = 1 << 0,
+    /* It waits for START. Without this, its events begin at READY. */
+    AGENT_AWAITS_START = 1 << 1,
+    /* --span keeps parameter names and other agents' changes, and stays out of CDS archives. */
+    AGENT_REWRITES_SAFELY = 1 << 2,
+    AGENT_CAPABILITIES = AGENT_CAN_FLUSH | AGENT_AWAITS_START | AGENT_REWRITES_SAFELY,
+};
+
 struct stream_hello {
     uint32_t magic, version;
     uint32_t java_version; /* 8, 11, 17, ... */
     char jvm[60];
     char collector[32];
-};
-
-/* Followed by the --span patterns, each ending in NUL. An interval of 0 turns its event off. */
-struct stream_start {
-    uint64_t timer_interval_ns; /* the `timer` engine; the others only send signals */
-    uint64_t wall_interval_ns;
-    uint64_t alloc_interval_bytes;
-    uint64_t lock_interval_ns;
-    uint32_t signal;
-    uint32_t walker; /* enum walker */
-    uint32_t depth;
-    uint32_t span_count;
-    uint8_t live;
-    uint8_t snapshots;                     /* at FLUSH, send the stack of every sleeping thread */
-    uint8_t alloc_optional, lock_optional; /* chosen by `all`: warn, not fail, if not to be had */
-    uint8_t unused[4];
-    char spans[];
+    /* Version 1 ends here. */
+    uint64_t capabilities;
+    uint64_t event_kinds; /* a bit for each enum event_kind that it knows */
 };
 
 struct stream_module {
     uint64_t start, end, bias, id;
 };
 
-/* READY, THREAD_END and RUNNING. RUNNING says that wall sampling found the thread on the move. */
+/* READY, START, THREAD_END and RUNNING. RUNNING says that wall sampling found the thread on the
+ * move. */
 struct stream_moment {
     uint64_t time;
     uint32_t tid, unused;
@@ -166,10 +172,11 @@ static inline enum stream_frame_kind stream_frame_kind(uint64_t frame)
 enum stack_purpose {
     STACK_SIGNALLED, /* by the kernel, for one of its records */
     STACK_CPU_TIMER,
-    STACK_WALL_TIMER, /* the answer to RUNNING */
+    STACK_WALL_TIMER, /* the stack that RUNNING promised */
     STACK_PARKED,     /* where a thread outside Java code is from now on, in wall time */
     STACK_SNAPSHOT,   /* where the thread sleeps, until another snapshot of it comes */
     STACK_PROBE,
+    STACK_PURPOSE_END,
 };
 
 enum stack_flags {

@@ -21,6 +21,7 @@ enum probe_type {
     PROBE_DROPS,
     PROBE_EVENT, /* stack; an event of any kind */
     PROBE_EVENT_DROPS,
+    PROBE_TYPE_END,
 };
 
 enum {

@@ -320,7 +320,7 @@ static void report_totals(struct join *join)
     struct profile *p = join->profile;
     if (join->cpu)
         join->cpu->accounting.process_cpu_ns = less(now->process_cpu_ns, before->process_cpu_ns);
-    if (join->cpu && join->setup.config->timer_interval_ns) {
+    if (join->cpu && join->setup.config->intervals[EVENT_CPU]) {
         uint64_t *lost = join->cpu->accounting.lost;
         lost[LOSS_AGENT_FULL] = less(now->ticks_dropped_full, before->ticks_dropped_full);
         lost[LOSS_AGENT_BUSY] = less(now->ticks_dropped_busy, before->ticks_dropped_busy);

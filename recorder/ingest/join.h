@@ -20,7 +20,7 @@ struct address_names {
 /* Everything that it points to must outlive the join. */
 struct join_setup {
     const struct plan *plan;
-    const struct stream_start *config;
+    const struct settings *config;
     const struct stream_hello *hello;
     struct address_names names;
     int64_t clock_offset_ns; /* the JVM's clock minus ours */

@@ -1,6 +1,7 @@
 /* The recorder's side of the agent's probes: it turns their records into the profile. */
 #pragma once
 
+#include "common/protocol/settings.h"
 #include "common/protocol/stream.h"
 #include "profile/profile.h"
 
@@ -24,7 +25,7 @@ uint64_t join_time(const struct join *join, uint64_t monotonic);
 thread_id join_thread_id(struct join *join, uint32_t tid);
 
 /* Adds the tracks that `config` asks for to `profile`. NULL when memory is short. */
-struct probe_reader *probe_reader_new(const struct stream_start *config, struct join *join,
+struct probe_reader *probe_reader_new(const struct settings *config, struct join *join,
                                       struct profile *profile);
 /* Accepts NULL. */
 void probe_reader_free(struct probe_reader *r);

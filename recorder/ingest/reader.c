@@ -19,16 +19,16 @@ static void use_profile(struct probe_reader *r, struct profile *p)
     kept_spans_rotate(&r->kept, p);
 }
 
-struct probe_reader *probe_reader_new(const struct stream_start *config, struct join *join,
+struct probe_reader *probe_reader_new(const struct settings *config, struct join *join,
                                       struct profile *profile)
 {
     struct probe_reader *r = calloc(1, sizeof *r);
     if (!r)
         return NULL;
     r->join = join;
-    r->alloc_interval = config->alloc_interval_bytes;
-    r->lock_interval = config->lock_interval_ns;
-    r->wants_live = config->live;
+    r->alloc_interval = config->intervals[EVENT_ALLOC];
+    r->lock_interval = config->intervals[EVENT_LOCK];
+    r->wants_live = config->intervals[EVENT_LIVE];
     if (r->wants_live && !(r->live_slots = calloc(LIVE_SLOTS, sizeof *r->live_slots))) {
         free(r);
         return NULL;

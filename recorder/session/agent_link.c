@@ -1,35 +1,28 @@
 #include "recorder/session/agent_link.h"
 
+#include "common/pass_fd.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 
-#define SEND_PATIENCE_NS (3 * NS_PER_S)
+#define SEND_TIMEOUT_NS (3 * NS_PER_S)
 
 static bool send_all(struct agent_link *link, const void *bytes, size_t size, int fd)
 {
-    uint64_t deadline = monotonic_ns() + SEND_PATIENCE_NS;
-    struct iovec part = { (void *)bytes, size };
-    while (part.iov_len > 0) {
-        union {
-            struct cmsghdr header;
-            char space[CMSG_SPACE(sizeof fd)];
-        } control = { .header = { CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS } };
-        memcpy(CMSG_DATA(&control.header), &fd, sizeof fd);
-        struct msghdr message = { .msg_iov = &part,
-                                  .msg_iovlen = 1,
-                                  .msg_control = fd < 0 ? NULL : &control,
-                                  .msg_controllen = fd < 0 ? 0 : sizeof control };
-        ssize_t sent = sendmsg(link->fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+    uint64_t deadline = monotonic_ns() + SEND_TIMEOUT_NS;
+    while (size > 0) {
+        ssize_t sent = send_with_fd(link->fd, bytes, size, fd, MSG_DONTWAIT);
         if (sent > 0) {
-            part = (struct iovec){ (char *)part.iov_base + sent, part.iov_len - sent };
+            bytes = (const char *)bytes + sent;
+            size -= sent;
             fd = -1;
-        } else if ((errno != EAGAIN && errno != EINTR && errno != ETOOMANYREFS) ||
+        } else if ((sent != -EAGAIN && sent != -EINTR && sent != -ETOOMANYREFS) ||
                    monotonic_ns() > deadline) {
             return false;
         } else {
-            (void)poll(&(struct pollfd){ link->fd, POLLOUT, 0 }, errno == EAGAIN, 5);
+            (void)poll(&(struct pollfd){ link->fd, POLLOUT, 0 }, sent == -EAGAIN, 5);
         }
     }
     return true;

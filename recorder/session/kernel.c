@@ -12,8 +12,8 @@
 #include <sys/resource.h>
 
 enum {
-    PERF_PATIENCE_MS = 10,
-    BPF_PATIENCE_MS = 80,
+    PERF_DRAIN_PERIOD_MS = 10,
+    BPF_DRAIN_PERIOD_MS = 80,
     SPARSE_WAITS_PER_CPU = 125
 };
 
@@ -55,7 +55,8 @@ int kernel_new(const struct plan *plan, const struct process *jvm, int signal, s
             k->traced[k->traced_count++] = i;
         }
     }
-    struct tracer_config config = { events, k->traced_count, plan->offcpu_ns, signal };
+    struct tracer_config config = { events, k->traced_count, plan->intervals[EVENT_OFFCPU],
+                                    signal };
     int rc = plan_uses_bpf(plan) ? tracer_new(jvm, &config, &k->tracer, err) : 0;
     if (rc < 0)
         free(k);
@@ -79,16 +80,21 @@ void kernel_free(struct kernel *k)
 static uint64_t waits_per_second(const struct kernel *k)
 {
     cpu_set_t cpus;
-    if (!k->plan->sparse_waits || sched_getaffinity(k->jvm->pid, sizeof cpus, &cpus) != 0)
+    if (!k->plan->chosen_by_all[EVENT_OFFCPU] ||
+        sched_getaffinity(k->jvm->pid, sizeof cpus, &cpus) != 0)
         return MOST_WAITS_PER_SECOND;
     return min_u64(max_u64(CPU_COUNT(&cpus), 2) * SPARSE_WAITS_PER_CPU, MOST_WAITS_PER_SECOND);
 }
 
-int kernel_start(struct kernel *k, uint64_t time, struct error *err)
+void kernel_start(struct kernel *k, uint64_t time)
 {
-    k->rate = wait_rate_start(waits_per_second(k), k->plan->offcpu_ns, time);
+    k->rate = wait_rate_start(waits_per_second(k), k->plan->intervals[EVENT_OFFCPU], time);
     if (k->tracer)
         tracer_start(k->tracer, time);
+}
+
+int kernel_prepare(struct kernel *k, struct error *err)
+{
     bool user_only = false;
     for (size_t i = 0; i < k->plan->source_count; i++) {
         const struct planned_source *source = &k->plan->sources[i];
@@ -122,7 +128,7 @@ static void take_traced(void *kernel, const struct kernel_record *record)
 
 static void hold_rate(struct kernel *k)
 {
-    if (!k->plan->offcpu_ns || !wait_rate_adjust(&k->rate, monotonic_ns()))
+    if (!k->plan->intervals[EVENT_OFFCPU] || !wait_rate_adjust(&k->rate, monotonic_ns()))
         return;
     tracer_set_thresholds(k->tracer, k->rate.busy_ns, k->rate.idle_ns);
     join_note_thresholds(k->join, k->rate.busy_ns, k->rate.idle_ns);
@@ -148,13 +154,13 @@ void kernel_drain(struct kernel *k, struct join *join)
     }
 }
 
-int kernel_patience_ms(const struct kernel *k)
+int kernel_drain_period_ms(const struct kernel *k)
 {
     for (size_t i = 0; i < MAX_EVENTS; i++) {
         if (k->samplers[i])
-            return PERF_PATIENCE_MS;
+            return PERF_DRAIN_PERIOD_MS;
     }
-    return BPF_PATIENCE_MS;
+    return BPF_DRAIN_PERIOD_MS;
 }
 
 void kernel_end(struct kernel *k, uint64_t time)
@@ -177,7 +183,7 @@ static void report_tracer(struct kernel *k, struct join *join, struct profile *p
 {
     for (size_t i = 0; i < k->traced_count; i++)
         count_lost_ticks(k, join, k->traced[i], tracer_lost_ticks(k->tracer, i));
-    if (!k->plan->offcpu_ns)
+    if (!k->plan->intervals[EVENT_OFFCPU])
         return;
     uint64_t lost_waits = tracer_lost_waits(k->tracer);
     join_count_lost_waits(join, lost_waits - k->lost_waits);

@@ -1,4 +1,4 @@
-/* The kernel's part of a plan: BPF, perf events and counters, behind one face. */
+/* The kernel's part of a plan: BPF, perf events and counters, behind one interface. */
 #pragma once
 
 #include "native/process/process.h"
@@ -11,13 +11,15 @@ MUST_CHECK int kernel_new(const struct plan *plan, const struct process *jvm, in
                           struct kernel **out, struct error *err);
 /* Accepts NULL. */
 void kernel_free(struct kernel *k);
-/* Once the agent handles the signal. */
-MUST_CHECK int kernel_start(struct kernel *k, uint64_t time, struct error *err);
+/* Once the agent handles the signal: opens the threads' perf events, which can be slow. */
+MUST_CHECK int kernel_prepare(struct kernel *k, struct error *err);
+/* Takes no time. `time` may be a little ahead. */
+void kernel_start(struct kernel *k, uint64_t time);
 void kernel_drain(struct kernel *k, struct join *join);
 /* For join_setup's note_place. */
 void kernel_note_place(void *kernel, uint64_t sp, bool idle);
 /* How long it can go without being drained. */
-int kernel_patience_ms(const struct kernel *k);
+int kernel_drain_period_ms(const struct kernel *k);
 void kernel_end(struct kernel *k, uint64_t time);
 /* Adds the open waits, totals and troubles. `fresh` starts the totals again afterwards. */
 void kernel_report(struct kernel *k, struct join *join, struct profile *profile, bool fresh);

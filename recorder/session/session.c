@@ -1,22 +1,29 @@
 #include "recorder/session/session.h"
 
+#include "common/text/printable.h"
+#include "recorder/session/compatibility.h"
+#include "recorder/session/first_agent.h"
 #include "recorder/session/kernel.h"
 #include "recorder/session/libraries.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 /* The agent needs the JVM for these, which may be in a long collection or have many classes. */
-#define START_PATIENCE_NS (20 * NS_PER_S)
+#define START_TIMEOUT_NS (20 * NS_PER_S)
 /* With --walker asgct it first makes an id for every method, which on JDK 8 can take minutes. */
-#define METHOD_IDS_PATIENCE_NS (300 * NS_PER_S)
-#define STOP_PATIENCE_NS (10 * NS_PER_S)
+#define METHOD_IDS_TIMEOUT_NS (300 * NS_PER_S)
+#define STOP_TIMEOUT_NS (10 * NS_PER_S)
 /* For these it does not. */
-#define SYNC_PATIENCE_NS (3 * NS_PER_S)
-#define BACKLOG_PATIENCE_NS (20 * NS_PER_S)
-#define ANSWER_PATIENCE_NS (10 * NS_PER_MS)
+#define FLUSH_TIMEOUT_NS (3 * NS_PER_S)
+#define BACKLOG_TIMEOUT_NS (20 * NS_PER_S)
+#define STACKS_TIMEOUT_NS (10 * NS_PER_MS)
+#define DEATH_TIMEOUT_NS NS_PER_S
+/* The start is set this far ahead, so that the agent hears of it in time. */
+#define START_LEAD_NS (5 * NS_PER_MS)
 /* For the few megabytes of one read, with any symbols that they make us load. */
 #define MAX_READING_CPU_NS (20 * NS_PER_S)
 
@@ -32,17 +39,19 @@ struct session {
     const struct process *jvm;
     struct profile *profile;
     struct plan plan;
-    struct stream_start *config;
-    size_t config_size;
+    struct settings settings;
+    char *spans; /* what settings.spans points to */
     struct stream_hello hello;
 
     struct libraries *libraries;
     struct kernel *kernel;
     struct join *join;
 
-    bool greeted, ready, synced, exiting, done, stopped;
+    bool greeted, ready, flushed, exiting, done, stopped;
     struct error failure; /* the agent's, or the stream's */
     uint64_t began, last_heard;
+    uint64_t ready_time;      /* on the JVM's clock */
+    uint64_t unknown_records; /* in the current profile */
     struct agent_link link;
 };
 
@@ -71,48 +80,46 @@ static enum session_state state_of(const struct session *s)
 
 static bool take_hello(struct session *s, const struct link_record *record)
 {
-    const struct stream_hello *hello = record->body;
-    if (s->greeted || record->size < 2 * sizeof(uint32_t) || hello->magic != STREAM_MAGIC)
-        return false;
-    if (hello->version != STREAM_VERSION) {
+    int rc = s->greeted ? -EINVAL : compatibility_read_hello(record, &s->hello);
+    if (rc == -ENOTSUP)
         (void)error_say(&s->failure, 0,
                         "process %d has loaded the agent of another everytick, which cannot be "
                         "unloaded; use that everytick, or restart the JVM",
                         s->jvm->pid);
-        return true;
-    }
-    if ((s->greeted = record->size == sizeof *hello))
-        s->hello = *hello;
-    return s->greeted;
+    s->greeted |= rc == 0;
+    return rc != -EINVAL;
 }
 
-/* The JVM's words reach a terminal, so only printable ones are kept. */
 static void take_failure(struct session *s, const struct link_record *record)
 {
     (void)error_say(&s->failure, 0, "cannot record process %d: %.*s", s->jvm->pid,
                     (int)min_u64(record->size, sizeof s->failure), (const char *)record->body);
-    for (char *c = s->failure.message; *c; c++) {
-        if (*c < ' ' || *c > '~')
-            *c = '?';
-    }
+    (void)text_make_printable(s->failure.message, sizeof s->failure.message, ONE_LINE);
 }
 
-static bool take_record(struct session *s, const struct link_record *record)
+static bool take_record(struct session *s, struct link_record *record)
 {
+    union fixed_record room;
+    if (!compatibility_fit_record(record, &room)) {
+        s->unknown_records++;
+        return true;
+    }
     switch (record->type) {
     case STREAM_HELLO:
         return take_hello(s, record);
     case STREAM_FAILED:
         take_failure(s, record);
         return true;
-    case STREAM_SYNCED:
-        return s->synced = true;
+    case STREAM_FLUSHED:
+        return s->flushed = true;
     case STREAM_EXITING:
         return s->exiting = true;
     case STREAM_DONE:
         return s->done = true;
+    case STREAM_READY:
+        s->ready_time = ((const struct stream_moment *)record->body)->time;
+        return s->ready = true;
     default:
-        s->ready |= record->type == STREAM_READY;
         /* A probe's last words can be meant for the recording before this one. */
         return !s->join || join_take_record(s->join, record->type, record->body, record->size);
     }
@@ -143,7 +150,7 @@ static void pump(struct session *s, int timeout_ms)
     bool more = true;
     for (int round = 0; more && round < MAX_ROUNDS && !failed(s); round++) {
         more = agent_link_fill(&s->link, round == 0 ? timeout_ms : 0);
-        if (s->join && s->ready)
+        if (s->began)
             kernel_drain(s->kernel, s->join);
         struct link_record record;
         for (int rc; !failed(s) && (rc = agent_link_next(&s->link, &record)) != 0;) {
@@ -153,22 +160,25 @@ static void pump(struct session *s, int timeout_ms)
             check_limits(s, slow_since);
             if (rc < 0 || !take_record(s, &record))
                 (void)error_say(&s->failure, 0, "process %d sent a malformed record", s->jvm->pid);
+            /* What follows READY can be slow to read, and must not delay the kernel's start. */
+            else if (record.type == STREAM_READY && !s->began)
+                return;
         }
     }
 }
 
-static bool await(struct session *s, const bool *flag, uint64_t patience)
+static bool await(struct session *s, const bool *flag, uint64_t timeout)
 {
-    uint64_t deadline = monotonic_ns() + patience;
-    uint64_t latest = deadline + BACKLOG_PATIENCE_NS;
-    /* Beyond the usual patience, only a JVM that is getting somewhere is waited for. */
-    uint64_t progress_due = monotonic_ns() + START_PATIENCE_NS;
+    uint64_t deadline = monotonic_ns() + timeout;
+    uint64_t latest = deadline + BACKLOG_TIMEOUT_NS;
+    /* Beyond the usual timeout, only a JVM that is getting somewhere is waited for. */
+    uint64_t progress_due = monotonic_ns() + START_TIMEOUT_NS;
     clockid_t jvm_clock = CLOCK_MONOTONIC;
     (void)clock_getcpuclockid(s->jvm->pid, &jvm_clock);
     for (uint64_t used = 0; !*flag && !is_over(s) && monotonic_ns() < deadline;) {
-        pump(s, kernel_patience_ms(s->kernel));
-        /* On an overloaded machine, the answer can be behind seconds' worth of other records. */
-        deadline = max_u64(deadline, min_u64(s->last_heard + patience, latest));
+        pump(s, kernel_drain_period_ms(s->kernel));
+        /* On an overloaded machine, the reply can be behind seconds' worth of other records. */
+        deadline = max_u64(deadline, min_u64(s->last_heard + timeout, latest));
         if (monotonic_ns() < progress_due)
             continue;
         if (clock_ns(jvm_clock) == used)
@@ -187,42 +197,86 @@ static bool await_census(struct session *s, const bool *flag)
         return false;
     for (bool working = true; working && !*flag && !is_over(s);) {
         uint64_t used = clock_ns(jvm_clock);
-        uint64_t deadline = monotonic_ns() + STOP_PATIENCE_NS;
+        uint64_t deadline = monotonic_ns() + STOP_TIMEOUT_NS;
         while (!*flag && !is_over(s) && monotonic_ns() < deadline)
-            pump(s, kernel_patience_ms(s->kernel));
-        working = clock_ns(jvm_clock) > used + STOP_PATIENCE_NS / 50;
+            pump(s, kernel_drain_period_ms(s->kernel));
+        working = clock_ns(jvm_clock) > used + STOP_TIMEOUT_NS / 50;
     }
     return *flag && !failed(s);
 }
 
-static int make_config(struct session *s, const struct options *options, struct error *err)
+static int make_settings(struct session *s, const struct options *options, struct error *err)
 {
-    const struct plan *plan = &s->plan;
-    s->config_size = sizeof *s->config;
+    size_t size = 1;
     for (size_t i = 0; i < options->spans.count; i++)
-        s->config_size += strlen(options->spans.items[i]) + 1;
-    if (s->config_size > STREAM_MAX_RECORD || !(s->config = calloc(1, s->config_size)))
+        size += strlen(options->spans.items[i]) + 1;
+    char *text = s->spans = malloc(size);
+    if (!text)
         return error_set(err, -ENOMEM, "cannot pass the options to the agent");
-
-    *s->config = (struct stream_start){ .wall_interval_ns = plan->wall_ns,
-                                        .alloc_interval_bytes = plan->alloc_bytes,
-                                        .lock_interval_ns = plan->lock_ns,
-                                        .signal = options->signal,
-                                        .walker = options->walker,
-                                        .depth = options->depth,
-                                        .span_count = options->spans.count,
-                                        .live = options->live,
-                                        .snapshots = plan->offcpu_ns != 0,
-                                        .alloc_optional = plan->alloc_optional,
-                                        .lock_optional = plan->lock_optional };
-    for (size_t i = 0; i < plan->source_count; i++) {
-        if (plan->sources[i].engine == ENGINE_TIMER)
-            s->config->timer_interval_ns = plan->sources[i].event.period;
-    }
-    char *text = s->config->spans;
     for (size_t i = 0; i < options->spans.count; i++)
         text = stpcpy(text, options->spans.items[i]) + 1;
+
+    const struct plan *plan = &s->plan;
+    s->settings = (struct settings){ .signal = options->signal,
+                                     .walker = options->walker,
+                                     .depth = options->depth,
+                                     .span_count = options->spans.count,
+                                     .spans = s->spans };
+    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++) {
+        if (event_kind_info(kind)->producer != PRODUCER_COUNTER)
+            s->settings.intervals[kind] = plan->intervals[kind];
+        s->settings.optional[kind] = plan->chosen_by_all[kind];
+    }
+    for (size_t i = 0; i < plan->source_count; i++) {
+        if (plan->sources[i].engine == ENGINE_TIMER)
+            s->settings.intervals[EVENT_CPU] = plan->sources[i].event.period;
+    }
     return 0;
+}
+
+static int send_settings(struct session *s, struct error *err)
+{
+    static char body[STREAM_MAX_RECORD];
+    bool is_first = s->hello.version == FIRST_AGENT_VERSION;
+    size_t size = is_first ? first_agent_encode(&s->settings, body, sizeof body)
+                           : settings_encode(&s->settings, body, sizeof body);
+    if (size == 0)
+        return error_set(err, -E2BIG, "cannot pass the options to the agent");
+    (void)agent_link_send(&s->link, is_first ? STREAM_V1_START : STREAM_SETTINGS, body, size, -1);
+    return 0;
+}
+
+static bool has_census(const struct session *s)
+{
+    bool has = false;
+    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        has |= event_kind_info(kind)->is_census && s->settings.intervals[kind];
+    return has;
+}
+
+/* An agent that cannot tell a flush from a dump has the JVM collect for either. */
+static bool flush_would_collect(const struct session *s)
+{
+    return has_census(s) && !(s->hello.capabilities & AGENT_CAN_FLUSH);
+}
+
+/* False when the agent does not reply. */
+static bool catch_up(struct session *s, enum session_request request)
+{
+    if (request == SESSION_FLUSH && flush_would_collect(s))
+        return true; /* most records come unasked */
+    bool census = request == SESSION_DUMP && has_census(s);
+    bool plain = !census && s->hello.capabilities & AGENT_CAN_FLUSH;
+    s->flushed = false;
+    return !is_over(s) &&
+           agent_link_send(&s->link, plain ? STREAM_FLUSH : STREAM_DUMP, NULL, 0, -1) &&
+           (census ? await_census(s, &s->flushed) : await(s, &s->flushed, FLUSH_TIMEOUT_NS));
+}
+
+/* Whether the last totals, and the stacks of open waits, are worth such a collection. */
+static bool must_collect_twice(const struct session *s)
+{
+    return flush_would_collect(s) && (s->plan.source_count || s->settings.intervals[EVENT_OFFCPU]);
 }
 
 /* BPF can pass its check and still be refused; then what did not insist on it goes without. */
@@ -241,16 +295,30 @@ static int open_kernel(struct session *s, const struct options *options, struct 
 
 static bool has_kernel_frames(const struct plan *plan)
 {
-    bool frames = plan->offcpu_ns != 0;
+    bool frames = plan->intervals[EVENT_OFFCPU] != 0;
     for (size_t i = 0; i < plan->source_count; i++)
         frames |= plan->sources[i].engine != ENGINE_TIMER && !plan->sources[i].event.user_only;
     return frames;
+}
+
+/* A process that is killed closes its sockets a moment before it is seen to be dead. */
+static bool outlives_its_agent(const struct session *s)
+{
+    uint64_t deadline = monotonic_ns() + DEATH_TIMEOUT_NS;
+    while (process_alive(s->jvm) && monotonic_ns() < deadline)
+        usleep(5000);
+    return process_alive(s->jvm);
 }
 
 static int explain_silence(const struct session *s, struct error *err)
 {
     if (failed(s))
         return error_say(err, -EIO, "%s", s->failure.message);
+    if (is_over(s) && !s->exiting && outlives_its_agent(s))
+        return error_say(err, -EPIPE,
+                         "process %d still runs, but its agent hung up before the recording began; "
+                         "the JVM may be at its limit on threads or memory",
+                         s->jvm->pid);
     if (is_over(s) || s->exiting)
         return error_say(err, -ESRCH, "process %d ended before the recording began", s->jvm->pid);
     return error_say(err, -ETIMEDOUT,
@@ -259,18 +327,47 @@ static int explain_silence(const struct session *s, struct error *err)
                      s->jvm->pid);
 }
 
+/* Gives the kernel, the agent and the profile one moment at which every event begins. */
+static int start_events(struct session *s, struct error *err)
+{
+    int rc = kernel_prepare(s->kernel, err);
+    if (rc < 0)
+        return rc;
+    struct stream_moment start = { .time = s->ready_time };
+    if (s->hello.capabilities & AGENT_AWAITS_START) {
+        uint64_t time = monotonic_ns() + START_LEAD_NS;
+        kernel_start(s->kernel, time);
+        start.time = time + s->jvm->clock_offset_ns;
+        (void)agent_link_send(&s->link, STREAM_START, &start, sizeof start, -1);
+        while (monotonic_ns() < time)
+            usleep(START_LEAD_NS / NS_PER_US);
+    }
+    if (!join_take_record(s->join, STREAM_READY, &start, sizeof start))
+        return error_say(err, -EPROTO, "process %d sent a malformed record", s->jvm->pid);
+    s->began = join_start_time(s->join);
+    if (!(s->hello.capabilities & AGENT_AWAITS_START))
+        kernel_start(s->kernel, s->began);
+    return 0;
+}
+
 static int start(struct session *s, const struct options *options, struct error *err)
 {
     int rc = open_kernel(s, options, err);
-    if (rc < 0 || (rc = make_config(s, options, err)) < 0 ||
+    if (rc < 0 || (rc = make_settings(s, options, err)) < 0 ||
         (rc = libraries_new(s->jvm, &s->link, &s->libraries, err)) < 0)
         return rc;
-    if (!await(s, &s->greeted, START_PATIENCE_NS))
+    if (!await(s, &s->greeted, START_TIMEOUT_NS))
         return explain_silence(s, err);
+    if ((rc = compatibility_fit_settings(&s->hello, &s->settings, s->profile, err)) < 0)
+        return rc;
+    if (must_collect_twice(s))
+        profile_warn(s->profile,
+                     "the JVM holds the agent of an older everytick, with which --live takes two "
+                     "full collections at the end; restart the JVM to load this one's");
     (void)libraries_update(s->libraries);
 
     struct join_setup setup = { &s->plan,
-                                s->config,
+                                &s->settings,
                                 &s->hello,
                                 libraries_names(s->libraries),
                                 s->jvm->clock_offset_ns,
@@ -278,18 +375,18 @@ static int start(struct session *s, const struct options *options, struct error 
                                 s->kernel };
     if (!(s->join = join_new(&setup, s->profile)))
         return error_set(err, -ENOMEM, "cannot start a recording");
-    (void)agent_link_send(&s->link, STREAM_START, s->config, s->config_size, -1);
+    if ((rc = send_settings(s, err)) < 0)
+        return rc;
     if (has_kernel_frames(&s->plan))
         libraries_expect_kernel(s->libraries);
     bool slow_ids = options->walker == WALKER_ASGCT && s->hello.java_version == 8;
-    if (!await(s, &s->ready, slow_ids ? METHOD_IDS_PATIENCE_NS : START_PATIENCE_NS))
+    if (!await(s, &s->ready, slow_ids ? METHOD_IDS_TIMEOUT_NS : START_TIMEOUT_NS))
         return explain_silence(s, err);
-    if ((rc = kernel_start(s->kernel, join_start_time(s->join), err)) < 0)
+    if ((rc = start_events(s, err)) < 0)
         return rc;
-    s->began = monotonic_ns();
     /* If the JVM is killed, threads that never woke still have their stacks. */
-    if (s->config->snapshots && agent_link_send(&s->link, STREAM_FLUSH, NULL, 0, -1))
-        (void)await(s, &s->synced, SYNC_PATIENCE_NS);
+    if (s->settings.intervals[EVENT_OFFCPU])
+        (void)catch_up(s, SESSION_FLUSH);
     return 0;
 }
 
@@ -321,28 +418,29 @@ enum session_state session_poll(struct session *s, uint64_t deadline)
 {
     uint64_t left_ms = (deadline - min_u64(deadline, monotonic_ns())) / NS_PER_MS + 1;
     if (!is_over(s))
-        pump(s, (int)min_u64(left_ms, kernel_patience_ms(s->kernel)));
+        pump(s, (int)min_u64(left_ms, kernel_drain_period_ms(s->kernel)));
     if (!is_over(s) && libraries_update(s->libraries))
         join_libraries_changed(s->join);
     return state_of(s);
 }
 
-static void catch_up(struct session *s, enum session_request request)
+static void report_unknown_records(const struct session *s)
 {
-    bool census = request == SESSION_DUMP && s->config->live;
-    s->synced = false;
-    if (!is_over(s) && agent_link_send(&s->link, census ? STREAM_DUMP : STREAM_FLUSH, NULL, 0, -1))
-        (void)(census ? await_census(s, &s->synced) : await(s, &s->synced, SYNC_PATIENCE_NS));
+    if (s->unknown_records)
+        profile_warn(s->profile,
+                     "%" PRIu64 " records were skipped, because the JVM holds the agent of a newer "
+                     "everytick; record with that one",
+                     s->unknown_records);
 }
 
 static void sync_profile(struct session *s, enum session_request request, bool fresh)
 {
     uint64_t now = monotonic_ns();
-    catch_up(s, request);
+    (void)catch_up(s, request);
     kernel_report(s->kernel, s->join, s->profile, fresh);
     libraries_report(s->libraries, s->profile);
     /* Open waits run up to their listing. */
-    join_sync(s->join, s->plan.offcpu_ns ? monotonic_ns() : now, false);
+    join_sync(s->join, s->plan.intervals[EVENT_OFFCPU] ? monotonic_ns() : now, false);
 }
 
 void session_sync(struct session *s, enum session_request request)
@@ -354,6 +452,8 @@ void session_sync(struct session *s, enum session_request request)
 void session_rotate(struct session *s, struct profile *next)
 {
     sync_profile(s, SESSION_DUMP, true);
+    report_unknown_records(s);
+    s->unknown_records = 0;
     join_rotate(s->join, next);
     s->profile = next;
 }
@@ -380,9 +480,8 @@ enum session_state session_stop(struct session *s)
     kernel_end(s->kernel, end);
     join_end_at(s->join, end);
 
-    catch_up(s, SESSION_FLUSH);
-    bool responsive = s->synced;
-    for (uint64_t deadline = monotonic_ns() + ANSWER_PATIENCE_NS;
+    bool responsive = catch_up(s, must_collect_twice(s) ? SESSION_DUMP : SESSION_FLUSH);
+    for (uint64_t deadline = monotonic_ns() + STACKS_TIMEOUT_NS;
          !is_over(s) && join_unanswered(s->join) > 0 && monotonic_ns() < deadline;)
         pump(s, HURRIED_MS);
     kernel_drain(s->kernel, s->join);
@@ -390,8 +489,9 @@ enum session_state session_stop(struct session *s)
 
     s->stopped = true;
     if (!is_over(s) && agent_link_send(&s->link, STREAM_STOP, NULL, 0, -1) && responsive)
-        (void)(s->config->live ? await_census(s, &s->done) : await(s, &s->done, STOP_PATIENCE_NS));
+        (void)(has_census(s) ? await_census(s, &s->done) : await(s, &s->done, STOP_TIMEOUT_NS));
     libraries_report(s->libraries, s->profile);
+    report_unknown_records(s);
     join_sync(s->join, end, true);
     if (!s->done || failed(s))
         explain_break(s);
@@ -414,6 +514,6 @@ void session_free(struct session *s)
     join_free(s->join);
     kernel_free(s->kernel);
     libraries_free(s->libraries);
-    free(s->config);
+    free(s->spans);
     free(s);
 }

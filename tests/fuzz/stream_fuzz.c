@@ -57,11 +57,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .wall_ns = 1000,
         .offcpu_ns = 1000,
     };
-    static const struct stream_start config = { .timer_interval_ns = 1000,
-                                                .alloc_interval_bytes = 1000,
-                                                .lock_interval_ns = 1000,
-                                                .depth = 4,
-                                                .live = 1 };
+    static const struct settings config = { .intervals[EVENT_CPU] = 1000,
+                                            .intervals[EVENT_ALLOC] = 1000,
+                                            .intervals[EVENT_LOCK] = 1000,
+                                            .depth = 4,
+                                            .intervals[EVENT_LIVE] = 1000 };
     static const struct stream_hello hello = { .java_version = 21 };
     static struct agent_link link;
     link.start = 0;

@@ -17,7 +17,8 @@ enum {
     RECORDS = 30000
 };
 
-static struct ring ring;
+static _Atomic uint64_t words[(4 << 20) / 8];
+static struct ring ring = { .words = words, .size = sizeof words };
 
 static void *produce(void *type)
 {
@@ -25,7 +26,7 @@ static void *produce(void *type)
     for (uint32_t n = 0; n < RECORDS; n++) {
         for (size_t i = 0; i < ARRAY_SIZE(body); i++)
             body[i] = n;
-        while (!ring_push(&ring, (uintptr_t)type, body, (1 + n % 100) * sizeof n, 0))
+        while (!ring_push(&ring, (uintptr_t)type, body, (1 + n % 100) * sizeof n, RING_CONTROL))
             sched_yield();
     }
     return NULL;
@@ -69,10 +70,10 @@ static void a_full_ring_refuses_stacks_before_other_records(void **state)
 {
     (void)state;
     static const char body[1000];
-    while (ring_push(&ring, 1, body, sizeof body, RING_RESERVE))
+    while (ring_push(&ring, 1, body, sizeof body, RING_STACK))
         continue;
-    assert_true(ring_used(&ring) <= RING_SIZE - RING_RESERVE);
-    assert_true(ring_push(&ring, 1, body, sizeof body, 0));
+    assert_true(ring_used(&ring) <= ring.size - ring.size / 8);
+    assert_true(ring_push(&ring, 1, body, sizeof body, RING_CONTROL));
 }
 
 #define CODE(bytes)                                                                                \

@@ -36,7 +36,7 @@ static const char *name_native(void *rig, uint64_t address, const char **library
 
 static int set_up(void **state)
 {
-    static const struct stream_start config = { .depth = 2048 };
+    static const struct settings config = { .depth = 2048 };
     struct rig *r = *state = calloc(1, sizeof *r);
     r->plan = (struct plan){ .sources = { { "cpu", true, ENGINE_BPF, { .period = NS_PER_MS } } },
                              .source_count = 1,

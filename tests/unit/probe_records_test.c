@@ -57,9 +57,9 @@ bool agent_send(uint32_t type, const void *body, size_t size)
 static int set_up(void **state)
 {
     (void)state;
-    const struct stream_start config = { .alloc_interval_bytes = 1000,
-                                         .lock_interval_ns = 1000,
-                                         .live = true };
+    const struct settings config = { .intervals[EVENT_ALLOC] = 1000,
+                                     .intervals[EVENT_LOCK] = 1000,
+                                     .intervals[EVENT_LIVE] = 1000 };
     profile = profile_new();
     profile_add_thread(profile, 7, "main");
     reader = probe_reader_new(&config, NULL, profile);

@@ -1,6 +1,6 @@
 /* -e alloc and --live, on the JVM's own sampling of allocations. */
-#include "agent/agent.h"
 #include "agent/probes/alloc/live.h"
+#include "agent/runtime/host_jvm.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -22,7 +22,7 @@ static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobj
                               jclass class, jlong size)
 {
     (void)thread;
-    if (!allocs.is_on || !probe_is_sampling())
+    if (!allocs.is_on || !sampling_is_on())
         return;
     struct probe_alloc sample = { monotonic_ns(), (uint64_t)size, LIVE_SLOTS,
                                   probe_java_version() < EVEN_GAPS_SINCE };
@@ -75,20 +75,20 @@ static int start_sampling(uint64_t interval, struct error *err)
     return probe_error(jvmti, code, "sample allocations", err);
 }
 
-static int start(JavaVM *vm, JNIEnv *jni, const struct stream_start *config, struct error *err)
+static int start(JavaVM *vm, JNIEnv *jni, const struct settings *config, struct error *err)
 {
-    if (!config->alloc_interval_bytes)
+    if (!config->intervals[EVENT_ALLOC])
         return 0;
     int rc = probe_environment(vm, jni, &allocs.jvmti, err);
     if (rc == 0)
-        rc = start_sampling(config->alloc_interval_bytes, err);
+        rc = start_sampling(config->intervals[EVENT_ALLOC], err);
     if (rc < 0)
-        return probe_excuse(config->alloc_optional, rc, err);
-    if (config->live && !live_open()) {
+        return probe_excuse(config->optional[EVENT_ALLOC], rc, err);
+    if (config->intervals[EVENT_LIVE] && !live_open()) {
         stop_sampling();
         return error_set(err, -ENOMEM, "cannot follow objects for --live");
     }
-    allocs.is_live = config->live;
+    allocs.is_live = config->intervals[EVENT_LIVE];
     allocs.is_on = true;
     return 0;
 }
@@ -99,8 +99,8 @@ static void take_census(JNIEnv *jni)
     if (!allocs.is_on || !allocs.is_live)
         return;
     /* A JVM that is exiting has stopped these collectors' threads, and we would wait for ever. */
-    const char *collector = agent.hello.collector;
-    if (probe_jvm_is_exiting() && (collector[0] == 'Z' || strstr(collector, "Shenandoah")))
+    const char *collector = host_jvm()->collector;
+    if (flags_jvm_is_exiting() && (collector[0] == 'Z' || strstr(collector, "Shenandoah")))
         agent_warn("--live includes the garbage since the last collection, because %s cannot "
                    "collect while the JVM exits; end the recording before the program",
                    collector);

@@ -42,7 +42,7 @@ static void end_wait(JNIEnv *jni, uint64_t start, jobject lock)
     struct probe_lock wait = { .time = start,
                                .duration = monotonic_ns() - start,
                                .threshold = locks.interval << doublings };
-    if (random_from(start, wait.duration) % wait.threshold >= wait.duration || !probe_is_sampling())
+    if (random_from(start, wait.duration) % wait.threshold >= wait.duration || !sampling_is_on())
         return;
     /* Past a second, a higher threshold would only hide long waits, which cannot be many. */
     if (wait.threshold < NS_PER_S)
@@ -185,15 +185,15 @@ static void watch_parks(JavaVM *vm, JNIEnv *jni)
                    "because this JVM does not tell when they unmount");
 }
 
-static int start(JavaVM *vm, JNIEnv *jni, const struct stream_start *config, struct error *err)
+static int start(JavaVM *vm, JNIEnv *jni, const struct settings *config, struct error *err)
 {
-    if (!config->lock_interval_ns)
+    if (!config->intervals[EVENT_LOCK])
         return 0;
     int rc = watch_monitors(vm, jni, err);
     if (rc < 0)
-        return probe_excuse(config->lock_optional, rc, err);
+        return probe_excuse(config->optional[EVENT_LOCK], rc, err);
     watch_parks(vm, jni);
-    locks.interval = min_u64(config->lock_interval_ns, UINT64_C(3600) * NS_PER_S);
+    locks.interval = min_u64(config->intervals[EVENT_LOCK], UINT64_C(3600) * NS_PER_S);
     locks.doublings = locks.kept_since_flush = 0;
     locks.started_at = locks.flushed_at = monotonic_ns();
     return 0;

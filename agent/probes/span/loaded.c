@@ -1,6 +1,6 @@
 #include "agent/probes/span/loaded.h"
 
-#include "agent/agent.h"
+#include "agent/runtime/host_jvm.h"
 
 #include <string.h>
 

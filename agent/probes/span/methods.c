@@ -32,7 +32,7 @@ static struct {
     char name[PROBE_MAX_NAME], descriptor[PROBE_MAX_NAME]; /* of the method at hand */
 } set;
 
-int span_methods_open(const struct stream_start *config, struct error *err)
+int span_methods_open(const struct settings *config, struct error *err)
 {
     size_t size = 0;
     for (uint32_t i = 0; i < config->span_count; i++)

@@ -7,7 +7,7 @@
 /* All of these may be called from any thread. They take a lock, but call no Java code under it. */
 
 /* Copies the patterns. */
-MUST_CHECK int span_methods_open(const struct stream_start *config, struct error *err);
+MUST_CHECK int span_methods_open(const struct settings *config, struct error *err);
 /* Rewrites nothing more. What was rewritten is remembered until span_methods_close. */
 void span_methods_freeze(void);
 void span_methods_close(void);

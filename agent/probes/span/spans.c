@@ -1,8 +1,8 @@
 /* --span: has the JVM load rewritten classes while a recording lasts, and the originals after. */
-#include "agent/agent.h"
 #include "agent/probes/span/calls.h"
 #include "agent/probes/span/methods.h"
 #include "agent/probes/span/tally.h"
+#include "agent/runtime/host_jvm.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -72,7 +72,7 @@ static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined
 /* Without an agent from its start, a JVM has not noted which compiled code depends on a class. */
 static void warn_of_discarded_code(void)
 {
-    if (!spans.has_rewritten && !agent.began_with_agent &&
+    if (!spans.has_rewritten && !host_jvm()->began_with_agent &&
         probe_java_version() < KEEPS_COMPILED_CODE_SINCE)
         agent_warn(
             "the first rewrite of a class, as by --span, makes this JVM discard all its compiled "
@@ -236,7 +236,7 @@ static void finish(JNIEnv *jni, bool with_report)
     bool is_listed = jni && loaded_list(&classes, spans.jvmti, jni);
     if (with_report)
         span_methods_report(is_listed ? &classes : NULL);
-    if (is_listed && !probe_jvm_is_exiting())
+    if (is_listed && !flags_jvm_is_exiting())
         restore(&classes);
     if (is_listed)
         loaded_release(&classes);
@@ -267,7 +267,7 @@ static int prepare(JavaVM *vm, JNIEnv *jni, struct error *err)
     return span_calls_start(jvmti, jni, err);
 }
 
-static int start(JavaVM *vm, JNIEnv *jni, const struct stream_start *config, struct error *err)
+static int start(JavaVM *vm, JNIEnv *jni, const struct settings *config, struct error *err)
 {
     if (config->span_count == 0)
         return 0;

@@ -1,6 +1,6 @@
 #include "agent/probes/span/virtual_threads.h"
 
-#include "agent/agent.h"
+#include "agent/runtime/host_jvm.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +21,7 @@ void virtual_threads_prepare(JNIEnv *jni)
 
 uint64_t virtual_thread_id(JNIEnv *jni, jthread virtual_thread)
 {
-    return (uint64_t)(*jni)->GetLongField(jni, virtual_thread, agent.thread_id);
+    return (uint64_t)(*jni)->GetLongField(jni, virtual_thread, host_jvm()->thread_id);
 }
 
 uint64_t virtual_thread_current(jvmtiEnv *jvmti, JNIEnv *jni)
@@ -35,58 +35,15 @@ uint64_t virtual_thread_current(jvmtiEnv *jvmti, JNIEnv *jni)
     return id;
 }
 
-static uint32_t depth_limit(void)
-{
-    struct recording *r = agent_enter();
-    if (!r)
-        return 0;
-    uint32_t depth = r->slot_memory ? r->config->depth : 0;
-    agent_leave();
-    return depth;
-}
-
-static void push_frames(struct capture *c, const jvmtiFrameInfo *frames, uint32_t count)
-{
-    struct walk *w = &c->walk;
-    for (uint32_t i = 0; i < count && i < w->max_depth; i++) {
-        struct method_info method;
-        uintptr_t address = peek(&w->namer.mem, (uintptr_t)frames[i].method);
-        if (!names_method(&w->namer, address, &method))
-            method.id = 0;
-        walk_push(w, stream_java_frame(STREAM_FRAME_JAVA, method.id, frames[i].location));
-    }
-    capture_note_end(c, count > w->max_depth ? WALK_TOO_DEEP : WALK_WHOLE);
-}
-
-static bool send_frames(const jvmtiFrameInfo *frames, uint32_t count, enum probe_type type,
-                        const void *body, size_t size)
-{
-    struct recording *r = agent_enter();
-    if (!r)
-        return false;
-    struct capture c;
-    bool sent = r->slot_memory && capture_begin(&c, r, current_tid(), NULL, true);
-    if (sent) {
-        c.record->time = monotonic_ns();
-        c.record->purpose = STACK_PROBE;
-        c.record->value = type;
-        push_frames(&c, frames, count);
-        sent = capture_send(&c, body, size);
-        capture_end(&c);
-    }
-    agent_leave();
-    return sent;
-}
-
 bool virtual_thread_send(jvmtiEnv *jvmti, enum probe_type type, const void *body, size_t size)
 {
-    jint count = 0, room = (jint)depth_limit() + 1;
+    jint count = 0, room = (jint)agent_stack_depth() + 1;
     jvmtiFrameInfo *frames = malloc((size_t)room * sizeof *frames);
     jthread thread = NULL;
     (*jvmti)->GetCurrentThread(jvmti, &thread);
-    bool has_frames = frames && agent.hotspot.support >= SUPPORT_NAMES &&
+    bool has_frames = frames && host_jvm()->hotspot.support >= SUPPORT_NAMES &&
                       !(*jvmti)->GetStackTrace(jvmti, thread, 0, room, frames, &count) && count > 0;
-    bool sent = has_frames ? send_frames(frames, (uint32_t)count, type, body, size)
+    bool sent = has_frames ? agent_send_with_frames(frames, (uint32_t)count, type, body, size)
                            : agent_send_with_stack(type, body, size);
     free(frames);
     return sent;

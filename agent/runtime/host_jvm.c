@@ -1,5 +1,6 @@
-/* What the agent finds out about its JVM, once. */
-#include "agent/agent.h"
+#include "agent/runtime/host_jvm.h"
+
+#include "agent/runtime/own_thread.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -7,9 +8,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+static struct host_jvm jvm;
+
+const struct host_jvm *host_jvm(void)
+{
+    return &jvm;
+}
+
+void host_jvm_set(JavaVM *vm, bool preloaded)
+{
+    jvm.vm = vm;
+    jvm.preloaded |= preloaded;
+}
+
 static void enable(jvmtiEvent event)
 {
-    (void)(*agent.jvmti)->SetEventNotificationMode(agent.jvmti, JVMTI_ENABLE, event, NULL);
+    (void)(*jvm.jvmti)->SetEventNotificationMode(jvm.jvmti, JVMTI_ENABLE, event, NULL);
 }
 
 /* A JVM accepts an attach a little before it has finished starting, and JVMTI only after. */
@@ -22,7 +36,7 @@ static bool get_environment(bool wait_until_live, jvmtiEnv **out)
     jvmtiPhase phase;
     *out = NULL;
     for (int i = 0; i < TRIES; i++) {
-        if (!*out && (*agent.vm)->GetEnv(agent.vm, (void **)out, JVMTI_VERSION_1_2) != JNI_OK)
+        if (!*out && (*jvm.vm)->GetEnv(jvm.vm, (void **)out, JVMTI_VERSION_1_2) != JNI_OK)
             *out = NULL;
         if (!wait_until_live ||
             (*out && !(**out)->GetPhase(*out, &phase) && phase == JVMTI_PHASE_LIVE))
@@ -36,12 +50,15 @@ static bool get_environment(bool wait_until_live, jvmtiEnv **out)
 static void *open_libjvm(void)
 {
     Dl_info library;
-    if (!dladdr((void *)(*agent.vm)->GetEnv, &library))
+    if (!dladdr((void *)(*jvm.vm)->GetEnv, &library))
         return NULL;
     return dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
 }
 
-/* Whether an agent from the command line has asked for capabilities. Ours would hide the answer. */
+/*
+ * Whether an agent from the command line has asked for capabilities. This must be read before we
+ * ask for ours, which set the same variable (JvmtiManageCapabilities::update in HotSpot).
+ */
 static bool began_with_agent(void)
 {
     static const char *const options[] = { "-agentpath:", "-agentlib:", "-javaagent:", "-Xrun" };
@@ -62,32 +79,30 @@ static bool began_with_agent(void)
     return false;
 }
 
-int jvm_connect(jvmtiEventVMInit on_init, struct error *err)
+int host_jvm_connect(const jvmtiEventCallbacks *callbacks, struct error *err)
 {
-    if (agent.jvmti)
+    if (jvm.jvmti)
         return 0;
     jvmtiEnv *jvmti;
-    if (!get_environment(!on_init, &jvmti))
+    if (!get_environment(!callbacks->VMInit, &jvmti))
         return error_say(err, -ENOTSUP,
                          "this JVM has no JVMTI; everytick needs HotSpot 8 or later");
 
-    agent.began_with_agent = agent.preloaded || began_with_agent();
+    jvm.began_with_agent = jvm.preloaded || began_with_agent();
     jvmtiCapabilities wanted = { .can_generate_compiled_method_load_events = 1,
                                  .can_generate_garbage_collection_events = 1 };
-    jvmtiEventCallbacks callbacks = jvm_callbacks();
-    callbacks.VMInit = on_init;
     jvmtiError failure = (*jvmti)->AddCapabilities(jvmti, &wanted);
     if (!failure)
-        failure = (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
+        failure = (*jvmti)->SetEventCallbacks(jvmti, callbacks, sizeof *callbacks);
     if (failure) {
         (void)(*jvmti)->DisposeEnvironment(jvmti);
         return error_say(err, -ENOTSUP, "the JVM refused the agent's events (JVMTI error %d)",
                          failure);
     }
 
-    agent.jvmti = jvmti;
+    jvm.jvmti = jvmti;
     enable(JVMTI_EVENT_VM_DEATH);
-    if (on_init) {
+    if (callbacks->VMInit) {
         enable(JVMTI_EVENT_VM_INIT);
         enable(JVMTI_EVENT_COMPILED_METHOD_LOAD);
     }
@@ -132,33 +147,32 @@ static void read_property(JNIEnv *jni, const char *name, char *out, size_t size)
 static uint32_t java_version(void)
 {
     char *text;
-    if ((*agent.jvmti)->GetSystemProperty(agent.jvmti, "java.vm.specification.version", &text))
+    if ((*jvm.jvmti)->GetSystemProperty(jvm.jvmti, "java.vm.specification.version", &text))
         return 0;
     uint32_t version = strtoul(strncmp(text, "1.", 2) == 0 ? text + 2 : text, NULL, 10);
-    (void)(*agent.jvmti)->Deallocate(agent.jvmti, (unsigned char *)text);
+    (void)(*jvm.jvmti)->Deallocate(jvm.jvmti, (unsigned char *)text);
     return version;
 }
 
 static int find_thread_fields(JNIEnv *jni, struct error *err)
 {
     jclass class = (*jni)->FindClass(jni, "java/lang/Thread");
-    agent.thread_pointer = class ? (*jni)->GetFieldID(jni, class, "eetop", "J") : NULL;
-    agent.thread_id = agent.thread_pointer ? (*jni)->GetFieldID(jni, class, "tid", "J") : NULL;
+    jvm.thread_pointer = class ? (*jni)->GetFieldID(jni, class, "eetop", "J") : NULL;
+    jvm.thread_id = jvm.thread_pointer ? (*jni)->GetFieldID(jni, class, "tid", "J") : NULL;
     (*jni)->ExceptionClear(jni);
 
     jthread self;
-    if (!agent.thread_id || (*agent.jvmti)->GetCurrentThread(agent.jvmti, &self))
+    if (!jvm.thread_id || (*jvm.jvmti)->GetCurrentThread(jvm.jvmti, &self))
         return error_say(err, -ENOTSUP,
                          "this JVM's threads are not HotSpot's; everytick needs "
                          "HotSpot 8 or later");
-    agent.env_offset =
-        (intptr_t)jni - (intptr_t)(*jni)->GetLongField(jni, self, agent.thread_pointer);
+    jvm.env_offset = (intptr_t)jni - (intptr_t)(*jni)->GetLongField(jni, self, jvm.thread_pointer);
     return 0;
 }
 
-int jvm_examine(JNIEnv *jni, struct error *err)
+int host_jvm_describe(JNIEnv *jni, struct error *err)
 {
-    if (agent.described)
+    if (jvm.described)
         return 0;
     struct vmstructs vs;
     void *libjvm = open_libjvm();
@@ -169,24 +183,54 @@ int jvm_examine(JNIEnv *jni, struct error *err)
     if (rc < 0)
         return rc;
 
-    agent.hello = (struct stream_hello){ .magic = STREAM_MAGIC,
-                                         .version = STREAM_VERSION,
-                                         .java_version = java_version() };
-    read_property(jni, "java.version", agent.hello.jvm, sizeof agent.hello.jvm);
-    (void)snprintf(agent.hello.collector, sizeof agent.hello.collector, "%s", collector_of(&vs));
-
-    hotspot_describe(&vs, agent.hello.java_version, &agent.hotspot);
-    perf_data_find(&vs, &agent.perf_data);
-    if (agent.hotspot.support >= SUPPORT_NAMES)
-        agent.asgct = (asgct_function *)dlsym(libjvm, "AsyncGetCallTrace");
-    agent.os_thread = vmstructs_field(&vs, "JavaThread::_osthread|Thread::_osthread");
-    agent.os_thread_id = vmstructs_field(&vs, "OSThread::_thread_id");
-    agent.checks_jni = vmstructs_flag(&vs, "CheckJNICalls") == VM_FLAG_ON;
+    jvm.structs = vs;
+    jvm.java_version = java_version();
+    read_property(jni, "java.version", jvm.release, sizeof jvm.release);
+    jvm.collector = collector_of(&vs);
+    hotspot_describe(&vs, jvm.java_version, &jvm.hotspot);
+    perf_data_find(&vs, &jvm.perf_data);
+    if (jvm.hotspot.support >= SUPPORT_NAMES)
+        jvm.asgct = (asgct_function *)dlsym(libjvm, "AsyncGetCallTrace");
+    jvm.os_thread = vmstructs_field(&vs, "JavaThread::_osthread|Thread::_osthread");
+    jvm.os_thread_id = vmstructs_field(&vs, "OSThread::_thread_id");
+    jvm.checks_jni = vmstructs_flag(&vs, "CheckJNICalls") == VM_FLAG_ON;
 
     enum vm_flag between_safepoints = vmstructs_flag(&vs, "DebugNonSafepoints");
-    agent.never_precise = between_safepoints == VM_FLAG_OFF;
-    agent.precision.all =
-        between_safepoints == VM_FLAG_ON || (agent.preloaded && !agent.never_precise);
-    agent.described = true;
+    jvm.never_precise = between_safepoints == VM_FLAG_OFF;
+    jvm.always_precise = between_safepoints == VM_FLAG_ON || (jvm.preloaded && !jvm.never_precise);
+    jvm.described = true;
     return 0;
+}
+
+bool host_jvm_holds(const void *address)
+{
+    Dl_info theirs;
+    Dl_info libjvm;
+    return dladdr(address, &theirs) && dladdr((void *)(*jvm.vm)->GetEnv, &libjvm) &&
+           theirs.dli_fbase == libjvm.dli_fbase;
+}
+
+JNIEnv *host_jvm_attach(void)
+{
+    JavaVMAttachArgs args = { .version = JNI_VERSION_1_6, .name = AGENT_THREAD_NAME };
+    JNIEnv *jni;
+    jint rc = (*jvm.vm)->AttachCurrentThreadAsDaemon(jvm.vm, (void **)&jni, &args);
+    return rc == JNI_OK ? jni : NULL;
+}
+
+void host_jvm_detach(JNIEnv *jni)
+{
+    if (jni)
+        (void)(*jvm.vm)->DetachCurrentThread(jvm.vm);
+}
+
+bool local_frame_for_many(JNIEnv *jni)
+{
+    enum {
+        MAX_JNI_LOCAL_CAPACITY = 65536 /* the default of -XX:MaxJNILocalCapacity */
+    };
+    bool pushed = (*jni)->PushLocalFrame(jni, MAX_JNI_LOCAL_CAPACITY) == JNI_OK ||
+                  ((*jni)->ExceptionClear(jni), (*jni)->PushLocalFrame(jni, 16) == JNI_OK);
+    (*jni)->ExceptionClear(jni);
+    return pushed;
 }

@@ -1,6 +1,7 @@
-/* JVMTI's events: threads, generated code, classes and collections. */
-#include "agent/agent.h"
-#include "agent/probes/probe.h"
+#include "agent/sampling/jvm_events.h"
+
+#include "agent/sampling/fault_guard.h"
+#include "agent/sampling/method_ids.h"
 #include "common/options/options.h"
 
 #include <errno.h>
@@ -12,23 +13,14 @@ static const jvmtiEvent RECORDED[] = {
     JVMTI_EVENT_DYNAMIC_CODE_GENERATED,
     JVMTI_EVENT_GARBAGE_COLLECTION_FINISH,
     JVMTI_EVENT_GARBAGE_COLLECTION_START,
-    /* While this is on, the compilers record what is inlined at every instruction. */
+    /* While this is on, the compilers record what is inlined at every instruction: see
+     * compute_recording_non_safepoints in HotSpot's code/debugInfoRec.cpp. */
     JVMTI_EVENT_COMPILED_METHOD_LOAD,
 };
 
-/* AsyncGetCallTrace refuses to work without the first, and the second makes its method ids. */
+/* AsyncGetCallTrace refuses to work without the first (ticks_no_class_load in HotSpot's
+ * prims/forte.cpp), and the second makes its method ids. */
 static const jvmtiEvent FOR_ASGCT[] = { JVMTI_EVENT_CLASS_LOAD, JVMTI_EVENT_CLASS_PREPARE };
-
-/* Events stay on if no thread could attach to turn them off, and so can come before START. */
-static struct recording *enter_started(void)
-{
-    struct recording *r = agent_enter();
-    if (r && !r->slot_memory) {
-        agent_leave();
-        return NULL;
-    }
-    return r;
-}
 
 struct java_thread {
     uintptr_t address;
@@ -36,50 +28,52 @@ struct java_thread {
     char *name; /* may be NULL */
 };
 
-/* This can wait for a safepoint, so it is done outside agent_enter. */
+/* This can wait for a safepoint, so it is done outside sampling_enter. */
 static struct java_thread inspect_thread(JNIEnv *jni, jthread thread)
 {
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
     struct java_thread found = { 0 };
     jvmtiThreadInfo info;
-    if (!agent.described)
+    if (!host_jvm()->described)
         return found;
-    if ((*agent.jvmti)->GetThreadInfo(agent.jvmti, thread, &info) == JVMTI_ERROR_NONE) {
+    if ((*jvmti)->GetThreadInfo(jvmti, thread, &info) == JVMTI_ERROR_NONE) {
         found.name = info.name;
         (*jni)->DeleteLocalRef(jni, info.thread_group);
         (*jni)->DeleteLocalRef(jni, info.context_class_loader);
     }
-    found.id = (*jni)->GetLongField(jni, thread, agent.thread_id);
-    found.address = (*jni)->GetLongField(jni, thread, agent.thread_pointer);
+    found.id = (*jni)->GetLongField(jni, thread, host_jvm()->thread_id);
+    found.address = (*jni)->GetLongField(jni, thread, host_jvm()->thread_pointer);
     return found;
 }
 
 static void release_thread(struct java_thread *thread)
 {
-    (void)(*agent.jvmti)->Deallocate(agent.jvmti, (unsigned char *)thread->name);
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
+    (void)(*jvmti)->Deallocate(jvmti, (unsigned char *)thread->name);
 }
 
-static void name_thread(struct recording *r, struct thread_entry *entry, uint32_t tid,
+static void name_thread(struct sampling *s, struct thread_entry *entry, uint32_t tid,
                         const struct java_thread *thread)
 {
     if (thread->name)
-        threads_name(r, entry, tid, thread->name, thread->id);
+        threads_name(s->threads, entry, tid, thread->name, thread->id);
 }
 
 static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread self)
 {
     (void)jvmti;
     struct java_thread thread = inspect_thread(jni, self);
-    struct recording *r = enter_started();
-    if (r) {
+    struct sampling *s = sampling_enter();
+    if (s) {
         uint32_t tid = current_tid();
-        struct thread_entry *entry = threads_add(r, tid);
+        struct thread_entry *entry = threads_add(s->threads, tid);
         if (entry) {
             entry->root_method = 0;
-            entry->java_thread = (uintptr_t)jni - agent.env_offset;
+            entry->java_thread = (uintptr_t)jni - host_jvm()->env_offset;
             entry->left_java = false;
         }
-        name_thread(r, entry, tid, &thread);
-        agent_leave();
+        name_thread(s, entry, tid, &thread);
+        sampling_leave();
     }
     release_thread(&thread);
 }
@@ -88,53 +82,46 @@ static void JNICALL on_thread_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread self)
 {
     (void)jvmti;
     struct java_thread thread = inspect_thread(jni, self);
-    struct recording *r = enter_started();
-    if (r) {
+    struct sampling *s = sampling_enter();
+    if (s) {
         uint32_t tid = current_tid();
-        struct thread_entry *entry = threads_add(r, tid);
+        struct thread_entry *entry = threads_add(s->threads, tid);
         if (entry) {
-            name_thread(r, entry, tid, &thread);
-            pthread_mutex_lock(&r->threads.lock);
-            entry->left_java = true;
-            entry->java_thread = 0;
-            pthread_mutex_unlock(&r->threads.lock);
-            entry->scans = 0;
-            r->threads_left_java = true;
+            name_thread(s, entry, tid, &thread);
+            threads_leave_java(s->threads, entry);
         }
-        agent_leave();
+        sampling_leave();
     }
     release_thread(&thread);
 }
 
 /* A thread that was there before its events were on may end at any moment. */
-static void adopt_thread(struct recording *r, JNIEnv *jni, jthread object)
+static void adopt_thread(struct sampling *s, JNIEnv *jni, jthread object)
 {
-    struct memory mem = { .by_syscall = !agent.faults_guarded };
     struct java_thread thread = inspect_thread(jni, object);
-    uint32_t tid = java_thread_tid(&mem, thread.address);
-    bool alive =
-        tid && (uintptr_t)(*jni)->GetLongField(jni, object, agent.thread_pointer) == thread.address;
-    struct thread_entry *entry = alive ? threads_add(r, tid) : NULL;
+    struct memory mem = fault_guard_memory();
+    uint32_t tid = java_thread_tid(host_jvm(), &mem, thread.address);
+    bool alive = tid && (uintptr_t)(*jni)->GetLongField(jni, object, host_jvm()->thread_pointer) ==
+                            thread.address;
+    struct thread_entry *entry = alive ? threads_add(s->threads, tid) : NULL;
     if (entry) {
-        pthread_mutex_lock(&r->threads.lock);
-        if (!entry->left_java)
-            entry->java_thread = thread.address;
-        pthread_mutex_unlock(&r->threads.lock);
-        name_thread(r, entry, tid, &thread);
+        threads_adopt(s->threads, entry, thread.address);
+        name_thread(s, entry, tid, &thread);
     }
     release_thread(&thread);
 }
 
-static void adopt_threads(struct recording *r, JNIEnv *jni)
+static void adopt_threads(struct sampling *s, JNIEnv *jni)
 {
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
     jint count;
     jthread *threads;
     if (!local_frame_for_many(jni))
         return;
-    if ((*agent.jvmti)->GetAllThreads(agent.jvmti, &count, &threads) == JVMTI_ERROR_NONE) {
+    if ((*jvmti)->GetAllThreads(jvmti, &count, &threads) == JVMTI_ERROR_NONE) {
         for (jint i = 0; i < count; i++)
-            adopt_thread(r, jni, threads[i]);
-        (void)(*agent.jvmti)->Deallocate(agent.jvmti, (unsigned char *)threads);
+            adopt_thread(s, jni, threads[i]);
+        (void)(*jvmti)->Deallocate(jvmti, (unsigned char *)threads);
     } else {
         agent_warn("the JVM was too short of memory to list its threads, so their stacks are cut "
                    "short; record again");
@@ -148,8 +135,8 @@ static void JNICALL on_stub(jvmtiEnv *jvmti, const char *name, const void *addre
     enum {
         MAX_NAME_SIZE = 128
     };
-    struct recording *r = enter_started();
-    if (!r)
+    struct sampling *s = sampling_enter();
+    if (!s)
         return;
     uint64_t buffer[(sizeof(struct stream_stub) + MAX_NAME_SIZE) / 8];
     struct stream_stub *record = (void *)buffer;
@@ -157,23 +144,25 @@ static void JNICALL on_stub(jvmtiEnv *jvmti, const char *name, const void *addre
     *record = (struct stream_stub){ (uintptr_t)address, size };
     if (length)
         memcpy(record->name, name, length);
-    (void)send_counted(r, STREAM_STUB, record, sizeof *record + length);
-    agent_leave();
+    (void)outbox_send_notice(s->stacks->outbox, STREAM_STUB, record, sizeof *record + length);
+    sampling_leave();
 }
 
 static void JNICALL on_compiled(jvmtiEnv *jvmti, jmethodID method, jint size, const void *code,
                                 jint map_size, const jvmtiAddrLocationMap *map, const void *info)
 {
     (void)jvmti, (void)method, (void)size, (void)map_size, (void)map, (void)info;
-    struct recording *r = agent.precision.all || agent.never_precise ? NULL : enter_started();
-    if (!r)
+    struct sampling *s =
+        host_jvm()->always_precise || host_jvm()->never_precise ? NULL : sampling_enter();
+    if (!s)
         return;
-    const struct hotspot *vm = &agent.hotspot;
-    struct memory mem = { .by_syscall = !agent.faults_guarded };
+    const struct hotspot *vm = &host_jvm()->hotspot;
+    struct memory mem = fault_guard_memory();
     struct blob blob = code_cache_find(vm, &mem, (uintptr_t)code);
     if (blob.kind == BLOB_NMETHOD)
-        precision_mark(&agent.precision, peek_field(&mem, blob.address, vm->nmethod.compile_id));
-    agent_leave();
+        precision_mark(s->stacks->names.precision,
+                       peek_field(&mem, blob.address, vm->nmethod.compile_id));
+    sampling_leave();
 }
 
 static void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class)
@@ -184,21 +173,21 @@ static void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
 static void JNICALL on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class)
 {
     (void)jvmti, (void)jni, (void)thread;
-    struct recording *r = enter_started();
-    if (!r)
+    struct sampling *s = sampling_enter();
+    if (!s)
         return;
-    bool essential = needs_method_ids(r);
-    agent_leave();
+    bool essential = method_ids_are_essential(s->settings);
+    sampling_leave();
     method_ids_create(class, essential);
 }
 
 static void JNICALL on_pause_start(jvmtiEnv *jvmti)
 {
     (void)jvmti;
-    struct recording *r = enter_started();
-    if (r) {
-        r->pause_start = monotonic_ns();
-        agent_leave();
+    struct sampling *s = sampling_enter();
+    if (s) {
+        s->stacks->pause_start = monotonic_ns();
+        sampling_leave();
     }
 }
 
@@ -209,30 +198,24 @@ static void JNICALL on_pause_end(jvmtiEnv *jvmti)
         MAX_CAUSE_SIZE = 80
     };
     uint64_t now = monotonic_ns();
-    struct recording *r = enter_started();
-    if (!r)
+    struct sampling *s = sampling_enter();
+    if (!s)
         return;
-    uint64_t start = atomic_exchange(&r->pause_start, 0);
+    uint64_t start = atomic_exchange(&s->stacks->pause_start, 0);
     if (start) {
         uint64_t buffer[(sizeof(struct stream_gc_pause) + MAX_CAUSE_SIZE) / 8];
         struct stream_gc_pause *record = (void *)buffer;
         *record = (struct stream_gc_pause){ start, now - start };
-        perf_data_gc_cause(&agent.perf_data, record->cause, MAX_CAUSE_SIZE);
-        (void)send_counted(r, STREAM_GC_PAUSE, record, sizeof *record + strlen(record->cause));
+        perf_data_gc_cause(&host_jvm()->perf_data, record->cause, MAX_CAUSE_SIZE);
+        (void)outbox_send_notice(s->stacks->outbox, STREAM_GC_PAUSE, record,
+                                 sizeof *record + strlen(record->cause));
     }
-    agent_leave();
+    sampling_leave();
 }
 
-static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
-{
-    (void)jvmti, (void)jni;
-    recording_jvm_dies();
-}
-
-jvmtiEventCallbacks jvm_callbacks(void)
+jvmtiEventCallbacks jvm_events_callbacks(void)
 {
     return (jvmtiEventCallbacks){
-        .VMDeath = on_vm_death,
         .ThreadStart = on_thread_start,
         .ThreadEnd = on_thread_end,
         .ClassLoad = on_class_load,
@@ -246,34 +229,34 @@ jvmtiEventCallbacks jvm_callbacks(void)
 
 static jvmtiError set_events(jvmtiEventMode mode, const jvmtiEvent *events, size_t count)
 {
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
     jvmtiError first_failure = JVMTI_ERROR_NONE;
     for (size_t i = 0; i < count; i++) {
-        if (events[i] == JVMTI_EVENT_COMPILED_METHOD_LOAD && agent.preloaded)
+        if (events[i] == JVMTI_EVENT_COMPILED_METHOD_LOAD && host_jvm()->preloaded)
             continue;
-        jvmtiError failure =
-            (*agent.jvmti)->SetEventNotificationMode(agent.jvmti, mode, events[i], NULL);
+        jvmtiError failure = (*jvmti)->SetEventNotificationMode(jvmti, mode, events[i], NULL);
         first_failure = first_failure ? first_failure : failure;
     }
     return first_failure;
 }
 
-int jvm_events_start(struct recording *r, JNIEnv *jni, struct error *err)
+int jvm_events_start(struct sampling *s, JNIEnv *jni, struct error *err)
 {
-    agent.precision.newest = 0;
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
     jvmtiError failure = set_events(JVMTI_ENABLE, RECORDED, ARRAY_SIZE(RECORDED));
-    if (!failure && (r->config->walker == WALKER_AUTO || needs_method_ids(r)))
+    if (!failure && (s->settings->walker == WALKER_AUTO || method_ids_are_essential(s->settings)))
         failure = set_events(JVMTI_ENABLE, FOR_ASGCT, ARRAY_SIZE(FOR_ASGCT));
     if (!failure)
-        failure = (*agent.jvmti)->GenerateEvents(agent.jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
+        failure = (*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
     if (failure)
         return error_say(err, -EIO, "the JVM refused the agent's events (JVMTI error %d)", failure);
-    adopt_threads(r, jni);
+    adopt_threads(s, jni);
     return 0;
 }
 
-void jvm_events_stop(struct recording *r, JNIEnv *jni)
+void jvm_events_stop(struct sampling *s, JNIEnv *jni)
 {
-    adopt_threads(r, jni); /* for the names that they have by now */
+    adopt_threads(s, jni); /* for the names that they have by now */
     (void)set_events(JVMTI_DISABLE, RECORDED, ARRAY_SIZE(RECORDED));
     (void)set_events(JVMTI_DISABLE, FOR_ASGCT, ARRAY_SIZE(FOR_ASGCT));
 }

@@ -1,5 +1,7 @@
-/* The signal handlers: one takes the interrupted thread's stack, and one guards that work. */
-#include "agent/agent.h"
+#include "agent/sampling/handler.h"
+
+#include "agent/sampling/fault_guard.h"
+#include "agent/sampling/sampling.h"
 #include "common/options/options.h"
 
 #include <errno.h>
@@ -19,19 +21,29 @@ enum {
     CHECK_GAP_NS = 700000,
 };
 
-/* Returns a count of frames, or minus an error's code. */
-static jint call_asgct(struct capture *c, struct asgct_trace *trace, void *ucontext)
+static struct sigaction previous[NSIG];
+static bool installed[NSIG];
+
+struct asgct_call {
+    const struct capture *capture;
+    struct asgct_trace *trace;
+    void *ucontext;
+};
+
+static void run_asgct(void *argument)
 {
-    sigjmp_buf escape;
-    c->slot->escape = &escape;
-    if (sigsetjmp(escape, 0) == 0) {
-        atomic_store_explicit(&c->slot->guarded_tid, c->record->tid, memory_order_release);
-        /* One frame more than is wanted shows that the stack is deeper. */
-        agent.asgct(trace, (jint)c->walk.max_depth + 1, ucontext);
-    } else {
+    const struct asgct_call *call = argument;
+    const struct capture_pool *pool = call->capture->pool;
+    /* One frame more than is wanted shows that the stack is deeper. */
+    pool->jvm->asgct(call->trace, (jint)pool->depth + 1, call->ucontext);
+}
+
+/* Returns a count of frames, or minus an error's code. */
+static jint call_asgct(const struct capture *c, struct asgct_trace *trace, void *ucontext)
+{
+    struct asgct_call call = { c, trace, ucontext };
+    if (!fault_guard_call(c->slot - c->pool->slots, c->record->tid, run_asgct, &call))
         trace->count = -STACK_ASGCT_FAULT;
-    }
-    atomic_store_explicit(&c->slot->guarded_tid, 0, memory_order_release);
     return trace->count;
 }
 
@@ -54,20 +66,21 @@ static enum walk_end judge_trace(const struct capture *c, const struct thread_en
         return WALK_TOO_DEEP;
     if (asgct_may_skip_frozen(&c->walk, trace))
         return WALK_BROKEN;
-    if (agent.hotspot.support < SUPPORT_WALKING)
+    if (c->pool->jvm->hotspot.support < SUPPORT_WALKING)
         return WALK_WHOLE;
     uintptr_t root = asgct_last_method(&c->walk, trace);
     return root && root == entry->root_method ? WALK_WHOLE : WALK_BROKEN;
 }
 
-/* Sets our walk, which ended in `end`, against AsyncGetCallTrace's, and keeps the right one. */
+/* Sets our walk, which ended in `end`, against AsyncGetCallTrace's, and keeps the right one;
+ * or with `as_it_is`, the latter's. */
 static enum walk_end reconcile(struct capture *c, const struct thread_entry *entry,
-                               enum walk_end end, void *ucontext)
+                               enum walk_end end, void *ucontext, bool as_it_is)
 {
     struct stream_stack *record = c->record;
     struct walk *w = &c->walk;
-    bool as_it_is = c->recording->config->walker == WALKER_ASGCT;
-    struct asgct_trace trace = { (JNIEnv *)(w->thread + agent.env_offset), 0, c->slot->trace };
+    struct asgct_trace trace = { (JNIEnv *)(w->thread + c->pool->jvm->env_offset), 0,
+                                 c->slot->trace };
 
     if (call_asgct(c, &trace, ucontext) <= 0) {
         record->asgct = (uint8_t)min_u64(-(int64_t)trace.count, STACK_ASGCT_FAULT);
@@ -105,18 +118,22 @@ static bool may_fault(const ucontext_t *context)
            !sigismember(&context->uc_sigmask, SIGBUS);
 }
 
-/* Off-CPU time asks for many stacks as system calls end, and those start from a sound anchor. */
-static bool claim_check(const struct capture *c, struct thread_entry *entry, void *ucontext,
-                        uint64_t now)
+/*
+ * Whether AsyncGetCallTrace should check this stack. Off-CPU time asks for many as system calls
+ * end. Those start from the thread's anchor, which is always sound, so they are not worth checking.
+ */
+static bool claim_check(const struct settings *settings, const struct capture *c,
+                        struct thread_entry *entry, void *ucontext, uint64_t now)
 {
     if (now - entry->last_check < CHECK_GAP_NS ||
-        (c->recording->config->snapshots && context_after_syscall(&c->walk.namer.mem, ucontext)))
+        (settings->intervals[EVENT_OFFCPU] && context_after_syscall(&c->walk.namer.mem, ucontext)))
         return false;
     entry->last_check = now;
     return true;
 }
 
-static void take_stack(struct capture *c, struct thread_entry *entry, void *ucontext, uint64_t now)
+static void take_stack(const struct settings *settings, struct capture *c,
+                       struct thread_entry *entry, void *ucontext, uint64_t now)
 {
     struct walk *w = &c->walk;
     enum walk_end end = walk_interrupted(w, ucontext);
@@ -125,17 +142,21 @@ static void take_stack(struct capture *c, struct thread_entry *entry, void *ucon
         entry->root_method = walk_last_method(w);
 
     uint32_t walker =
-        agent.hotspot.support < SUPPORT_WALKING ? WALKER_ASGCT : c->recording->config->walker;
-    if (is_java && agent.asgct && may_fault(ucontext) && walker != WALKER_VM &&
-        (walker != WALKER_AUTO || end != WALK_WHOLE || claim_check(c, entry, ucontext, now)))
-        end = reconcile(c, entry, end, ucontext);
+        c->pool->jvm->hotspot.support < SUPPORT_WALKING ? WALKER_ASGCT : settings->walker;
+    /* Under -Xcheck:jni there never is a guard, and the call is made without. */
+    bool may_call = !w->namer.mem.by_syscall || (c->pool->jvm->checks_jni && may_fault(ucontext));
+    if (is_java && c->pool->jvm->asgct && may_call && walker != WALKER_VM &&
+        (walker != WALKER_AUTO || end != WALK_WHOLE ||
+         claim_check(settings, c, entry, ucontext, now)))
+        end = reconcile(c, entry, end, ucontext, settings->walker == WALKER_ASGCT);
     capture_note_end(c, end);
-    if (is_java && peek_field(&w->namer.mem, w->thread, agent.hotspot.thread.pending_monitor))
+    if (is_java &&
+        peek_field(&w->namer.mem, w->thread, c->pool->jvm->hotspot.thread.pending_monitor))
         c->record->flags |= STACK_WANTS_MONITOR;
 }
 
 /* Such a thread may be gone before the sampler lists it. */
-static void name_unknown_thread(struct recording *r, uint32_t tid)
+static void name_unknown_thread(struct sampling *s, uint32_t tid)
 {
     enum {
         KERNEL_NAME_SIZE = 16
@@ -143,8 +164,9 @@ static void name_unknown_thread(struct recording *r, uint32_t tid)
     uint64_t buffer[(sizeof(struct stream_thread) + KERNEL_NAME_SIZE) / 8] = { 0 };
     struct stream_thread *record = (void *)buffer;
     record->tid = tid;
-    if (syscall(SYS_prctl, PR_GET_NAME, record->name) == 0)
-        (void)ring_push(&r->ring, STREAM_THREAD, record, sizeof buffer, RING_RESERVE);
+    if (threads_note_unlisted(s->threads, tid) &&
+        syscall(SYS_prctl, PR_GET_NAME, record->name) == 0)
+        (void)ring_push(&s->stacks->outbox->ring, STREAM_THREAD, record, sizeof buffer, RING_STACK);
 }
 
 static enum stack_purpose purpose_of(const siginfo_t *info)
@@ -156,11 +178,11 @@ static enum stack_purpose purpose_of(const siginfo_t *info)
     return STACK_SIGNALLED;
 }
 
-static void drop(struct recording *r, _Atomic uint64_t *counter, uint32_t ticks, uint64_t time)
+static void drop(struct sampling *s, _Atomic uint64_t *counter, uint32_t ticks, uint64_t time)
 {
     atomic_fetch_add(counter, ticks);
-    uint64_t last = atomic_load(&r->last_drop);
-    while (last < time && !atomic_compare_exchange_weak(&r->last_drop, &last, time))
+    uint64_t last = atomic_load(&s->stacks->last_drop);
+    while (last < time && !atomic_compare_exchange_weak(&s->stacks->last_drop, &last, time))
         continue;
 }
 
@@ -187,32 +209,35 @@ static void note_cost(struct thread_entry *entry, const struct regs *regs, uint6
     entry->last_regs = *regs;
 }
 
-static void sample(struct recording *r, const siginfo_t *info, void *ucontext)
+static void sample(struct sampling *s, const siginfo_t *info, void *ucontext)
 {
     uint64_t now = monotonic_ns();
     uint32_t tid = current_tid();
     enum stack_purpose purpose = purpose_of(info);
+    if (purpose != STACK_SIGNALLED && !sampling_is_on())
+        return;
     uint32_t ticks = purpose == STACK_CPU_TIMER ? 1 + info->si_overrun : 0;
     struct regs regs = context_regs(ucontext);
-    struct thread_entry *entry = threads_find(&r->threads, tid);
+    struct thread_entry *entry = threads_find(s->threads, tid);
     if (!entry)
-        name_unknown_thread(r, tid);
+        name_unknown_thread(s, tid);
     else if (purpose == STACK_WALL_TIMER)
-        entry->asked = false;
+        entry->stack_requested = false;
     if (entry && !admit_tick(entry, &regs, purpose, now)) {
-        atomic_fetch_add(&r->ticks_dropped_busy, ticks);
+        atomic_fetch_add(&s->ticks_dropped_busy, ticks);
         entry->last_skip = now;
         return;
     }
 
     struct capture c;
-    if (!capture_begin(&c, r, tid, entry, may_fault(ucontext))) {
-        drop(r, &r->ticks_dropped_busy, ticks, now);
+    struct memory mem = { .by_syscall = !may_fault(ucontext) || !fault_guard_is_in_place() };
+    if (!capture_begin(&c, s->stacks, tid, entry ? entry->java_thread : 0, mem)) {
+        drop(s, &s->ticks_dropped_busy, ticks, now);
         return;
     }
     bool was_slow = entry && entry->last_cost > REST_COST_NS;
     uint64_t cpu_before = was_slow ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
-    take_stack(&c, entry, ucontext, now);
+    take_stack(s->settings, &c, entry, ucontext, now);
     uint64_t cpu_cost = was_slow ? clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before : UINT64_MAX;
     uint64_t done = monotonic_ns();
     c.record->time = now;
@@ -224,71 +249,53 @@ static void sample(struct recording *r, const siginfo_t *info, void *ucontext)
     if (entry && entry->last_skip)
         c.record->skipped_ns_ago = min_u64(now - entry->last_skip, UINT32_MAX);
     if (!capture_send(&c, NULL, 0))
-        drop(r, &r->ticks_dropped_full, ticks, now);
+        drop(s, &s->ticks_dropped_full, ticks, now);
     capture_end(&c);
 
     if (entry)
         note_cost(entry, &regs, min_u64(done - now, cpu_cost));
 }
 
-/* False when the signal had no handler before ours. */
-static bool pass_on(int signal, siginfo_t *info, void *ucontext)
-{
-    const struct sigaction *previous = &agent.previous[signal];
-    if (previous->sa_handler == SIG_DFL || previous->sa_handler == SIG_IGN)
-        return false;
-    if (previous->sa_flags & SA_SIGINFO)
-        previous->sa_sigaction(signal, info, ucontext);
-    else
-        previous->sa_handler(signal);
-    return true;
-}
-
-void on_sample_signal(int signal, siginfo_t *info, void *ucontext)
+static void on_signal(int signal, siginfo_t *info, void *ucontext)
 {
     int saved_errno = errno;
-    struct recording *r = agent_enter();
-    if (r) {
-        if (atomic_load(&r->sampling) && signal == (int)r->config->signal)
-            sample(r, info, ucontext);
-        agent_leave();
+    struct sampling *s = sampling_enter();
+    if (s) {
+        if (sampling_is_armed() && signal == (int)s->settings->signal)
+            sample(s, info, ucontext);
+        sampling_leave();
     }
     errno = saved_errno;
 
     /* Only timers and perf events say whose they are. */
     bool from_perf = info->si_code == POLL_IN || info->si_code == POLL_HUP;
     if (purpose_of(info) == STACK_SIGNALLED && !from_perf)
-        (void)pass_on(signal, info, ucontext);
+        (void)signal_pass_on(&previous[signal], signal, info, ucontext);
 }
 
-/* Where to go on, if the calling thread is inside our call of AsyncGetCallTrace. */
-static sigjmp_buf *asgct_escape(void)
+bool handler_is_in_place(int signal)
 {
-    struct recording *r = agent_enter();
-    if (!r)
-        return NULL;
-    sigjmp_buf *escape = NULL;
-    for (struct slot *slot = r->slots; slot < r->slots + SLOT_COUNT && !escape; slot++) {
-        uint32_t tid = atomic_load_explicit(&slot->guarded_tid, memory_order_acquire);
-        if (tid && tid == current_tid())
-            escape = slot->escape;
-    }
-    agent_leave();
-    return escape;
+    struct sigaction current;
+    return sigaction(signal, NULL, &current) == 0 && current.sa_sigaction == on_signal;
 }
 
-void on_fault(int signal, siginfo_t *info, void *ucontext)
+int handler_install(int signal)
 {
-    if (info->si_code > 0) {
-        if (memory_recover(ucontext))
-            return;
-        sigjmp_buf *escape = asgct_escape();
-        if (escape) {
-            sigprocmask(SIG_SETMASK, &((ucontext_t *)ucontext)->uc_sigmask, NULL);
-            siglongjmp(*escape, 1);
-        }
-    }
-    /* With no handler to pass it to, the fault comes again and has its usual effect. */
-    if (!pass_on(signal, info, ucontext))
-        sigaction(signal, &agent.previous[signal], NULL);
+    struct sigaction current;
+    if (signal <= 0 || signal >= NSIG || sigaction(signal, NULL, &current) != 0)
+        return -EINVAL;
+    /* A later handler may pass signals on to ours, so going on top of it could make a loop. */
+    bool handled = current.sa_handler != SIG_DFL && current.sa_handler != SIG_IGN;
+    if (installed[signal] && handled)
+        return 0;
+
+    previous[signal] = current;
+    struct sigaction action = { .sa_sigaction = on_signal,
+                                .sa_flags =
+                                    SA_SIGINFO | SA_RESTART | (current.sa_flags & SA_ONSTACK) };
+    all_signals_but_faults(&action.sa_mask);
+    if (sigaction(signal, &action, NULL) != 0)
+        return -errno;
+    installed[signal] = true;
+    return 0;
 }

@@ -1,0 +1,110 @@
+#include "common/protocol/settings.h"
+
+#include "common/protocol/stream.h"
+
+#include <errno.h>
+#include <string.h>
+
+struct writer {
+    char *body;
+    size_t size, room; /* `size` goes on counting beyond `room` */
+};
+
+static void put(struct writer *w, enum setting_tag tag, const void *value, size_t size)
+{
+    struct stream_header header = { size, tag };
+    size_t at = w->size;
+    w->size += sizeof header + stream_padded(size);
+    if (w->size > w->room)
+        return;
+    memset(w->body + at, 0, w->size - at);
+    memcpy(w->body + at, &header, sizeof header);
+    memcpy(w->body + at + sizeof header, value, size);
+}
+
+size_t settings_spans_size(const struct settings *settings)
+{
+    size_t size = 0;
+    for (uint32_t i = 0; i < settings->span_count; i++)
+        size += strlen(settings->spans + size) + 1;
+    return size;
+}
+
+size_t settings_encode(const struct settings *settings, void *body, size_t room)
+{
+    struct writer w = { body, 0, room };
+    for (uint32_t kind = 0; kind < EVENT_KIND_COUNT; kind++) {
+        struct setting_event event = { kind, settings->optional[kind], settings->intervals[kind] };
+        if (event.interval)
+            put(&w, SETTING_EVENT, &event, sizeof event);
+    }
+    put(&w, SETTING_SIGNAL, &settings->signal, sizeof settings->signal);
+    put(&w, SETTING_WALKER, &settings->walker, sizeof settings->walker);
+    put(&w, SETTING_DEPTH, &settings->depth, sizeof settings->depth);
+    if (settings->span_count)
+        put(&w, SETTING_SPANS, settings->spans, settings_spans_size(settings));
+    return w.size <= room ? w.size : 0;
+}
+
+static int take_fixed(void *out, size_t wanted, const char *value, size_t size)
+{
+    if (size < wanted)
+        return -EINVAL;
+    memcpy(out, value, wanted);
+    return 0;
+}
+
+static int take_event(struct settings *out, const char *value, size_t size)
+{
+    struct setting_event event;
+    if (take_fixed(&event, sizeof event, value, size) < 0)
+        return -EINVAL;
+    if (event.kind >= EVENT_KIND_COUNT)
+        return 1;
+    out->intervals[event.kind] = event.interval;
+    out->optional[event.kind] = event.optional;
+    return 0;
+}
+
+/* Returns 0, 1 for a setting that is unknown, or -EINVAL. */
+static int take(struct settings *out, uint32_t tag, const char *value, size_t size)
+{
+    switch (tag) {
+    case SETTING_EVENT:
+        return take_event(out, value, size);
+    case SETTING_SIGNAL:
+        return take_fixed(&out->signal, sizeof out->signal, value, size);
+    case SETTING_WALKER:
+        return take_fixed(&out->walker, sizeof out->walker, value, size);
+    case SETTING_DEPTH:
+        return take_fixed(&out->depth, sizeof out->depth, value, size);
+    case SETTING_SPANS:
+        out->spans = value;
+        out->span_count = 0;
+        for (size_t i = 0; i < size; i++)
+            out->span_count += value[i] == '\0';
+        return 0;
+    default:
+        return 1;
+    }
+}
+
+int settings_decode(const void *body, size_t size, struct settings *out)
+{
+    *out = (struct settings){ 0 };
+    int skipped = 0;
+    for (size_t at = 0; at < size;) {
+        struct stream_header header;
+        if (take_fixed(&header, sizeof header, (const char *)body + at, size - at) < 0)
+            return -EINVAL;
+        at += sizeof header;
+        int rc = header.size > size - at
+                     ? -EINVAL
+                     : take(out, header.type, (const char *)body + at, header.size);
+        if (rc < 0)
+            return rc;
+        skipped += rc;
+        at += stream_padded(header.size);
+    }
+    return out->depth == 0 || out->depth > STREAM_MAX_DEPTH ? -EINVAL : skipped;
+}

@@ -1,0 +1,40 @@
+/* What the recorder asks the agent to record, and how that travels in a SETTINGS record. */
+#pragma once
+
+#include "common/event_kinds.h"
+
+struct settings {
+    /* 0 leaves a kind out. EVENT_CPU's is 0 unless the agent's own timers are to sample it. */
+    uint64_t intervals[EVENT_KIND_COUNT];
+    bool optional[EVENT_KIND_COUNT]; /* if it is not to be had, warn and go on without */
+    uint32_t signal;
+    uint32_t walker; /* enum walker */
+    uint32_t depth;
+    uint32_t span_count;
+    const char *spans; /* the --span patterns, each ending in NUL */
+};
+
+/*
+ * The record's body is a run of settings. Each is laid out like a record: a stream_header whose
+ * type is the tag, then the value, padded. A reader skips a tag or a kind that it does not know,
+ * and what follows the part of a value that it knows. No number here may change.
+ */
+enum setting_tag {
+    SETTING_EVENT = 1, /* a setting_event */
+    SETTING_SIGNAL,    /* a uint32_t, as are the next two */
+    SETTING_WALKER,
+    SETTING_DEPTH,
+    SETTING_SPANS,
+};
+
+struct setting_event {
+    uint32_t kind, optional;
+    uint64_t interval;
+};
+
+/* The bytes of `spans`. */
+size_t settings_spans_size(const struct settings *settings);
+/* Returns the size of the body, or 0 when it needs more than `room`. */
+MUST_CHECK size_t settings_encode(const struct settings *settings, void *body, size_t room);
+/* Returns how many settings were skipped as unknown, or -EINVAL. out->spans points into `body`. */
+MUST_CHECK int settings_decode(const void *body, size_t size, struct settings *out);

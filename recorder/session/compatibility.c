@@ -1,0 +1,93 @@
+#include "recorder/session/compatibility.h"
+
+#include "recorder/session/first_agent.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define HOLDS_OLDER "the JVM holds the agent of an older everytick, "
+#define RESTART "; restart the JVM to load this one's"
+
+static void copy_padded(void *to, size_t size, const struct link_record *record)
+{
+    memset(to, 0, size);
+    memcpy(to, record->body, min_u64(size, record->size));
+}
+
+int compatibility_read_hello(const struct link_record *record, struct stream_hello *out)
+{
+    copy_padded(out, sizeof *out, record);
+    if (out->magic != STREAM_MAGIC)
+        return -EINVAL;
+    if (out->version != STREAM_VERSION && out->version != FIRST_AGENT_VERSION)
+        return -ENOTSUP;
+    if (out->version == FIRST_AGENT_VERSION)
+        out->event_kinds = FIRST_AGENT_EVENT_KINDS;
+    return record->size < offsetof(struct stream_hello, capabilities) ? -EINVAL : 0;
+}
+
+int compatibility_fit_settings(const struct stream_hello *hello, struct settings *settings,
+                               struct profile *profile, struct error *err)
+{
+    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++) {
+        if (!settings->intervals[kind] || hello->event_kinds >> kind & 1)
+            continue;
+        int rc = error_say(err, -ENOTSUP, HOLDS_OLDER "which cannot record %s events" RESTART,
+                           event_kind_info(kind)->name);
+        if (!settings->optional[kind])
+            return rc;
+        profile_warn(profile, "%s", err->message);
+        settings->intervals[kind] = 0;
+    }
+    if (settings->span_count && !(hello->capabilities & AGENT_REWRITES_SAFELY))
+        profile_warn(profile,
+                     HOLDS_OLDER "whose --span can leave lasting changes: it erases a "
+                                 "timed class's parameter names and undoes other agents' "
+                                 "changes to it (JDK 8 to 17), and can spoil a CDS archive "
+                                 "that is written at exit" RESTART);
+    return 0;
+}
+
+static size_t fixed_size(uint32_t type)
+{
+    switch (type) {
+    case STREAM_READY:
+    case STREAM_RUNNING:
+    case STREAM_THREAD_END:
+        return sizeof(struct stream_moment);
+    case STREAM_TOTALS:
+        return sizeof(struct stream_totals);
+    case PROBE_SPAN:
+        return sizeof(struct probe_span);
+    case PROBE_UNMOUNT:
+    case PROBE_MOUNT:
+    case PROBE_VIRTUAL_DONE:
+        return sizeof(struct probe_virtual);
+    case PROBE_DROPS:
+        return sizeof(struct probe_drops);
+    case PROBE_EVENT_DROPS:
+        return sizeof(struct probe_event_drops);
+    default:
+        return 0;
+    }
+}
+
+static bool is_probe_type(uint32_t type)
+{
+    return type >= STREAM_FIRST_PROBE && type < PROBE_TYPE_END;
+}
+
+bool compatibility_fit_record(struct link_record *record, union fixed_record *room)
+{
+    const struct stream_stack *stack = record->body;
+    if (record->type == STREAM_STACK && record->size >= sizeof *stack)
+        return stack->purpose == STACK_PROBE ? is_probe_type(stack->value)
+                                             : stack->purpose < STACK_PURPOSE_END;
+    size_t size = fixed_size(record->type);
+    if (size && size != record->size) {
+        copy_padded(room, size, record);
+        *record = (struct link_record){ record->type, room, size };
+    }
+    return (record->type >= STREAM_HELLO && record->type < STREAM_AGENT_TYPE_END) ||
+           is_probe_type(record->type);
+}
