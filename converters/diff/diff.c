@@ -210,6 +210,8 @@ int diff_write(struct diff_side before, struct diff_side after, enum output_form
         else
             write_table(&d, &w, out);
     }
+    if (rc == 0 && after.profile->out_of_memory)
+        rc = error_set(err, -ENOMEM, "cannot name the frames");
     free((void *)w.warnings.items);
     diff_release(&d);
     return rc;

@@ -162,13 +162,24 @@ static void write_deflated(z_stream *z, const char *json, const struct payload *
     }
 }
 
+/* Not json_dumps, which in Jansson 2.14 drops part of a key when its buffer cannot grow. */
+static char *json_text(const json_t *root)
+{
+    size_t size = json_dumpb(root, NULL, 0, JSON_COMPACT);
+    char *text = size ? calloc(size + 1, 1) : NULL;
+    if (text && json_dumpb(root, text, size, JSON_COMPACT) == size)
+        return text;
+    free(text);
+    return NULL;
+}
+
 int payload_write_page(const struct payload *payload, const json_t *root, FILE *out,
                        struct error *err)
 {
     if (payload->columns.count > INT32_MAX)
         return error_say(err, -EFBIG,
                          "the profile is too large for one page; narrow it with --from and --to");
-    char *json = payload->failed ? NULL : json_dumps(root, JSON_COMPACT);
+    char *json = payload->failed ? NULL : json_text(root);
     z_stream z = { 0 };
     /* Short repeats among noisy bytes are chance, and cost more than they save. */
     if (!json || deflateInit2(&z, 5, Z_DEFLATED, MAX_WBITS, MAX_MEM_LEVEL, Z_FILTERED) != Z_OK) {

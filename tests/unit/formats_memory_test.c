@@ -2,6 +2,7 @@
 #include "converters/diff/diff.h"
 #include "tests/unit/random_profile.h"
 
+#include <jansson.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -72,57 +73,76 @@ static void reading(void **state)
     read_short_of_memory(OUTPUT_COLLAPSED);
 }
 
-/* Returns the output, or NULL if writing failed. *reached says whether the allocation came. */
-static char *write_once(enum output_format format, bool diff, long failing, bool *reached)
-{
-    char *bytes;
+struct written {
+    char *bytes; /* NULL if writing failed */
     size_t size;
+    bool reached; /* the allocation that was to fail came */
+};
+
+static struct written write_once(enum output_format format, bool diff, long failing)
+{
+    struct written w;
     struct error err;
     struct options options = { .report = { .threads = true, .exclude = { { "none" }, 1 } } };
     struct diff_side a = { sample(), "a" };
-    struct diff_side b = { sample(), "b" };
-    FILE *out = open_memstream(&bytes, &size);
+    struct diff_side b = { diff ? sample() : NULL, "b" };
+    FILE *out = open_memstream(&w.bytes, &w.size);
     countdown = failing;
     int rc = diff ? diff_write(a, b, format, &options, out, &err)
                   : output_write(a.profile, format, &options, out, &err);
-    *reached = countdown < 0;
+    w.reached = countdown < 0;
     countdown = -1;
     fclose(out);
     profile_free(a.profile);
     profile_free(b.profile);
-    if (rc == 0)
-        return bytes;
-    assert_non_null(strstr(err.message, "memory"));
-    free(bytes);
-    return NULL;
+    if (rc < 0) {
+        assert_non_null(strstr(err.message, "memory"));
+        free(w.bytes);
+        w.bytes = NULL;
+    }
+    return w;
 }
 
 static void write_short_of_memory(enum output_format format, bool diff)
 {
-    bool reached;
-    char *wanted = write_once(format, diff, -1, &reached);
-    assert_non_null(wanted);
+    struct written wanted = write_once(format, diff, -1);
+    assert_true(wanted.bytes && wanted.size);
+    size_t refused = 0;
+    bool reached = true;
     for (long failing = 0; reached; failing++) {
-        char *got = write_once(format, diff, failing, &reached);
-        if (got && format == OUTPUT_COLLAPSED)
-            assert_string_equal(got, wanted);
-        free(got);
+        struct written got = write_once(format, diff, failing);
+        reached = got.reached;
+        assert_true(got.bytes || reached);
+        if (got.bytes &&
+            (got.size != wanted.size || memcmp(got.bytes, wanted.bytes, got.size) != 0))
+            fail_msg("when allocation %ld fails, %s%s is written, but differs", failing,
+                     diff ? "a diff as " : "", format_info(format)->names[0]);
+        refused += !got.bytes;
+        free(got.bytes);
     }
-    free(wanted);
+    assert_true(refused > 0);
+    free(wanted.bytes);
 }
 
 static void writing(void **state)
 {
     (void)state;
-    const enum output_format formats[] = { OUTPUT_TEXT, OUTPUT_COLLAPSED, OUTPUT_JSON, OUTPUT_JFR,
-                                           OUTPUT_PPROF };
-    for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
-        write_short_of_memory(formats[i], false);
-    write_short_of_memory(OUTPUT_COLLAPSED, true);
+    for (enum output_format format = OUTPUT_FORMAT_FIRST; format < OUTPUT_FORMAT_END; format++)
+        write_short_of_memory(format, false);
+}
+
+static void comparing(void **state)
+{
+    (void)state;
+    for (enum output_format format = OUTPUT_FORMAT_FIRST; format < OUTPUT_FORMAT_END; format++)
+        if (format_info(format)->can_diff)
+            write_short_of_memory(format, true);
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = { cmocka_unit_test(reading), cmocka_unit_test(writing) };
+    json_set_alloc_funcs(__wrap_malloc, free); /* a shared library's own calls are not wrapped */
+    const struct CMUnitTest tests[] = { cmocka_unit_test(reading), cmocka_unit_test(writing),
+                                        cmocka_unit_test(comparing) };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
