@@ -12,7 +12,8 @@ $(PPROF_OBJECT): $(BUILD)/gen/pprof.pb-c.c
 	$(call step,CC,$<)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<
 
-$(BUILD)/obj/converters/pprof/write.o: $(BUILD)/gen/pprof.pb-c.h
+$(BUILD)/obj/converters/pprof/write.o $(BUILD)/obj/tests/unit/event_kinds_test.o: \
+	$(BUILD)/gen/pprof.pb-c.h
 
 $(BUILD)/unit/formats_memory_test: UNIT_FLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
 
