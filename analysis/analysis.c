@@ -3,6 +3,7 @@
 #include "analysis/blame.h"
 
 #include <errno.h>
+#include <string.h>
 
 static bool find_allocators(struct analysis *a)
 {
@@ -28,24 +29,39 @@ static bool find_allocators(struct analysis *a)
     return ok;
 }
 
+static const struct track *find_lock_waits(const struct profile *p)
+{
+    for (size_t i = 0; i < p->track_count; i++)
+        if (event_kind_info(p->tracks[i].kind)->is_lock_wait)
+            return &p->tracks[i];
+    return NULL;
+}
+
+/* The track that tells the most of why threads waited. */
 static const struct track *choose_waits(const struct profile *p, enum basis *basis)
 {
     const struct track *offcpu = profile_find_track(p, EVENT_OFFCPU);
     const struct track *wall = profile_find_track(p, EVENT_WALL);
-    if (offcpu) {
-        *basis = BASIS_OFFCPU;
-        return offcpu;
-    }
-    *basis = wall ? BASIS_WALL : BASIS_CPU;
-    return wall ? wall : profile_find_track(p, EVENT_LOCK);
+    /* The JFR reader makes such a track of the JDK's socket, file, park and sleep events. */
+    bool has_every_wait = offcpu && strcmp(profile_text(p, offcpu->engine), "jfr") != 0;
+    *basis = has_every_wait ? BASIS_OFFCPU
+             : wall         ? BASIS_WALL
+             : offcpu       ? BASIS_WAIT_EVENTS
+                            : BASIS_CPU;
+    if (*basis == BASIS_CPU)
+        return find_lock_waits(p);
+    return *basis == BASIS_WALL ? wall : offcpu;
 }
 
 static bool analyse_events(struct analysis *a)
 {
     const struct profile *p = a->profile;
-    struct evidence e = { .view = a->view, .profile = p, .facts = a->facts, .pauses = &a->pauses };
+    struct evidence e = {
+        .view = a->view, .profile = p, .facts = a->facts, .pauses = &a->jvm_pauses
+    };
     const struct track *waits = choose_waits(p, &e.basis);
-    bool ok = timeline_build(&e.waits, p, waits) && timeline_trace_locks(&e.waits, a->facts) &&
+    bool ok = timeline_build(&e.waits, p, waits) && timeline_trace_handoffs(&e.waits, a->facts) &&
+              timeline_find_initializers(&e.waits, p, a->facts) &&
               timeline_build(&e.cpu, p, profile_find_track(p, EVENT_CPU)) &&
               span_report_build(&a->spans, &e) && thread_time_build(&a->threads, &e) &&
               method_table_build(&a->methods, &e) && find_allocators(a);
@@ -66,7 +82,9 @@ static int analyse(struct analysis *a, struct error *err)
     if (rc < 0)
         return rc;
     a->view = view;
-    if (!pause_index_build(&a->pauses, a->profile, (struct window){ view->from, view->to }))
+    struct window covered = { view->from, view->to };
+    if (!pause_index_build(&a->pauses, a->profile, covered) ||
+        !jvm_pauses_build(&a->jvm_pauses, a->profile, covered))
         return out_of_memory(err);
     const char *requests = a->options.report.requests;
     if (requests && (rc = request_log_load(requests, &a->pauses, &a->requests, err)) < 0)
@@ -103,6 +121,7 @@ void analysis_free(struct analysis *a)
     method_table_release(&a->methods);
     span_report_release(&a->spans);
     pause_index_release(&a->pauses);
+    jvm_pauses_release(&a->jvm_pauses);
     stack_facts_free(a->facts);
     view_free(a->view);
     free(a);

@@ -13,8 +13,9 @@ struct run {
 
 bool pieces_add(struct pieces *pieces, struct piece piece)
 {
-    uint64_t kind = hash_mix(hash_mix(0, key_pair(piece.stack, piece.cause)),
-                             key_pair(piece.waker_stack, piece.waker));
+    uint64_t kind =
+        hash_mix(hash_mix(0, key_pair(piece.stack, (uint32_t)piece.attributes << 8 | piece.cause)),
+                 key_pair(piece.waker_stack, piece.waker));
     if (!ARRAY_RESERVE(pieces->list, pieces->list.count + 1))
         return false;
     uint32_t number = key_set_add(&pieces->kinds, kind);
@@ -138,7 +139,9 @@ bool blame_find(struct blame *blame, enum cause cause, struct pieces *pieces,
         } else {
             blame->stack = found.stack;
             blame->stack_ns = found.ns;
-            if ((cause == CAUSE_LOCK || cause == CAUSE_PARK) && !find_waker(blame, site, facts))
+            bool has_waker =
+                cause == CAUSE_LOCK || cause == CAUSE_PARK || cause == CAUSE_CLASS_INIT;
+            if (has_waker && !find_waker(blame, site, facts))
                 return false;
         }
         rest.items += site.count;
@@ -147,12 +150,67 @@ bool blame_find(struct blame *blame, enum cause cause, struct pieces *pieces,
     return true;
 }
 
-bool blame_find_all(struct blame blames[CAUSE_COUNT], struct pieces *pieces,
-                    const struct stack_facts *facts)
+static struct subject_time subject_of(const struct profile *p, const struct piece *piece)
 {
-    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-        if (cause != CAUSE_GC && cause != CAUSE_RUNQUEUE && blames[cause].ns &&
-            !blame_find(&blames[cause], cause, pieces, facts))
-            return false;
-    return true;
+    const string_id *values = p->attributes.items[piece->attributes].values;
+    enum attribute attribute = values[ATTRIBUTE_PEER] ? ATTRIBUTE_PEER : ATTRIBUTE_FILE;
+    return (struct subject_time){ attribute, values[attribute], piece->ns };
+}
+
+static void rank_subject(struct blame *blame, struct subject_time subject)
+{
+    for (size_t rank = 0; rank < ARRAY_SIZE(blame->subjects); rank++) {
+        struct subject_time held = blame->subjects[rank];
+        if (subject.ns > held.ns) {
+            blame->subjects[rank] = subject;
+            subject = held;
+        }
+    }
+}
+
+static bool find_subjects(struct blame *blame, enum cause cause, const struct pieces *pieces,
+                          const struct profile *p)
+{
+    struct key_set keys = { 0 };
+    ARRAY_OF(struct subject_time) sums = { 0 }; /* by a key's number, less one */
+    uint64_t all_ns = 0;
+    bool ok = true;
+    for (size_t i = 0; ok && i < pieces->list.count; i++) {
+        const struct piece *piece = &pieces->list.items[i];
+        if (piece->cause != cause)
+            continue;
+        all_ns = end_of(all_ns, piece->ns);
+        struct subject_time subject = subject_of(p, piece);
+        if (!subject.name)
+            continue;
+        uint32_t number = key_set_add(&keys, key_pair(subject.attribute, subject.name));
+        if (number && number <= sums.count)
+            sums.items[number - 1].ns += subject.ns;
+        else
+            ok = number && ARRAY_PUSH(sums, subject);
+    }
+    for (size_t i = 0; i < sums.count; i++) {
+        sums.items[i].ns = scale_u64(blame->ns, sums.items[i].ns, all_ns);
+        rank_subject(blame, sums.items[i]);
+    }
+    key_set_release(&keys);
+    free(sums.items);
+    return ok;
+}
+
+/* The others befall whatever code happens to be running. */
+static bool has_code_to_blame(enum cause cause)
+{
+    return cause != CAUSE_GC && cause != CAUSE_RUNQUEUE && cause != CAUSE_STOPPED;
+}
+
+bool blame_find_all(struct blame blames[CAUSE_COUNT], struct pieces *pieces,
+                    const struct profile *p, const struct stack_facts *facts)
+{
+    bool ok = true;
+    for (enum cause cause = 0; ok && cause < CAUSE_COUNT; cause++)
+        if (has_code_to_blame(cause) && blames[cause].ns)
+            ok = blame_find(&blames[cause], cause, pieces, facts) &&
+                 (p->attributes.count <= 1 || find_subjects(&blames[cause], cause, pieces, p));
+    return ok;
 }

@@ -1,6 +1,7 @@
 /* Finds the code behind each cause, from pieces of time that each have a stack. */
 #pragma once
 
+#include "analysis/cause.h"
 #include "profile/id_table.h"
 #include "profile/rules/stack_facts.h"
 
@@ -8,7 +9,8 @@ struct piece {
     uint64_t ns;
     stack_id stack, waker_stack;
     thread_id waker;
-    uint8_t cause;
+    uint32_t cause : 8;
+    attributes_id attributes : 24;
 };
 
 /* A zeroed one is empty. */
@@ -27,6 +29,6 @@ void pieces_release(struct pieces *pieces);
  */
 MUST_CHECK bool blame_find(struct blame *blame, enum cause cause, struct pieces *pieces,
                            const struct stack_facts *facts);
-/* The same for every cause that has code to blame. */
+/* The same for every cause that has code to blame, and with the peers and files waited on. */
 MUST_CHECK bool blame_find_all(struct blame blames[CAUSE_COUNT], struct pieces *pieces,
-                               const struct stack_facts *facts);
+                               const struct profile *p, const struct stack_facts *facts);

@@ -9,14 +9,20 @@ struct evidence {
     const struct view *view;
     const struct profile *profile;
     const struct stack_facts *facts;
-    const struct pause_index *pauses;
+    const struct jvm_pauses *pauses;
     enum basis basis;
-    struct timeline waits; /* of the offcpu track, else the wall track, else the lock track */
+    struct timeline waits; /* of the track that `basis` names; with BASIS_CPU, of lock waits */
     struct timeline cpu;
 };
 
 /* The cause of an event of `waits`. */
 static inline enum cause wait_cause(const struct evidence *e, const struct event *event)
 {
-    return e->waits.track->kind == EVENT_LOCK ? CAUSE_LOCK : event_cause(e->facts, event);
+    return track_event_cause(e->facts, e->waits.track, event);
+}
+
+/* The pauses that could stop this thread: those of its own JVM. */
+static inline const struct pause_index *pauses_of(const struct evidence *e, thread_id thread)
+{
+    return &e->pauses->indexes[thread_at(e->profile, thread)->jvm];
 }

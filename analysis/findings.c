@@ -9,6 +9,8 @@ enum {
     REQUESTS_LISTED = 5,
     FEW_CALLS = 100,
     NOTABLE_PART = 20, /* one part in so many */
+    IDLE_PART = 50,    /* a JVM that uses less than one part in so many of a CPU is idle */
+    FEW_SAMPLES = 20,  /* too few to say which code ran */
 };
 
 static void note_done(struct wording *w, bool brief)
@@ -29,7 +31,7 @@ static void say_tail_limits(struct wording *w, const struct span_summary *s)
     }
     if (s->tail[CAUSE_UNKNOWN].ns <= s->gc.slow_ns / NOTABLE_PART || a->spans.unsplit)
         return;
-    if (a->spans.basis == BASIS_CPU)
+    if (a->spans.basis == BASIS_CPU || a->spans.basis == BASIS_WAIT_EVENTS)
         say(w, "Time is unknown because waits were not recorded; record with -e all.");
     else if (a->spans.basis == BASIS_WALL)
         say(w, "Time is unknown where no wall sample told what a call did; sample more often, as "
@@ -138,6 +140,22 @@ static void say_idle(struct wording *w, const struct thread_time *time)
     note_done(w, false);
 }
 
+static void say_wait_event_limits(struct wording *w, bool has_cpu)
+{
+    const struct track *waits = profile_find_track(w->analysis->profile, EVENT_OFFCPU);
+    say(w, "These shares are of the recorded time only. The file has the kinds of wait that its "
+           "settings enabled, ");
+    if (waits->interval)
+        say(w, "and may lack any under %s", AS_TIME(waits->interval));
+    else
+        say(w, "and may lack short ones");
+    say(w,
+        ", so many short waits can add up to more than is shown. It has no wait that was still "
+        "going on at its end, and no time spent waiting for a CPU%s.",
+        has_cpu ? "" : " or running");
+    note_done(w, true);
+}
+
 static void say_thread_limits(struct wording *w)
 {
     const struct analysis *a = w->analysis;
@@ -146,6 +164,8 @@ static void say_thread_limits(struct wording *w)
         say(w, "Waiting was not recorded%s; -e all shows it.",
             profile_find_track(a->profile, EVENT_LOCK) ? ", but for locks" : "");
         note_done(w, false);
+    } else if (a->threads.basis == BASIS_WAIT_EVENTS) {
+        say_wait_event_limits(w, has_cpu);
     } else if (a->threads.basis == BASIS_OFFCPU && !has_cpu) {
         say(w, "Running was not recorded; -e all shows it.");
         note_done(w, false);
@@ -159,15 +179,40 @@ static void say_thread_limits(struct wording *w)
     }
 }
 
+/*
+ * Where CPU time is all that was recorded, and there was hardly any, says so. Returns whether that
+ * is all there is to say: a long recording of a quiet JVM still has enough samples to explain.
+ */
+static bool say_if_idle(struct wording *w)
+{
+    const struct analysis *a = w->analysis;
+    const struct thread_time *time = &a->threads;
+    const struct track *cpu = profile_find_track(a->profile, EVENT_CPU);
+    if (time->basis != BASIS_CPU || !cpu || !cpu->accounting.known || view_is_filtered(a->view) ||
+        time->busy_ns > time->causes[CAUSE_CPU].ns)
+        return false;
+    uint64_t used = cpu->accounting.process_cpu_ns ? cpu->accounting.process_cpu_ns : time->busy_ns;
+    if (used >= a->pauses.recorded_ns / IDLE_PART)
+        return false;
+    say(w,
+        "The JVM used almost no CPU: %s during %s, which includes everytick's own threads. To see "
+        "where it waits, try -e wall.",
+        AS_TIME(used), AS_TIME(a->pauses.recorded_ns));
+    say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
+    return time->cpu_samples < FEW_SAMPLES && !a->spans.method_count;
+}
+
 static void say_threads(struct wording *w)
 {
     const struct analysis *a = w->analysis;
     const struct thread_time *time = &a->threads;
+    if (say_if_idle(w))
+        return;
     if (time->busy_ns) {
         say(w, "%s thread%s spent %s%s", AS_COUNT(time->busy_threads), plural(time->busy_threads),
             AS_TIME(time->busy_ns), time->busy_threads > 1 ? " in all" : "");
-        if (window_length(a->pauses.covered))
-            say(w, " during %s", AS_TIME(window_length(a->pauses.covered)));
+        if (a->pauses.recorded_ns)
+            say(w, " during %s", AS_TIME(a->pauses.recorded_ns));
         say(w, "%s:", time->idle_ns ? ", not counting idle time" : "");
     } else if (time->idle_ns) {
         say(w, "Every thread was idle.");
@@ -178,12 +223,16 @@ static void say_threads(struct wording *w)
     /* After a recording of allocations alone, that goes without saying. */
     say_done(w,
              (struct finding){ .kind = FINDING_HEADLINE, .brief = time->busy_ns || time->idle_ns });
+    w->pause_ns = time->collector_ns;
     say_causes(w, time->causes, time->busy_ns, time->basis);
     if (time->idle_ns)
         say_idle(w, time);
     say_thread_limits(w);
-    w->blames_gc |= time->causes[CAUSE_GC].ns > time->busy_ns / NOTABLE_PART ||
-                    a->pauses.total_ns > window_length(a->pauses.covered) / NOTABLE_PART;
+    w->blames_gc |= time->causes[CAUSE_GC].ns > time->busy_ns / NOTABLE_PART;
+    for (size_t jvm = 0; jvm < a->jvm_pauses.count; jvm++) {
+        const struct pause_index *pauses = &a->jvm_pauses.indexes[jvm];
+        w->blames_gc |= pauses->total_ns > pauses->recorded_ns / NOTABLE_PART;
+    }
 }
 
 static void say_request(struct wording *w, const struct request *request)
@@ -192,7 +241,7 @@ static void say_request(struct wording *w, const struct request *request)
     const char *label = a->requests->labels.items[request->label];
     say(w, "%s at %.3f s: %s, of which %s%s in a pause.", *label ? label : "Request",
         (double)(request->time - a->profile->start) / NS_PER_S, AS_TIME(request->duration),
-        a->requests->slack_ns ? "at most " : "", AS_TIME(request->pause_ns));
+        a->requests->gc.times_are_coarse ? "at most " : "", AS_TIME(request->pause_ns));
     say_done(
         w, (struct finding){ .kind = FINDING_DETAIL, .cause = CAUSE_GC, .ns = request->pause_ns });
 }
@@ -227,6 +276,12 @@ static void say_requests(struct wording *w, const struct request_log *log)
     say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
     say_verdict(w, &log->gc, log->p99_ns, "request");
     say_slowest_overlapping(w, log);
+    if (w->analysis->pauses.mixes_jvms) {
+        say(w, "Several JVMs were recorded at once, and the load generator does not say which one "
+               "served a request, so the pauses of all are counted. Explain one JVM's files at a "
+               "time.");
+        note_done(w, true);
+    }
     for (size_t i = 0; i < log->notes.count; i++) {
         say(w, "%s", log->notes.items[i]);
         note_done(w, true);
@@ -256,22 +311,29 @@ static void say_allocators(struct wording *w)
     }
 }
 
+static void say_jvm_pauses(struct wording *w, size_t jvm)
+{
+    const struct profile *p = w->analysis->profile;
+    const struct pause_index *pauses = &w->analysis->jvm_pauses.indexes[jvm];
+    say(w, "GC");
+    if (p->jvms.count > 1)
+        say(w, " in pid %u", p->jvms.items[jvm].pid);
+    else if (p->collector)
+        say(w, " (%.100s)", profile_text(p, p->collector));
+    say(w, ": %s pause%s, %s in all (%s of the recording), the longest %s.",
+        AS_COUNT(pauses->covered_count), plural(pauses->covered_count), AS_TIME(pauses->total_ns),
+        share_text(pauses->total_ns, pauses->recorded_ns).text, AS_TIME(pauses->longest_ns));
+    say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
+}
+
 static void say_pauses(struct wording *w)
 {
     const struct analysis *a = w->analysis;
-    const struct pause_index *pauses = &a->pauses;
-    if (!pauses->covered_count)
-        return;
     w->brief = w->blames_gc;
-    say(w, "GC");
-    if (a->profile->collector)
-        say(w, " (%.100s)", profile_text(a->profile, a->profile->collector));
-    say(w, ": %s pause%s, %s in all (%s of the recording), the longest %s.",
-        AS_COUNT(pauses->covered_count), plural(pauses->covered_count), AS_TIME(pauses->total_ns),
-        share_text(pauses->total_ns, window_length(pauses->covered)).text,
-        AS_TIME(pauses->longest_ns));
-    say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
-    if (w->blames_gc)
+    for (size_t jvm = 0; jvm < a->jvm_pauses.count; jvm++)
+        if (a->jvm_pauses.indexes[jvm].covered_count)
+            say_jvm_pauses(w, jvm);
+    if (w->blames_gc && a->pauses.covered_count)
         say_allocators(w);
 }
 
@@ -293,4 +355,13 @@ void findings_release(struct findings *findings)
         free(findings->list.items[i].text);
     free(findings->list.items);
     *findings = (struct findings){ 0 };
+}
+
+const char *finding_kind_key(enum finding_kind kind)
+{
+    static const char *const kinds[] = {
+        [FINDING_HEADLINE] = "headline", [FINDING_CAUSE] = "cause", [FINDING_VERDICT] = "verdict",
+        [FINDING_DETAIL] = "detail",     [FINDING_NOTE] = "note",
+    };
+    return kinds[kind];
 }

@@ -30,6 +30,9 @@ struct findings {
 
 struct analysis;
 
+/* "headline" */
+const char *finding_kind_key(enum finding_kind kind);
+
 /* Puts the rest of `a` into words. False when memory is short. Release them either way. */
 MUST_CHECK bool findings_build(struct findings *findings, const struct analysis *a);
 void findings_release(struct findings *findings);

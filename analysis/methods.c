@@ -147,7 +147,7 @@ static bool fill_table(struct method_table *table, struct summing *s, const stru
 bool method_table_build(struct method_table *table, const struct evidence *e)
 {
     const struct track *wall = profile_find_track(e->profile, EVENT_WALL);
-    const struct track *waits = wall ? wall : profile_find_track(e->profile, EVENT_OFFCPU);
+    const struct track *waits = wall ? wall : e->basis == BASIS_OFFCPU ? e->waits.track : NULL;
     *table = (struct method_table){ .known = waits && e->cpu.track,
                                     .basis = wall ? BASIS_WALL : BASIS_OFFCPU };
     if (!waits || !e->cpu.track)

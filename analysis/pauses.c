@@ -1,17 +1,56 @@
 #include "analysis/pauses.h"
 
+#include "common/search.h"
+
 #include <math.h>
 #include <stdlib.h>
 
-static void merge_pauses(struct pause_index *index, const struct profile *p)
+#define ALL_JVMS UINT32_MAX
+
+/* The profile's periods are in order of their starts. */
+static void merge_periods(struct pause_index *index, const struct profile *p, uint32_t jvm)
+{
+    if (!p->periods.count)
+        index->periods[index->period_count++] = index->covered;
+    uint32_t last_jvm = 0; /* the one that was recorded up to the last period's end */
+    for (size_t i = 0; i < p->periods.count; i++) {
+        const struct period *period = &p->periods.items[i];
+        struct window w = { max_u64(period->start, index->covered.from),
+                            min_u64(period->end, index->covered.to) };
+        if ((jvm != ALL_JVMS && period->jvm != jvm) || !window_length(w))
+            continue;
+        struct window *last = index->period_count ? &index->periods[index->period_count - 1] : NULL;
+        index->mixes_jvms |= last && w.from < last->to && period->jvm != last_jvm;
+        if (last && w.to <= last->to)
+            continue;
+        if (last && w.from <= last->to)
+            last->to = w.to;
+        else
+            index->periods[index->period_count++] = w;
+        last_jvm = period->jvm;
+    }
+    for (size_t i = 0; i < index->period_count; i++)
+        index->recorded_ns += window_length(index->periods[i]);
+}
+
+/* The last period that begins at or before `time`; an empty one if there is none. */
+static struct window period_at(const struct pause_index *index, uint64_t time)
+{
+    size_t begun = PARTITION_POINT(i, index->period_count, index->periods[i].from <= time);
+    return begun ? index->periods[begun - 1] : (struct window){ time, 0 };
+}
+
+static void merge_pauses(struct pause_index *index, const struct profile *p, uint32_t jvm)
 {
     struct window *pauses = index->pauses;
+    size_t count = 0;
     for (size_t i = 0; i < p->pauses.count; i++) {
         const struct gc_pause *pause = &p->pauses.items[i];
-        pauses[i] = (struct window){ pause->time, end_of(pause->time, pause->duration) };
+        if (jvm == ALL_JVMS || pause->jvm == jvm)
+            pauses[count++] = (struct window){ pause->time, end_of(pause->time, pause->duration) };
     }
-    qsort(pauses, p->pauses.count, sizeof *pauses, compare_u64);
-    for (size_t i = 0; i < p->pauses.count; i++) {
+    qsort(pauses, count, sizeof *pauses, compare_u64);
+    for (size_t i = 0; i < count; i++) {
         struct window *last = index->count ? &pauses[index->count - 1] : NULL;
         if (last && pauses[i].from < last->to)
             last->to = max_u64(last->to, pauses[i].to);
@@ -30,6 +69,7 @@ static void measure_gaps(struct pause_index *index)
         pause = window_clip(index->covered, pause.from, window_length(pause));
         if (!window_length(pause))
             continue;
+        gap_start = max_u64(gap_start, period_at(index, pause.from).from);
         index->gaps[index->covered_count++] = pause.from - gap_start;
         gap_start = pause.to;
         index->total_ns += window_length(pause);
@@ -40,25 +80,37 @@ static void measure_gaps(struct pause_index *index)
         index->gaps_before[i + 1] = index->gaps_before[i] + index->gaps[i];
 }
 
-bool pause_index_build(struct pause_index *index, const struct profile *p, struct window covered)
+static bool build(struct pause_index *index, const struct profile *p, struct window covered,
+                  uint32_t jvm)
 {
-    size_t room = p->pauses.count + 1;
+    size_t room = 1;
+    for (size_t i = 0; i < p->pauses.count; i++)
+        room += jvm == ALL_JVMS || p->pauses.items[i].jvm == jvm;
     *index = (struct pause_index){
         .pauses = calloc(room, sizeof *index->pauses),
         .paused_before = calloc(room, sizeof *index->paused_before),
         .gaps = calloc(room, sizeof *index->gaps),
         .gaps_before = calloc(room, sizeof *index->gaps_before),
         .covered = covered,
+        .periods = calloc(p->periods.count + 1, sizeof *index->periods),
     };
-    if (!index->pauses || !index->paused_before || !index->gaps || !index->gaps_before)
+    if (!index->pauses || !index->paused_before || !index->gaps || !index->gaps_before ||
+        !index->periods)
         return false;
-    merge_pauses(index, p);
+    merge_periods(index, p, jvm);
+    merge_pauses(index, p, jvm);
     measure_gaps(index);
     return true;
 }
 
+bool pause_index_build(struct pause_index *index, const struct profile *p, struct window covered)
+{
+    return build(index, p, covered, ALL_JVMS);
+}
+
 void pause_index_release(struct pause_index *index)
 {
+    free(index->periods);
     free(index->pauses);
     free(index->paused_before);
     free(index->gaps);
@@ -66,9 +118,33 @@ void pause_index_release(struct pause_index *index)
     *index = (struct pause_index){ 0 };
 }
 
+bool jvm_pauses_build(struct jvm_pauses *jvms, const struct profile *p, struct window covered)
+{
+    size_t count = max_u64(p->jvms.count, 1);
+    *jvms = (struct jvm_pauses){ .indexes = calloc(count, sizeof *jvms->indexes) };
+    bool ok = jvms->indexes != NULL;
+    for (; ok && jvms->count < count; jvms->count++)
+        ok = build(&jvms->indexes[jvms->count], p, covered, (uint32_t)jvms->count);
+    return ok;
+}
+
+void jvm_pauses_release(struct jvm_pauses *jvms)
+{
+    for (size_t i = 0; i < jvms->count; i++)
+        pause_index_release(&jvms->indexes[i]);
+    free(jvms->indexes);
+    *jvms = (struct jvm_pauses){ 0 };
+}
+
+bool pause_index_covers(const struct pause_index *index, struct window w)
+{
+    struct window period = period_at(index, w.from);
+    return period.to && w.to <= period.to;
+}
+
 static uint64_t paused_until(const struct pause_index *index, uint64_t time)
 {
-    size_t begun = count_below(index->pauses, index->count, sizeof *index->pauses, time);
+    size_t begun = PARTITION_POINT(i, index->count, index->pauses[i].from < time);
     if (!begun)
         return 0;
     struct window last = index->pauses[begun - 1];
@@ -85,10 +161,10 @@ double pause_chance(const struct pause_index *index, uint64_t duration)
 {
     if (!index->covered_count)
         return 0;
-    size_t shorter = count_below(index->gaps, index->covered_count, sizeof *index->gaps, duration);
+    size_t shorter = PARTITION_POINT(i, index->covered_count, index->gaps[i] < duration);
     uint64_t starts =
         index->total_ns + index->gaps_before[shorter] + (index->covered_count - shorter) * duration;
-    return (double)starts / (double)window_length(index->covered);
+    return (double)starts / (double)max_u64(index->recorded_ns, starts);
 }
 
 void gc_overlap_add(struct gc_overlap *o, uint64_t weight, uint64_t duration, uint64_t pause_ns,
@@ -105,13 +181,14 @@ void gc_overlap_add(struct gc_overlap *o, uint64_t weight, uint64_t duration, ui
 static bool exceeds_chance(const struct gc_overlap *o, const struct pause_index *index)
 {
     double deviation = sqrt(fmax(0, o->by_chance * (1 - o->by_chance / (double)o->slow)));
-    uint64_t fair_ns = scale_u64(o->slow_ns, index->total_ns, window_length(index->covered));
+    uint64_t fair_ns = scale_u64(o->slow_ns, index->total_ns, index->recorded_ns);
     return (double)o->overlapping > o->by_chance + 2 * deviation + 0.5 ||
            (!o->times_are_coarse && (double)o->overlap_ns > 1.5 * (double)fair_ns);
 }
 
 void gc_overlap_judge(struct gc_overlap *o, const struct pause_index *index, uint64_t p99_ns)
 {
+    o->times_are_coarse |= index->mixes_jvms;
     /* One very slow request can dwarf the pauses that make the others slow. */
     bool moves_p99 = !o->times_are_coarse && o->p99_without_ns < p99_ns - p99_ns / 10;
     if (!index->covered_count)

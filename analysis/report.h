@@ -11,8 +11,9 @@ void analysis_write_findings(const struct analysis *a, FILE *out);
 /* The text report's part: the findings, unless only CPU was recorded, and CPU against wall time. */
 void analysis_write_sections(const struct analysis *a, FILE *out);
 /*
- * Adds "findings" and "spans" to the object, and "requests", "thread_time", "cpu_vs_wall" and
- * "allocators" where they apply. Takes over `root` and returns it, as json_with does.
+ * Adds "findings" and "spans" to the object, and "requests", "thread_time", "cpu_vs_wall",
+ * "gc_by_jvm" and "allocators" where they apply. Takes over `root` and returns it, as json_with
+ * does.
  */
 json_t *analysis_with_json(const struct analysis *a, json_t *root);
 

@@ -16,20 +16,37 @@ static json_t *blame_json(const struct analysis *a, const struct blame *blame)
                           json_stack(a->view, blame->stack));
     if (!blame->waker)
         return o;
-    o = json_with(o, "waker", json_name(a->profile, a->profile->threads.items[blame->waker].name));
+    o = json_with(o, "waker", json_name(a->profile, thread_at(a->profile, blame->waker)->name));
     return json_with(o, "waker_stack", json_stack(a->view, blame->waker_stack));
+}
+
+/* Adds the peers and files of one cause to the list. */
+static json_t *with_subjects(json_t *list, const struct analysis *a, enum cause cause,
+                             const struct blame *blame)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(blame->subjects) && blame->subjects[i].name; i++) {
+        const struct subject_time *subject = &blame->subjects[i];
+        list = json_then(list, json_pack("{ss so so}", "cause", cause_key(cause),
+                                         attribute_name(subject->attribute),
+                                         json_name(a->profile, subject->name), "ms",
+                                         json_ms(subject->ns)));
+    }
+    return list;
 }
 
 static json_t *with_causes(json_t *o, const struct analysis *a, const struct blame *causes)
 {
     json_t *times = json_object();
     json_t *stacks = json_object();
+    json_t *subjects = json_array();
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
         times = json_with(times, cause_key(cause), json_ms(causes[cause].ns));
+        subjects = with_subjects(subjects, a, cause, &causes[cause]);
         if (causes[cause].stack)
             stacks = json_with(stacks, cause_key(cause), blame_json(a, &causes[cause]));
     }
-    return json_with(json_with(o, "ms_by_cause", times), "stack_by_cause", stacks);
+    o = json_with(json_with(o, "ms_by_cause", times), "stack_by_cause", stacks);
+    return json_with(o, "waited_on", subjects);
 }
 
 static json_t *tail_json(const struct gc_overlap *gc, uint64_t threshold_ns)
@@ -163,16 +180,29 @@ static json_t *allocators_json(const struct analysis *a)
     return list;
 }
 
+static json_t *jvms_json(const struct analysis *a)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < a->profile->jvms.count; i++) {
+        const struct jvm_process *jvm = &a->profile->jvms.items[i];
+        const struct pause_index *pauses = &a->jvm_pauses.indexes[i];
+        json_t *o = json_with(json_object(), "pid", json_count(jvm->pid));
+        o = json_with(o, "command", json_name(a->profile, jvm->command));
+        o = json_with(o, "recorded_ms", json_ms(pauses->recorded_ns));
+        o = json_with(o, "pauses", json_count(pauses->covered_count));
+        o = json_with(o, "pause_ms", json_ms(pauses->total_ns));
+        list = json_then(list, json_with(o, "longest_pause_ms", json_ms(pauses->longest_ns)));
+    }
+    return list;
+}
+
 static json_t *findings_json(const struct analysis *a)
 {
-    static const char *const kinds[] = {
-        [FINDING_HEADLINE] = "headline", [FINDING_CAUSE] = "cause", [FINDING_VERDICT] = "verdict",
-        [FINDING_DETAIL] = "detail",     [FINDING_NOTE] = "note",
-    };
     json_t *list = json_array();
     for (size_t i = 0; i < a->findings.list.count; i++) {
         const struct finding *f = &a->findings.list.items[i];
-        list = json_then(list, json_pack("{ss ss}", "kind", kinds[f->kind], "text", f->text));
+        list = json_then(list,
+                         json_pack("{ss ss}", "kind", finding_kind_key(f->kind), "text", f->text));
     }
     return list;
 }
@@ -180,6 +210,8 @@ static json_t *findings_json(const struct analysis *a)
 json_t *analysis_with_json(const struct analysis *a, json_t *root)
 {
     root = json_with(json_with(root, "findings", findings_json(a)), "spans", spans_json(a));
+    if (a->profile->jvms.count > 1)
+        root = json_with(root, "gc_by_jvm", jvms_json(a));
     if (a->requests)
         root = json_with(root, "requests", requests_json(a, a->requests));
     if (a->threads.busy_ns || a->threads.idle_ns)

@@ -19,28 +19,26 @@ static void write_frame(const struct analysis *a, const char *lead, stack_id sta
     fprintf(out, "%*s%-3s %s\n", INDENT + 2, "", lead, profile_text(a->profile, name));
 }
 
-/* The method that is to answer for it, what that called, and its nearest callers outside the JDK.
+/*
+ * Writes the method that is to answer for a stack, the Java method that it called, and its nearest
+ * callers. Those that the page would fold away beside it are left out.
  */
 static void write_stack(const struct analysis *a, const char *lead, stack_id stack, FILE *out)
 {
-    const struct stack *stacks = a->profile->stacks.items;
-    const struct frame *frames = a->profile->frames.items;
+    const struct profile *p = a->profile;
     stack_id site = stack_site(a->facts, stack);
     stack_id callee = stack;
-    while (callee != site && stacks[callee].parent != site)
-        callee = stacks[callee].parent;
-    if (callee != site && frame_is_java(&frames[stacks[callee].frame])) {
+    while (callee != site && stack_parent(p, callee) != site)
+        callee = stack_parent(p, callee);
+    if (callee != site && frame_is_java(stack_leaf(p, callee))) {
         write_frame(a, lead, callee, out);
         lead = "";
     }
     write_frame(a, lead, site, out);
-    bool skip_jdk = !frame_in_jdk(a->facts, stacks[site].frame);
-    bool has_java = stack_java_path(a->facts, stack) != 0;
     int shown = 0;
-    for (stack_id at = stacks[site].parent; at && shown < CALLERS_SHOWN; at = stacks[at].parent) {
-        frame_id frame = stacks[at].frame;
-        if ((skip_jdk && frame_in_jdk(a->facts, frame)) ||
-            (has_java && !frame_is_java(&frames[frame])))
+    for (stack_id at = stack_parent(p, site); at && shown < CALLERS_SHOWN;
+         at = stack_parent(p, at)) {
+        if (leaf_origin(a->facts, at) < leaf_origin(a->facts, site))
             continue;
         write_frame(a, "", at, out);
         shown++;
@@ -120,11 +118,10 @@ static void write_methods(const struct analysis *a, FILE *out)
         top[at] = row;
         count += count < METHODS_SHOWN;
     }
-    fprintf(
-        out,
-        "\nCPU against wall time, in ms%s. \"Own\" is wall time in the method and the JDK code\n"
-        "that it calls; the other columns hold all that it calls.\n",
-        table->basis == BASIS_OFFCPU ? " (wall is cpu + offcpu)" : "");
+    fprintf(out,
+            "\nCPU against wall time, in ms%s. \"Own\" is wall time in the method and the JDK and\n"
+            "framework code that it calls; the other columns hold all that it calls.\n",
+            table->basis == BASIS_OFFCPU ? " (wall is cpu + offcpu)" : "");
     fprintf(out, " %10s %10s %10s %10s  %-9s  %s\n", "own", "wall", "CPU", "waiting", "mostly",
             "method");
     for (size_t i = 0; i < count; i++)

@@ -1,6 +1,7 @@
 #include "analysis/span_report.h"
 
 #include "analysis/span_split.h"
+#include "common/search.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,6 +53,11 @@ static uint64_t bucket_middle(uint32_t bucket)
     return (histogram_floor(bucket) + histogram_floor(bucket + 1)) / 2;
 }
 
+static size_t calls_shorter_than(const struct population *calls, uint64_t duration)
+{
+    return PARTITION_POINT(i, calls->kept_count, calls->kept[i].duration < duration);
+}
+
 /*
  * The least duration that so many thousandths of the calls do not exceed. It is the duration of a
  * kept call where its bucket has one, and so is exact where the bucket's calls were all kept.
@@ -62,10 +68,9 @@ static uint64_t percentile(const struct population *calls, unsigned thousandths)
         return 0;
     uint64_t rank = permille_rank(calls->count, thousandths);
     uint32_t bucket = bucket_of_rank(calls->buckets, &rank);
-    size_t first =
-        count_below(calls->kept, calls->kept_count, sizeof *calls->kept, histogram_floor(bucket));
+    size_t first = calls_shorter_than(calls, histogram_floor(bucket));
     uint64_t ceiling = bucket + 1 < HISTOGRAM_BUCKETS ? histogram_floor(bucket + 1) : UINT64_MAX;
-    size_t kept = count_below(calls->kept, calls->kept_count, sizeof *calls->kept, ceiling) - first;
+    size_t kept = calls_shorter_than(calls, ceiling) - first;
     if (!kept)
         return min_u64(bucket_middle(bucket), calls->max_ns);
     uint64_t at = scale_u64(rank - 1, kept, calls->buckets[bucket]);
@@ -119,7 +124,7 @@ static bool add_to_tail(struct span_summary *summary, struct pieces *tail,
 {
     uint64_t weight = weight_of(span);
     gc_overlap_add(&summary->gc, weight, span->duration, split->pause_ns,
-                   pause_chance(splitter->evidence->pauses, span->duration));
+                   pause_chance(splitter->pauses, span->duration));
     summary->tail_kept++;
     summary->tail_sampled_cpu_ns += weight * splitter->sampled_cpu_ns;
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
@@ -133,7 +138,9 @@ static bool add_to_tail(struct span_summary *summary, struct pieces *tail,
     return true;
 }
 
-/* One call has too few samples to show that its CPU time was really a wait; a whole tail has not.
+/*
+ * Time that no recorded wait explains is taken for CPU time. The samples of one call are too few to
+ * contradict that, but those of all the slow calls together may.
  */
 static void check_tail_cpu(struct span_summary *summary, const struct evidence *e)
 {
@@ -156,6 +163,30 @@ static struct span_split *split_call(struct span_report *report, struct splitter
     return split;
 }
 
+/* Sets the slow calls against the pauses of the JVMs in which the method was called, and no other.
+ */
+static bool judge_pauses(struct span_summary *summary, const struct evidence *e,
+                         const struct population *calls)
+{
+    bool *called = calloc(e->pauses->count, sizeof *called);
+    if (!called)
+        return false;
+    for (size_t i = 0; i < calls->kept_count; i++)
+        called[thread_at(e->profile, calls->kept[i].span->thread)->jvm] = true;
+    struct pause_index totals = { 0 };
+    for (size_t jvm = 0; jvm < e->pauses->count; jvm++) {
+        const struct pause_index *index = &e->pauses->indexes[jvm];
+        if (!called[jvm] && calls->kept_count)
+            continue;
+        totals.covered_count += index->covered_count;
+        totals.total_ns += index->total_ns;
+        totals.recorded_ns += index->recorded_ns;
+    }
+    gc_overlap_judge(&summary->gc, &totals, summary->p99_ns);
+    free(called);
+    return true;
+}
+
 static bool summarize(struct span_report *report, struct splitter *splitter, uint32_t method,
                       struct population *calls)
 {
@@ -176,9 +207,9 @@ static bool summarize(struct span_report *report, struct splitter *splitter, uin
         ok = !split->in_tail || add_to_tail(summary, &tail, splitter, span, split);
     }
     summary->gc.p99_without_ns = p99_without_pauses(calls, summary->p99_ns);
-    gc_overlap_judge(&summary->gc, e->pauses, summary->p99_ns);
+    ok = ok && judge_pauses(summary, e, calls);
     check_tail_cpu(summary, e);
-    ok = ok && blame_find_all(summary->tail, &tail, e->facts);
+    ok = ok && blame_find_all(summary->tail, &tail, e->profile, e->facts);
     pieces_release(&tail);
     return ok;
 }

@@ -5,6 +5,8 @@
  */
 #include "analysis/span_split.h"
 
+#include "common/search.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,7 +67,7 @@ static void add_piece(struct splitter *s, struct pieces *to, struct piece piece)
 
 static uint64_t unpaused(const struct splitter *s, struct window w)
 {
-    return window_length(w) - pause_overlap(s->evidence->pauses, w);
+    return window_length(w) - pause_overlap(s->pauses, w);
 }
 
 static void add_wait(struct splitter *s, const struct moment *moment, struct window w)
@@ -78,6 +80,7 @@ static void add_wait(struct splitter *s, const struct moment *moment, struct win
         .waker = moment->released_by->waker,
         .waker_stack = moment->released_by->waker_stack,
         .cause = wait_cause(e, event),
+        .attributes = event->attributes,
     };
     bool sampled = event->weight > event->duration;
     if (sampled)
@@ -90,8 +93,9 @@ static void add_wait(struct splitter *s, const struct moment *moment, struct win
  * until the next. Only the samples taken within `w` count: the guess that reaches in from before
  * belongs to the thread's previous work.
  */
-static void add_wall_samples(struct splitter *s, const struct event *event, struct window w)
+static void add_wall_samples(struct splitter *s, const struct moment *moment, struct window w)
 {
+    const struct event *event = moment->event;
     const struct stack_facts *facts = s->evidence->facts;
     struct window shared = window_clip(w, event->time, event->duration);
     if (!window_length(shared) || event_idle_kind(facts, event))
@@ -106,7 +110,10 @@ static void add_wall_samples(struct splitter *s, const struct event *event, stru
     add_piece(s, &s->samples,
               (struct piece){ .ns = scale_u64(ns, unpaused(s, shared), window_length(shared)),
                               .stack = event->stack,
-                              .cause = event_cause(facts, event) });
+                              .waker = moment->released_by->waker,
+                              .waker_stack = moment->released_by->waker_stack,
+                              .cause = event_cause(facts, event),
+                              .attributes = event->attributes });
     s->widest_sample = max_u64(s->widest_sample, step);
 }
 
@@ -130,7 +137,7 @@ static void add_mounted(struct splitter *s, thread_id thread, struct window w)
     for (; waits.next != waits.end && waits.next->event->time < w.to && take_step(s);
          waits.next++) {
         if (e->basis == BASIS_WALL)
-            add_wall_samples(s, waits.next->event, w);
+            add_wall_samples(s, waits.next, w);
         else
             add_wait(s, waits.next, w);
     }
@@ -142,15 +149,7 @@ static void add_mounted(struct splitter *s, thread_id thread, struct window w)
 static size_t first_unmount(const struct splitter *s, const struct span *span)
 {
     struct unmount key = { .virtual_thread = span->virtual_thread, .time = span->time };
-    size_t low = 0;
-    for (size_t high = s->unmount_count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_unmounts(&s->unmounts[middle], &key) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, s->unmount_count, compare_unmounts(&s->unmounts[i], &key) < 0);
 }
 
 /* Carriers that disagree mean that an unmount was lost, and the stretch is nobody's for certain. */
@@ -167,6 +166,9 @@ static void follow_thread(struct splitter *s, const struct span *span, struct wi
         const struct unmount *unmount = &s->unmounts[at];
         if (unmount->virtual_thread != span->virtual_thread || unmount->time >= rest.to)
             break;
+        /* Each JVM numbers its virtual threads for itself. */
+        if (pauses_of(s->evidence, unmount->left) != s->pauses)
+            continue;
         struct window away = window_clip(rest, unmount->time, unmount->duration);
         add_mounted(s, carrier_between(resumed_on, unmount->left),
                     (struct window){ rest.from, away.from });
@@ -230,7 +232,8 @@ static uint64_t cpu_within(const struct splitter *s, uint64_t room)
 bool splitter_split(struct splitter *s, const struct span *span, struct span_split *out)
 {
     struct window w = { span->time, end_of(span->time, span->duration) };
-    *out = (struct span_split){ .pause_ns = pause_overlap(s->evidence->pauses, w) };
+    s->pauses = pauses_of(s->evidence, span->thread);
+    *out = (struct span_split){ .pause_ns = pause_overlap(s->pauses, w) };
     out->ns[CAUSE_GC] = out->pause_ns;
     uint64_t room = span->duration - out->pause_ns;
 

@@ -12,6 +12,7 @@ struct splitter {
     bool out_of_memory;
 
     /* Of the last call split. */
+    const struct pause_index *pauses; /* those of its JVM */
     struct pieces pieces;
     uint64_t sampled_cpu_ns;
     struct pieces samples; /* its sampled waits or wall samples, before they are scaled */

@@ -52,6 +52,9 @@ static bool add_busy(struct tally *tally, const struct event *event, struct piec
 {
     piece.ns = event->weight;
     piece.stack = event->stack;
+    piece.attributes = event->attributes;
+    if (event->activity == ACTIVITY_GC)
+        tally->time->collector_ns += event->weight;
     return count_busy(tally, event, piece.cause) && pieces_add(&tally->pieces, piece);
 }
 
@@ -60,6 +63,7 @@ static bool add_cpu(struct tally *tally, const struct event *event)
 {
     bool has_piece = tally->cpu_ns[event->stack];
     tally->cpu_ns[event->stack] += event->weight;
+    tally->time->cpu_samples += event->count;
     return count_busy(tally, event, CAUSE_CPU) &&
            (has_piece || pieces_add(&tally->pieces,
                                     (struct piece){ .stack = event->stack, .cause = CAUSE_CPU }));
@@ -121,7 +125,7 @@ bool thread_time_build(struct thread_time *time, const struct evidence *e)
     tally.cpu_ns = calloc(e->profile->stacks.count, sizeof *tally.cpu_ns);
     bool ok = tally.cpu_ns && add_timeline(&tally, &e->waits) &&
               (e->basis == BASIS_WALL || add_timeline(&tally, &e->cpu)) && settle_cpu(&tally) &&
-              blame_find_all(time->causes, &tally.pieces, e->facts);
+              blame_find_all(time->causes, &tally.pieces, e->profile, e->facts);
     if (time->idle.count)
         qsort(time->idle.items, time->idle.count, sizeof *time->idle.items, most_idle_first);
     pieces_release(&tally.pieces);

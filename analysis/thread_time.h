@@ -14,6 +14,8 @@ struct thread_time {
     enum basis basis;
     uint32_t busy_threads; /* those that were ever not idle */
     uint64_t busy_ns, idle_ns;
+    uint64_t collector_ns; /* the part of CAUSE_GC that is known to be the collector's doing */
+    uint64_t cpu_samples;  /* behind CAUSE_CPU; none with BASIS_WALL */
     struct blame causes[CAUSE_COUNT]; /* adds up to busy_ns */
     ARRAY_OF(struct idle_time) idle;  /* most first */
 };

@@ -1,5 +1,7 @@
 #include "analysis/timeline.h"
 
+#include "analysis/arithmetic.h"
+#include "common/search.h"
 #include "profile/sort.h"
 
 #include <stdlib.h>
@@ -49,6 +51,7 @@ void timeline_release(struct timeline *t)
 {
     free(t->moments);
     free(t->thread_starts);
+    free(t->initializers);
     *t = (struct timeline){ 0 };
 }
 
@@ -58,11 +61,14 @@ struct moment_range timeline_from(const struct timeline *t, thread_id thread, ui
         return (struct moment_range){ NULL, NULL };
     const struct moment *first = t->moments + t->thread_starts[thread];
     size_t count = t->thread_starts[thread + 1] - t->thread_starts[thread];
-    return (struct moment_range){ first + count_below(first, count, sizeof *first, time),
+    return (struct moment_range){ first + PARTITION_POINT(i, count, first[i].end < time),
                                   first + count };
 }
 
-/* The waker's own wait for a lock, if that took up more of `wait` than its holding the lock did. */
+/*
+ * The waker's own wait of the same cause, if it spent more of `wait` waiting too than holding the
+ * lock. It then only passed the lock on.
+ */
 static const struct moment *wakers_wait(const struct timeline *t, const struct stack_facts *facts,
                                         const struct moment *wait)
 {
@@ -71,7 +77,7 @@ static const struct moment *wakers_wait(const struct timeline *t, const struct s
     const struct moment *at = timeline_from(t, waker, wait->end).next;
     for (int looked = 0; at > first && looked < MOMENTS_TO_LOOK_BACK; looked++) {
         at--;
-        if (event_cause(facts, at->event) != CAUSE_LOCK)
+        if (event_cause(facts, at->event) != event_cause(facts, wait->event))
             continue;
         struct window shared = { max_u64(at->event->time, wait->event->time), at->end };
         return window_length(shared) > wait->end - at->end ? at : NULL;
@@ -79,7 +85,7 @@ static const struct moment *wakers_wait(const struct timeline *t, const struct s
     return NULL;
 }
 
-bool timeline_trace_locks(struct timeline *t, const struct stack_facts *facts)
+bool timeline_trace_handoffs(struct timeline *t, const struct stack_facts *facts)
 {
     struct lock_wait {
         uint64_t end;
@@ -89,7 +95,8 @@ bool timeline_trace_locks(struct timeline *t, const struct stack_facts *facts)
     bool ok = true;
     for (size_t i = 0; ok && t->track && i < t->track->events.count; i++) {
         struct moment *moment = &t->moments[i];
-        if (moment->event->waker && event_cause(facts, moment->event) == CAUSE_LOCK)
+        enum cause cause = moment->event->waker ? event_cause(facts, moment->event) : CAUSE_UNKNOWN;
+        if (cause == CAUSE_LOCK || cause == CAUSE_CLASS_INIT)
             ok = ARRAY_PUSH(waits, (struct lock_wait){ moment->end, moment });
     }
     if (waits.count)
@@ -100,5 +107,78 @@ bool timeline_trace_locks(struct timeline *t, const struct stack_facts *facts)
             waits.items[i].moment->released_by = earlier->released_by;
     }
     free(waits.items);
+    return ok;
+}
+
+/* The stack in which a thread was at this time, if that is inside a class's initializer; else 0. */
+static stack_id initializer_at(const struct timeline *t, const struct stack_facts *facts,
+                               thread_id thread, uint64_t time)
+{
+    struct moment_range range = timeline_from(t, thread, time);
+    const struct event *event = range.next != range.end ? range.next->event : NULL;
+    return event && event->time <= time && stack_in_initializer(facts, event->stack) ? event->stack
+                                                                                     : 0;
+}
+
+struct thread_list {
+    ARRAY_OF(thread_id) ids;
+};
+
+/*
+ * Sets the waker of `found`, or leaves it 0. A waker that the kernel saw is certain. Wall samples
+ * show every thread, so there one is certain if no other was inside an initializer.
+ */
+static void find_initializer(const struct timeline *t, const struct profile *p,
+                             const struct stack_facts *facts, const struct thread_list *candidates,
+                             const struct moment *wait, struct event *found)
+{
+    const struct event *event = wait->event;
+    uint64_t middle = end_of(event->time, event->duration / 2);
+    if (event_kind_info(t->track->kind)->shape != SHAPE_STRETCH) {
+        found->waker_stack = initializer_at(t, facts, wait->released_by->waker, middle);
+        found->waker = found->waker_stack ? wait->released_by->waker : 0;
+        return;
+    }
+    size_t matches = 0;
+    for (size_t i = 0; i < candidates->ids.count && matches < 2; i++) {
+        thread_id thread = candidates->ids.items[i];
+        if (thread == event->thread ||
+            thread_at(p, thread)->jvm != thread_at(p, event->thread)->jvm)
+            continue;
+        stack_id stack = initializer_at(t, facts, thread, middle);
+        if (stack)
+            *found = matches++ ? (struct event){ 0 }
+                               : (struct event){ .waker = thread, .waker_stack = stack };
+    }
+}
+
+bool timeline_find_initializers(struct timeline *t, const struct profile *p,
+                                const struct stack_facts *facts)
+{
+    size_t count = t->track ? t->track->events.count : 0;
+    size_t waits = 0;
+    for (size_t i = 0; i < count; i++)
+        waits += t->track->events.items[i].activity == ACTIVITY_CLASS_INIT;
+    if (!waits)
+        return true;
+
+    struct thread_list candidates = { 0 };
+    struct event *found = t->initializers = calloc(waits, sizeof *t->initializers);
+    bool ok = found != NULL;
+    for (size_t i = 0, last = 0; ok && i < count; i++) {
+        const struct event *event = t->moments[i].event;
+        if (event->thread != last && stack_in_initializer(facts, event->stack)) {
+            ok = ARRAY_PUSH(candidates.ids, event->thread);
+            last = event->thread;
+        }
+    }
+    for (size_t i = 0; ok && i < count; i++) {
+        if (t->moments[i].event->activity != ACTIVITY_CLASS_INIT)
+            continue;
+        find_initializer(t, p, facts, &candidates, &t->moments[i], found);
+        if (found->waker)
+            t->moments[i].released_by = found++;
+    }
+    free(candidates.ids.items);
     return ok;
 }

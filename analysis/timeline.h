@@ -6,7 +6,7 @@
 struct moment {
     uint64_t end; /* never before that of the thread's moment before it */
     const struct event *event;
-    /* The event whose waker is to answer for this wait: see timeline_trace_locks. */
+    /* The event whose waker is to answer for this wait: see timeline_trace_handoffs. */
     const struct event *released_by;
 };
 
@@ -14,7 +14,8 @@ struct moment {
 struct timeline {
     const struct track *track;
     struct moment *moments;
-    size_t *thread_starts; /* by thread, and one more */
+    size_t *thread_starts;      /* by thread, and one more */
+    struct event *initializers; /* what timeline_find_initializers puts in `released_by` */
 };
 
 /* `track` may be NULL. False when memory is short. Release it either way. */
@@ -31,6 +32,13 @@ struct moment_range timeline_from(const struct timeline *t, thread_id thread, ui
 /*
  * When a lock that was held for long is released, its waiters wake one another in turn, and most
  * have only a fellow waiter as their waker. This follows such chains back to the long holder.
- * False when memory is short.
+ * The waiters for a class's initializer do the same. False when memory is short.
  */
-MUST_CHECK bool timeline_trace_locks(struct timeline *t, const struct stack_facts *facts);
+MUST_CHECK bool timeline_trace_handoffs(struct timeline *t, const struct stack_facts *facts);
+
+/*
+ * For each wait for a class's initializer, finds the thread that was inside one meanwhile, and
+ * takes it as the waker. Call it after timeline_trace_handoffs. False when memory is short.
+ */
+MUST_CHECK bool timeline_find_initializers(struct timeline *t, const struct profile *p,
+                                           const struct stack_facts *facts);

@@ -17,16 +17,14 @@ void say(struct wording *w, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    int length = vsnprintf(w->text + w->length, sizeof w->text - w->length, format, args);
+    text_vadd(&w->text, format, args);
     va_end(args);
-    if (length > 0)
-        w->length = min_u64(w->length + (size_t)length, sizeof w->text - 1);
 }
 
 void say_done(struct wording *w, struct finding finding)
 {
     struct profile *p = w->analysis->profile;
-    string_id clean = text_clean(p, w->text);
+    string_id clean = text_clean(p, w->text.chars);
     finding.text = clean ? strdup(profile_text(p, clean)) : NULL;
     finding.brief &= w->brief;
     finding.span_method = w->span_method;
@@ -34,7 +32,7 @@ void say_done(struct wording *w, struct finding finding)
         free(finding.text);
         w->failed = true;
     }
-    w->text[w->length = 0] = '\0';
+    text_clear(&w->text);
 }
 
 const char *plural(uint64_t count)
@@ -87,13 +85,30 @@ static void say_where(struct wording *w, const struct blame *blame)
                 site_name(w, blame->next[i].stack));
 }
 
+static void say_subjects(struct wording *w, const struct blame *blame)
+{
+    const struct subject_time *subjects = blame->subjects;
+    if (!subjects[0].name)
+        return;
+    for (size_t i = 0; i < ARRAY_SIZE(blame->subjects); i++)
+        if (subjects[i].name && subjects[i].ns >= subjects[0].ns / MINOR_SITE)
+            say(w, "%s%s%s on %s %.300s", i ? ", " : " Of this wait, ",
+                share_text(subjects[i].ns, blame->ns).text, i ? "" : " was",
+                attribute_name(subjects[i].attribute),
+                profile_text(w->analysis->profile, subjects[i].name));
+    say(w, ".");
+}
+
 static void say_waker(struct wording *w, enum cause cause, const struct blame *blame)
 {
     const struct profile *p = w->analysis->profile;
     if (!blame->waker)
         return;
-    const struct thread *thread = &p->threads.items[blame->waker];
-    say(w, " %s by thread ", cause == CAUSE_LOCK ? "Released" : "Woken");
+    const struct thread *thread = thread_at(p, blame->waker);
+    say(w, " %s by thread ",
+        cause == CAUSE_LOCK         ? "Released"
+        : cause == CAUSE_CLASS_INIT ? "Run"
+                                    : "Woken");
     if (thread->name)
         say(w, "\"%.100s\"", profile_text(p, thread->name));
     else
@@ -106,11 +121,13 @@ static void say_waker(struct wording *w, enum cause cause, const struct blame *b
 static const char *stop_phrase(const struct wording *w, uint64_t ns)
 {
     const struct analysis *a = w->analysis;
-    if (!a->pauses.covered_count)
+    if (w->pause_ns > ns - ns / 10)
+        return "Stopped for GC";
+    if (!a->pauses.covered_count && !w->pause_ns)
         return "Stopped at safepoints";
     const struct profile *p = a->profile;
-    bool mostly_gc = w->pause_ns > ns - ns / 10 ||
-                     (p->safepoints.known && p->safepoints.other_ns < a->pauses.total_ns / 10);
+    bool mostly_gc = a->jvm_pauses.count == 1 && p->safepoints.known &&
+                     p->safepoints.other_ns < a->pauses.total_ns / 10;
     return mostly_gc ? "Stopped for GC" : "Stopped for GC or another safepoint";
 }
 
@@ -125,6 +142,8 @@ static const char *cause_phrase(const struct wording *w, enum cause cause, uint6
         [CAUSE_PARK] = "Parked, or in Object.wait",
         [CAUSE_RUNQUEUE] = "Waiting for a CPU",
         [CAUSE_UNMOUNTED] = "Off its carrier thread",
+        [CAUSE_CLASS_INIT] = "Waiting for a class's initializer",
+        [CAUSE_STOPPED] = "Stopped from outside",
         [CAUSE_UNKNOWN] = "Unknown",
     };
     if (cause == CAUSE_GC)
@@ -147,8 +166,11 @@ void say_causes(struct wording *w, const struct blame causes[CAUSE_COUNT], uint6
         say(w, ".");
         if (order[rank] == CAUSE_RUNQUEUE)
             say(w, " The machine was busy, or the container had used up its quota.");
+        if (order[rank] == CAUSE_STOPPED)
+            say(w, " A signal such as SIGSTOP, a debugger or the cgroup freezer held the JVM.");
         if (order[rank] == CAUSE_LOCK && stack_in_jvm_lock(w->analysis->facts, blame->stack))
             say(w, " That is one of the JVM's own locks.");
+        say_subjects(w, blame);
         say_waker(w, order[rank], blame);
         say_done(w, (struct finding){ .kind = FINDING_CAUSE,
                                       .brief = rank < BRIEF_CAUSES,
@@ -159,9 +181,9 @@ void say_causes(struct wording *w, const struct blame causes[CAUSE_COUNT], uint6
                                       .waker_stack = blame->waker_stack });
     }
     for (; rank < CAUSE_COUNT && causes[order[rank]].ns; rank++)
-        say(w, "%s%s %s", w->length ? ", " : "The rest: ", cause_label(order[rank]),
+        say(w, "%s%s %s", w->text.length ? ", " : "The rest: ", cause_label(order[rank]),
             AS_TIME(causes[order[rank]].ns));
-    if (w->length) {
+    if (w->text.length) {
         say(w, ".");
         say_done(w, (struct finding){ .kind = FINDING_DETAIL });
     }

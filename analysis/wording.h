@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
+#include "common/text/text.h"
 #include "profile/amount.h"
 
 /* Each is good until the end of the statement that holds it. */
@@ -14,10 +15,9 @@ struct wording {
     bool failed;       /* memory was short */
     bool brief;        /* the topic belongs in the brief form */
     int span_method;   /* of the topic */
-    uint64_t pause_ns; /* the part of the topic's GC time that is known to lie in pauses */
+    uint64_t pause_ns; /* the part of the topic's GC time that is known to be the collector's */
     bool blames_gc;    /* some topic has found that pauses matter */
-    size_t length;
-    char text[2048];
+    struct text text;
 };
 
 /* Adds to the finding under way. */

@@ -1,14 +1,26 @@
 #include "profile/accounting.h"
 
+#include "common/text/text.h"
 #include "profile/amount.h"
 #include "profile/text_clean.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 /* Shares, in percent, from which a figure is a warning and comes with its fix. */
 static const double NOTABLE_SHARE = 1;
-static const double NOTABLE_UNSAMPLED_SHARE = 5;
+static const double NOTABLE_CPU_SHARE = 5;
+static const double NOTABLE_WAIT_SHARE = 3;
+/* A total may be off by so many standard deviations before chance is ruled out. */
+static const double DEVIATIONS = 3;
+
+/* A total that comes from samples, beside the same total from an independent source. */
+struct check {
+    uint64_t sampled, exact;
+    double notable_share;
+    double noise; /* how far apart chance alone can put them */
+};
 
 struct notes {
     note_sink *sink;
@@ -19,12 +31,12 @@ struct notes {
 
 PRINTF_LIKE(3, 4) static void note(const struct notes *n, bool warning, const char *format, ...)
 {
-    char sentence[1024];
+    struct text sentence = { 0 };
     va_list args;
     va_start(args, format);
-    (void)vsnprintf(sentence, sizeof sentence, format, args);
+    text_vadd(&sentence, format, args);
     va_end(args);
-    n->sink(n->context, sentence, warning);
+    n->sink(n->context, sentence.chars, warning);
 }
 
 static struct amount number(uint64_t value)
@@ -41,20 +53,72 @@ struct track_sums track_sums(const struct track *track)
     }
     for (size_t i = 0; i < LOSS_COUNT; i++)
         sums.lost += track->accounting.lost[i];
-    if (track->kind == EVENT_CPU && track->accounting.process_cpu_ns > sums.weight)
-        sums.unsampled_ns = track->accounting.process_cpu_ns - sums.weight;
+    uint64_t clock = track->accounting.process_cpu_ns;
+    if (track->kind == EVENT_CPU && clock) {
+        sums.unsampled_ns = clock - min_u64(clock, sums.weight);
+        sums.excess_ns = sums.weight - min_u64(clock, sums.weight);
+    }
     return sums;
+}
+
+static uint64_t difference(const struct check *check)
+{
+    return max_u64(check->sampled, check->exact) - min_u64(check->sampled, check->exact);
+}
+
+static bool is_mismatch(const struct check *check)
+{
+    return percent_of(difference(check), max_u64(check->exact, 1)) >= check->notable_share &&
+           (double)difference(check) > check->noise;
+}
+
+/*
+ * A thread's timer ticks evenly, so with long-lived threads the error is far below that of a
+ * Poisson count. With many short ones it is not, and a recording of a few samples proves nothing
+ * either way.
+ */
+static struct check check_cpu(const struct track *track, const struct track_sums *sums)
+{
+    uint64_t clock = track->accounting.process_cpu_ns;
+    double interval = (double)track->interval;
+    return (struct check){ sums->weight, clock, NOTABLE_CPU_SHARE,
+                           DEVIATIONS * (sqrt((double)clock * interval) + interval) };
+}
+
+/* Sets the waits against the exact totals that the kernel kept, for the threads that have those. */
+static struct check check_waits(const struct profile *p, const struct track *track)
+{
+    struct check check = { .notable_share = NOTABLE_WAIT_SHARE };
+    if (event_kind_info(track->kind)->producer != PRODUCER_TRACER)
+        return check;
+    for (thread_id id = 1; id < p->threads.count; id++)
+        if (thread_at(p, id)->has_totals)
+            check.exact += thread_at(p, id)->blocked_ns + thread_at(p, id)->runqueue_ns;
+    /* A wait of length d that was kept with weight w adds w * (w - d) to the variance. */
+    double threshold = (double)max_u64(track->interval, track->accounting.raised_interval);
+    double variance = threshold * threshold;
+    for (size_t i = 0; i < track->events.count; i++) {
+        const struct event *wait = &track->events.items[i];
+        if (!thread_at(p, wait->thread)->has_totals)
+            continue;
+        check.sampled += wait->weight;
+        variance +=
+            (double)wait->weight * (double)(wait->weight - min_u64(wait->weight, wait->duration));
+    }
+    check.noise = DEVIATIONS * sqrt(variance);
+    return check;
 }
 
 static void describe_engine(const struct notes *n, struct profile *p, const struct track *track)
 {
     char interval[64] = "";
-    bool threshold = track->kind == EVENT_OFFCPU || track->kind == EVENT_LOCK;
+    bool threshold = event_kind_info(track->kind)->is_threshold;
     if (track->interval)
         (void)snprintf(interval, sizeof interval, ", %s %s", threshold ? "threshold" : "interval",
                        amount(track->interval, track_unit(track)).text);
-    note(n, false, "%s samples%s%.64s%s.", number(n->sums.samples).text,
-         track->engine ? ", engine " : "", text_of(p, track->engine), interval);
+    note(n, false, "%s sample%s%s%.64s%s.", number(n->sums.samples).text,
+         n->sums.samples == 1 ? "" : "s", track->engine ? ", engine " : "",
+         text_of(p, track->engine), interval);
 }
 
 static void describe_losses(const struct notes *n)
@@ -81,34 +145,55 @@ static void describe_losses(const struct notes *n)
     }
 }
 
-static void describe_threshold(const struct notes *n, uint64_t interval)
+/* `totals` is the check of the track's total; its `exact` is 0 if there is none to check against.
+ */
+static void describe_threshold(const struct notes *n, uint64_t interval, const struct check *totals)
 {
     uint64_t busy = accounting_busy_interval(n->accounting);
     uint64_t idle = n->accounting->raised_interval;
+    bool holds = totals->exact && !is_mismatch(totals);
     if (busy > interval)
         note(n, true,
-             "A flood of waits raised the threshold to %s: totals hold, but shorter waits were "
+             "A flood of waits raised the threshold to %s: %s shorter waits were "
              "sampled more thinly. Use a longer interval (-i) for an even one.",
-             amount(busy, UNIT_NS).text);
+             amount(busy, UNIT_NS).text, holds ? "totals hold, but" : "totals are estimates, as");
     if (idle > busy)
         note(n, false,
-             "For threads that were only waiting for work, a flood raised the threshold to %s. "
-             "Their totals hold.",
-             amount(idle, UNIT_NS).text);
+             "For threads that were only waiting for work, a flood raised the threshold to %s.%s",
+             amount(idle, UNIT_NS).text, holds ? " Their totals hold." : "");
 }
 
-static void describe_coverage(const struct notes *n)
+static void describe_wait_totals(const struct notes *n, const struct check *check)
 {
-    uint64_t clock = n->accounting->process_cpu_ns;
-    double share = percent_of(n->sums.unsampled_ns, clock);
-    bool notable = share >= NOTABLE_UNSAMPLED_SHARE;
-    if (clock)
-        note(n, notable,
-             "Samples cover %s; the process used %s of CPU, so %s (%.1f%%) is unsampled.%s",
-             amount(n->sums.weight, UNIT_NS).text, amount(clock, UNIT_NS).text,
-             amount(n->sums.unsampled_ns, UNIT_NS).text, share,
-             notable ? " Threads that run for less than an interval escape; use a shorter one (-i)."
-                     : "");
+    if (!check->exact)
+        return;
+    struct text text = { 0 };
+    text_add(&text, "The waits add up to %s, and the threads' exact totals to %s",
+             amount(check->sampled, UNIT_NS).text, amount(check->exact, UNIT_NS).text);
+    if (is_mismatch(check))
+        text_add(&text,
+                 ": the waits are %.1f%% too %s, more than sampling explains. Rely on the threads' "
+                 "totals in the JSON report, and take the stacks' times as rough",
+                 percent_of(difference(check), check->exact),
+                 check->sampled < check->exact ? "low" : "high");
+    note(n, is_mismatch(check), "%s.", text.chars);
+}
+
+static void describe_cpu_total(const struct notes *n, const struct check *check)
+{
+    if (!check->exact)
+        return;
+    bool excess = check->sampled > check->exact;
+    const char *advice = excess
+                             ? " Times are too high by about that much, as when threads are "
+                               "short-lived or a hypervisor takes the CPU; compare shares instead."
+                             : " Threads that run for less than an interval escape; use a "
+                               "shorter one (-i).";
+    note(n, is_mismatch(check),
+         "Samples cover %s; the process used %s of CPU, so %s (%.1f%%) is %s.%s",
+         amount(check->sampled, UNIT_NS).text, amount(check->exact, UNIT_NS).text,
+         amount(difference(check), UNIT_NS).text, percent_of(difference(check), check->exact),
+         excess ? "in excess" : "unsampled", is_mismatch(check) ? advice : "");
 }
 
 static void describe_walks(const struct notes *n, enum event_kind kind)
@@ -136,8 +221,9 @@ static void describe_walks(const struct notes *n, enum event_kind kind)
              "%s incomplete (%.2f%%): what is known of each stack is under a root in brackets. "
              "For [truncated], record with a larger -j.%s",
              number(a->incomplete).text, share,
-             kind == EVENT_WALL ? " Under [running] are threads that ran too briefly to answer."
-                                : "");
+             event_kind_info(kind)->producer == PRODUCER_SAMPLER
+                 ? " Under [running] are threads that ran too briefly to answer."
+                 : "");
     else
         note(n, false, "No stack is incomplete.");
     for (size_t i = 0; i < WALK_ERROR_COUNT; i++)
@@ -167,8 +253,11 @@ void accounting_describe(struct profile *p, const struct track *track, note_sink
         return;
     }
     describe_losses(&n);
-    describe_threshold(&n, track->interval);
-    describe_coverage(&n);
+    struct check waits = check_waits(p, track);
+    struct check cpu = check_cpu(track, &n.sums);
+    describe_threshold(&n, track->interval, &waits);
+    describe_wait_totals(&n, &waits);
+    describe_cpu_total(&n, &cpu);
     describe_walks(&n, track->kind);
 }
 

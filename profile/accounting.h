@@ -6,7 +6,10 @@
 /* `sentence` is clean text, and lasts for the call only. `warning` marks one that needs heeding. */
 typedef void note_sink(void *context, const char *sentence, bool warning);
 
-/* The engine, losses, incomplete stacks, unsampled CPU time, failed walks and coarse inlining. */
+/*
+ * The engine, losses, incomplete stacks, failed walks and coarse inlining, and the track's total
+ * against the CPU clock or the threads' exact totals.
+ */
 void accounting_describe(struct profile *p, const struct track *track, note_sink *sink,
                          void *context);
 /* What concerns the whole profile: that it is partial, ran out of memory, and its warnings. */
@@ -17,6 +20,7 @@ struct track_sums {
     uint64_t samples, weight;
     uint64_t lost;
     uint64_t unsampled_ns; /* cpu: the process's CPU time that no sample covers */
+    uint64_t excess_ns;    /* cpu: by how much the samples exceed that time */
 };
 
 struct track_sums track_sums(const struct track *track);

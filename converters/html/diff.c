@@ -34,7 +34,9 @@ static json_t *describe_weights(struct html_tree *tree, const struct html_diff *
             weights[leaf].after += node->after;
         }
         size_t n = tree->leaves.table.count + 1;
-        json = json_pack("{ss ss sf}", "event", clean(tree->profile, diff->event), "unit",
+        const char *event = clean(tree->profile, diff->event);
+        const char *quantity = event_kind_info(event_kind_named(event))->quantity;
+        json = json_pack("{ss ss sf}", "quantity", quantity ? quantity : event, "unit",
                          units[diff->unit], "scale", diff->scale);
         payload_set(out, json, "before",
                     COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, weights[i].before));

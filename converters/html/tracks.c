@@ -6,6 +6,7 @@
 enum {
     STATE_IDLE = 16 /* beside an enum cause */
 };
+_Static_assert((int)CAUSE_COUNT <= STATE_IDLE, "a state holds both");
 
 uint32_t html_thread_stack(struct html_page *page, thread_id thread, stack_id stack)
 {
@@ -35,9 +36,8 @@ static uint32_t state_of(const struct html_page *page, const struct track *track
                          const struct event *event)
 {
     const struct stack_facts *facts = page->analysis->facts;
-    if (track->kind != EVENT_WALL && track->kind != EVENT_OFFCPU)
-        return track->kind == EVENT_LOCK ? CAUSE_LOCK : CAUSE_CPU;
-    return event_cause(facts, event) | (event_idle_kind(facts, event) ? STATE_IDLE : 0);
+    bool idle = event_kind_info(track->kind)->has_activity && event_idle_kind(facts, event);
+    return track_event_cause(facts, track, event) | (idle ? STATE_IDLE : 0);
 }
 
 static int by_time(const void *left, const void *right)
@@ -126,8 +126,7 @@ static void add_columns(struct html_page *page, json_t *json, const struct track
 {
     struct payload *out = &page->payload;
     /* Ranges are whole microseconds, so an instant's finer time would decide nothing. */
-    bool lasts =
-        track->kind == EVENT_WALL || track->kind == EVENT_OFFCPU || track->kind == EVENT_LOCK;
+    bool lasts = event_kind_info(track->kind)->shape != SHAPE_INSTANT;
     uint64_t step = lasts ? page->step : NS_PER_US;
     payload_set(out, json, "first", first_of_each_thread(page, e, n));
     payload_set(out, json, "time", gaps_before(page, e, n, step));
@@ -142,26 +141,33 @@ static void add_columns(struct html_page *page, json_t *json, const struct track
     payload_set(out, json, "state",
                 COLUMN_OF(out, COLUMN_IDS, 1, i, n, state_of(page, track, &e[i])));
     payload_set(out, json, "stack", stacks_of(page, e, n));
-    if (track->kind == EVENT_OFFCPU)
+    if (event_kind_info(track->kind)->has_waker)
         payload_set(out, json, "wakerStack",
                     COLUMN_OF(out, COLUMN_IDS, 1, i, n, waker_leaf(page, &e[i])));
+}
+
+static json_t *describe_track(const struct html_page *page, const struct track *track)
+{
+    const struct event_kind_info *kind = event_kind_info(track->kind);
+    const char *name = text_of(page->profile, track->name);
+    /* A collapsed file's numbers are samples already, and a wait's count says nothing. */
+    bool shows_count = kind->shape == SHAPE_INSTANT &&
+                       (track->kind != EVENT_PERF || track_unit(track) == UNIT_EVENTS);
+    return json_pack("{ss ss ss ss ss sf sb sb}", "name", name, "kind", kind->name, "label",
+                     kind->label ? kind->label : name, "quantity",
+                     kind->quantity ? kind->quantity : name, "unit", unit_name(track_unit(track)),
+                     "interval", (double)track->interval, "showsCount", shows_count, "hasStates",
+                     kind->has_activity);
 }
 
 /* A track of which nothing is left gets no view. */
 static void add_track(struct html_page *page, json_t *tracks, const struct track *track)
 {
-    static const char *const kinds[] = {
-        [EVENT_CPU] = "cpu",     [EVENT_WALL] = "wall", [EVENT_OFFCPU] = "offcpu",
-        [EVENT_ALLOC] = "alloc", [EVENT_LIVE] = "live", [EVENT_LOCK] = "lock",
-        [EVENT_PERF] = "count",
-    };
     struct event *events = calloc(track->events.count + 1, sizeof *events);
     page->payload.failed |= !events;
     size_t count = events ? sort_events(page, track, events) : 0;
     if (count) {
-        json_t *json = json_pack("{ss ss ss sf}", "name", text_of(page->profile, track->name),
-                                 "kind", kinds[track->kind], "unit", unit_name(track_unit(track)),
-                                 "interval", (double)track->interval);
+        json_t *json = describe_track(page, track);
         add_columns(page, json, track, events, count);
         payload_append(&page->payload, tracks, json);
     }
@@ -172,9 +178,28 @@ static json_t *describe_threads(struct html_page *page)
 {
     struct profile *p = page->profile;
     struct payload *out = &page->payload;
-    json_t *name = TEXTS_OF(out, i, p->threads.count, text_of(p, p->threads.items[i].name));
-    json_t *tid = COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, p->threads.count, p->threads.items[i].tid);
-    return json_pack("{so so}", "name", name, "tid", tid);
+    json_t *name = TEXTS_OF(out, i, p->threads.count, text_of(p, thread_at(p, i)->name));
+    json_t *tid = COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, p->threads.count, thread_at(p, i)->tid);
+    json_t *jvm = COLUMN_OF(out, COLUMN_IDS, 1, i, p->threads.count, thread_at(p, i)->jvm);
+    return json_pack("{so so so}", "name", name, "tid", tid, "jvm", jvm);
+}
+
+static json_t *describe_jvms(struct html_page *page)
+{
+    const struct profile *p = page->profile;
+    return COLUMN_OF(&page->payload, COLUMN_AMOUNTS, 1, i, p->jvms.count, p->jvms.items[i].pid);
+}
+
+/* The stretches between files, in which nothing was recorded. */
+static json_t *describe_gaps(struct html_page *page)
+{
+    const struct pause_index *index = &page->analysis->pauses;
+    json_t *gaps = json_array();
+    for (size_t i = 1; i < index->period_count; i++)
+        payload_append(&page->payload, gaps,
+                       json_pack("[f f]", (double)html_time(page, index->periods[i - 1].to),
+                                 (double)html_time(page, index->periods[i].from)));
+    return gaps;
 }
 
 static json_t *describe_pauses(struct html_page *page)
@@ -192,8 +217,10 @@ static json_t *describe_pauses(struct html_page *page)
     json_t *time = COLUMN_OF(out, COLUMN_RISING, page->step, i, n, html_time(page, kept[i].time));
     json_t *duration = COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, kept[i].duration);
     json_t *cause = TEXTS_OF(out, i, n, text_of(p, kept[i].cause));
+    json_t *jvm = COLUMN_OF(out, COLUMN_IDS, 1, i, n, kept[i].jvm);
     free(kept);
-    return json_pack("{so so so}", "time", time, "duration", duration, "cause", cause);
+    return json_pack("{so so so so}", "time", time, "duration", duration, "cause", cause, "jvm",
+                     jvm);
 }
 
 void html_add_tracks(struct html_page *page)
@@ -204,4 +231,8 @@ void html_add_tracks(struct html_page *page)
     payload_set(&page->payload, page->report, "tracks", tracks);
     payload_set(&page->payload, page->report, "threads", describe_threads(page));
     payload_set(&page->payload, page->report, "pauses", describe_pauses(page));
+    payload_set(&page->payload, page->report, "pids", describe_jvms(page));
+    payload_set(&page->payload, page->report, "gaps", describe_gaps(page));
+    payload_set(&page->payload, page->report, "knowsWallTime",
+                json_boolean(page->analysis->methods.known));
 }

@@ -1,5 +1,6 @@
 #include "converters/html/tree.h"
 
+#include "profile/rules/cause.h"
 #include "profile/rules/origin.h"
 
 static uint32_t frame_number(struct html_tree *tree, string_id name, enum frame_type type,
@@ -97,6 +98,15 @@ static uint32_t low(const struct key_set *set, size_t number)
     return number ? (uint32_t)set->keys[number] : 0;
 }
 
+static json_t *describe_causes(struct payload *out)
+{
+    json_t *causes = json_array();
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        payload_append(out, causes,
+                       json_pack("{ss ss}", "key", cause_key(cause), "label", cause_title(cause)));
+    return causes;
+}
+
 void html_tree_describe(const struct html_tree *tree, json_t *report)
 {
     struct payload *out = tree->payload;
@@ -106,6 +116,7 @@ void html_tree_describe(const struct html_tree *tree, json_t *report)
     size_t frames = tree->frames.table.count + 1;
     size_t nodes = max_u64(tree->calls.nodes.count, 1);
     const struct call_node *calls = tree->calls.nodes.items;
+    payload_set(out, report, "causes", describe_causes(out));
     payload_set(out, report, "names",
                 TEXTS_OF(out, i, names, profile_text(tree->profile, low(&tree->names, i))));
     payload_set(out, report, "origins",

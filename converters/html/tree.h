@@ -37,6 +37,6 @@ uint32_t html_tree_stack_leaf(struct html_tree *tree, const struct view *v, uint
 void html_tree_prefetch(const struct html_tree *tree, stack_id stack);
 /* Numbers, from 1, the nodes in which weighted stacks end. The root's number is 0. */
 uint32_t html_tree_leaf(struct html_tree *tree, uint32_t node);
-/* Adds the tree's columns to the report. No node may be added afterwards. */
+/* Adds the tree's columns, and the causes that colour it. No node may be added afterwards. */
 void html_tree_describe(const struct html_tree *tree, json_t *report);
 void html_tree_release(struct html_tree *tree);

@@ -26,7 +26,7 @@ static void add_event_facts(struct html_page *page, json_t *facts)
     for (size_t i = 0; i < page->view->track_count; i++) {
         const struct track *track = page->view->tracks[i];
         const char *name = text_of(page->profile, track->name);
-        bool sampled = track->kind != EVENT_OFFCPU && track->kind != EVENT_LOCK;
+        bool sampled = !event_kind_info(track->kind)->is_threshold;
         if (sampled && track->interval)
             add_fact(page, facts, "%s every %s", name,
                      amount(track->interval, track_unit(track)).text);
@@ -42,16 +42,19 @@ static json_t *describe_facts(struct html_page *page)
     json_t *facts = json_array();
     if (v->options->title && p->command)
         add_fact(page, facts, "%s", text_of(p, p->command));
-    if (p->pid)
+    if (p->jvms.count > 1)
+        add_fact(page, facts, "%zu JVMs", p->jvms.count);
+    else if (p->pid)
         add_fact(page, facts, "pid %u", p->pid);
-    if (p->jvm)
+    if (p->jvm && p->jvms.count <= 1)
         add_fact(page, facts, "JVM %s%s%s", text_of(p, p->jvm), p->collector ? ", " : "",
                  text_of(p, p->collector));
     time_t seconds = (time_t)(v->from / NS_PER_S);
     struct tm utc;
     char date[32];
     if (p->end && gmtime_r(&seconds, &utc) && strftime(date, sizeof date, "%F %T UTC", &utc))
-        add_fact(page, facts, "%s from %s", amount(v->to - v->from, UNIT_NS).text, date);
+        add_fact(page, facts, "%s from %s",
+                 amount(page->analysis->pauses.recorded_ns, UNIT_NS).text, date);
     add_event_facts(page, facts);
     for (size_t i = 0; i < v->options->include.count; i++)
         add_fact(page, facts, "stacks with %s", clean(page, v->options->include.items[i]));
@@ -72,17 +75,13 @@ static int java_node(struct html_page *page, stack_id stack)
 
 static json_t *describe_finding(struct html_page *page, const struct finding *f)
 {
-    static const char *const kinds[] = {
-        [FINDING_HEADLINE] = "headline", [FINDING_CAUSE] = "cause", [FINDING_VERDICT] = "verdict",
-        [FINDING_DETAIL] = "detail",     [FINDING_NOTE] = "note",
-    };
     struct html_tree *tree = &page->tree;
     int series = f->span_method >= 0 && page->series ? page->series[f->span_method] : -1;
     int stack = java_node(page, f->stack);
     int waker = java_node(page, f->waker_stack);
     int site =
         (int)html_tree_stack(tree, page->view, 0, stack_site(page->analysis->facts, f->stack));
-    return json_pack("{ss ss sb si si sf si si si}", "kind", kinds[f->kind], "text",
+    return json_pack("{ss ss sb si si sf si si si}", "kind", finding_kind_key(f->kind), "text",
                      clean(page, f->text), "brief", f->brief, "series", series, "cause", f->cause,
                      "share", f->share, "stack", stack, "wakerStack", waker, "site", site);
 }

@@ -1,16 +1,18 @@
-/* A stack's id is above its parent's, so one pass in order of id learns each from the one before.
- */
+/* A stack's id is above its parent's, so one pass in order of id builds on the parent's facts. */
 #include "profile/rules/stack_facts.h"
 
 #include "profile/id_table.h"
 #include "profile/rules/idle_rules.h"
+#include "profile/rules/lock_classes.h"
+#include "profile/rules/wait_classifier.h"
 
 #include <string.h>
 
 struct frame_fact {
     const struct idle_rule *idle;
     uint32_t method;
-    bool in_jdk, takes_lock, takes_jvm_lock;
+    uint8_t origin; /* enum origin */
+    bool takes_lock, takes_jvm_lock, is_initializer;
 };
 
 /* In order of how good an answer it is to "where in the code?". */
@@ -19,6 +21,7 @@ enum site_kind {
     SITE_C, /* mostly the C library, under the JVM's C++ */
     SITE_CPP,
     SITE_JDK,
+    SITE_FRAMEWORK,
     SITE_APPLICATION,
 };
 
@@ -27,7 +30,7 @@ struct stack_fact {
     uint64_t java_path;
     stack_id site;
     uint8_t site_kind;
-    bool takes_lock, in_jvm_lock;
+    bool takes_lock, in_jvm_lock, in_initializer;
 };
 
 struct stack_facts {
@@ -38,28 +41,19 @@ struct stack_facts {
     size_t method_limit;
 };
 
-static bool begins_with_any(const char *text, const char *const *prefixes)
+static void learn_java_frame(struct frame_fact *fact, const struct profile *p,
+                             const struct frame *frame)
 {
-    for (; *prefixes; prefixes++)
-        if (strncmp(text, *prefixes, strlen(*prefixes)) == 0)
-            return true;
-    return false;
-}
-
-static void learn_java_frame(struct frame_fact *fact, const char *owner, const char *name)
-{
-    static const char *const jdk[] = { "java/", "javax/", "jdk/", "sun/", "com/sun/", NULL };
-    static const char *const locks[] = { "java/util/concurrent/locks/Reentrant",
-                                         "java/util/concurrent/locks/StampedLock", NULL };
+    const char *owner = profile_text(p, frame->owner);
+    const char *name = profile_text(p, frame->name);
     fact->idle = idle_rule_find(owner, name);
-    /* A lambda's class only forwards the call. */
-    fact->in_jdk = begins_with_any(owner, jdk) || strstr(owner, "$$Lambda");
-    fact->takes_lock = begins_with_any(owner, locks);
+    fact->origin = frame_origin(p, frame);
+    fact->takes_lock = class_is_lock(owner);
+    fact->is_initializer = strcmp(name, "<clinit>") == 0;
 }
 
 static bool learn_frames(struct stack_facts *facts)
 {
-    static const char *const jvm_locks[] = { "Mutex::lock", "Monitor::lock", NULL };
     const struct profile *p = facts->profile;
     struct key_set methods = { 0 };
     bool ok = true;
@@ -69,9 +63,9 @@ static bool learn_frames(struct stack_facts *facts)
         fact->method = key_set_add(&methods, key_pair(frame->owner, frame->name));
         ok = fact->method != 0;
         if (frame_is_java(frame))
-            learn_java_frame(fact, profile_text(p, frame->owner), profile_text(p, frame->name));
+            learn_java_frame(fact, p, frame);
         else
-            fact->takes_jvm_lock = begins_with_any(profile_text(p, frame->name), jvm_locks);
+            fact->takes_jvm_lock = function_takes_jvm_lock(profile_text(p, frame->name));
     }
     facts->method_limit = methods.table.count + 1;
     key_set_release(&methods);
@@ -88,18 +82,18 @@ static void offer_site(struct stack_fact *fact, stack_id id, enum site_kind kind
 
 static void learn_stack(struct stack_facts *facts, stack_id id)
 {
-    const struct stack *stack = &facts->profile->stacks.items[id];
-    const struct frame *frame = frame_at(facts->profile, stack->frame);
-    const struct frame_fact *leaf = &facts->frames[stack->frame];
+    stack_id parent = stack_parent(facts->profile, id);
+    const struct frame *frame = stack_leaf(facts->profile, id);
+    const struct frame_fact *leaf = &facts->frames[stack_frame_id(facts->profile, id)];
     struct stack_fact *fact = &facts->stacks[id];
-    *fact = facts->stacks[stack->parent];
+    *fact = facts->stacks[parent];
     if (!frame_is_java(frame)) {
         enum site_kind kind = frame->type == FRAME_CPP      ? SITE_CPP
                               : frame->type == FRAME_NATIVE ? SITE_C
                                                             : SITE_NONE;
         /* Any Java method can run into one of the JVM's own locks, and none is to blame for it. */
-        if (leaf->takes_jvm_lock && !fact->in_jvm_lock && stack->parent)
-            fact->site = stack->parent;
+        if (leaf->takes_jvm_lock && !fact->in_jvm_lock && parent)
+            fact->site = parent;
         fact->in_jvm_lock |= leaf->takes_jvm_lock;
         if (!fact->in_jvm_lock)
             offer_site(fact, id, kind);
@@ -107,10 +101,14 @@ static void learn_stack(struct stack_facts *facts, stack_id id)
     }
     if (leaf->idle)
         fact->idle = leaf->idle;
-    else if (fact->idle && fact->idle->runs_work && !leaf->in_jdk)
+    else if (fact->idle && fact->idle->runs_work && leaf->origin != ORIGIN_JDK)
         fact->idle = NULL;
-    offer_site(fact, id, leaf->in_jdk ? SITE_JDK : SITE_APPLICATION);
+    offer_site(fact, id,
+               leaf->origin == ORIGIN_JDK         ? SITE_JDK
+               : leaf->origin == ORIGIN_FRAMEWORK ? SITE_FRAMEWORK
+                                                  : SITE_APPLICATION);
     fact->takes_lock |= leaf->takes_lock;
+    fact->in_initializer |= leaf->is_initializer;
     fact->java_path = hash_mix(fact->java_path, leaf->method);
 }
 
@@ -130,7 +128,7 @@ struct stack_facts *stack_facts_new(const struct profile *p)
     for (stack_id id = 1; id < p->stacks.count; id++)
         learn_stack(facts, id);
     for (thread_id id = 1; id < p->threads.count; id++) {
-        const struct thread *thread = &p->threads.items[id];
+        const struct thread *thread = thread_at(p, id);
         facts->jvm_threads[id] =
             !thread->is_java || is_jvm_service_thread(profile_text(p, thread->name));
     }
@@ -159,10 +157,10 @@ bool stack_waits_for_work(const struct profile *p, stack_id stack)
         struct frame_fact fact = { 0 };
         if (!frame_is_java(frame))
             continue;
-        learn_java_frame(&fact, profile_text(p, frame->owner), profile_text(p, frame->name));
+        learn_java_frame(&fact, p, frame);
         if (fact.idle)
             return only_jdk || !fact.idle->runs_work;
-        only_jdk &= fact.in_jdk;
+        only_jdk &= fact.origin == ORIGIN_JDK;
     }
     return false;
 }
@@ -184,6 +182,17 @@ enum cause event_cause(const struct stack_facts *facts, const struct event *even
 {
     enum cause cause = cause_of_activity(event->activity);
     return cause == CAUSE_PARK && facts->stacks[event->stack].takes_lock ? CAUSE_LOCK : cause;
+}
+
+enum cause track_event_cause(const struct stack_facts *facts, const struct track *track,
+                             const struct event *event)
+{
+    const struct event_kind_info *kind = event_kind_info(track->kind);
+    if (kind->is_lock_wait)
+        return CAUSE_LOCK;
+    if (kind->has_activity)
+        return event_cause(facts, event);
+    return kind->shape == SHAPE_WAIT ? CAUSE_UNKNOWN : CAUSE_CPU;
 }
 
 bool stack_in_jvm_lock(const struct stack_facts *facts, stack_id stack)
@@ -216,7 +225,12 @@ uint64_t stack_java_path(const struct stack_facts *facts, stack_id stack)
     return facts->stacks[stack].java_path;
 }
 
-bool frame_in_jdk(const struct stack_facts *facts, frame_id frame)
+enum origin leaf_origin(const struct stack_facts *facts, stack_id stack)
 {
-    return facts->frames[frame].in_jdk;
+    return facts->frames[stack_frame_id(facts->profile, stack)].origin;
+}
+
+bool stack_in_initializer(const struct stack_facts *facts, stack_id stack)
+{
+    return facts->stacks[stack].in_initializer;
 }

@@ -59,6 +59,8 @@ struct rule {
 static const char CLASS_INITIALIZATION[] = "InstanceKlass::initialize";
 static const char MONITOR_WAITS[] =
     "ObjectMonitor::wait ObjectSynchronizer::wait ObjectLocker::wait Monitor::wait";
+/* hotspot/share/runtime/mutex.cpp */
+static const char JVM_LOCKS[] = "Mutex::lock Monitor::lock";
 /* The native methods by which Java code waits inside the JVM. */
 static const char JAVA_WAITS[] =
     "sun/misc/Unsafe.park jdk/internal/misc/Unsafe.park java/lang/Object.wait "
@@ -96,8 +98,9 @@ static const struct rule RULES[] = {
     { ACTIVITY_LOCK, NATIVE,
       .prefixes = "ObjectMonitor::enter ObjectMonitor::EnterI ObjectMonitor::ReenterI "
                   "ObjectMonitor::reenter "
-                  "Mutex::lock Monitor::lock Monitor::ILock pthread_mutex_lock pthread_rwlock_ "
+                  "pthread_mutex_lock pthread_rwlock_ "
                   "__lll_lock_wait" },
+    { ACTIVITY_LOCK, NATIVE, .prefixes = JVM_LOCKS },
     { ACTIVITY_LOCK, LOCK_CLASS, .prefixes = "" },
     /* Any other synchronizer is a latch when it is shared, and a lock when it is not. */
     { ACTIVITY_PARK, JAVA,
@@ -156,6 +159,11 @@ static bool starts_with_any(const char *text, const char *prefixes)
         prefixes += length + (prefixes[length] == ' ');
     }
     return false;
+}
+
+bool function_takes_jvm_lock(const char *name)
+{
+    return starts_with_any(name, JVM_LOCKS);
 }
 
 static bool meets_rule(const struct rule *rule, enum domain domain, const char *class,

@@ -30,3 +30,6 @@ void wait_classifier_free(struct wait_classifier *classifier);
  * thread: the caller, who knows the pauses, can tell whether that was for the collector.
  */
 enum activity wait_classify(struct wait_classifier *classifier, stack_id stack, unsigned evidence);
+
+/* Whether a function of libjvm.so takes one of the JVM's internal locks. */
+bool function_takes_jvm_lock(const char *name);

@@ -1,5 +1,6 @@
 // Opens the report that the page carries, and redraws it whenever the reader's choices change.
 
+import { useCauses } from "./data/causes";
 import type { Report } from "./data/model";
 import { Page } from "./data/page";
 import { openPayload } from "./data/payload";
@@ -13,6 +14,7 @@ import { el, fill } from "./ui/dom";
 import { applyTheme, systemDark } from "./ui/theme";
 
 function start(root: HTMLElement, report: Report): void {
+  useCauses(report.causes);
   const page = new Page(report, render);
   const header = new Header(page);
   const findings = findingsPanel(page);

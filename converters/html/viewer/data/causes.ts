@@ -1,17 +1,17 @@
-// `enum cause` of analysis/cause.h. A key also names the cause's colour in the style sheet.
+// The causes of time, as the report lists them. A cause is an index into that list.
 
-export const CAUSES = [
-  { key: "cpu", label: "CPU" },
-  { key: "gc", label: "GC" },
-  { key: "lock", label: "Lock" },
-  { key: "io", label: "I/O" },
-  { key: "sleep", label: "Sleep" },
-  { key: "park", label: "Park" },
-  { key: "runqueue", label: "Run queue" },
-  { key: "unmounted", label: "Unmounted" },
-  { key: "unknown", label: "Unknown" },
-];
+import type { Cause } from "./model";
 
-export const CAUSE_CPU = 0;
-export const CAUSE_GC = 1;
-export const CAUSE_UNMOUNTED = 7;
+export let CAUSES: readonly Cause[] = [];
+export let CAUSE_CPU = -1;
+export let CAUSE_GC = -1;
+export let CAUSE_UNMOUNTED = -1;
+
+/** Called once, before anything is weighed or drawn. */
+export function useCauses(causes: Cause[]): void {
+  const indexOf = (key: string) => causes.findIndex((cause) => cause.key === key);
+  CAUSES = causes;
+  CAUSE_CPU = indexOf("cpu");
+  CAUSE_GC = indexOf("gc");
+  CAUSE_UNMOUNTED = indexOf("unmounted");
+}

@@ -9,19 +9,27 @@ export interface Lane {
   threads: number[];
 }
 
-export function threadLane({ threads }: Report, thread: number): Lane {
-  const label = threads.name[thread] || (thread ? `tid ${threads.tid[thread]}` : "no thread");
+/** "pid 41" where the report has several JVMs, and else nothing. */
+export function jvmLabel({ pids }: Report, jvm: number): string {
+  return pids.length > 1 ? `pid ${pids[jvm]}` : "";
+}
+
+export function threadLane(report: Report, thread: number): Lane {
+  const { threads } = report;
+  const name = threads.name[thread] || (thread ? `tid ${threads.tid[thread]}` : "no thread");
+  const label = [jvmLabel(report, threads.jvm[thread]), name].filter(Boolean).join(": ");
   return { id: `thread${thread}`, label, threads: [thread] };
 }
 
 const byNumbers = new Intl.Collator("en", { numeric: true }).compare;
 
-/** Threads whose names differ only in numbers make a pool. Those without events are left out. */
+/** A JVM's threads whose names differ only in numbers make a pool, unless they have no events. */
 export function poolLanes(report: Report): Lane[] {
   const pools = new Map<string, number[]>();
   for (let thread = 0; thread < report.threads.name.length; thread++) {
     if (!report.tracks.some((track) => track.first[thread] < track.first[thread + 1])) continue;
-    const key = threadLane(report, thread).label.replace(/\d+/g, "0");
+    const pattern = threadLane(report, thread).label.replace(/\d+/g, "0");
+    const key = `${report.threads.jvm[thread]} ${pattern}`;
     const members = pools.get(key) ?? [];
     members.push(thread);
     pools.set(key, members);

@@ -1,8 +1,8 @@
-// What the html*.c files write. Times are nanoseconds since the recording began.
+// What converters/html/ writes. Times are nanoseconds since the recording began.
 
 export type Unit = "ns" | "bytes" | "samples" | "events";
 
-/** `enum frame_type` of profile.h, and the page's own stand-in for folded frames. */
+/** `enum frame_type` of profile.h, and the page's own type for a run of folded frames. */
 export enum FrameType {
   Interpreted,
   C1,
@@ -35,10 +35,23 @@ export function isFramework(origin: Origin): boolean {
 /** In `Track.state`, beside the cause. */
 export const IDLE = 16;
 
+export interface Cause {
+  /** Also names its colour in the style sheet. */
+  key: string;
+  label: string;
+}
+
 /** Events, by thread and then by time. */
 export interface Track {
   name: string;
-  kind: "cpu" | "wall" | "offcpu" | "alloc" | "live" | "lock" | "count";
+  /** The name of its row in common/event_kinds.c, which also gives the next two. */
+  kind: string;
+  label: string;
+  quantity: string;
+  /** Whether the number of its samples is worth showing beside their weight. */
+  showsCount: boolean;
+  /** Whether its events differ in `state`. */
+  hasStates: boolean;
   unit: Unit;
   interval: number;
   /** A thread's events run from `first[thread]` up to `first[thread + 1]`. */
@@ -100,7 +113,7 @@ export interface Finding {
 }
 
 export interface Diff {
-  event: string;
+  quantity: string;
   unit: Unit;
   scale: number;
   /** By stack. */
@@ -116,15 +129,22 @@ export interface Report {
   /** Equal when the source has no times. */
   from: number;
   to: number;
+  /** The stretches between merged files, in which nothing was recorded. */
+  gaps: [number, number][];
+  causes: Cause[];
   names: string[];
   origins: Int32Array;
   frames: { name: Int32Array; type: Int32Array };
   nodes: { parentDistance: Int32Array; frame: Int32Array };
   /** By stack: the node in which it ends. Stack 0 is none. */
   leaves: Float64Array;
-  threads: { name: string[]; tid: Float64Array };
+  /** By JVM. Empty unless files were merged. */
+  pids: Float64Array;
+  threads: { name: string[]; tid: Float64Array; jvm: Int32Array };
+  /** Whether the tracks cover all of a thread's time, so that CPU can be set against it. */
+  knowsWallTime: boolean;
   tracks: Track[];
-  pauses: { time: Float64Array; duration: Float64Array; cause: string[] };
+  pauses: { time: Float64Array; duration: Float64Array; cause: string[]; jvm: Int32Array };
   series: Series[];
   unmounts?: Unmounts;
   findings: Finding[];

@@ -1,4 +1,4 @@
-// Opens what html_payload.c packs: JSON, a NUL, then the columns that the JSON points into.
+// Opens what converters/html/payload.c packs: JSON, a NUL, then the columns that the JSON points into.
 
 import type { Report, Track } from "./model";
 
@@ -16,7 +16,9 @@ interface ColumnReference {
 const UNTIMED: Partial<Report> = {
   from: 0,
   to: 0,
-  threads: { name: [], tid: new Float64Array() },
+  threads: { name: [], tid: new Float64Array(), jvm: new Int32Array() },
+  pids: new Float64Array(),
+  gaps: [],
   tracks: [],
   series: [],
   findings: [],
@@ -76,7 +78,7 @@ function readColumn(columns: Uint8Array, reference: ColumnReference) {
   return numbers;
 }
 
-/** Undoes the two short cuts of html_tracks.c. */
+/** Undoes the two short cuts of converters/html/tracks.c. */
 function restoreEvents({ first, time, duration, weight }: Track): void {
   for (let thread = 0; thread + 1 < first.length; thread++) {
     let lasted = 0;

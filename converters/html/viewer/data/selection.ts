@@ -58,7 +58,7 @@ function merge(stretches: Range[], [from, to]: Range): Range[] {
 }
 
 /** A request on a virtual thread is followed across its carriers, and leaves them their own work. */
-function followRequests({ unmounts }: Report, series: Series, requests: number[]) {
+function followRequests({ unmounts, threads }: Report, series: Series, requests: number[]) {
   const byThread = new Map<number, Range[]>();
   const own = new Set<number>();
   const add = (thread: number, from: number, to: number) => {
@@ -72,6 +72,8 @@ function followRequests({ unmounts }: Report, series: Series, requests: number[]
       const { virtualThread: owner, time, duration, left } = unmounts;
       const isLater = (i: number) => (owner[i] === virtual ? time[i] >= from : owner[i] > virtual);
       for (let i = bisect(0, owner.length, isLater); owner[i] === virtual && time[i] < to; i++) {
+        // Each JVM numbers its virtual threads for itself.
+        if (threads.jvm[left[i]] !== threads.jvm[series.thread?.[request] ?? 0]) continue;
         add(left[i], from, time[i]);
         own.add(i);
         from = time[i] + duration[i];

@@ -30,16 +30,7 @@ export interface View {
   measure(selection: Selection, options: MeasureOptions): Measure;
 }
 
-const WORDS: Record<string, [string, string, string?]> = {
-  cpu: ["CPU", "CPU time", "sample"],
-  wall: ["Wall", "wall time"],
-  offcpu: ["Off-CPU", "off-CPU time"],
-  alloc: ["Allocations", "allocated memory", "sample"],
-  live: ["Live objects", "memory still reachable", "sample"],
-  lock: ["Locks", "time waiting for locks"],
-};
-
-export function findTrack(report: Report, kind: Track["kind"]): Track | undefined {
+export function findTrack(report: Report, kind: string): Track | undefined {
   return report.tracks.find((track) => track.kind === kind);
 }
 
@@ -48,14 +39,13 @@ function stackCount(report: Report): number {
 }
 
 function trackView(report: Report, track: Track, wakers = false): View {
-  const [label, quantity, counts] = WORDS[track.kind] ?? [track.name, track.name];
-  const hasStates = track.kind === "wall" || track.kind === "offcpu";
+  const { label, quantity, hasStates } = track;
   return {
     id: wakers ? "wakers" : track.name,
     label: wakers ? "Wakers" : label,
     quantity: wakers ? "waiting, by the code that ended it" : quantity,
     unit: track.unit,
-    counts: track.unit === "events" ? "sample" : counts,
+    counts: track.showsCount ? "sample" : undefined,
     hasIdle: track.state.some((state) => state & IDLE),
     hasStates,
     measure(selection, { hideIdle, byState }) {
@@ -108,7 +98,7 @@ function diffViews(diff: Diff): View[] {
   };
   const before = sums(diff.before, diff.scale);
   const after = sums(diff.after, 1);
-  const common = { quantity: WORDS[diff.event]?.[1] ?? diff.event, unit: diff.unit };
+  const common = { quantity: diff.quantity, unit: diff.unit };
   const view = (id: "after" | "before", main: Sums, other: Sums): View => ({
     ...common,
     id,
@@ -128,7 +118,8 @@ export function listViews(report: Report): View[] {
   }
   const cpu = findTrack(report, "cpu");
   const waits = findTrack(report, "wall") ?? findTrack(report, "offcpu");
-  if (cpu?.unit === "ns" && waits) views.push(cpuAgainstWall(report, cpu, waits));
+  if (report.knowsWallTime && cpu?.unit === "ns" && waits)
+    views.push(cpuAgainstWall(report, cpu, waits));
   if (report.unmounts) views.push(unmountedView(report, report.unmounts));
   return views;
 }

@@ -17,10 +17,8 @@ export function stateTracks(report: Report): Track[] {
   return best ? [best] : [];
 }
 
-export const IDLE_LAYER = CAUSES.length;
-
 export class Bins {
-  /** By cause, then for idle time. With weights in nanoseconds, a value is a number of threads. */
+  /** By cause, and at IDLE for idle time. With weights in nanoseconds, a value is a number of threads. */
   readonly layers: (Float32Array | undefined)[] = [];
   readonly peak: number = 0;
   private readonly count: number;
@@ -50,7 +48,7 @@ export class Bins {
       const from = (time[i] - (looksBack ? weight[i] : 0) - this.scale.from) / binNs;
       const to = Math.max((time[i] + duration[i] - this.scale.from) / binNs, from + 1e-6);
       if (to <= 0 || from >= count) continue;
-      const index = state[i] & IDLE ? IDLE_LAYER : state[i];
+      const index = state[i] & IDLE ? IDLE : state[i];
       const layer = this.layers[index] ?? new Float32Array(count);
       this.layers[index] = layer;
       const density = weight[i] / binNs / (to - from);
@@ -68,7 +66,7 @@ export class Bins {
   draw(context: CanvasRenderingContext2D, top: number, height: number, full: number): void {
     const used = new Float32Array(this.count);
     this.layers.forEach((layer, index) => {
-      context.fillStyle = themeValue(index === IDLE_LAYER ? "idle" : CAUSES[index].key);
+      context.fillStyle = themeValue(index === IDLE ? "idle" : CAUSES[index].key);
       context.beginPath();
       layer?.forEach((value, bin) => {
         const size = Math.min(height - used[bin], (value / full) * height);

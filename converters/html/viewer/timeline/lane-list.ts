@@ -8,6 +8,7 @@ import type { Page } from "../data/page";
 import { button, el, fill, prepareCanvas, setPressed } from "../ui/dom";
 import { formatCount } from "../ui/units";
 import { Bins, stateTracks } from "./bins";
+import { BAND_OPACITY, drawPauses, pausesOfJvm } from "./pauses";
 import type { Scale } from "./scale";
 
 const ROW = 18;
@@ -110,6 +111,7 @@ export class LaneList {
       const bins = this.binsOf(lane, scale);
       const chosen = !selected || selected.threads.includes(lane.threads[0]);
       const full = this.countsThreads ? Math.max(1, Math.min(lane.threads.length, bins.peak)) : 0;
+      this.drawOwnPauses(context, lane, scale, shift + i * ROW);
       context.globalAlpha = chosen ? 1 : 0.35;
       bins.draw(context, shift + i * ROW + 2, ROW - 3, full || bins.peak);
     });
@@ -117,6 +119,15 @@ export class LaneList {
     this.labels.style.marginTop = `${shift}px`;
     fill(this.labels, ...rows.map((row) => this.label(row)));
     if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  }
+
+  /** With several JVMs no band can cross all lanes, since a pause stops only its own JVM. */
+  private drawOwnPauses(context: CanvasRenderingContext2D, lane: Lane, scale: Scale, top: number) {
+    const { pids, pauses, threads } = this.page.report;
+    if (pids.length < 2) return;
+    const jvm = threads.jvm[lane.threads[0]];
+    const own = this.page.cached(`pauses of ${jvm}`, [], () => pausesOfJvm(pauses, jvm));
+    drawPauses(context, own, scale, [top, ROW], BAND_OPACITY);
   }
 
   private label({ lane, inPool }: Row): HTMLElement {

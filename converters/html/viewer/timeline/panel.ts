@@ -2,6 +2,7 @@
 
 import { selectedStretch, toggleRequests, toggleTimelineZoom } from "../actions";
 import { CAUSES } from "../data/causes";
+import { jvmLabel } from "../data/lanes";
 import { IDLE } from "../data/model";
 import type { Page } from "../data/page";
 import { chosenRequests } from "../data/selection";
@@ -9,13 +10,13 @@ import { NO_SELECTION, type Range, wholeRange } from "../data/state";
 import { causeRows } from "../graph/describe";
 import { describeRequest } from "../panels/requests";
 import { button, type Child, el, fill, prepareCanvas, setPressed, swatch } from "../ui/dom";
-import { isDark } from "../ui/theme";
+import { isDark, themeValue } from "../ui/theme";
 import { tooltipRow } from "../ui/tooltip";
 import { formatCount, formatMoment, formatTime, plural } from "../ui/units";
 import { type Bins, cpuAt, cpuBins } from "./bins";
 import { LaneList } from "./lane-list";
 import { LatencyPlot } from "./latency";
-import { drawPauses, findPause } from "./pauses";
+import { BAND_OPACITY, drawPauses, findPause } from "./pauses";
 import { followPointer, type Target } from "./pointer";
 import { drawAxis, Scale } from "./scale";
 
@@ -81,7 +82,8 @@ export class Timeline {
     const keys = CAUSES.filter(
       ({ key }, cause) => (countsThreads && causes.has(cause)) || (paused && key === "gc"),
     ).map(({ key, label }) => swatch(key, label));
-    return el("div", "legend", ...keys, causes.has(IDLE) && swatch("idle", "Idle"));
+    const gap = this.page.report.gaps.length > 0 && swatch("gap", "Not recorded");
+    return el("div", "legend", ...keys, causes.has(IDLE) && swatch("idle", "Idle"), gap);
   }
 
   render(): void {
@@ -127,15 +129,18 @@ export class Timeline {
 
   private drawStrips(): void {
     const { scale, axis, cpu } = this;
-    const { pauses } = this.page.report;
+    const { pauses, pids, gaps } = this.page.report;
     drawAxis(axis.begin(scale, this.hint, this.zoom), scale, axis.height);
 
     const total = pauses.duration.reduce((sum, ns) => sum + ns, 0);
     const summary = el("span", "quiet", formatTime(total));
     const marks = this.pauses.begin(scale, plural(pauses.time.length, "GC pause"), summary);
-    drawPauses(marks, pauses, scale, this.pauses.height, [0.45, 1]);
+    drawPauses(marks, pauses, scale, [0, this.pauses.height], [0.45, 1]);
     // One pixel high: the style sheet stretches it over the lanes, however many are open.
-    drawPauses(prepareCanvas(this.bands, scale.width, 1), pauses, scale, 1, [0.05, 0.26]);
+    const bands = prepareCanvas(this.bands, scale.width, 1);
+    if (pids.length < 2) drawPauses(bands, pauses, scale, [0, 1], BAND_OPACITY);
+    bands.fillStyle = themeValue("gap");
+    for (const [from, to] of gaps) bands.fillRect(scale.x(from), 0, scale.x(to) - scale.x(from), 1);
 
     this.cpuUse = cpuBins(this.page.report, scale);
     cpu.element.hidden = !this.cpuUse;
@@ -203,11 +208,12 @@ export class Timeline {
     const pause = findPause(pauses, this.scale, x);
     if (pause === undefined) return undefined;
     const [time, duration] = [pauses.time[pause], pauses.duration[pause]];
+    const jvm = jvmLabel(this.page.report, pauses.jvm[pause]);
     return {
       tooltip: [
         el("div", "name", pauses.cause[pause] || "GC pause"),
         tooltipRow(swatch("gc", "Pause"), formatTime(duration)),
-        el("div", "quiet", `at ${formatMoment(time)}`),
+        el("div", "quiet", `at ${formatMoment(time)}${jvm && `, in ${jvm}`}`),
       ],
       click: () => this.page.update({ ...NO_SELECTION, range: wholeRange(time, time + duration) }),
     };

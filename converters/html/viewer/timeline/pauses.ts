@@ -7,12 +7,22 @@ import type { Scale } from "./scale";
 
 const REACH = 4;
 
+/** The least and the greatest opacity of a band behind the lanes. */
+export const BAND_OPACITY: [number, number] = [0.05, 0.26];
+
+type Pauses = Pick<Report["pauses"], "time" | "duration">;
+
+export function pausesOfJvm({ time, duration, jvm }: Report["pauses"], wanted: number): Pauses {
+  const isWanted = (_: number, pause: number) => jvm[pause] === wanted;
+  return { time: time.filter(isWanted), duration: duration.filter(isWanted) };
+}
+
 /** A band is at least a pixel wide. It fades where the pause is shorter, so as not to overstate. */
 export function drawPauses(
   context: CanvasRenderingContext2D,
-  { time, duration }: Report["pauses"],
+  { time, duration }: Pauses,
   scale: Scale,
-  height: number,
+  [top, height]: [number, number],
   [faintest, strongest]: [number, number],
 ): void {
   const cover = new Float32Array(Math.ceil(scale.width));
@@ -25,7 +35,7 @@ export function drawPauses(
   cover.forEach((share, x) => {
     if (share <= 0) return;
     context.globalAlpha = faintest + (strongest - faintest) * Math.min(1, share);
-    context.fillRect(snap(x), 0, snap(x + 1) - snap(x), height);
+    context.fillRect(snap(x), top, snap(x + 1) - snap(x), height);
   });
   context.globalAlpha = 1;
 }
