@@ -53,12 +53,13 @@ def killed_recorder(trial):
     trial.record(app, 0.1)
     held = holdings(app.pid)
     for _ in trial.rounds():
-        recorder = trial.spawn([trial.stage.everytick, *trial.sampling(), app.pid])
-        time.sleep(trial.random.uniform(0, 0.8))
+        loop = ["--loop", "1s", "-f", "killed-%t.jfr"] * (trial.random.random() < 0.3)
+        recorder = trial.spawn([trial.stage.everytick, *trial.sampling(), *loop, app.pid])
+        time.sleep(trial.random.uniform(0, 1.6 if loop else 0.8))
         recorder.close()
         trial.totals["attach cycles"] += 1
         harness.wait_until(lambda: not holdings(app.pid) - held, "the agent to stop", HANG_SECONDS)
-    trial.record(app, 0.1)
+    trial.record_workloads(app, 0.1)
 
 
 @scenario()
@@ -92,6 +93,7 @@ def frozen_jvm(trial):
         ask(app, "stall")
     harness.wait_until(lambda: trial.everytick("-d", "100ms", app.pid, status=None).returncode == 0,
                        "the JVM to be recorded again", HANG_SECONDS)
+    trial.record_workloads(app, 0.1)
 
 
 @scenario(root=True)
@@ -108,6 +110,7 @@ def full_disk(trial):
         assert_clear_ending(result.returncode, result.stderr, (1, 3))
         assert "the disk is full" in result.stderr, result.stderr
         trial.totals["attach cycles"] += 1
+    trial.record_workloads(app, 0.1)
 
 
 def failing_allocations(trial, module, one_in):
@@ -126,7 +129,10 @@ def record_despite_failures(trial, app, environment):
                                  app.pid, env=environment(), status=None)
         assert_clear_ending(result.returncode, result.stderr)
         trial.check_health(app)
-        trial.totals["attach cycles"] += 1
+        if result.returncode == 0 and output == "json":
+            trial.count((trial.folder / "out").read_text())
+        else:
+            trial.totals["attach cycles"] += 1
         return (trial.folder / "failures").stat().st_size
 
     for _ in trial.rounds():
@@ -134,7 +140,7 @@ def record_despite_failures(trial, app, environment):
     harness.wait_until(attempt, "an allocation to fail", HANG_SECONDS)
 
 
-@scenario()
+@scenario(records=False)
 def agent_out_of_memory(trial):
     """The agent's calls of malloc and mmap fail at random."""
     environment = failing_allocations(trial, "libeverytick", trial.random.choice([5, 20, 50]))
@@ -144,5 +150,7 @@ def agent_out_of_memory(trial):
 @scenario()
 def recorder_out_of_memory(trial):
     """The recorder's calls of malloc and mmap fail at random."""
-    record_despite_failures(trial, trial.jvm(), lambda: failing_allocations(
+    app = trial.jvm()
+    record_despite_failures(trial, app, lambda: failing_allocations(
         trial, "bin/everytick", trial.random.choice([30, 300, 3000])))
+    trial.record_workloads(app, 0.1)

@@ -10,6 +10,7 @@ import types
 from pathlib import Path
 
 import harness
+from recorders import await_samples
 from trial import HANG_SECONDS, ask, holdings, memory_kb, scenario
 
 # With the heap touched in advance and no C2, what changes in the JVM's memory is the agent's doing.
@@ -41,7 +42,8 @@ def start_stop_cycles(trial):
     app = trial.jvm(gc="Serial", flight_recorder=False, flags=STEADY_MEMORY)
     everything = ["cpu", "wall", "lock", "span", *["alloc"] * (trial.jdk.version >= 11)]
     for walker in ("asgct", "vm"):
-        trial.record(app, 0.2, trial.sampling(everything, engine="timer", walker=walker))
+        trial.record(app, 0.2, trial.sampling(everything, engine="timer", walker=walker,
+                                              live="alloc" in everything))
     held, used = settled_holdings(app), memory(app)
     for _ in trial.rounds(most=1000):
         with trial.recording(app):
@@ -65,10 +67,10 @@ def two_copies(trial):
         winners = [trial.count(racer.stdout) for racer in racers if racer.wait() == 0]
         assert winners, "none of them recorded:\n" + "".join(racer.stderr for racer in racers)
         trial.record(app, 0.1, command=other.everytick)
-        trial.record(app, 0.1)
+        trial.record_workloads(app, 0.1)
 
 
-@scenario()
+@scenario(records=False)
 def exit_races(trial):
     """Start, dump and stop race System.exit, SIGTERM and the end of main."""
     for _ in trial.rounds():
@@ -78,6 +80,7 @@ def exit_races(trial):
         action = trial.random.choice(["dump", "stop", *["start"] * (not from_start)])
         if action != "start" and not from_start:
             trial.everytick("start", *trial.sampling(), app.pid)
+            await_samples(trial.everytick, app.pid, least=1)
         options = trial.sampling() if action == "start" else ["-f", "racer.jfr"]
         racer = trial.spawn([trial.stage.everytick, action, *options, app.pid])
         time.sleep(trial.random.uniform(0, 0.4 if action == "start" else 0.02))
@@ -87,7 +90,11 @@ def exit_races(trial):
         assert app.wait(HANG_SECONDS) == status
         assert_clear_ending(racer.wait(HANG_SECONDS), racer.stderr)
         trial.check_output(app)
-        trial.totals["attach cycles"] += 1
+        if action != "start" and racer.wait() == 0:
+            report = trial.count(trial.everytick("convert", "racer.jfr", "-o", "json").stdout)
+            assert any(event["samples"] for event in report["events"].values()), report
+        else:
+            trial.totals["attach cycles"] += 1
 
 
 @scenario()
@@ -101,7 +108,7 @@ def unready_targets(trial):
     assert bystander.ask("alive") == "alive"
 
     deaf = trial.jvm(flags=["-Xrs"], watch=False)
-    trial.record(deaf, 0.1)
+    trial.record_workloads(deaf, 0.1)
     os.unlink(f"/tmp/.java_pid{deaf.pid}")
     trial.everytick("-d", "100ms", deaf.pid, status=1)
     assert deaf.finish() == 0
@@ -126,13 +133,14 @@ def contained_jvm(trial, tmp_options):
                        "sh", "-c", setup, "sh", *command])
     app.expect("READY")
     child = Path(f"/proc/{app.pid}/task/{app.pid}/children").read_text()
-    return app, types.SimpleNamespace(pid=int(child))
+    return app, types.SimpleNamespace(pid=int(child), workloads=["Service"])
 
 
 @scenario(root=True)
 def containers(trial):
     """Own pid, mount and network namespaces, with /tmp noexec or read-only."""
     app, jvm = contained_jvm(trial, "noexec")
+    trial.record_workloads(jvm)
     for _ in trial.rounds():
         trial.record(jvm)
     root = Path(f"/proc/{jvm.pid}/root")

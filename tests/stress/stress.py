@@ -117,7 +117,8 @@ class Campaign:
         print()
         for title, word in [("samples", "samples"), ("trials passed on JDK", "jdk"),
                             ("JVMs by collector", "gc"), ("JVMs with", "with"),
-                            ("recordings by engine", "engine"), ("recordings by walker", "walker")]:
+                            ("recordings by engine", "engine"), ("recordings by walker", "walker"),
+                            ("recordings with", "mode")]:
             print(f"{title}:", ", ".join(f"{key} ({n:,})" for key, n in group(word).items()))
         print(f"in all: {sum(group('samples').values()):,} samples, "
               f"{self.totals['attach cycles']:,} attach cycles, "

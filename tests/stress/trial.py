@@ -18,6 +18,8 @@ SCENARIOS = {}
 HANG_SECONDS = 60
 # Far above what a crowded machine causes. The figure that matters is agent_costs.py's.
 STALL_LIMIT_MS = 5000
+# On a crowded machine, a short recording can pass without a given thread running.
+ATTEMPTS = 20
 
 # All that a JVM may print. Anything else, such as a warning from -Xcheck:jni, is a failure.
 ALLOWED_OUTPUT = re.compile(
@@ -70,6 +72,15 @@ def holdings(pid):
 
 def memory_kb(pid, field):
     return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+def assert_not_empty(report):
+    """What had the time to be sampled must have samples, or a count of those that were lost."""
+    cpu, wall = report["events"].get("cpu", {}), report["events"].get("wall")
+    if cpu.get("process_cpu_ms", 0) > 200:
+        assert cpu["samples"] + cpu["lost"] > 0, f"the JVM used the CPU, but the report has {cpu}"
+    if wall and report["recording"]["duration_ms"] > 1000:
+        assert wall["samples"] + wall["lost"] > 0, f"time passed, but the report has {wall}"
 
 
 def ask(app, question):
@@ -134,26 +145,31 @@ class Trial(contextlib.ExitStack):
             *workloads, jvm_args=["-Xmx256m", *self.jvm_flags(**choices), *flags])
         user = None if wrapper else self.random.choice([None, NOBODY])
         app = self.spawn([*wrapper, *command], user=user, env=env)
+        app.workloads = [*["Service"] * service, *workloads]
         if ready:
             app.expect("READY", 5 * HANG_SECONDS)
         if watch:
             self._watched.append(app)
         return app
 
-    def sampling(self, events=None, *, interval=None, engine=None, walker=None):
-        """Options for one recording. Whatever is not given is drawn."""
+    def sampling(self, events=None, *, also=(), interval=None, engine=None, walker=None,
+                 live=None):
+        """Options for one recording. Whatever is not given is drawn; `also` adds to its events."""
         if events is None:
             others = ["wall", "lock", "span", *["alloc"] * (self.jdk.version >= 11),
                       *["offcpu", "page-faults"] * (os.geteuid() == 0)]
             events = ["cpu", *self.random.sample(others, self.random.randrange(len(others) + 1))]
+        events = [*events, *(name for name in also if name not in events)]
+        if live is None:
+            live = "alloc" in events and self.random.random() < 0.4
         intervals = {"cpu": interval or self.random.choice(["100us", "100us", "1ms"]),
                      "wall": "5ms", "offcpu": "1ms", "alloc": "64k", "lock": "100us",
                      "page-faults": "10"}
         engine = engine or self.random.choice(self.engines)
         walker = walker or self.random.choice(["auto", "asgct", "vm"])
-        self.totals.update([f"engine {engine}", f"walker {walker}"])
+        self.totals.update([f"engine {engine}", f"walker {walker}", *["mode --live"] * live])
         return ["-e", ",".join(f"{name}@{intervals[name]}" for name in events if name != "span"),
-                *["--span", "stress.Service.handle"] * ("span" in events),
+                *["--span", "stress.Service.handle"] * ("span" in events), *["--live"] * live,
                 "--engine", engine, "--walker", walker]
 
     def everytick(self, *args, command=None, wrapper=(), **options):
@@ -162,22 +178,61 @@ class Trial(contextlib.ExitStack):
         return harness.run(words, cwd=self.folder, timeout=HANG_SECONDS + self.seconds, **options)
 
     def count(self, text):
-        """Adds a finished recording, as JSON, to the totals."""
+        """Checks a finished recording, as JSON, and adds it to the totals."""
         report = json.loads(text)
         self.totals["attach cycles"] += 1
         for name, event in report["events"].items():
             self.totals[f"samples {name}"] += event["samples"]
+        assert_not_empty(report)
         return report
 
     def record(self, app, seconds=None, sampling=None, **options):
+        """A recording whose length is drawn may also be drawn to use --loop."""
+        if not seconds and self.random.random() < 0.2:
+            return self.record_loop(app, self.random.uniform(1.2, max(1.2, min(4, self.seconds))),
+                                    sampling, **options)
         milliseconds = int(1000 * (seconds or self.random.uniform(0.3, min(3, self.seconds))))
         return self.count(self.everytick(*(sampling or self.sampling()), "-d", f"{milliseconds}ms",
                                          "-o", "json", app.pid, **options).stdout)
 
+    def record_loop(self, app, seconds, sampling=None, **options):
+        """Records with --loop. Each file must stand alone, and together they must be the whole."""
+        self.totals["mode --loop"] += 1
+        self.everytick(*(sampling or self.sampling()), "-d", f"{int(1000 * seconds)}ms",
+                       "--loop", "1s", "-f", "loop-%t.jfr", app.pid, **options)
+        files = sorted(self.folder.glob("loop-*.jfr"))
+        parts = [json.loads(self.everytick("convert", file, "-o", "json").stdout) for file in files]
+        whole = self.count(self.everytick("convert", *files, "-o", "json").stdout)
+        for name, event in whole["events"].items():
+            counts = [part["events"].get(name, {}).get("samples", 0) for part in parts]
+            # A census of the live heap is a snapshot, so those do not add up.
+            assert name == "live" or sum(counts) == event["samples"], (name, counts, event)
+        for file in files:
+            file.unlink()
+        return whole
+
+    def record_workloads(self, app, seconds=0.2, **choices):
+        """Records until wall sampling has shown each workload's frames, and CPU sampling any."""
+        unseen = {("wall", name) for name in app.workloads} | {("cpu", "")}
+
+        def all_seen():
+            self.everytick(*self.sampling(also=["cpu", "wall"], **choices),
+                           "-d", f"{int(1000 * seconds)}ms", "-f", "last.jfr", app.pid)
+            self.count(self.everytick("convert", "last.jfr", "-o", "json").stdout)
+            stacks = {event: self.stacks("-e", event) for event in ("cpu", "wall")}
+            unseen.difference_update([(event, name) for event, name in unseen
+                                      if stacks[event].weight(f"stress/{name}")])
+            return not unseen
+
+        assert any(all_seen() for _ in range(ATTEMPTS)), f"no stack showed {sorted(unseen)}"
+
     def profile(self, app, seconds=None, **choices):
         """Records again and again, for the trial's time."""
-        for _ in self.rounds():
-            self.record(app, seconds, self.sampling(**choices))
+        for number in self.rounds():
+            if number == 0:
+                self.record_workloads(app, seconds or 0.3, **choices)
+            else:
+                self.record(app, seconds, self.sampling(**choices))
             self.check_health(app)
 
     @contextlib.contextmanager
@@ -216,6 +271,8 @@ class Trial(contextlib.ExitStack):
         """Raises AssertionError for any harm, and then leaves the trial's folder for study."""
         with self:
             function(self)
+            samples = sum(count for key, count in self.totals.items() if key.startswith("samples "))
+            assert samples or not function.records, "no recording of this trial holds a sample"
             for app in self._watched:
                 harness.wait_until(lambda: holdings(app.pid)["timers"] == 0,
                                    "the agent to delete its timers", HANG_SECONDS)

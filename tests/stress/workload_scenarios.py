@@ -27,7 +27,7 @@ def every_collector(trial):
     wanted = [name for name in ("G1", "Z", "Shenandoah") if name in collectors(trial.jdk)]
     for gc in wanted:
         app = trial.jvm("ClassChurn", gc=gc, checked=True, watch=False)
-        trial.record(app, trial.seconds / len(wanted))
+        trial.record_workloads(app, trial.seconds / len(wanted))
         trial.finish(app)
 
 
@@ -121,7 +121,7 @@ def foreign_signal_handlers(trial):
             if not before:
                 ask(app, "add ForeignHandlers")
             time.sleep(trial.seconds / 2)
-        trial.record(app, 0.1)
+        trial.record_workloads(app, 0.1)
         trial.finish(app)
 
 
@@ -130,7 +130,7 @@ def timeouts(trial):
     """Timed connect, accept, select, sleep and a raw epoll_wait, under wall and off-CPU."""
     app = trial.jvm("Timeouts", flight_recorder=False)
     for _ in trial.rounds():
-        trial.record(app, 1, trial.sampling(["wall", *["offcpu"] * (os.geteuid() == 0)]))
+        trial.record_workloads(app, 1, events=["wall", *["offcpu"] * (os.geteuid() == 0)])
 
 
 @scenario()
@@ -167,17 +167,21 @@ def endless_variety(trial):
         ask(app, "heap")
         growth = memory_kb(app.pid, "VmRSS") - before
     assert growth < MEMORY_LIMIT_KB, f"the JVM grew by {growth} kB"
+    assert trial.stacks("-e", "cpu").weight("stress/(Recursion|ClassChurn)") > 0
 
 
 @scenario()
 def slow_stacks(trial):
     """Stacks that take longer to walk than the interval, as the deepest do with -Xcheck:jni."""
     app = trial.jvm("DeepStack", checked=True, flight_recorder=False, flags=["-Xss32m"])
+    deep_samples = 0
     for engine in trial.engines:
         sampling = trial.sampling(["cpu", "wall"], interval="100us", engine=engine, walker="vm")
         with trial.recording(app, [*sampling, "-j", 8192]):
             time.sleep(trial.seconds / len(trial.engines))
             trial.check_health(app)
+        deep_samples += trial.stacks("-e", "cpu").weight("stress/DeepStack")
+    assert deep_samples > 0
 
 
 @scenario(since=21)
@@ -204,7 +208,9 @@ def unknown_layout(trial):
                         watch=False)
         result = trial.everytick(*trial.sampling(["cpu"], walker="auto"), "-d", "300ms",
                                  "-o", "json", app.pid)
-        assert trial.count(result.stdout)["recording"]["warnings"], f"no warning without {hidden}"
+        report = trial.count(result.stdout)
+        assert report["recording"]["warnings"], f"no warning without {hidden}"
+        assert report["events"]["cpu"]["samples"] > 0, f"no sample without {hidden}"
         trial.finish(app)
 
 
@@ -213,4 +219,14 @@ def sustained_sampling(trial):
     """The shortest interval for the whole trial, over code and classes that come and go."""
     app = trial.jvm("Deoptimization", "ClassChurn", "Recursion", checked=False)
     options = trial.sampling(["cpu", "wall"], interval="50us", engine=trial.engines[0])
-    trial.record(app, trial.seconds, [*options, "--wall", "1ms"])
+    report = trial.record(app, trial.seconds, [*options, "--wall", "1ms"])
+    assert report["events"]["cpu"]["samples"] > 0 and report["events"]["wall"]["samples"] > 0
+
+
+@scenario(since=11)
+def loop_with_live_heap(trial):
+    """A new file and a census of the live heap every second, while classes come and go."""
+    app = trial.jvm("ClassChurn")
+    report = trial.record_loop(app, max(1.5, trial.seconds),
+                               trial.sampling(also=["alloc"], live=True))
+    assert report["events"]["alloc"]["samples"] > 0 and "live" in report["events"]
