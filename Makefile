@@ -75,6 +75,7 @@ help:
 	echo 'make            build the command and the agent (V=1 shows the commands)'
 	echo 'make demo       install what is missing, profile a sample service, print the report'\''s path'
 	echo 'make test       install what is missing, and run the tests'
+	echo 'make test-quick run the tests that need no JVM, in under two minutes'
 	echo 'make lint       run the linters; `make format` lays the code out'
 	echo 'make sanitize   run the unit and format tests under ASan and UBSan'
 	echo 'make fuzz       fuzz each parser (FUZZ_SECONDS=$(FUZZ_SECONDS))'

@@ -5,7 +5,7 @@ sources = $(sort $(shell find $(SOURCE_FOLDERS) -name '$(1)'))
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call sources,*.c))
 LINTERS = lint-format lint-python lint-shell lint-web lint-signal-safety lint-tidy
 
-.PHONY: lint format $(LINTERS)
+.PHONY: lint lint-cycles format $(LINTERS)
 lint:
 	scripts/packages.sh check build lint
 	$(MAKE) $(PARALLEL) --keep-going $(LINTERS)
@@ -32,6 +32,10 @@ lint-web: node_modules/.package-lock.json
 lint-signal-safety: $(filter %_sig.o,$(AGENT_OBJECTS))
 	$(call step,LINT,signal safety)
 	scripts/check-signal-safety.sh $^
+
+lint-cycles: $(AGENT_OBJECTS) $(RECORDER_OBJECTS)
+	$(call step,LINT,cycles among files)
+	scripts/check-cycles.py $(BUILD)/obj $^
 
 lint-tidy: $(TIDY_STAMPS)
 

@@ -4,7 +4,7 @@ PYTHON ?= /usr/bin/python3
 PYTEST = $(PYTHON) -m pytest -q -n $(TEST_WORKERS) --dist loadfile $(PYTEST_FLAGS)
 TEST_WORKERS ?= 2
 
-.PHONY: setup test check sanitize sanitize-build fuzz fuzzers
+.PHONY: setup test test-quick check sanitize sanitize-build fuzz fuzzers
 
 setup:
 	scripts/packages.sh install build package test
@@ -15,6 +15,13 @@ setup:
 test: setup
 	$(MAKE) $(PARALLEL) all test-apps unit-tests node_modules/.package-lock.json
 	$(MAKE) check
+
+# Nothing here samples a running program, so no result depends on the scheduler.
+QUICK_UNIT_TESTS = $(filter-out %/perf_sampler_test,$(UNIT_TESTS))
+test-quick:
+	$(MAKE) $(PARALLEL) all unit-tests
+	scripts/run-unit-tests.sh $(QUICK_UNIT_TESTS)
+	EVERYTICK_BUILD=$(BUILD) $(PYTEST) -m quick tests/cli tests/formats
 
 check: all test-apps unit
 	EVERYTICK_BUILD=$(BUILD) $(PYTEST) -m 'not alone'

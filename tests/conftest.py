@@ -36,6 +36,13 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("jdk", versions, indirect=True, ids=lambda version: f"jdk{version}")
 
 
+def pytest_itemcollected(item):
+    """`make test-quick` runs the tests of the command and of formats that start no JVM."""
+    if (item.path.parent.name in ("cli", "formats") and not item.get_closest_marker("limits")
+            and not {"jdk", "any_jdk"} & set(item.fixturenames)):
+        item.add_marker("quick")
+
+
 def pytest_collection_modifyitems(config, items):
     def unwanted(item):
         version = item.callspec.params.get("jdk") if hasattr(item, "callspec") else None
