@@ -49,6 +49,5 @@ void input_skip(struct input *in, size_t count);
  */
 MUST_CHECK bool input_as_utf8(struct input *in);
 
-/* The readers behind profile_load. Each fills an empty profile, and returns 0 or -errno. */
+/* Fills an empty profile from collapsed stacks, and returns 0 or -errno. */
 MUST_CHECK int collapsed_read(struct input *in, struct profile *p, struct error *err);
-MUST_CHECK int jfr_read(struct input *in, struct profile *p, struct error *err);

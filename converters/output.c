@@ -23,8 +23,10 @@ int jfr_write(const struct view *v, FILE *out, struct error *err)
         return write_whole_jfr(v->profile, out, err);
     struct profile *part = profile_new();
     int rc = part ? profile_merge(part, v, err) : error_set(err, -ENOMEM, "cannot select events");
-    if (rc == 0)
+    if (part && rc == 0) {
+        part->recording_id = 0; /* a selection cannot stand for its recording */
         rc = write_whole_jfr(part, out, err);
+    }
     profile_free(part);
     return rc;
 }

@@ -7,9 +7,13 @@
 
 #include "common/array.h"
 
+#include <endian.h>
 #include <string.h>
 
 #define JFR_MAGIC "FLR"
+/* The magic and the major version. */
+#define CHUNK_START "FLR\0\0\2"
+#define CHUNK_START_BYTES (sizeof CHUNK_START - 1)
 
 /* Offsets in a chunk's header. Its numbers are big-endian. */
 enum {
@@ -43,6 +47,13 @@ enum string_encoding {
     STRING_UTF16,
     STRING_LATIN1,
 };
+
+static inline uint64_t header_u64(const uint8_t *header, size_t offset)
+{
+    uint64_t value;
+    memcpy(&value, header + offset, sizeof value);
+    return be64toh(value);
+}
 
 /* Reading past the end gives zeros, and sets `bad`. */
 struct cursor {

@@ -1,7 +1,7 @@
 #include "converters/jfr/metadata.h"
 
+#include "common/text/utf8.h"
 #include "converters/input.h"
-#include "profile/text_clean.h"
 
 enum {
     MAX_TYPES = 1 << 16,
@@ -115,7 +115,9 @@ static void add_field(struct parser *ps, const struct element_attributes *a)
     static const char *const names[] = { JFR_FIELD_NAMES(X) };
 #undef X
     struct jfr_type *type = &ps->m->types.items[ps->m->types.count - 1];
-    struct jfr_field field = { .type_id = a->class, .pooled = a->pooled, .array = a->array };
+    struct jfr_field field = {
+        .name = a->name, .type_id = a->class, .pooled = a->pooled, .array = a->array
+    };
     ps->m->out_of_memory |= !ARRAY_PUSH(type->fields, field);
     for (size_t i = 0; i < FIELD_NAME_COUNT && type->fields.count <= MAX_FIELDS; i++)
         if (*a->name == *names[i] && strcmp(a->name, names[i]) == 0)

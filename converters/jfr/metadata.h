@@ -1,4 +1,4 @@
-/* The types that a chunk's metadata describes, and values read by them. */
+/* The types that a JFR chunk's metadata describes. */
 #pragma once
 
 #include "converters/jfr/bytes.h"
@@ -8,17 +8,19 @@
 /* The fields that we look at, in any type. F_startTime stands for "startTime". */
 /* clang-format off */
 #define JFR_FIELD_NAMES(X) \
-    X(activity) X(allocationSize) X(blockedTime) X(buckets) X(busyInterval) X(cause) X(chunk) \
-    X(coarse) X(collector) X(command) X(compared) X(copies) X(weightOfCopies) X(count) X(cpuTime) X(descriptor) X(disagreed) \
-    X(duration) X(engine) X(event) X(eventThread) X(formatVersion) X(frames) X(gcId) X(id) \
-    X(incomplete) X(interval) X(javaArguments) X(javaName) X(javaThreadId) X(jvmVersion) X(kind) \
-    X(known) X(lastChunk) X(lineNumber) X(longestTime) X(lostSamples) X(lostSpans) X(message) \
-    X(method) X(modifiers) X(monitorClass) X(name) X(objectClass) X(oldCollector) X(osName) \
-    X(osThreadId) X(otherTime) X(outOfMemory) X(parkedClass) X(partial) X(pid) X(processCpuTime) \
-    X(raisedInterval) X(recovered) X(resumedOn) X(runQueueTime) X(sampledThread) X(samples) \
-    X(samplingPeriod) X(seen) X(stackTrace) X(startTime) X(state) X(syncTime) X(tlabSize) \
-    X(totalTime) X(truncated) X(type) X(value) X(virtualThreadId) X(waker) X(wakerStackTrace) \
-    X(walker) X(weight)
+    X(activity) X(address) X(allocationSize) X(attributes) X(blockedTime) X(buckets) \
+    X(busyInterval) X(cause) X(censusTime) X(chunk) X(chunkId) X(coarse) X(collector) X(command) \
+    X(compared) X(copies) X(count) X(cpuTime) X(descriptor) X(disagreed) X(duration) X(engine) \
+    X(event) X(eventThread) X(formatVersion) X(frames) X(gcId) X(host) X(hwThreads) X(id) \
+    X(incomplete) X(interval) X(javaArguments) X(javaName) X(javaThreadId) X(jvm) X(jvmStartTime) \
+    X(jvmStarted) X(jvmVersion) X(kind) X(known) X(lastChunk) X(lineNumber) X(longestTime) \
+    X(lostSamples) X(lostSpans) X(message) X(method) X(modifiers) X(monitorClass) X(name) \
+    X(notifier) X(objectClass) X(oldCollector) X(osName) X(osThreadId) X(otherTime) \
+    X(outOfMemory) X(parkedClass) X(part) X(partial) X(path) X(pid) X(port) X(previousOwner) \
+    X(processCpuTime) X(raisedInterval) X(recordingId) X(recovered) X(resumedOn) X(runQueueTime) \
+    X(sampledThread) X(samples) X(samplingPeriod) X(seen) X(serial) X(stackTrace) X(startTime) \
+    X(state) X(sumOfPauses) X(syncTime) X(thread) X(tlabSize) X(totalTime) X(truncated) X(type) \
+    X(value) X(virtualThreadId) X(waker) X(wakerStackTrace) X(walker) X(weight) X(weightOfCopies)
 
 enum field_name {
 #define X(name) F_##name,
@@ -43,6 +45,7 @@ enum encoding {
 };
 
 struct jfr_field {
+    const char *name;
     struct jfr_type *type;
     uint64_t type_id;
     enum encoding encoding;
@@ -59,17 +62,9 @@ struct constant {
         AS_THREAD,
         AS_STACK,
         AS_CLASS,
+        AS_ATTRIBUTES,
         AS_CHOICE
     } as;
-};
-
-struct jfr_reader;
-struct record;
-
-struct handler {
-    const char *type;
-    void (*read)(struct jfr_reader *r, const struct record *event);
-    bool early; /* it is read before the chunk's other events, which depend on it */
 };
 
 struct jfr_type {
@@ -79,7 +74,11 @@ struct jfr_type {
     ARRAY_OF(struct jfr_field) fields;
     bool flat; /* it has from 1 to MAX_FIELDS fields, and each is one varint */
     uint8_t slots[FIELD_NAME_COUNT]; /* 1 + the index of the field of each name, or 0 */
+
+    /* These three are set by events.c. */
+    uint64_t events;
     const struct handler *handler;
+    bool was_read;
 
     struct key_set keys; /* its constant pool */
     ARRAY_OF(struct constant) constants;

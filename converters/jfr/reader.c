@@ -1,263 +1,111 @@
-/* Finds a file's chunks and their events, and keeps what is intact of a damaged one. */
+/* Finds a file's JFR chunks, reports their damage, and has each read by the module for its maker.
+ */
 #include "converters/jfr/reader.h"
 
-#include "converters/jfr/schema.h"
-#include "profile/huge_pages.h"
-#include "profile/merge.h"
+#include "converters/jfr/events.h"
+#include "converters/jfr/other_reader.h"
+#include "converters/jfr/own_reader.h"
 #include "profile/spans.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 enum {
     STEPS_PER_BYTE = 64,
     DAMAGE_WARNINGS = 10,
-    BATCH_EVENTS = 32, /* are decoded before the first of them is handled */
 };
 
-static const uint8_t CHUNK_START[] = { 'F', 'L', 'R', 0, 0, JFR_MAJOR };
+struct jfr_reader {
+    struct input *in;
+    struct jfr_reading *reading;
+    struct own_reader *own;
+    struct other_reader *other;
 
-void reader_refuse(struct jfr_reader *r, const char *format, ...)
+    struct profile *p; /* the chunk being filled */
+    enum {
+        EMPTY,
+        OWN,
+        OTHER
+    } content;
+    size_t events; /* in the chunks that were handed over */
+
+    int64_t budget;   /* see struct jfr_chunk; each byte read adds to it */
+    uint64_t reach;   /* the offset up to which bytes have been added to it */
+    uint64_t damaged; /* places */
+    char first_damage[128];
+    int failure; /* -errno, with `err` set, to give up */
+    struct error *err;
+};
+
+static void refuse(struct jfr_reader *r, const char *reason)
 {
-    char text[256];
-    va_list args;
-    va_start(args, format);
-    (void)vsnprintf(text, sizeof text, format, args);
-    va_end(args);
     if (!r->failure)
-        r->failure = error_say(r->err, -EINVAL, "%s %s", r->in->name, text);
+        r->failure = error_say(r->err, -EINVAL, "%s %s", r->in->name, reason);
 }
 
-void reader_add_event(struct jfr_reader *r, struct track *track, const struct event *event)
+static bool goes_on(struct jfr_reader *r)
 {
-    if (!track) {
-        r->orphans++;
-    } else if (track->events.count == LIMIT_EVENTS) {
-        reader_refuse(r, "has more events than the limit of %d", LIMIT_EVENTS);
-    } else {
-        bool grows = track->events.count == track->events.capacity;
-        profile_add_event(r->p, track, event);
-        if (grows)
-            prefer_huge_pages(track->events.items);
-    }
-}
-
-static void finish_recording(struct jfr_reader *r)
-{
-    struct jfr_recording *recording = &r->recording;
-    if (recording->own)
-        finish_own_recording(r);
-    else
-        finish_other_recording(r);
-    if (r->p->out_of_memory && !r->failure)
+    if (!r->failure && (!r->p || r->p->out_of_memory || r->reading->notes->out_of_memory))
         r->failure = error_set(r->err, -ENOMEM, "cannot read %s", r->in->name);
-    if (r->p != r->whole) {
-        r->budget -= (int64_t)r->whole->threads.count;
-        if (!r->failure)
-            r->failure = profile_merge_all(r->whole, r->p, r->err);
-        profile_free(r->p);
-        r->p = r->whole;
-    }
-    key_set_release(&recording->threads);
-    key_set_release(&recording->collections);
-    free(recording->causes.items);
-    free(recording->pause_collections.items);
-    *recording = (struct jfr_recording){ 0 };
+    return !r->failure;
 }
 
-void reader_next_recording(struct jfr_reader *r)
+/* Hands the chunk over, unless it is empty, and begins the next. */
+static void hand_over(struct jfr_reader *r)
 {
-    finish_recording(r);
+    if (r->content == OWN)
+        own_reader_end_chunk(r->own, r->p);
+    if (r->content == EMPTY || !goes_on(r))
+        return;
+    r->events += r->p->pauses.count + r->p->spans->methods.count;
+    for (size_t i = 0; i < r->p->track_count; i++)
+        r->events += r->p->tracks[i].events.count;
     struct profile *next = profile_new();
-    if (next)
-        r->p = next;
-    else
-        r->failure = error_set(r->err, -ENOMEM, "cannot read %s", r->in->name);
-}
-
-static uint64_t header_u64(const uint8_t *header, size_t offset)
-{
-    uint64_t value;
-    memcpy(&value, header + offset, sizeof value);
-    return be64toh(value);
-}
-
-/* The offset after the event at `offset`, or 0 if there is no whole event. */
-static inline size_t open_event(const struct jfr_chunk *chunk, size_t offset, uint64_t *type,
-                                struct cursor *body)
-{
-    *body = (struct cursor){ chunk->data + offset, chunk->data + chunk->size, false };
-    uint64_t size = get_varint(body);
-    *type = get_varint(body);
-    if (body->bad || size > chunk->size - offset || body->at > chunk->data + offset + size)
-        return 0;
-    body->end = chunk->data + offset + size;
-    return offset + size;
-}
-
-static void note_damage(struct jfr_chunk *chunk, size_t offset)
-{
-    chunk->damage = chunk->damage ? min_u64(chunk->damage, offset) : offset;
-}
-
-/* Steps over the events, and returns where they end. *metadata is the last such event's offset. */
-static size_t scan_events(const struct jfr_chunk *chunk, size_t *metadata)
-{
-    size_t offset = HEADER_BYTES;
-    for (size_t next; offset < chunk->size; offset = next) {
-        uint64_t type;
-        struct cursor body;
-        next = open_event(chunk, offset, &type, &body);
-        if (!next || (next - offset > sizeof CHUNK_START &&
-                      memcmp(chunk->data + offset, CHUNK_START, sizeof CHUNK_START) == 0))
-            break;
-        if (type == EVENT_METADATA)
-            *metadata = offset;
+    if (!next) {
+        r->p->out_of_memory = true;
+        return;
     }
-    return offset;
-}
-
-static bool load_metadata(struct jfr_reader *r, uint64_t offset)
-{
-    struct jfr_chunk *chunk = &r->chunk;
-    uint64_t type;
-    struct cursor body;
-    metadata_release(&chunk->metadata);
-    if (offset < HEADER_BYTES || offset >= chunk->size ||
-        !open_event(chunk, offset, &type, &body) || type != EVENT_METADATA)
-        return false;
-    r->budget -= (int64_t)cursor_left(&body);
-    bool ok = metadata_parse(&chunk->metadata, body);
-    r->p->out_of_memory |= chunk->metadata.out_of_memory;
-    return ok;
-}
-
-static void choose_handlers(struct jfr_reader *r)
-{
-    struct jfr_chunk *chunk = &r->chunk;
-    chunk->strings = metadata_type_named(&chunk->metadata, "java.lang.String");
-    chunk->own = metadata_type_named(&chunk->metadata, "everytick.Recording") != NULL;
-    if (r->recording.begun && r->recording.own != chunk->own)
-        reader_next_recording(r);
-    for (const struct handler *h = chunk->own ? OWN_HANDLERS : OTHER_HANDLERS; h->type; h++) {
-        struct jfr_type *type = metadata_type_named(&chunk->metadata, h->type);
-        if (type)
-            type->handler = h;
-    }
-    r->recording.begun = true;
-    r->recording.own = chunk->own;
-    r->recording.async_profiler = metadata_type_named(&chunk->metadata, "profiler.Log") != NULL;
-    r->recording.cpu = NULL;
-}
-
-/* Pools beyond damage are reached from the header, each leading to the one before. */
-static void index_later_pools(struct jfr_reader *r, size_t events_end)
-{
-    const struct jfr_chunk *chunk = &r->chunk;
-    uint64_t offset = header_u64(chunk->data, HEADER_POOLS);
-    for (uint64_t before = chunk->size; offset >= events_end && offset < before;) {
-        uint64_t type;
-        struct cursor body;
-        if (!open_event(chunk, offset, &type, &body) || type != EVENT_POOLS ||
-            !index_pools(r, body))
-            return;
-        r->budget--;
-        get_varint(&body);
-        get_varint(&body);
-        before = offset;
-        offset += get_varint(&body);
-    }
-}
-
-enum pass {
-    PASS_POOLS,
-    PASS_EARLY,
-    PASS_REST,
-};
-
-static void handle_events(struct jfr_reader *r, const struct record *events, size_t count)
-{
-    prefetch_constants(events, count, F_stackTrace);
-    for (size_t i = 0; i < count && !r->failure && !r->p->out_of_memory; i++)
-        events[i].type->handler->read(r, &events[i]);
-}
-
-/* Returns where it stopped: at `end`, or at an event that makes no sense. */
-static size_t read_events(struct jfr_reader *r, size_t end, enum pass pass)
-{
-    struct jfr_chunk *chunk = &r->chunk;
-    const struct jfr_type *type = NULL;
-    struct record batch[BATCH_EVENTS];
-    size_t batched = 0;
-    size_t offset = HEADER_BYTES;
-    for (size_t next; offset < end && !r->failure && !r->p->out_of_memory; offset = next) {
-        uint64_t id;
-        struct cursor body;
-        next = open_event(chunk, offset, &id, &body);
-        if (id == EVENT_POOLS && pass == PASS_POOLS && !index_pools(r, body))
-            note_damage(chunk, offset);
-        if (id == EVENT_POOLS || id == EVENT_METADATA)
-            continue;
-        if ((!type || type->id != id) && !(type = metadata_type(&chunk->metadata, id)))
-            break;
-        if (!type->handler || pass != (type->handler->early ? PASS_EARLY : PASS_REST))
-            continue;
-        get_record(r, &body, type, &batch[batched]);
-        if (body.bad)
-            break;
-        if (++batched == BATCH_EVENTS) {
-            handle_events(r, batch, batched);
-            batched = 0;
-        }
-    }
-    if (batched)
-        handle_events(r, batch, batched);
-    return offset;
+    r->failure = r->reading->take(r->reading->context, r->p, r->content == OWN, r->err);
+    r->p = next;
+    r->content = EMPTY;
 }
 
 static void report_damage(struct jfr_reader *r, const char *what, size_t offset)
 {
-    r->p->partial = true;
+    struct profile *notes = r->reading->notes;
+    notes->partial = true;
     if (!r->damaged++)
-        error_say(&r->first_damage, 0, "%s at offset %" PRIu64, what, r->in->offset + offset);
+        (void)snprintf(r->first_damage, sizeof r->first_damage,
+                       "is %s at offset %" PRIu64 ", and no event can be read", what,
+                       r->in->offset + offset);
     if (r->damaged <= DAMAGE_WARNINGS)
-        profile_warn(r->p, "%s is %s at offset %" PRIu64 "; what is intact was read.%s",
+        profile_warn(notes, "%s is %s at offset %" PRIu64 "; what is intact was read.%s",
                      r->in->name, what, r->in->offset + offset,
                      r->damaged == DAMAGE_WARNINGS ? " Further damage is not listed." : "");
 }
 
-static void extend_times(struct jfr_reader *r)
+/* False when the chunk is ours and its values cannot be trusted. */
+static bool read_contents(struct jfr_reader *r, struct jfr_chunk *chunk)
 {
-    struct profile *p = r->p;
-    uint64_t start = r->chunk.start_ns;
-    uint64_t duration = header_u64(r->chunk.data, HEADER_DURATION_NS) & INT64_MAX;
-    p->start = p->end ? min_u64(p->start, start) : start;
-    p->end = max_u64(p->end, start + duration);
-}
-
-/* Returns where the events that make sense end. */
-static size_t read_contents(struct jfr_reader *r)
-{
-    struct jfr_chunk *chunk = &r->chunk;
-    size_t metadata = 0;
-    size_t end = scan_events(chunk, &metadata);
-    r->budget -= (int64_t)end;
-    if (!load_metadata(r, header_u64(chunk->data, HEADER_METADATA)) &&
-        !load_metadata(r, metadata)) {
-        note_damage(chunk, metadata ? metadata : end);
-        return HEADER_BYTES;
+    if (!events_open(chunk))
+        return true;
+    bool own = own_reader_recognizes(chunk);
+    if (!own || r->content != OWN || !own_reader_continues(r->own, chunk))
+        hand_over(r);
+    if (!goes_on(r))
+        return true;
+    chunk->p = r->p;
+    r->content = own ? OWN : OTHER;
+    if (!own) {
+        own_reader_end_recording(r->own);
+        other_reader_read(r->other, chunk, r->reading->outline);
+        return true;
     }
-    choose_handlers(r);
-    end = read_events(r, end, PASS_POOLS);
-    index_later_pools(r, end);
-    end = read_events(r, end, PASS_EARLY);
-    end = read_events(r, end, PASS_REST);
-    if (!chunk->own)
-        extend_times(r);
-    return end;
+    if (!r->reading->outline)
+        return own_reader_read(r->own, chunk);
+    own_reader_outline(r->own, chunk);
+    return true;
 }
 
 /* Reads the chunk at hand, and moves past it. False if it was damaged, and its end is unknown. */
@@ -268,53 +116,47 @@ static bool read_chunk(struct jfr_reader *r)
     /* The JDK gives a chunk no size until it first flushes it. */
     size = size < HEADER_BYTES ? LIMIT_CHUNK_BYTES : size;
     bool whole = input_want(in, min_u64(size, LIMIT_CHUNK_BYTES + 1ULL));
-    if (whole && size > LIMIT_CHUNK_BYTES) {
-        reader_refuse(r, "has a chunk larger than the limit of %d MiB", LIMIT_CHUNK_BYTES >> 20);
-        return false;
-    }
-    struct jfr_chunk *chunk = &r->chunk;
-    *chunk = (struct jfr_chunk){
+    struct jfr_chunk chunk = {
         .data = in->data,
         .size = min_u64(size, in->size),
         .start_ns = header_u64(in->data, HEADER_START_NS) & INT64_MAX,
+        .duration_ns = header_u64(in->data, HEADER_DURATION_NS) & INT64_MAX,
         .start_ticks = header_u64(in->data, HEADER_START_TICKS),
         .ticks_per_s = max_u64(header_u64(in->data, HEADER_TICKS_PER_S), 1),
+        .p = r->p,
     };
-    uint64_t reach = max_u64(r->reach, in->offset + chunk->size);
-    r->budget += STEPS_PER_BYTE * (int64_t)(reach - r->reach);
+    uint64_t reach = max_u64(r->reach, in->offset + chunk.size);
+    chunk.budget = r->budget + STEPS_PER_BYTE * (int64_t)(reach - r->reach);
     r->reach = reach;
-    r->checksum_failed = false;
-    r->orphans = 0;
-    r->format_version = 0;
 
-    size_t end = read_contents(r);
-    /* The version is believed only after the checksum, or one damaged bit would lose the file. */
-    if (r->format_version > FORMAT_VERSION && !r->checksum_failed)
-        reader_refuse(
-            r, "is in format %" PRIu64 ", and this everytick reads up to %d; use a newer one",
-            r->format_version, FORMAT_VERSION);
+    if (whole && size > LIMIT_CHUNK_BYTES)
+        chunk_refuse(&chunk, "has a chunk larger than the limit of %d MiB",
+                     LIMIT_CHUNK_BYTES >> 20);
+    bool trusted = *chunk.refusal || read_contents(r, &chunk);
+    r->budget = chunk.budget;
+    size_t end = chunk.events_end;
+    if (*chunk.refusal)
+        refuse(r, chunk.refusal);
     else if (r->budget < 0)
-        reader_refuse(r, "has types or constants that nest past the limit");
+        refuse(r, "has types or constants that nest past the limit");
     else if (!whole)
-        report_damage(r, "cut off", chunk->size);
-    else if (end < chunk->size || chunk->damage)
-        report_damage(r, "damaged", chunk->damage ? min_u64(chunk->damage, end) : end);
-    else if (r->checksum_failed || r->orphans)
+        report_damage(r, "cut off", chunk.size);
+    else if (end < chunk.size || chunk.damage)
+        report_damage(r, "damaged", chunk.damage ? min_u64(chunk.damage, end) : end);
+    else if (!trusted)
         report_damage(r, "damaged, so that values may be wrong, in the chunk", 0);
     else if (in->data[HEADER_STATE])
-        report_damage(r, "unfinished", chunk->size);
+        report_damage(r, "unfinished", chunk.size);
     input_skip(in, end);
-    metadata_release(&chunk->metadata);
-    key_set_release(&chunk->frame_keys);
-    free(chunk->frames.items);
-    return whole && end == chunk->size;
+    metadata_release(&chunk.metadata);
+    return whole && end == chunk.size;
 }
 
 static void skip_to_next_chunk(struct input *in)
 {
-    while (input_want(in, sizeof CHUNK_START)) {
-        const uint8_t *found = memmem(in->data, in->size, CHUNK_START, sizeof CHUNK_START);
-        input_skip(in, found ? (size_t)(found - in->data) : in->size - sizeof CHUNK_START + 1);
+    while (input_want(in, CHUNK_START_BYTES)) {
+        const uint8_t *found = memmem(in->data, in->size, CHUNK_START, CHUNK_START_BYTES);
+        input_skip(in, found ? (size_t)(found - in->data) : in->size - CHUNK_START_BYTES + 1);
         if (found)
             return;
     }
@@ -324,34 +166,48 @@ static void skip_to_next_chunk(struct input *in)
 static void read_chunks(struct jfr_reader *r)
 {
     struct input *in = r->in;
-    while (!r->failure && !r->p->out_of_memory && input_want(in, 1)) {
+    while (goes_on(r) && input_want(in, 1)) {
         bool has_header = input_want(in, HEADER_BYTES);
-        if (!has_header || memcmp(in->data, CHUNK_START, sizeof CHUNK_START) != 0) {
+        if (!has_header || memcmp(in->data, CHUNK_START, CHUNK_START_BYTES) != 0) {
             report_damage(r, has_header ? "damaged" : "cut off", has_header ? 0 : in->size);
             input_skip(in, 1);
             skip_to_next_chunk(in);
-        } else if (!read_chunk(r)) {
+        } else if (!read_chunk(r) && goes_on(r)) {
             skip_to_next_chunk(in);
         }
     }
 }
 
-int jfr_read(struct input *in, struct profile *p, struct error *err)
+bool jfr_recognizes(struct input *in)
+{
+    return input_want(in, sizeof JFR_MAGIC) && memcmp(in->data, JFR_MAGIC, sizeof JFR_MAGIC) == 0;
+}
+
+int jfr_read(struct input *in, struct jfr_reading *reading, struct error *err)
 {
     if (input_want(in, HEADER_BYTES) && in->data[HEADER_MAJOR + 1] != JFR_MAJOR)
         return error_say(err, -ENOTSUP,
                          "%s is JFR version %u, and everytick reads version %d, which OpenJDK "
                          "8u262 and later write",
                          in->name, in->data[HEADER_MAJOR + 1], JFR_MAJOR);
-    struct jfr_reader r = { .in = in, .p = p, .whole = p, .err = err };
+    struct jfr_reader r = {
+        .in = in,
+        .reading = reading,
+        .own = own_reader_new(in, reading->notes, reading->window),
+        .other = other_reader_new(reading->notes, reading->window),
+        .err = err,
+    };
+    r.p = r.own && r.other ? profile_new() : NULL;
     read_chunks(&r);
-    finish_recording(&r);
-    free(r.path.items);
-
-    size_t events = p->pauses.count + p->spans->methods.count;
-    for (size_t i = 0; i < p->track_count; i++)
-        events += p->tracks[i].events.count;
-    if (r.damaged && !events)
-        reader_refuse(&r, "is %.200s, and no event can be read", r.first_damage.message);
+    if (goes_on(&r)) {
+        hand_over(&r);
+        own_reader_end_recording(r.own);
+        other_reader_end(r.other);
+    }
+    if (goes_on(&r) && r.damaged && !r.events && !reading->outline)
+        refuse(&r, r.first_damage);
+    own_reader_free(r.own);
+    other_reader_free(r.other);
+    profile_free(r.p);
     return r.failure;
 }

@@ -1,7 +1,7 @@
 #include "converters/jfr/totals_writer.h"
 
 #include "profile/id_table.h"
-#include "profile/spans.h"
+#include "profile/totals.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -24,6 +24,7 @@ struct totals_writer {
     /* The latest chunk's threads: their keys, numbered by their ids, and their sums by id. */
     struct key_set thread_keys;
     struct thread_sum *threads;
+    bool any_known; /* a thread of an earlier chunk had totals */
 };
 
 struct totals_writer *totals_writer_new(void)
@@ -62,7 +63,9 @@ static bool add_threads(struct totals_writer *totals, const struct profile *chun
         struct thread_sum *sum = &sums[id];
         if (earlier)
             *sum = totals->threads[earlier];
-        sum->changed = !earlier || thread->has_totals > sum->known || thread->cpu_ns ||
+        /* Among threads with totals, a new one without may have ended, and been forgotten here. */
+        bool is_new = !earlier && (thread->has_totals || !totals->any_known);
+        sum->changed = is_new || thread->has_totals > sum->known || thread->cpu_ns ||
                        thread->blocked_ns || thread->runqueue_ns;
         sum->known |= thread->has_totals;
         sum->cpu_ns += thread->cpu_ns;
@@ -70,30 +73,13 @@ static bool add_threads(struct totals_writer *totals, const struct profile *chun
         sum->runqueue_ns += thread->runqueue_ns;
         ok = key_set_add(&keys, thread_keys[id]) != 0;
     }
+    for (thread_id id = 1; id < chunk->threads.count; id++)
+        totals->any_known |= thread_at(chunk, id)->has_totals;
     key_set_release(&totals->thread_keys);
     free(totals->threads);
     totals->thread_keys = keys;
     totals->threads = sums;
     return ok;
-}
-
-static void add_accounting(struct accounting *sum, const struct accounting *more)
-{
-    sum->known &= more->known;
-    for (size_t i = 0; i < LOSS_COUNT; i++)
-        sum->lost[i] += more->lost[i];
-    for (size_t i = 0; i < WALK_ERROR_COUNT; i++) {
-        sum->walk_errors[i].seen += more->walk_errors[i].seen;
-        sum->walk_errors[i].recovered += more->walk_errors[i].recovered;
-    }
-    sum->incomplete += more->incomplete;
-    sum->coarse += more->coarse;
-    sum->compared += more->compared;
-    sum->disagreed += more->disagreed;
-    sum->process_cpu_ns += more->process_cpu_ns;
-    if (sum->busy_interval || more->busy_interval)
-        sum->busy_interval = max_u64(accounting_busy_interval(sum), accounting_busy_interval(more));
-    sum->raised_interval = max_u64(sum->raised_interval, more->raised_interval);
 }
 
 static void add_track(struct profile *sums, const struct profile *chunk, const struct track *track)
@@ -107,29 +93,7 @@ static void add_track(struct profile *sums, const struct profile *chunk, const s
     if (sums->track_count > known)
         sum->accounting = track->accounting;
     else
-        add_accounting(&sum->accounting, &track->accounting);
-}
-
-static void add_counter(struct profile *sums, const char *name, uint64_t value)
-{
-    string_id id = profile_string(sums, name);
-    for (size_t i = 0; i < sums->counters.count; i++)
-        if (sums->counters.items[i].name == id)
-            value += sums->counters.items[i].value;
-    profile_set_counter(sums, name, value);
-}
-
-static void add_histogram(struct profile *sums, const char *name, const struct span_method *more)
-{
-    int index = profile_span_method(sums, name);
-    if (index < 0)
-        return;
-    struct span_method *sum = &sums->spans->methods.items[index];
-    sum->count += more->count;
-    sum->total_ns += more->total_ns;
-    sum->max_ns = max_u64(sum->max_ns, more->max_ns);
-    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
-        sum->buckets[i] += more->buckets[i];
+        accounting_add(&sum->accounting, &track->accounting);
 }
 
 bool totals_writer_add(struct totals_writer *totals, const struct profile *chunk,
@@ -140,20 +104,16 @@ bool totals_writer_add(struct totals_writer *totals, const struct profile *chunk
     sums->out_of_memory = false;
     for (size_t i = 0; i < chunk->track_count; i++)
         add_track(sums, chunk, &chunk->tracks[i]);
-    for (size_t i = 0; i < chunk->counters.count; i++)
-        add_counter(sums, profile_text(chunk, chunk->counters.items[i].name),
-                    chunk->counters.items[i].value);
+    profile_add_totals(sums, chunk);
     for (size_t i = 0; i < chunk->warnings.count && sums->warnings.count < REPEATED_WARNINGS; i++)
         profile_warn(sums, "%s", profile_text(chunk, chunk->warnings.items[i]));
     for (size_t i = 0; i < chunk->spans->methods.count; i++) {
         const struct span_method *method = &chunk->spans->methods.items[i];
-        add_histogram(sums, profile_text(chunk, method->name), method);
+        int index = profile_span_method(sums, profile_text(chunk, method->name));
+        if (index >= 0)
+            span_method_add(&sums->spans->methods.items[index], method);
     }
     sums->spans->lost += chunk->spans->lost;
-    sums->safepoints.known |= chunk->safepoints.known;
-    sums->safepoints.count += chunk->safepoints.count;
-    sums->safepoints.sync_ns += chunk->safepoints.sync_ns;
-    sums->safepoints.other_ns += chunk->safepoints.other_ns;
     sums->partial |= chunk->partial;
     bool ok = !sums->out_of_memory && add_threads(totals, chunk, thread_keys);
     sums->out_of_memory = was_short || chunk->out_of_memory;

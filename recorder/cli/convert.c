@@ -64,7 +64,7 @@ int command_convert(int argc, char **argv)
 
     struct error err;
     struct profile *p;
-    if (profile_load(options.operands, options.operand_count, &p, &err) < 0)
+    if (profile_load(options.operands, options.operand_count, &options, &p, &err) < 0)
         return command_fail(&err);
     if (command_check_events(p, &options, &status))
         status = convert(p, &options);

@@ -12,7 +12,7 @@ static int load_side(const struct options *options, size_t operand, struct diff_
                      struct error *err)
 {
     side->name = options->operands[operand];
-    int rc = profile_load(&options->operands[operand], 1, &side->profile, err);
+    int rc = profile_load(&options->operands[operand], 1, options, &side->profile, err);
     if (rc == 0 && options->depth_given)
         rc = profile_truncate(side->profile, options->depth, err);
     return rc;

@@ -70,7 +70,7 @@ int command_explain(int argc, char **argv)
     }
     struct profile *p;
     struct error err;
-    if (profile_load(options.operands, options.operand_count, &p, &err) < 0)
+    if (profile_load(options.operands, options.operand_count, &options, &p, &err) < 0)
         return command_fail(&err);
     command_warn_of_input(p);
     status = p->partial ? STATUS_PARTIAL : STATUS_DONE;

@@ -48,7 +48,9 @@ def test_a_flight_recording_has_the_counts_of_jfr_summary(stage, jdk, everytick,
     recording = report["recording"]
     assert (recording["command"], recording["collector"]) == ("Churn", "G1")
     assert re.match(rf"(1\.)?{jdk.version}\b", recording["jvm"])
-    assert not recording["partial"] and not recording["warnings"]
+    assert not recording["partial"]
+    expected = "lacks waits under its thresholds|events are left out|allocations are left out"
+    assert [text for text in recording["warnings"] if not re.search(expected, text)] == []
 
     allocations = everytick.collapsed("convert", path, "-e", "alloc", "-t")
     assert allocations.weight(r"^\[main tid=\d+\];Churn\.main;Churn\.work;int\[\]$") > 0
