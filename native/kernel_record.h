@@ -32,6 +32,9 @@ enum kernel_record_flags {
     KERNEL_IDLE_PLACE = 1 << 5,    /* it was kept by the threshold of threads that wait for work */
     KERNEL_STOPPED = 1 << 6,       /* by a stop signal, a debugger or the cgroup freezer */
     KERNEL_IO_WAIT = 1 << 7,       /* the kernel counts the wait as one for I/O (iowait) */
+    /* libc is blocking signals for its own ends, as while it starts or ends a thread. The thread's
+     * next stack comes as they are unblocked, from the same call of libc, or else never. */
+    KERNEL_LIBC_BLOCKING = 1 << 8,
 };
 
 /* Where a thread entered the kernel. The stack that it sends must be from the same place. */
@@ -46,7 +49,8 @@ struct kernel_record {
     __u64 weight;
     struct user_context user;
     __u32 tid;
-    __u8 kind, flags;
+    __u16 flags;
+    __u8 kind;
     __u8 source; /* which event ticked */
     __u8 frame_count;
     union {

@@ -93,6 +93,9 @@ static void JNICALL on_thread_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread self)
         sampling_leave();
     }
     release_thread(&thread);
+    /* Linux adds a dying thread's time to the process's CPU clock only up to when it was last
+     * brought up to date (__exit_signal in kernel/exit.c). Reading the thread's clock does that. */
+    (void)clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /* A thread that was there before its events were on may end at any moment. */

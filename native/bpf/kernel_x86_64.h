@@ -35,6 +35,9 @@ struct task_struct {
     __u64 start_time, self_exec_id;
     struct task_struct *group_leader;
     struct pid *thread_pid;
+    struct {
+        unsigned long sig[1];
+    } blocked;
 } RELOCATED;
 
 struct bpf_iter_meta {

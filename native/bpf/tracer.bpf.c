@@ -18,6 +18,8 @@
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 enum {
+    /* Only glibc itself can block it: see sysdeps/unix/sysv/linux/internal-signals.h there. */
+    SIGCANCEL = 32,
     MARK_SLOTS = 1 << 16,
     MAX_THREADS = 1 << 15
 };
@@ -165,6 +167,8 @@ static __always_inline void describe(struct kernel_record *r, struct task_struct
     r->tid = tid;
     r->kind = kind;
     r->flags = task->flags & PF_EXITING ? KERNEL_NO_USER : 0;
+    if (task->blocked.sig[0] >> (SIGCANCEL - 1) & 1)
+        r->flags |= KERNEL_LIBC_BLOCKING;
 }
 
 static __always_inline void set_frames(struct kernel_record *r, long bytes)

@@ -17,10 +17,17 @@
 #endif
 #include <tracer.skel.h>
 
+enum {
+    RING_BYTES_PER_CPU = 128 << 10 /* 200 records: a tick each millisecond, between two drains */
+};
+
 struct tracer {
     struct tracer_bpf *bpf;
     struct ring_buffer *ring;
-    ARRAY_OF(struct bpf_link *) links;
+    ARRAY_OF(struct bpf_link *) links; /* of the events */
+    struct perf_event events[KERNEL_MAX_SOURCES];
+    size_t event_count;
+    long cpus_online;
     kernel_record_taker *take;
     void *context;
 };
@@ -91,6 +98,10 @@ static void configure(struct tracer_bpf *bpf, const struct process *target,
     (void)bpf_program__set_autoload(bpf->progs.list_threads, waits);
     if (!waits)
         (void)bpf_map__set_max_entries(bpf->maps.accounts, 1);
+    uint32_t ring_size = bpf_map__max_entries(bpf->maps.records);
+    while (ring_size < (int64_t)libbpf_num_possible_cpus() * RING_BYTES_PER_CPU)
+        ring_size *= 2;
+    (void)bpf_map__set_max_entries(bpf->maps.records, ring_size);
 }
 
 static int attach_event(struct tracer *t, const struct perf_event *event, size_t source)
@@ -125,6 +136,31 @@ static int attach_event(struct tracer *t, const struct perf_event *event, size_t
     return cpus < 0 ? cpus : 0;
 }
 
+/* Replaces the events with a set for the CPUs that are online. On failure the old ones stay. */
+static int attach_events(struct tracer *t)
+{
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    size_t old = t->links.count;
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && i < t->event_count; i++)
+        rc = attach_event(t, &t->events[i], i);
+    size_t first = rc == 0 ? 0 : old;
+    size_t end = rc == 0 ? old : t->links.count;
+    for (size_t i = first; i < end; i++)
+        (void)bpf_link__destroy(t->links.items[i]);
+    if (end > first)
+        memmove(t->links.items + first, t->links.items + end,
+                (t->links.count - end) * sizeof(struct bpf_link *));
+    t->links.count -= end - first;
+    t->cpus_online = rc == 0 ? online : t->cpus_online;
+    return rc;
+}
+
+int tracer_follow_cpus(struct tracer *t)
+{
+    return sysconf(_SC_NPROCESSORS_ONLN) == t->cpus_online ? 0 : attach_events(t);
+}
+
 static int take_record(void *tracer, void *record, size_t size)
 {
     const struct tracer *t = tracer;
@@ -146,9 +182,9 @@ static int load(struct tracer *t, const struct process *target, const struct tra
     if (!t->ring)
         return -errno;
     rc = tracer_bpf__attach(t->bpf);
-    for (size_t i = 0; rc == 0 && i < config->event_count; i++)
-        rc = attach_event(t, &config->events[i], i);
-    return rc;
+    for (; t->event_count < config->event_count; t->event_count++)
+        t->events[t->event_count] = config->events[t->event_count];
+    return rc < 0 ? rc : attach_events(t);
 }
 
 int tracer_new(const struct process *target, const struct tracer_config *config,

@@ -157,7 +157,7 @@ int perf_event_parse(const char *name, struct perf_event *out, struct error *err
             suggestion_consider(&near, NAMED[i].name);
         (void)error_say(err, 0, "unknown event '%s'", name);
         if (!suggestion_append(&near, "", err))
-            (void)error_say(err, 0, "%s; `everytick list` shows the events", err->message);
+            error_append(err, "; `everytick list` shows the events");
         return -ENOENT;
     }
     for (const char *c = name + length + (name[length] == ':'); *c; c++) {

@@ -15,10 +15,10 @@
 
 /* Fork records announce most threads. A listing finds those born of one not yet watched. */
 #define LISTING_PERIOD_NS NS_PER_S
-#define STAND_IN_PERIOD_NS (15 * NS_PER_MS)
+#define WATCHER_PERIOD_NS (15 * NS_PER_MS)
 
 enum {
-    STAND_IN_SHARE = 10 /* its listings take at most one part in this many of its time */
+    WATCHER_SHARE = 10 /* its listings take at most one part in this many of its time */
 };
 
 struct watch {
@@ -36,7 +36,7 @@ struct perf_sampler {
     int signal;
     int epoll;
     size_t page_size, data_size;
-    struct background stand_in;
+    struct background watcher;
 
     pthread_mutex_t lock; /* for what follows; not held while a record is being taken */
     pthread_cond_t stopping;
@@ -87,7 +87,7 @@ static int open_event(struct perf_sampler *s, struct watch *w)
 
     /* This also shows that the tid is still one of the target's. */
     if ((w->inner_tid = process_inner_tid(s->process, w->tid)) < 0)
-        return -ESRCH;
+        return w->inner_tid == -EMFILE || w->inner_tid == -ENFILE ? w->inner_tid : -ESRCH;
     /* Another program would have no handler for the signal. Before Linux 5.13 this is refused. */
     attributes.remove_on_exec = true;
     int fd = perf_event_open(&attributes, w->tid, -1);
@@ -123,45 +123,62 @@ static void watch_thread(void *sampler, pid_t tid)
     struct perf_sampler *s = sampler;
     struct watch *w;
     HASH_FIND_INT(s->watches, &tid, w);
-    if (w || s->stopped)
+    if ((w && w->fd >= 0) || s->stopped)
         return;
 
-    int rc = -ENOMEM;
-    if ((w = calloc(1, sizeof *w))) {
+    bool is_new = !w;
+    if (is_new && (w = calloc(1, sizeof *w))) {
         w->tid = tid;
         w->fd = -1;
         HASH_ADD_INT(s->watches, tid, w);
-        if (w->hh.tbl && (rc = open_event(s, w)) == 0)
-            return;
-        close_event(s, w);
-        if (!w->hh.tbl)
+        if (!w->hh.tbl) {
             free(w);
-        else if (rc == -ESRCH)
-            forget(s, w);
+            w = NULL;
+        }
     }
-    if (rc != -ESRCH) {
-        s->troubles.unwatched++;
+    int rc = w ? open_event(s, w) : -ENOMEM;
+    if (rc == -ESRCH) {
+        forget(s, w);
+    } else if (rc < 0) {
+        if (w)
+            close_event(s, w);
+        s->troubles.unwatched += is_new;
         s->troubles.unwatched_why = -rc;
     }
 }
 
+static void watch_new_thread(void *sampler, pid_t tid)
+{
+    struct perf_sampler *s = sampler;
+    struct watch *w;
+    HASH_FIND_INT(s->watches, &tid, w);
+    if (!w)
+        watch_thread(s, tid);
+}
+
+/* Also tries again those on which no event could be opened, and forgets them once they end. */
 static void list_threads(struct perf_sampler *s)
 {
-    (void)process_each_thread(s->process, watch_thread, s);
+    for (struct watch *w = s->watches, *next; w; w = next) {
+        next = w->hh.next;
+        if (w->fd < 0)
+            watch_thread(s, w->tid);
+    }
+    (void)process_each_thread(s->process, watch_new_thread, s);
     s->listing_due = monotonic_ns() + LISTING_PERIOD_NS;
 }
 
 /* The caller can be away for a second, loading symbols. Threads born then must not wait for it. */
-static void *stand_in(void *sampler)
+static void *watch_for_threads(void *sampler)
 {
     struct perf_sampler *s = sampler;
     pthread_mutex_lock(&s->lock);
     while (!s->stopped) {
         uint64_t cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        if (monotonic_ns() - s->drained_at > STAND_IN_PERIOD_NS)
+        if (monotonic_ns() - s->drained_at > WATCHER_PERIOD_NS)
             list_threads(s);
         uint64_t cost = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu;
-        uint64_t due = monotonic_ns() + max_u64(STAND_IN_PERIOD_NS, STAND_IN_SHARE * cost);
+        uint64_t due = monotonic_ns() + max_u64(WATCHER_PERIOD_NS, WATCHER_SHARE * cost);
         struct timespec until = { (time_t)(due / NS_PER_S), (long)(due % NS_PER_S) };
         (void)pthread_cond_clockwait(&s->stopping, &s->lock, CLOCK_MONOTONIC, &until);
     }
@@ -191,7 +208,7 @@ int perf_sampler_new(const struct process *process, const struct perf_event *eve
         if (s->troubles.unwatched >= HASH_COUNT(s->watches) && s->troubles.unwatched > 0)
             rc = -s->troubles.unwatched_why;
     }
-    if (rc == 0 && !background_try(&s->stand_in, stand_in, s))
+    if (rc == 0 && !background_try(&s->watcher, watch_for_threads, s))
         rc = -EAGAIN;
     if (rc < 0) {
         perf_sampler_free(s);
@@ -310,7 +327,7 @@ void perf_sampler_stop(struct perf_sampler *s)
     s->stopped = true;
     pthread_cond_signal(&s->stopping);
     pthread_mutex_unlock(&s->lock);
-    background_wait(&s->stand_in);
+    background_wait(&s->watcher);
     for (struct watch *w = s->watches; w; w = w->hh.next) {
         if (w->fd >= 0)
             (void)ioctl(w->fd, PERF_EVENT_IOC_DISABLE, 0);

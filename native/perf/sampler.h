@@ -19,7 +19,7 @@ void perf_sampler_stop(struct perf_sampler *s);
 
 struct perf_troubles {
     uint64_t lost;      /* samples that found the buffer full, or were throttled */
-    uint64_t unwatched; /* threads on which the event could not be opened */
+    uint64_t unwatched; /* threads on which the event could not be opened at first */
     int unwatched_why;  /* an errno */
 };
 

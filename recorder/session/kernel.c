@@ -11,6 +11,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#define CPUS_PERIOD_NS NS_PER_S
+
 enum {
     PERF_DRAIN_PERIOD_MS = 10,
     BPF_DRAIN_PERIOD_MS = 80,
@@ -31,6 +33,8 @@ struct kernel {
     uint64_t lost_ticks[MAX_EVENTS], lost_waits; /* that the join has been told of */
 
     struct wait_rate rate;
+    uint64_t cpus_due;
+    int cpus_failure;
 };
 
 int kernel_new(const struct plan *plan, const struct process *jvm, int signal, struct kernel **out,
@@ -88,7 +92,7 @@ static uint64_t waits_per_second(const struct kernel *k)
 
 void kernel_start(struct kernel *k, uint64_t time)
 {
-    k->rate = wait_rate_start(waits_per_second(k), k->plan->intervals[EVENT_OFFCPU], time);
+    wait_rate_start(&k->rate, waits_per_second(k), k->plan->intervals[EVENT_OFFCPU], time);
     if (k->tracer)
         tracer_start(k->tracer, time);
 }
@@ -115,15 +119,25 @@ static void take_traced(void *kernel, const struct kernel_record *record)
     struct kernel *k = kernel;
     if (record->kind != KERNEL_TICK) {
         if (record->flags & KERNEL_IDLE_PLACE)
-            k->rate.idle_kept++;
+            (void)rate_limit_count(&k->rate.idle);
         else if (record->kind != KERNEL_TOTALS)
-            k->rate.busy_kept++;
+            (void)rate_limit_count(&k->rate.busy);
         join_take_kernel(k->join, record);
         return;
     }
     struct kernel_record tick = *record;
     tick.source = k->traced[record->source % MAX_EVENTS];
     join_take_kernel(k->join, &tick);
+}
+
+static void follow_cpus(struct kernel *k)
+{
+    uint64_t now = monotonic_ns();
+    if (k->traced_count == 0 || now < k->cpus_due)
+        return;
+    k->cpus_due = now + CPUS_PERIOD_NS;
+    int rc = tracer_follow_cpus(k->tracer);
+    k->cpus_failure = rc < 0 ? rc : k->cpus_failure;
 }
 
 static void hold_rate(struct kernel *k)
@@ -147,6 +161,7 @@ void kernel_drain(struct kernel *k, struct join *join)
     if (k->tracer) {
         tracer_drain(k->tracer, take_traced, k);
         hold_rate(k);
+        follow_cpus(k);
     }
     for (size_t i = 0; i < MAX_EVENTS; i++) {
         if (k->samplers[i])
@@ -183,6 +198,11 @@ static void report_tracer(struct kernel *k, struct join *join, struct profile *p
 {
     for (size_t i = 0; i < k->traced_count; i++)
         count_lost_ticks(k, join, k->traced[i], tracer_lost_ticks(k->tracer, i));
+    if (k->cpus_failure)
+        profile_warn(profile,
+                     "a CPU that came online may have no samples, because no perf event could be "
+                     "opened on it (%s); record again",
+                     strerror(-k->cpus_failure));
     if (!k->plan->intervals[EVENT_OFFCPU])
         return;
     uint64_t lost_waits = tracer_lost_waits(k->tracer);
@@ -219,8 +239,9 @@ void kernel_report(struct kernel *k, struct join *join, struct profile *profile,
         count_lost_ticks(k, join, i, troubles.lost);
         if (troubles.unwatched)
             profile_warn(profile,
-                         "some threads have no %s samples, because no perf event could be "
-                         "opened on them (%s); raise `ulimit -n` and `ulimit -l`, or use "
+                         "some threads lack %s samples, because no perf event could be "
+                         "opened on them, at least for a while (%s); raise `ulimit -n` and `ulimit "
+                         "-l`, or use "
                          "another engine",
                          k->plan->sources[i].name, strerror(troubles.unwatched_why));
     }

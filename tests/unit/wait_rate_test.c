@@ -20,9 +20,9 @@ static uint64_t kept_in_window(struct flood flood, uint64_t threshold)
 static void settle(struct wait_rate *rate, struct flood busy, struct flood idle)
 {
     for (int i = 0; i < 30; i++) {
-        rate->busy_kept = kept_in_window(busy, rate->busy_ns);
-        rate->idle_kept = kept_in_window(idle, rate->idle_ns);
-        assert_true(wait_rate_adjust(rate, rate->window_start + WINDOW_NS));
+        rate->busy.count = kept_in_window(busy, rate->busy_ns);
+        rate->idle.count = kept_in_window(idle, rate->idle_ns);
+        assert_true(wait_rate_adjust(rate, rate->busy.window_start + WINDOW_NS));
     }
 }
 
@@ -35,7 +35,8 @@ static void assert_thresholds(const struct wait_rate *rate, uint64_t busy_ms, ui
 static void each_kind_has_its_share_and_what_the_other_leaves(void **state)
 {
     (void)state;
-    struct wait_rate rate = wait_rate_start(2000, NS_PER_MS, 0);
+    struct wait_rate rate;
+    wait_rate_start(&rate, 2000, NS_PER_MS, 0);
     settle(&rate, (struct flood){ 200, 5 }, (struct flood){ 1700, 50 });
     assert_thresholds(&rate, 1, 1);
     settle(&rate, (struct flood){ 1000, 5 }, (struct flood){ 10000, 50 });
@@ -48,10 +49,11 @@ static void each_kind_has_its_share_and_what_the_other_leaves(void **state)
     assert_thresholds(&rate, 1, 1);
 }
 
-static void thrift_thins_out_only_short_waits(void **state)
+static void a_low_rate_thins_out_only_short_waits(void **state)
 {
     (void)state;
-    struct wait_rate rate = wait_rate_start(250, NS_PER_MS, 0);
+    struct wait_rate rate;
+    wait_rate_start(&rate, 250, NS_PER_MS, 0);
     settle(&rate, (struct flood){ 1000, 1 }, (struct flood){ 0, 0 });
     assert_thresholds(&rate, 4, 4);
     settle(&rate, (struct flood){ 1000, 20 }, (struct flood){ 0, 0 });
@@ -63,10 +65,11 @@ static void thrift_thins_out_only_short_waits(void **state)
 static void a_burst_is_met_before_the_window_ends(void **state)
 {
     (void)state;
-    struct wait_rate rate = wait_rate_start(2000, NS_PER_MS, 0);
-    rate.busy_kept = 100;
+    struct wait_rate rate;
+    wait_rate_start(&rate, 2000, NS_PER_MS, 0);
+    rate.busy.count = 100;
     assert_false(wait_rate_adjust(&rate, 10 * NS_PER_MS));
-    rate.busy_kept = 2000;
+    rate.busy.count = 2000;
     assert_true(wait_rate_adjust(&rate, 20 * NS_PER_MS));
     assert_thresholds(&rate, 8, 8);
 }
@@ -75,7 +78,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_has_its_share_and_what_the_other_leaves),
-        cmocka_unit_test(thrift_thins_out_only_short_waits),
+        cmocka_unit_test(a_low_rate_thins_out_only_short_waits),
         cmocka_unit_test(a_burst_is_met_before_the_window_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
