@@ -20,6 +20,7 @@ enum {
 struct collector {
     struct request_log *log;
     const struct results *results;
+    const struct pause_index *pauses;
     struct key_set labels; /* by hash; numbered as in log->labels */
     struct window seen;    /* the starts of all the file's requests */
 };
@@ -59,8 +60,9 @@ static int collect(void *context, const struct result *result, struct error *err
                                .line = result->line };
     c->seen =
         (struct window){ min_u64(c->seen.from, request.time), max_u64(c->seen.to, request.time) };
-    /* One that began before the recording, or ended after it, may have met a pause unseen. */
-    if (request.time < r->from || end_of(request.time, request.duration) > r->to) {
+    /* One that was partly outside the recording, or in a gap in it, may have met a pause unseen. */
+    struct window lifetime = { request.time, end_of(request.time, request.duration) };
+    if (!pause_index_covers(c->pauses, lifetime)) {
         c->log->outside++;
         return 0;
     }
@@ -139,7 +141,7 @@ static int fill_log(struct request_log *log, struct results *r, const struct pau
 {
     if (!push_label(log, ""))
         return out_of_memory(r->name, err);
-    struct collector c = { .log = log, .results = r, .seen = { UINT64_MAX, 0 } };
+    struct collector c = { .log = log, .results = r, .pauses = pauses, .seen = { UINT64_MAX, 0 } };
     r->on_request = collect;
     r->context = &c;
     int rc = load_test_read(r, err);

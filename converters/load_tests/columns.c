@@ -209,7 +209,7 @@ static int try_row(void *context, const struct csv_row *row, struct error *err)
 int columns_find(struct csv_text *text, struct columns *out, struct error *err)
 {
     struct search search = { .out = out };
-    int failure = 0;
+    bool parsed = false; /* with the wrong separator, even good quotation marks do not pair up */
     for (const char *separator = ",;\t|"; *separator; separator++) {
         text->separator = *separator;
         int rc = csv_each_row(text, try_row, &search, err);
@@ -217,14 +217,14 @@ int columns_find(struct csv_text *text, struct columns *out, struct error *err)
             return 0;
         if (rc == -ENOMEM)
             return rc;
-        failure = rc < 0 ? rc : failure;
+        parsed |= rc >= 0;
     }
     if (search.lone_line)
         return error_say(err, -ENOMSG,
                          "%s, line %u: there is a time column, \"%s\", but none of durations; name "
                          "that one duration_ms, duration_s or duration_us",
                          text->name, search.lone_line, search.lone_name);
-    if (failure)
+    if (!parsed)
         return -ENOMSG; /* the message is that of the CSV that could not be parsed */
     return error_say(
         err, -ENOMSG,

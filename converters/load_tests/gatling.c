@@ -37,6 +37,12 @@ static bool is(struct field field, const char *word)
     return field.length == strlen(word) && memcmp(field.at, word, field.length) == 0;
 }
 
+static bool is_other_record(struct field type)
+{
+    return is(type, "USER") || is(type, "GROUP") || is(type, "ERROR") || is(type, "RUN") ||
+           is(type, "ASSERTION");
+}
+
 static bool read_ms(struct field field, uint64_t *ns)
 {
     return whole_number_ns(field.at, field.length, NS_PER_MS, ns);
@@ -66,7 +72,7 @@ bool is_gatling_log(const struct results *r)
             return read_ms(fields[3], &start) || read_ms(fields[4], &start);
         if (is(fields[0], "REQUEST"))
             return read_times(fields, &(struct result){ 0 }) != NULL;
-        if (!is(fields[0], "ASSERTION") && !is(fields[0], "USER"))
+        if (!is_other_record(fields[0]))
             break;
     }
     return false;
@@ -78,13 +84,13 @@ int read_gatling_log(struct results *r, struct error *err)
     for (struct line line = { 0 }; rc == 0 && results_next_line(r, &line);) {
         struct field fields[LAST_STATUS_FIELD + 1];
         split(&line, fields);
-        if (!is(fields[0], "REQUEST"))
+        if (is_other_record(fields[0]))
             continue;
         char label[256];
         struct result result = { .line = line.number, .label = label };
-        const struct field *name = read_times(fields, &result);
+        const struct field *name = is(fields[0], "REQUEST") ? read_times(fields, &result) : NULL;
         if (!name) {
-            results_bad_row(r, line.number, "is a REQUEST with no start, end and status");
+            results_bad_row(r, line.number, "is not a REQUEST with a start, an end and a status");
             continue;
         }
         snprintf(label, sizeof label, "%.*s", (int)min_u64(name->length, sizeof label), name->at);

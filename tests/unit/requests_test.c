@@ -127,7 +127,7 @@ static void each_generator_gives_its_one_request(void **state)
         { "Gatling", 2, NULL,
           "RUN\tshop.Load\t\tload\t1772366400000\t \t2.0\nREQUEST\ts\t7\t\t" GATLING_TIMES
           "OK\t \n" },
-        { "Gatling", 1, "line 2 is a REQUEST with no",
+        { "Gatling", 1, "line 2 is not a REQUEST with",
           "REQUEST\t\t" GATLING_TIMES "OK\t \nREQUEST\t\thome\t1772366401250\t17" },
         { "k6", 3, NULL,
           K6_METRIC K6_POINT("http_req_waiting", "3") K6_POINT("http_req_duration", "1500")
@@ -207,6 +207,7 @@ static void what_is_unclear_is_refused_with_its_cause(void **state)
           "line 2 has a duration" },
         { K6_METRIC K6_POINT("vus", "1"), "is from k6, but has no requests" },
         { K6_METRIC K6_POINT("http_req_duration", "1e300"), "line 2 lacks" },
+        { "\"a\";\"b\"\n\"1\";\"2\"\n", "no header row" },
         { "time,bytes\n1772366401250,15\n", "but none of durations" },
         { "timeStamp,elapsed\n", "has no requests" },
         { "metric_name,timestamp,metric_value\nvus,1772366401,1\n", "no http_req_duration rows" },
@@ -271,6 +272,21 @@ static void what_is_left_out_is_told(void **state)
     assert_int_equal(log->outside, 1);
     assert_non_null(strstr(log->notes.items[0], "unreadable: 2; line 4 has \"Total\""));
     request_log_free(log);
+}
+
+static void a_request_between_two_files_is_left_out(void **state)
+{
+    struct scene *s = *state;
+    assert_true(ARRAY_PUSH(s->p->jvms, (struct jvm_process){ .pid = 41 }));
+    for (int second = 0; second < 100; second += 95) {
+        struct period period = { .start = SCENE_START + MS(1000 * second),
+                                 .end = SCENE_START + MS(1000 * second + 5000) };
+        assert_true(ARRAY_PUSH(s->p->periods, period));
+    }
+    struct request_log *log =
+        accept_text(s, "start,duration_ms\n1772366401250,1500\n1772366450000,10\n");
+    assert_int_equal(log->outside, 1);
+    check_first(log, "a gap");
 }
 
 static void the_local_zone_is_taken_when_it_alone_fits(void **state)
@@ -342,6 +358,7 @@ int main(void)
         SCENE_TEST(rows_past_the_limits_are_refused),
         SCENE_TEST(a_gzip_bomb_is_refused),
         SCENE_TEST(what_is_left_out_is_told),
+        SCENE_TEST(a_request_between_two_files_is_left_out),
         SCENE_TEST(the_local_zone_is_taken_when_it_alone_fits),
         SCENE_TEST(slow_requests_are_set_against_pauses),
         SCENE_TEST(whole_seconds_widen_both_the_overlap_and_its_chance),
