@@ -3,6 +3,11 @@
 
 #include "common/base.h"
 
+enum {
+    /* The usual vm.mmap_min_addr. A fault costs microseconds, so lower addresses are not tried. */
+    LOWEST_MAPPED_ADDRESS = 0x10000
+};
+
 struct regs {
     uintptr_t pc, sp, fp;
 };
@@ -20,7 +25,8 @@ struct guarded_word {
 /* One load, which memory_recover turns into { 0, false } if it faults. */
 SIGNAL_SAFE struct guarded_word memory_load_guarded(uintptr_t address);
 SIGNAL_SAFE struct guarded_word memory_load_by_syscall(uintptr_t address);
-/* For a SIGSEGV or SIGBUS handler. True when the fault was ours and the context is mended. */
+/* For a SIGSEGV or SIGBUS handler. True when the fault was ours and the context resumes
+ * after it. */
 SIGNAL_SAFE bool memory_recover(void *ucontext);
 
 /* Reads the 8 bytes at `address`. On failure *out is 0. */

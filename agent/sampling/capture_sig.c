@@ -2,10 +2,6 @@
 
 #include <string.h>
 
-enum {
-    MAX_NATIVE_RUN = 256 /* native frames in a row */
-};
-
 static struct slot *claim_slot(struct capture_pool *pool)
 {
     for (struct slot *slot = pool->slots; slot < pool->slots + pool->slot_count; slot++) {
@@ -16,35 +12,15 @@ static struct slot *claim_slot(struct capture_pool *pool)
     return NULL;
 }
 
-static enum native_end walk_native(struct walk *w, struct regs *regs, bool interrupted)
+static struct walk_library find_library(struct walk *w, uintptr_t address)
 {
     const struct library_list *libraries =
         atomic_load(&((struct capture *)w)->pool->libraries->current);
-    for (int i = 0; i < MAX_NATIVE_RUN; i++) {
-        if (code_heap_of(w->namer.vm, regs->pc))
-            return NATIVE_AT_GENERATED;
-        /* Only the leaf is taken on trust: the recorder looks for a library when it is unknown. */
-        const struct library *library = library_at(libraries, regs->pc - !interrupted);
-        if ((!library && !interrupted) ||
-            !walk_push(w, stream_frame(STREAM_FRAME_NATIVE, regs->pc - !interrupted)))
-            return NATIVE_LOST;
-
-        const struct unwind_table *table = library && library->table.data ? &library->table : NULL;
-        struct regs callee = *regs;
-        enum unwind_status status = unwind_step(table, library ? library->module.bias : 0,
-                                                &w->namer.mem, interrupted, regs);
-        if (status == UNWIND_ROOT)
-            return NATIVE_AT_ROOT;
-        /* The kernel tells a sleeper's sp and pc, but not its frame pointer. */
-        if (status == UNWIND_FAILED) {
-            *regs = callee;
-            if (regs->fp || !library ||
-                !walk_step_by_code(w, regs, library->module.start, library->module.end))
-                return NATIVE_LOST;
-        }
-        interrupted = status == UNWIND_INTERRUPTED;
-    }
-    return NATIVE_LOST;
+    const struct library *library = library_at(libraries, address);
+    if (!library)
+        return (struct walk_library){ 0 };
+    return (struct walk_library){ library->module.start, library->module.end, library->module.bias,
+                                  library->table };
 }
 
 bool capture_begin(struct capture *c, struct capture_pool *pool, uint32_t tid,
@@ -60,7 +36,7 @@ bool capture_begin(struct capture *c, struct capture_pool *pool, uint32_t tid,
                   .thread = java_thread,
                   .stack_high = UINTPTR_MAX,
                   .max_depth = pool->depth,
-                  .native = walk_native,
+                  .library_at = find_library,
                   .frames = slot->record->frames,
                   .capacity = pool->depth + STREAM_EXTRA_FRAMES },
         .pool = pool,

@@ -119,7 +119,7 @@ void threads_remove(struct thread_table *table, struct thread_entry *entry, uint
     uint16_t index = entry - table->entries;
     outbox_send_moment(table->outbox, STREAM_THREAD_END, tid, now);
     delete_timers(entry);
-    free(entry->seen.trail.addresses);
+    free(entry->seen.fingerprint.addresses);
 
     pthread_mutex_lock(&table->lock);
     for (uint32_t probe = 0; probe < THREAD_PROBES; probe++) {
@@ -327,7 +327,7 @@ void threads_free(struct thread_table *table)
         return;
     threads_stop_timers(table);
     for (uint32_t i = 0; i < table->used; i++)
-        free(table->entries[i].seen.trail.addresses);
+        free(table->entries[i].seen.fingerprint.addresses);
     if (table->scan.tasks)
         closedir(table->scan.tasks);
     munmap(table, sizeof *table);

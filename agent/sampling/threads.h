@@ -34,7 +34,7 @@ struct wall_state {
     uint64_t cpu_ns;
     uint64_t snapshot_cpu_ns;
     uint64_t stack_hash;
-    struct trail trail;
+    struct stack_fingerprint fingerprint;
 };
 
 /* All that a wall sample reads of an idle thread is in the first cache line. */

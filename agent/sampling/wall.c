@@ -15,7 +15,7 @@ enum {
      * time. */
     IDLE_CHECKS = 64,
     PREFETCH_AHEAD = 12,
-    MAX_TRAIL = 1024,
+    MAX_FINGERPRINT_WORDS = 1024,
     LOOK_TRIES = 2,
     TRUSTED_VISITS = 16,
 };
@@ -45,31 +45,34 @@ static bool same_anchor(struct anchor a, struct anchor b)
     return a.sp == b.sp && a.fp == b.fp && (a.pc == b.pc || !a.pc || !b.pc);
 }
 
-static bool trail_stands(const struct wall *wall, const struct trail *trail)
+static bool fingerprint_matches(const struct wall *wall,
+                                const struct stack_fingerprint *fingerprint)
 {
-    if (trail->count > trail->capacity)
+    if (fingerprint->count > fingerprint->capacity)
         return false;
-    for (uint32_t i = 0; i < trail->count; i++)
-        __builtin_prefetch((const void *)trail->addresses[i]);
+    for (uint32_t i = 0; i < fingerprint->count; i++)
+        __builtin_prefetch((const void *)fingerprint->addresses[i]);
     uint64_t hash = 0;
-    for (uint32_t i = 0; i < trail->count; i++)
-        hash = hash_mix(hash, peek(&wall->mem, trail->addresses[i]));
-    return hash == trail->hash;
+    for (uint32_t i = 0; i < fingerprint->count; i++)
+        hash = hash_mix(hash, peek(&wall->mem, fingerprint->addresses[i]));
+    return hash == fingerprint->hash;
 }
 
-static void keep_trail(struct trail *kept, const struct trail *trail)
+static void keep_fingerprint(struct stack_fingerprint *kept,
+                             const struct stack_fingerprint *fingerprint)
 {
-    if (trail->count > kept->capacity && trail->count <= trail->capacity) {
-        uintptr_t *grown = realloc(kept->addresses, trail->count * sizeof *grown);
+    if (fingerprint->count > kept->capacity && fingerprint->count <= fingerprint->capacity) {
+        uintptr_t *grown = realloc(kept->addresses, fingerprint->count * sizeof *grown);
         if (grown) {
             kept->addresses = grown;
-            kept->capacity = trail->count;
+            kept->capacity = fingerprint->count;
         }
     }
-    kept->count = trail->count;
-    kept->hash = trail->hash;
-    if (trail->count && trail->count <= kept->capacity)
-        memcpy(kept->addresses, trail->addresses, trail->count * sizeof *trail->addresses);
+    kept->count = fingerprint->count;
+    kept->hash = fingerprint->hash;
+    if (fingerprint->count && fingerprint->count <= kept->capacity)
+        memcpy(kept->addresses, fingerprint->addresses,
+               fingerprint->count * sizeof *fingerprint->addresses);
 }
 
 /* The same frames read from a disk, a pipe or a socket. `call` is a call's number and arguments. */
@@ -139,8 +142,8 @@ static enum look look(const struct wall *wall, struct capture *c, struct thread_
 
     w->thread = at->thread;
     w->at = (struct walk_progress){ 0 };
-    w->trail->count = 0;
-    w->trail->hash = 0;
+    w->fingerprint->count = 0;
+    w->fingerprint->hash = 0;
     enum walk_end end = walk_parked(w, regs.pc ? &regs : NULL);
     bool wants_monitor =
         at->thread &&
@@ -150,7 +153,7 @@ static enum look look(const struct wall *wall, struct capture *c, struct thread_
     bool held_still = asleep
                           ? thread_cpu_mark(tid) == *cpu_ns
                           : after.thread == at->thread && same_anchor(after.anchor, at->anchor) &&
-                                trail_stands(wall, w->trail) && end != WALK_BROKEN;
+                                fingerprint_matches(wall, w->fingerprint) && end != WALK_BROKEN;
     if (!held_still)
         return LOOK_MOVING;
     capture_note_end(c, w->at.count || at->thread ? end : WALK_BROKEN);
@@ -208,20 +211,21 @@ static bool report_parked(struct wall *wall, struct capture *c, struct thread_en
     seen->stack_hash = hash;
     /* Until it is seen to move, a thread that was asleep at first sight counts as idle. */
     seen->moved = seen->moved || result != LOOK_ASLEEP ? time : 1;
-    keep_trail(&seen->trail, c->walk.trail);
+    keep_fingerprint(&seen->fingerprint, c->walk.fingerprint);
     return true;
 }
 
 static void report(struct wall *wall, struct thread_entry *entry, uint64_t time)
 {
-    uintptr_t addresses[MAX_TRAIL];
-    struct trail trail = { .addresses = addresses, .capacity = MAX_TRAIL };
+    uintptr_t addresses[MAX_FINGERPRINT_WORDS];
+    struct stack_fingerprint fingerprint = { .addresses = addresses,
+                                             .capacity = MAX_FINGERPRINT_WORDS };
     struct capture c;
     if (!capture_begin(&c, wall->stacks, entry->tid, entry->java_thread, wall->mem)) {
         wall->dropped++;
         return;
     }
-    c.walk.trail = &trail;
+    c.walk.fingerprint = &fingerprint;
     bool parked = report_parked(wall, &c, entry, time);
     capture_end(&c);
     if (!parked && entry->seen.cpu_ns == 0)
@@ -234,7 +238,7 @@ static void report(struct wall *wall, struct thread_entry *entry, uint64_t time)
 static bool may_have_moved(struct wall *wall, struct thread_entry *entry)
 {
     struct wall_state *seen = &entry->seen;
-    if (!trail_stands(wall, &seen->trail))
+    if (!fingerprint_matches(wall, &seen->fingerprint))
         return true;
     /* A blocked thread can have woken and gone to sleep here again, which is no change. But the JVM
      * can also have stopped it on the way, or let it go, with the same Java frames. */
@@ -309,7 +313,7 @@ void wall_sample(struct wall *wall, uint64_t time)
 
 void wall_snapshot(struct wall *wall)
 {
-    struct trail trail = { 0 };
+    struct stack_fingerprint fingerprint = { 0 };
     for (uint32_t i = 0; i < wall->threads->used; i++) {
         struct thread_entry *entry = &wall->threads->entries[i];
         struct capture c;
@@ -320,7 +324,7 @@ void wall_snapshot(struct wall *wall)
         wall->mem = c.walk.namer.mem;
         struct position at;
         uint64_t cpu_ns;
-        c.walk.trail = &trail;
+        c.walk.fingerprint = &fingerprint;
         c.record->time = monotonic_ns();
         c.record->purpose = STACK_SNAPSHOT;
         if (look(wall, &c, entry, &at, &cpu_ns) == LOOK_ASLEEP && capture_send(&c, NULL, 0))

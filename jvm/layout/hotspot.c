@@ -1,3 +1,4 @@
+/* Every name here is in share/runtime/vmStructs.cpp. Names joined by '|' differ among JDKs. */
 #include "jvm/layout/hotspot.h"
 
 /* Looks things up, and remembers the first that is missing. */
@@ -68,7 +69,8 @@ static void describe_names(struct search *s, struct hotspot *vm)
     vm->symbol.length = need(s, "Symbol::_length");
     vm->symbol.body = need(s, "Symbol::_body");
 
-    /* A random number that a symbol keeps for life. The half that counts references changes. */
+    /* A random number that a symbol keeps for life. Where it shares a word with the count of
+     * references, it is the upper half: extract_hash in share/oops/symbol.hpp. */
     vm->symbol.hash = vmstructs_field(s->vs, "Symbol::_identity_hash");
     struct field packed = vmstructs_field(s->vs, "Symbol::_hash_and_refcount");
     if (packed.width)
@@ -105,6 +107,7 @@ static void describe_code_cache(struct search *s, struct hotspot *vm)
     vm->interpreter_low = need_word(s, interpreter, "StubQueue::_stub_buffer");
     vm->interpreter_high =
         vm->interpreter_low + need_word(s, interpreter, "StubQueue::_buffer_limit");
+    vm->interpreter_slots = interpreter_slots_of(vm->version);
     vm->call_stub_return = need_static_word(s, "StubRoutines::_call_stub_return_address");
 
     vm->blob.name = need(s, "CodeBlob::_name");
@@ -159,7 +162,8 @@ static void describe_debug_information(struct search *s, struct hotspot *vm)
     vm->nmethod.scopes =
         need_address(s, "CompiledMethod::_scopes_data_begin", "nmethod::_scopes_data_offset");
 
-    /* Later versions keep this outside the code cache, and put the scopes after the PcDescs. */
+    /* JDK 25 keeps this outside the code cache, with the scopes after the PcDescs, and the metadata
+     * after the relocations in another block: its share/code/nmethod.hpp. */
     vm->nmethod.immutable_data = vmstructs_field(s->vs, "nmethod::_immutable_data");
     vm->nmethod.pcs_end_offset = vm->nmethod.immutable_data.width
                                      ? vm->nmethod.scopes.offset

@@ -1,7 +1,13 @@
-/* Where this JVM keeps what the walkers read. Found once, and constant from then on. */
+/*
+ * Where this JVM keeps what the walkers read. Found once, and constant from then on.
+ *
+ * Comments under jvm/ name OpenJDK's files by their path below src/hotspot, as in JDK 17 unless
+ * they say otherwise.
+ */
 #pragma once
 
 #include "common/memory.h"
+#include "jvm/layout/interpreter.h"
 #include "jvm/layout/vmstructs.h"
 
 enum {
@@ -71,6 +77,7 @@ struct hotspot {
     struct code_heap heaps[MAX_CODE_HEAPS];
     uint32_t heap_count;
     uintptr_t interpreter_low, interpreter_high;
+    struct interpreter_slots interpreter_slots;
     uintptr_t call_stub_return;
     int32_t call_wrapper_slot; /* in an entry frame, in words from its frame pointer */
 };

@@ -1,4 +1,5 @@
-/* HotSpot's packed integers, which its debug information and line tables use. */
+/* HotSpot's packed integers, which its debug information and line tables use:
+ * share/code/compressedStream.hpp, and from JDK 20 share/utilities/unsigned5.hpp. */
 #pragma once
 
 #include "common/base.h"
@@ -7,7 +8,7 @@ enum {
     UNSIGNED5_MAX_BYTES = 5
 };
 
-/* From JDK 20 on, no packed byte is zero. */
+/* From JDK 20 on, no packed byte is zero (JDK-8292758). */
 static inline uint32_t unsigned5_excluded(uint32_t java_version)
 {
     return java_version >= 20 ? 1 : 0;

@@ -87,6 +87,7 @@ uint32_t vmstructs_size(const struct vmstructs *vs, const char *type)
     return entry ? (uint32_t) * (const uint64_t *)(entry + vs->types.value_at) : 0;
 }
 
+/* Some members have a type that the table of types leaves out. */
 static uint32_t width_of(const struct vmstructs *vs, const char *type)
 {
     static const struct {
@@ -127,29 +128,48 @@ bool vmstructs_constant(const struct vmstructs *vs, const char *name, int32_t *o
     return entry != NULL;
 }
 
-enum vm_flag vmstructs_flag(const struct vmstructs *vs, const char *name)
+/* The JVMFlag of that name, or NULL. */
+static const char *find_flag(const struct vmstructs *vs, const char *name)
 {
-    enum {
-        ORIGIN_MASK = 15
-    };
     uintptr_t flags = vmstructs_static(vs, "JVMFlag::flags|Flag::flags");
     uintptr_t count = vmstructs_static(vs, "JVMFlag::numFlags|Flag::numFlags");
     struct field name_at = vmstructs_field(vs, "JVMFlag::_name|Flag::_name");
-    struct field value_at = vmstructs_field(vs, "JVMFlag::_addr|Flag::_addr");
-    struct field origin_at = vmstructs_field(vs, "JVMFlag::_flags|Flag::_flags");
     uint32_t stride = vmstructs_size(vs, "JVMFlag") + vmstructs_size(vs, "Flag");
-    if (!flags || !count || !name_at.width || !value_at.width || !origin_at.width || !stride)
-        return VM_FLAG_MISSING;
+    if (!flags || !count || !name_at.width || !stride)
+        return NULL;
 
     const char *flag = *(const char **)flags;
     for (size_t i = 0; i < *(const size_t *)count; i++, flag += stride) {
         const char *flag_name = text_at(flag, name_at.offset);
-        if (!flag_name || strcmp(flag_name, name) != 0)
-            continue;
-        if (*text_at(flag, value_at.offset))
-            return VM_FLAG_ON;
-        uint32_t origin = *(const uint32_t *)(flag + origin_at.offset) & ORIGIN_MASK;
-        return origin == 0 ? VM_FLAG_OFF_BY_DEFAULT : VM_FLAG_OFF;
+        if (flag_name && strcmp(flag_name, name) == 0)
+            return flag;
     }
-    return VM_FLAG_MISSING;
+    return NULL;
+}
+
+static const void *flag_value(const struct vmstructs *vs, const char *flag)
+{
+    struct field value_at = vmstructs_field(vs, "JVMFlag::_addr|Flag::_addr");
+    return flag && value_at.width ? text_at(flag, value_at.offset) : NULL;
+}
+
+const void *vmstructs_flag_address(const struct vmstructs *vs, const char *name)
+{
+    return flag_value(vs, find_flag(vs, name));
+}
+
+enum vm_flag vmstructs_flag(const struct vmstructs *vs, const char *name)
+{
+    enum {
+        ORIGIN_MASK = 15 /* VALUE_ORIGIN_MASK in share/runtime/flags/jvmFlag.hpp */
+    };
+    const char *flag = find_flag(vs, name);
+    const bool *value = flag_value(vs, flag);
+    struct field origin_at = vmstructs_field(vs, "JVMFlag::_flags|Flag::_flags");
+    if (!value || !origin_at.width)
+        return VM_FLAG_MISSING;
+    if (*value)
+        return VM_FLAG_ON;
+    uint32_t origin = *(const uint32_t *)(flag + origin_at.offset) & ORIGIN_MASK;
+    return origin == 0 ? VM_FLAG_OFF_BY_DEFAULT : VM_FLAG_OFF;
 }

@@ -1,4 +1,5 @@
-/* The tables in which HotSpot describes its own structures to debuggers. */
+/* The tables in which HotSpot describes its own structures to debuggers:
+ * share/runtime/vmStructs.hpp. */
 #pragma once
 
 #include "common/base.h"
@@ -38,3 +39,5 @@ enum vm_flag {
 
 /* A boolean -XX flag. */
 enum vm_flag vmstructs_flag(const struct vmstructs *vs, const char *name);
+/* Where a -XX flag of any type keeps its value, or NULL. */
+const void *vmstructs_flag_address(const struct vmstructs *vs, const char *name);

@@ -1,4 +1,4 @@
-/* AsyncGetCallTrace, HotSpot's own walker for signal handlers. */
+/* AsyncGetCallTrace, HotSpot's own walker for signal handlers: share/prims/forte.cpp. */
 #pragma once
 
 #include "jvm/walk/walker.h"
@@ -22,13 +22,11 @@ enum asgct_verdict {
     ASGCT_SAME,
     ASGCT_UNNAMED,   /* some of its methods have no ids to compare */
     ASGCT_CUT_SHORT, /* it stopped before the thread's root */
-    /* The same frames, but under a stub it takes the entry after the call for the call's own, and
-     * so names the inlined methods of whatever code comes next. */
-    ASGCT_MISPLACED,
+    ASGCT_MISPLACED, /* it reached the root, but misread the top of the stack in a known way */
     ASGCT_DIFFERENT,
 };
 
-/* Sets a trace with frames against the walk of the same stack. */
+/* Compares a trace that has frames with our whole walk of the same stack. */
 SIGNAL_SAFE enum asgct_verdict asgct_compare(const struct walk *w, const struct asgct_trace *trace);
 /* The Method of the trace's outermost frame, or 0. */
 SIGNAL_SAFE uintptr_t asgct_last_method(const struct walk *w, const struct asgct_trace *trace);

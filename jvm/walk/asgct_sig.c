@@ -1,6 +1,7 @@
 #include "jvm/walk/asgct.h"
 
-/* Up to JDK 25, an id points to a slot that holds its Method and is never freed. */
+/* Up to JDK 25, an id points to a slot that holds its Method and is never freed:
+ * resolve_jmethod_id in share/oops/method.hpp. */
 static uintptr_t method_of(const struct walk *w, const struct asgct_frame *frame)
 {
     return frame->method ? peek(&w->namer.mem, (uintptr_t)frame->method) : 0;
@@ -11,7 +12,9 @@ uintptr_t asgct_last_method(const struct walk *w, const struct asgct_trace *trac
     return method_of(w, &trace->frames[trace->count - 1]);
 }
 
-/* Whether the two differ only in what is inlined in their first compiled frame. */
+/* Under a stub, it takes the debug entry after the call for the call's own, and so names the
+ * inlined methods of whatever code comes next: is_decipherable_compiled_frame in
+ * share/prims/forte.cpp. */
 static bool same_below_inlining(const struct walk *w, const struct asgct_trace *trace)
 {
     jint callers = (jint)(w->at.chain.depth - w->at.first.depth);
@@ -24,6 +27,18 @@ static bool same_below_inlining(const struct walk *w, const struct asgct_trace *
     return chain.hash == w->at.chain.hash &&
            method_of(w, first) ==
                peek_field(&w->namer.mem, w->at.first_nmethod, w->namer.vm->nmethod.method);
+}
+
+/*
+ * In the interpreter, a stub or native code it takes the frame pointer for the top frame's
+ * (frame::sender in cpu/x86/frame_x86.cpp). Before that frame is linked and after it is left, the
+ * register still points to the nearest interpreted frame, and the trace begins there.
+ */
+static bool begins_at_interpreted(const struct walk *w, struct chain trace)
+{
+    struct chain whole = chain_join(w->at.above_interpreted, trace);
+    return w->at.has_interpreted && whole.depth == w->at.chain.depth &&
+           whole.hash == w->at.chain.hash;
 }
 
 enum asgct_verdict asgct_compare(const struct walk *w, const struct asgct_trace *trace)
@@ -39,19 +54,25 @@ enum asgct_verdict asgct_compare(const struct walk *w, const struct asgct_trace 
         return ASGCT_UNNAMED;
     if (chain.depth == w->at.chain.depth && chain.hash == w->at.chain.hash)
         return ASGCT_SAME;
-    if (same_below_inlining(w, trace))
+    if (same_below_inlining(w, trace) || begins_at_interpreted(w, chain))
         return ASGCT_MISPLACED;
     bool short_of_root =
         chain.depth < w->at.chain.depth && asgct_last_method(w, trace) != walk_last_method(w);
-    return short_of_root ? ASGCT_CUT_SHORT : ASGCT_DIFFERENT;
+    if (short_of_root)
+        return ASGCT_CUT_SHORT;
+    /* It adds the blob's frame size to sp even in an epilogue (safe_for_sender in
+     * cpu/x86/frame_x86.cpp knows only prologues), and follows whatever return address lies there.
+     */
+    return w->top_is_resized ? ASGCT_MISPLACED : ASGCT_DIFFERENT;
 }
 
-/* A continuation is entered through a native method. */
+/* A continuation is entered through the native method Continuation.enterSpecial, so a trace with no
+ * native caller cannot be a virtual thread's. */
 bool asgct_may_skip_frozen(const struct walk *w, const struct asgct_trace *trace)
 {
     enum {
         FIRST_WITH_CONTINUATIONS = 19,
-        NATIVE_BCI = -3
+        NATIVE_BCI = -3 /* forte_fill_call_trace_given_top in share/prims/forte.cpp */
     };
     for (jint i = 1; i < trace->count && w->namer.vm->version >= FIRST_WITH_CONTINUATIONS; i++) {
         if (trace->frames[i].bci == NATIVE_BCI)

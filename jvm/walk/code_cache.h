@@ -51,6 +51,9 @@ static inline const struct code_heap *code_heap_of(const struct hotspot *vm, uin
 
 SIGNAL_SAFE struct blob code_cache_find(const struct hotspot *vm, const struct memory *mem,
                                         uintptr_t pc);
+/* Where a call enters once the receiver's class has been checked. */
+SIGNAL_SAFE uintptr_t nmethod_verified_entry(const struct hotspot *vm, const struct memory *mem,
+                                             uintptr_t nmethod);
 /* The first entry at or above `pc`. */
 SIGNAL_SAFE struct pc_desc nmethod_find_pc(const struct hotspot *vm, const struct memory *mem,
                                            uintptr_t nmethod, uintptr_t pc);

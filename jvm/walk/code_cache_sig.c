@@ -1,16 +1,18 @@
 #include "jvm/walk/code_cache.h"
 
+#include "common/search.h"
 #include "jvm/layout/unsigned5.h"
 
 #include <string.h>
 
 enum {
-    SEGMENT_FREE = 0xff,
+    SEGMENT_FREE = 0xff, /* free_sentinel in share/memory/heap.hpp */
     MAX_SEGMENT_HOPS = 4096,
     MAX_PC_DESCS = 1 << 20
 };
 
-/* Only the name tells a blob's kind in every version, and its first 8 bytes are enough. */
+/* Only the name tells a blob's kind in every version, and its first 8 bytes are enough. The names
+ * are in share/code/nmethod.cpp and codeBlob.cpp, and JDK 21's cpu/x86/upcallLinker_x86_64.cpp. */
 static enum blob_kind kind_by_name(uint64_t prefix)
 {
     static const struct {
@@ -37,7 +39,8 @@ struct blob code_cache_find(const struct hotspot *vm, const struct memory *mem, 
     if (!heap)
         return none;
 
-    /* Each segment's byte says how far back to go for the first segment of its block. */
+    /* Each segment's byte says how far back to go for the first segment of its block:
+     * find_block_for in share/memory/heap.cpp. */
     uintptr_t segment = (pc - heap->low) >> heap->segment_bits;
     for (int hops = 0;; hops++) {
         uint64_t back = peek_field(mem, heap->segment_map + segment, (struct field){ 0, 1 });
@@ -54,6 +57,15 @@ struct blob code_cache_find(const struct hotspot *vm, const struct memory *mem, 
         pc - blob > peek_field(mem, blob, vm->blob.size))
         return none;
     return (struct blob){ blob, kind_by_name(peek(mem, peek_field(mem, blob, vm->blob.name))) };
+}
+
+uintptr_t nmethod_verified_entry(const struct hotspot *vm, const struct memory *mem,
+                                 uintptr_t nmethod)
+{
+    if (vm->nmethod.verified_entry.width)
+        return peek_field(mem, nmethod, vm->nmethod.verified_entry);
+    return peek_address(mem, nmethod, vm->blob.code) +
+           peek_field(mem, nmethod, vm->nmethod.verified_entry_offset);
 }
 
 static uintptr_t debug_base(const struct hotspot *vm, const struct memory *mem, uintptr_t nmethod)
@@ -77,20 +89,15 @@ struct pc_desc nmethod_find_pc(const struct hotspot *vm, const struct memory *me
 
     uintptr_t descs = debug_base(vm, mem, nmethod) + begin;
     uintptr_t code = peek_address(mem, nmethod, vm->blob.code);
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        int64_t offset = peek_signed(mem, descs + middle * vm->pc_desc.size, vm->pc_desc.pc_offset);
-        if (offset < (int64_t)(pc - code))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == count)
+    int64_t wanted = (int64_t)(pc - code);
+    size_t index = PARTITION_POINT(
+        i, count, peek_signed(mem, descs + i * vm->pc_desc.size, vm->pc_desc.pc_offset) < wanted);
+    if (index == count)
         return none;
 
-    /* The entries that close the table have no scope. */
-    uintptr_t found = descs + low * vm->pc_desc.size;
+    /* The entries that close the table have no scope: serialized_null in
+     * share/code/debugInfoRec.hpp. */
+    uintptr_t found = descs + index * vm->pc_desc.size;
     uint32_t scope_offset = peek_field(mem, found, vm->pc_desc.scope_offset);
     if (scope_offset == 0)
         return none;
@@ -115,7 +122,8 @@ size_t nmethod_scopes(const struct hotspot *vm, const struct memory *mem, uintpt
     uintptr_t metadata = metadata_of(vm, mem, nmethod);
     uint32_t excluded = unsigned5_excluded(vm->version);
 
-    /* A scope begins with its caller's offset, its method's index, and its bytecode index + 1. */
+    /* A scope begins with its caller's offset, its method's index, and its bytecode index + 1:
+     * describe_scope in share/code/debugInfoRec.cpp. */
     size_t count = 0;
     for (uint32_t offset = desc.scope_offset; offset != 0; count++) {
         uint8_t bytes[3 * UNSIGNED5_MAX_BYTES];
@@ -132,7 +140,7 @@ size_t nmethod_scopes(const struct hotspot *vm, const struct memory *mem, uintpt
                                      (int32_t)bci - 1 };
     }
 
-    /* This also catches a version whose encoding has changed. */
+    /* The outermost scope must be the nmethod's own, which also catches a change of encoding. */
     bool sound = count && out[count - 1].method == peek_field(mem, nmethod, vm->nmethod.method);
     return sound ? count : 0;
 }

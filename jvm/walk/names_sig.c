@@ -1,12 +1,12 @@
 #include "jvm/walk/names.h"
 
 enum {
-    ACC_NATIVE = 0x100,
-    HAS_LINE_TABLE = 1,
+    ACC_NATIVE = 0x100, /* the JVM specification, 4.6 */
+    HAS_LINE_TABLE = 1, /* _has_linenumber_table in share/oops/constMethod.hpp */
     SITE_OFFSET_BITS = 28
 };
 
-/* In a site's value, above its chain. */
+/* In a site's value, above its chain: the site was described to the recorder as coarse. */
 #define SAID_COARSE (UINT64_C(1) << 63)
 
 static struct seen_entry *bucket_of(struct seen_set *set, uint64_t key)
@@ -62,7 +62,7 @@ void names_forget(struct java_names *names)
 /* A fault costs microseconds, so what cannot be a structure's address is not followed. */
 static bool plausible(uintptr_t pointer)
 {
-    return pointer >= 0x10000 && pointer % 8 == 0 && pointer >> 56 == 0;
+    return pointer >= LOWEST_MAPPED_ADDRESS && pointer % 8 == 0 && pointer >> 56 == 0;
 }
 
 static uintptr_t follow(const struct namer *n, uintptr_t base, struct field field)
@@ -75,6 +75,7 @@ struct method_parts {
     uintptr_t const_method, pool, class_name, name;
 };
 
+/* The entries follow the ConstantPool itself: base() in share/oops/constantPool.hpp. */
 static uintptr_t pool_symbol(const struct namer *n, const struct method_parts *parts,
                              struct field index_field)
 {
@@ -119,7 +120,8 @@ static uint16_t copy_symbol(const struct namer *n, uintptr_t symbol, char *to)
     return memory_read(&n->mem, symbol + n->vm->symbol.body.offset, to, size) ? size : 0;
 }
 
-/* The table follows the bytecodes. Its end is not recorded, so what follows it comes along. */
+/* The line table follows the bytecodes (share/oops/constMethod.hpp). Its size is not recorded, so
+ * the rest of the ConstMethod is copied with it. */
 static uint16_t copy_lines(const struct namer *n, uintptr_t const_method,
                            const struct method_info *info, char *to)
 {

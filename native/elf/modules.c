@@ -1,11 +1,13 @@
 #include "native/elf/modules.h"
 
+#include "common/search.h"
+#include "common/text/printable.h"
 #include "native/elf/elf_file.h"
+#include "native/elf/jvm_symbols.h"
 #include "native/elf/module_files.h"
 #include "native/elf/symbols.h"
 #include "native/unwind/build.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,7 +28,7 @@ struct entry {
     int fd, debug_fd;
     Elf *elf, *debug_elf;
     function_table functions;
-    bool symbols_loaded, seen;
+    bool debug_file_sought, symbols_loaded, seen;
 };
 typedef ARRAY_OF(struct entry *) entry_list;
 
@@ -39,6 +41,8 @@ struct module_map {
     uint64_t library_kb; /* just before the last refresh */
     size_t checks;       /* how many entries module_map_seems_stale has taken in turn */
     struct error warnings[MAX_WARNINGS];
+    struct error jvm_warning; /* it bears on causes, so other warnings may not crowd it out */
+    bool jvm_warning_taken;
     size_t warning_count, warnings_taken;
     char name[SYMBOL_NAME_SIZE];
 };
@@ -54,14 +58,15 @@ static void warn(struct module_map *map, const char *what, const char *path, int
     else
         (void)error_say(warning, code, "cannot read %s%s (%s): %s", what, path,
                         code == -ESTALE ? "it was replaced" : strerror(-code), effect);
-    for (char *c = warning->message; *c; c++) {
-        if (iscntrl((unsigned char)*c))
-            *c = '?';
-    }
+    (void)text_make_printable(warning->message, sizeof warning->message, ONE_LINE);
 }
 
 const char *module_map_take_warning(struct module_map *map)
 {
+    if (map->jvm_warning.message[0] && !map->jvm_warning_taken) {
+        map->jvm_warning_taken = true;
+        return map->jvm_warning.message;
+    }
     return map->warnings_taken < map->warning_count ? map->warnings[map->warnings_taken++].message
                                                     : NULL;
 }
@@ -207,6 +212,7 @@ static void visit_mapping(void *context, const struct mapping *mapping)
     if (entry) {
         entry->seen = true;
         entry->first.end = mapping->end;
+        entry->first.deleted = mapping->deleted;
         refresh->found.items[refresh->found.count++] = entry;
     }
 }
@@ -268,17 +274,10 @@ const struct module *module_map_at(const struct module_map *map, size_t index)
 
 const struct module *module_map_find(const struct module_map *map, uint64_t address)
 {
-    for (size_t low = 0, high = map->entries.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        const struct module *module = module_map_at(map, middle);
-        if (address < module->start)
-            high = middle;
-        else if (address >= module->end)
-            low = middle + 1;
-        else
-            return module;
-    }
-    return NULL;
+    size_t count = map->entries.count;
+    size_t index = PARTITION_POINT(i, count, module_map_at(map, i)->end <= address);
+    const struct module *module = index < count ? module_map_at(map, index) : NULL;
+    return module && module->start <= address ? module : NULL;
 }
 
 const struct module *module_map_find_departed(const struct module_map *map, uint64_t address)
@@ -292,6 +291,15 @@ const struct module *module_map_find_departed(const struct module_map *map, uint
     return NULL;
 }
 
+/* The separate debug file, which the entry keeps; negative if there is none. */
+static int debug_file_of(const struct module_map *map, struct entry *entry)
+{
+    if (!entry->debug_file_sought)
+        entry->debug_fd = debug_file_open(map->process, entry->first.path, entry->elf);
+    entry->debug_file_sought = true;
+    return entry->debug_fd;
+}
+
 static void load_symbols(struct module_map *map, struct entry *entry)
 {
     entry->symbols_loaded = true;
@@ -299,15 +307,12 @@ static void load_symbols(struct module_map *map, struct entry *entry)
         return;
     bool ok = functions_add_symtab(&entry->functions, entry->elf);
     if (ok && entry->functions.count == 0) {
-        entry->debug_fd = debug_file_open(map->process, entry->first.path, entry->elf);
-        entry->debug_elf = entry->debug_fd < 0 ? NULL : elf_file_open(entry->debug_fd);
+        entry->debug_elf = debug_file_of(map, entry) < 0 ? NULL : elf_file_open(entry->debug_fd);
         if (entry->debug_elf)
             ok = functions_add_symtab(&entry->functions, entry->debug_elf);
     }
     if (ok && entry->functions.count == 0 && strcmp(entry->module.name, "libjvm.so") == 0)
-        warn(map, "the symbols of ", entry->first.path, -ENODATA,
-             "the JVM's own functions have no names; install this JDK's debug symbols, such as "
-             "Debian's openjdk-N-dbg");
+        jvm_symbols_explain(&entry->first, &map->jvm_warning);
     if (!ok || !functions_add_dynamic(&entry->functions, entry->elf, entry->module.bias))
         warn(map, "the symbols of ", entry->first.path, -ENOMEM, "some frames have no names");
     functions_finish(&entry->functions);
@@ -329,10 +334,10 @@ bool module_symbol(struct module_map *map, const struct module *module, uint64_t
 
 int module_unwind_table(struct module_map *map, const struct module *module)
 {
-    const struct entry *entry = (const struct entry *)module;
+    struct entry *entry = (struct entry *)module;
     if (!entry->elf)
         return entry->fd < 0 ? entry->fd : -ENOEXEC;
-    int fd = unwind_table_build(entry->fd);
+    int fd = unwind_table_build(entry->fd, debug_file_of(map, entry));
     if (fd < 0)
         warn(map, "the call-frame information of ", entry->first.path, fd,
              "stacks pass through it only where it keeps frame pointers");

@@ -1,5 +1,6 @@
 #include "native/elf/symbols.h"
 
+#include "common/search.h"
 #include "native/elf/elf_file.h"
 
 #include <stdlib.h>
@@ -233,13 +234,6 @@ void functions_finish(function_table *table)
 
 const struct function *functions_find(const function_table *table, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = table->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (table->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low > 0 && address < table->items[low - 1].end ? &table->items[low - 1] : NULL;
+    size_t after = PARTITION_POINT(i, table->count, table->items[i].start <= address);
+    return after > 0 && address < table->items[after - 1].end ? &table->items[after - 1] : NULL;
 }

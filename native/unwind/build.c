@@ -2,6 +2,9 @@
 
 #include "native/elf/elf_file.h"
 #include "native/process/background.h"
+#include "native/unwind/arch_rule.h"
+#include "native/unwind/pack.h"
+#include "native/unwind/rule.h"
 
 #include <dwarf.h>
 #include <errno.h>
@@ -14,7 +17,7 @@ enum {
     ENTRY_POINT_SIZE = 42,
     FUNCTIONS_PER_BATCH = 256,
     FUNCTIONS_WORTH_A_THREAD = 2048,
-    MAX_STRETCHES = 8 << 20,
+    MAX_RANGES = 8 << 20,
     CPU_SECONDS = 5 /* libdw's time grows with the square of a function's rows */
 };
 
@@ -29,14 +32,14 @@ struct job {
 struct reader {
     struct job *job;
     Dwarf_CFI *cfi;
-    stretch_list stretches;
+    rule_range_list ranges;
 };
 
-static void add_stretch(struct reader *reader, struct stretch stretch)
+static void add_range(struct reader *reader, struct rule_range range)
 {
-    if (reader->stretches.count >= MAX_STRETCHES)
+    if (reader->ranges.count >= MAX_RANGES)
         reader->job->failure = -EFBIG;
-    else if (!ARRAY_PUSH(reader->stretches, stretch))
+    else if (!ARRAY_PUSH(reader->ranges, range))
         reader->job->failure = -ENOMEM;
 }
 
@@ -50,11 +53,11 @@ static void read_function(struct reader *reader, uint64_t address, uint64_t limi
             return;
         bool advances = dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > address;
         if (advances)
-            add_stretch(reader, (struct stretch){ address, end, unwind_rule_of(frame) });
+            add_range(reader, (struct rule_range){ address, end, unwind_rule_of(frame) });
         free(frame);
         if (!advances)
             return;
-        if (reader->stretches.count % 256 == 0 && clock_ns(CLOCK_THREAD_CPUTIME_ID) > deadline)
+        if (reader->ranges.count % 256 == 0 && clock_ns(CLOCK_THREAD_CPUTIME_ID) > deadline)
             reader->job->failure = -ETIMEDOUT;
         address = end;
     }
@@ -186,10 +189,10 @@ static void read_plt(struct reader *reader, Elf *elf)
         if (!elf_file_section(elf, names[i], &header))
             continue;
         for (uint64_t offset = 0, end = 0; offset < header.sh_size; offset = end) {
-            struct unwind_rule rule = unwind_rule_of_plt(i == 0, offset, &end);
+            struct unwind_rule rule = arch_rule_of_plt(i == 0, offset, &end);
             end = min_u64(end, header.sh_size);
-            add_stretch(reader,
-                        (struct stretch){ header.sh_addr + offset, header.sh_addr + end, rule });
+            add_range(reader,
+                      (struct rule_range){ header.sh_addr + offset, header.sh_addr + end, rule });
         }
     }
 }
@@ -206,9 +209,9 @@ static void read_entry_point(struct reader *reader, Elf *elf)
             return;
     }
     if (header.e_entry != 0)
-        add_stretch(reader, (struct stretch){ header.e_entry,
-                                              header.e_entry + ENTRY_POINT_SIZE,
-                                              { .cfa = CFA_ROOT } });
+        add_range(reader, (struct rule_range){ header.e_entry,
+                                               header.e_entry + ENTRY_POINT_SIZE,
+                                               { .cfa = CFA_ROOT } });
 }
 
 /* Where it finds no section, libdw reads from .eh_frame to the end of the file. */
@@ -223,7 +226,7 @@ static bool is_within_limits(int fd, Elf *elf)
             header.sh_size <= ELF_SECTION_LIMIT);
 }
 
-int unwind_table_build(int fd)
+int unwind_table_build(int fd, int debug_fd)
 {
     Elf *elf = elf_file_open(fd);
     if (!elf)
@@ -232,6 +235,7 @@ int unwind_table_build(int fd)
     struct reader ours = { .job = &job };
     struct reader theirs = ours;
     struct reader debug = ours;
+    struct reader separate = ours;
     struct reader plt = ours;
     struct reader entry = ours;
     if (!job.failure) {
@@ -245,10 +249,14 @@ int unwind_table_build(int fd)
         background_wait(&second);
         read_entry_point(&entry, elf);
         read_debug_frame(&debug, elf);
+        Elf *debug_elf = debug_fd < 0 ? NULL : elf_file_open(debug_fd);
+        if (debug_elf)
+            read_debug_frame(&separate, debug_elf);
+        elf_end(debug_elf);
         read_plt(&plt, elf);
     }
-    stretch_list lists[MAX_STRETCH_LISTS] = { ours.stretches, theirs.stretches, debug.stretches,
-                                              plt.stretches, entry.stretches };
+    rule_range_list lists[MAX_RANGE_LISTS] = { ours.ranges,     theirs.ranges, debug.ranges,
+                                               separate.ranges, plt.ranges,    entry.ranges };
     int rc = job.failure ? job.failure : unwind_table_pack(lists, ARRAY_SIZE(lists));
     for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
         free(lists[i].items);

@@ -1,4 +1,4 @@
-#include "native/unwind/build.h"
+#include "native/unwind/pack.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -65,9 +65,10 @@ static int add_row(struct packer *packer, uint64_t address, const struct unwind_
     return ARRAY_PUSH(packer->rows, row) ? 0 : -ENOMEM;
 }
 
-static const struct stretch *take_lowest(const stretch_list *lists, size_t count, size_t *taken)
+static const struct rule_range *take_lowest(const rule_range_list *lists, size_t count,
+                                            size_t *taken)
 {
-    const struct stretch *lowest = NULL;
+    const struct rule_range *lowest = NULL;
     size_t from = 0;
     for (size_t i = 0; i < count; i++) {
         if (taken[i] < lists[i].count &&
@@ -80,21 +81,21 @@ static const struct stretch *take_lowest(const stretch_list *lists, size_t count
     return lowest;
 }
 
-static int add_rows(struct packer *packer, const stretch_list *lists, size_t count)
+static int add_rows(struct packer *packer, const rule_range_list *lists, size_t count)
 {
     static const struct unwind_rule gap = { .cfa = CFA_NO_RULE };
-    size_t taken[MAX_STRETCH_LISTS] = { 0 };
-    const struct stretch *stretch = take_lowest(lists, count, taken);
-    uint64_t covered = packer->base = stretch ? stretch->start : 0;
+    size_t taken[MAX_RANGE_LISTS] = { 0 };
+    const struct rule_range *range = take_lowest(lists, count, taken);
+    uint64_t covered = packer->base = range ? range->start : 0;
     int rc = 0;
-    for (; stretch && rc == 0; stretch = take_lowest(lists, count, taken)) {
-        if (stretch->end <= max_u64(covered, stretch->start))
+    for (; range && rc == 0; range = take_lowest(lists, count, taken)) {
+        if (range->end <= max_u64(covered, range->start))
             continue;
-        if (stretch->start > covered)
+        if (range->start > covered)
             rc = add_row(packer, covered, &gap);
         if (rc == 0)
-            rc = add_row(packer, max_u64(covered, stretch->start), &stretch->rule);
-        covered = stretch->end;
+            rc = add_row(packer, max_u64(covered, range->start), &range->rule);
+        covered = range->end;
     }
     if (rc == 0)
         rc = add_row(packer, covered, &gap);
@@ -131,10 +132,10 @@ static int write_sealed(const struct packer *packer)
     return rc;
 }
 
-int unwind_table_pack(const stretch_list *lists, size_t count)
+int unwind_table_pack(const rule_range_list *lists, size_t count)
 {
     struct packer packer = { 0 };
-    int rc = add_rows(&packer, lists, min_u64(count, MAX_STRETCH_LISTS));
+    int rc = add_rows(&packer, lists, min_u64(count, MAX_RANGE_LISTS));
     if (rc == 0)
         rc = write_sealed(&packer);
     struct known_rule *known = packer.known;

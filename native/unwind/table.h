@@ -46,3 +46,12 @@ struct unwind_header {
     uint32_t magic, rule_count, bucket_count, row_count; /* the index has bucket_count + 1 */
     uint64_t base;                                       /* the first bucket's file address */
 };
+
+/* A table's bytes. They come from another process, so every use is bounded by `size`. */
+struct unwind_table {
+    const void *data;
+    size_t size;
+};
+
+/* The rule for a file address: CFA_NO_RULE where there is none, or no table. */
+SIGNAL_SAFE struct unwind_rule unwind_find_rule(const struct unwind_table *table, uint64_t address);

@@ -2,12 +2,7 @@
 #pragma once
 
 #include "common/memory.h"
-
-/* A table's bytes. They come from another process, so every use is bounded by `size`. */
-struct unwind_table {
-    const void *data;
-    size_t size;
-};
+#include "native/unwind/table.h"
 
 enum unwind_status {
     UNWIND_CALLER,      /* `regs` is now the caller's, and its pc a return address */

@@ -152,3 +152,15 @@ bool decode_instruction(const uint8_t *code, struct instruction *out)
     out->size = at - code;
     return out->size <= MAX_INSTRUCTION_SIZE;
 }
+
+bool decode_at(const struct memory *mem, uintptr_t pc, struct instruction *out)
+{
+    /* Most instructions fit in one word. */
+    uintptr_t code[DECODE_BUFFER_SIZE / sizeof(uintptr_t)] = { 0 };
+    if (!memory_word(mem, pc, &code[0]))
+        return false;
+    if (decode_instruction((const uint8_t *)code, out) && out->size <= sizeof code[0])
+        return true;
+    return memory_word(mem, pc + sizeof code[0], &code[1]) &&
+           decode_instruction((const uint8_t *)code, out);
+}

@@ -1,30 +1,43 @@
 #include "native/elf/symbols.h"
 
+#include "native/arch/x86_64/abi.h"
+#include "native/arch/x86_64/decode.h"
+
 #include <string.h>
 
-static const uint8_t JUMP_THROUGH_SLOT[] = { 0xff, 0x25 }; /* jmp *offset(%rip) */
+static bool decode_within(const uint8_t *code, size_t size, size_t at, struct instruction *out)
+{
+    uint8_t padded[DECODE_BUFFER_SIZE] = { 0 };
+    memcpy(padded, code + at, min_u64(size - at, MAX_INSTRUCTION_SIZE));
+    return decode_instruction(padded, out) && out->size <= size - at;
+}
+
+/* jmp *offset(%rip) */
+static bool jumps_through_slot(const struct instruction *in)
+{
+    return has_opcode(in, OP_GROUP_5) && operation_of(in) == GROUP_5_JUMP && !in->indexed &&
+           in->base == NO_REGISTER;
+}
 
 uint64_t plt_stub_slot(const uint8_t *code, size_t size, uint64_t address)
 {
-    static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
-    enum {
-        BND_PREFIX = 0xf2
-    };
-    int32_t offset;
-    size_t at =
-        size > sizeof endbr64 && memcmp(code, endbr64, sizeof endbr64) == 0 ? sizeof endbr64 : 0;
-    at += at < size && code[at] == BND_PREFIX;
-    size_t end = at + sizeof JUMP_THROUGH_SLOT + sizeof offset;
-    if (end > size || memcmp(code + at, JUMP_THROUGH_SLOT, sizeof JUMP_THROUGH_SLOT) != 0)
+    struct instruction in;
+    size_t at = decode_within(code, size, 0, &in) && is_endbr(&in) ? in.size : 0;
+    if (!decode_within(code, size, at, &in) || !jumps_through_slot(&in))
         return 0;
-    memcpy(&offset, code + end - sizeof offset, sizeof offset);
-    return address + end + (uint64_t)(int64_t)offset;
+    return address + at + in.size + (uint64_t)(int64_t)in.displacement;
 }
 
 size_t plt_stub_size(const uint8_t *code, size_t size)
 {
     /* Without lazy binding or branch tracking, a stub is the jump and two bytes of padding. */
-    bool bare = size >= 8 && memcmp(code, JUMP_THROUGH_SLOT, sizeof JUMP_THROUGH_SLOT) == 0 &&
-                code[6] == 0x66 && code[7] == 0x90;
-    return bare ? 8 : 16;
+    enum {
+        BARE_STUB_SIZE = 8
+    };
+    struct instruction jump;
+    struct instruction next;
+    bool bare = decode_within(code, size, 0, &jump) && jumps_through_slot(&jump) &&
+                decode_within(code, size, jump.size, &next) && has_opcode(&next, OP_NOP) &&
+                jump.size + next.size == BARE_STUB_SIZE;
+    return bare ? BARE_STUB_SIZE : PLT_ENTRY_SIZE;
 }

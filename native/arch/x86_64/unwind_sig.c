@@ -1,62 +1,23 @@
-#include "native/unwind/unwind.h"
+/* Unwinding x86-64 code where the table is silent, by reading the code itself. */
+#include "native/unwind/arch.h"
 
-#include "native/unwind/code.h"
-#include "native/unwind/table.h"
-
-#include <ucontext.h>
+#include "native/arch/x86_64/decode.h"
 
 enum {
-    WORD = sizeof(uintptr_t),
-    RED_ZONE = 128,
-    PLT_ENTRY_SIZE = 16,
-    STACK_ALIGNMENT = 16,
-    LONGEST_SEARCH = 4096
+    LONGEST_PROLOGUE = 256,
+    LONGEST_FUNCTION = 4096
 };
-
-/* Machine code, as the low bytes of a word. */
-enum {
-    CODE_RET = 0xc3,
-    CODE_CALL = 0xe8,
-    CODE_MOV_RSP_RBP = 0xe58948
-};
-#define CODE_ENDBR64 UINT32_C(0xfa1e0ff3)
-#define CODE_PROLOGUE UINT32_C(0xe5894855) /* push %rbp; mov %rsp,%rbp */
 
 static const struct unwind_rule BY_FRAME_POINTER = { 2 * WORD, -2 * WORD, CFA_FP, FP_AT_CFA, 0 };
 static const struct unwind_rule NOTHING_PUSHED = { WORD, 0, CFA_SP, FP_SAME, 0 };
 static const struct unwind_rule ONLY_FP_PUSHED = { 2 * WORD, 0, CFA_SP, FP_SAME, 0 };
 
-/* The rule for a file address. Every number in the table is checked before it is used. */
-static struct unwind_rule find_rule(const struct unwind_table *table, uint64_t address)
+uintptr_t arch_return_address(const struct memory *mem, const struct regs *regs, uintptr_t cfa)
 {
-    const struct unwind_rule none = { 0 };
-    if (!table || !table->data || table->size < sizeof(struct unwind_header))
-        return none;
-    const struct unwind_header header = *(const struct unwind_header *)table->data;
-    uint64_t needed = sizeof header + (uint64_t)header.rule_count * sizeof none +
-                      ((uint64_t)header.bucket_count + 1 + header.row_count) * sizeof(uint32_t);
-    uint64_t offset = address - header.base;
-    uint64_t bucket = offset >> UNWIND_BUCKET_BITS;
-    if (header.magic != UNWIND_MAGIC || needed > table->size || bucket >= header.bucket_count)
-        return none;
-
-    const struct unwind_rule *rules = (const void *)((const char *)table->data + sizeof header);
-    const uint32_t *index = (const void *)(rules + header.rule_count);
-    const uint32_t *rows = index + header.bucket_count + 1;
-    const uint32_t rule_mask = (UINT32_C(1) << UNWIND_RULE_BITS) - 1;
-    uint32_t key = (uint32_t)offset << UNWIND_RULE_BITS | rule_mask;
-    uint32_t low = index[bucket];
-    uint32_t high = index[bucket + 1];
-    if (low > high || high > header.row_count)
-        return none;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        bool below = rows[middle] <= key;
-        low = below ? middle + 1 : low;
-        high = below ? high : middle;
-    }
-    uint32_t rule = low > 0 ? rows[low - 1] & rule_mask : header.rule_count;
-    return rule < header.rule_count ? rules[rule] : none;
+    uintptr_t pc = 0;
+    if (cfa > regs->sp)
+        (void)memory_word(mem, cfa - WORD, &pc);
+    return pc;
 }
 
 /* Whether the word at sp returns from a direct call to code without rules just before the pc. */
@@ -64,126 +25,103 @@ static bool is_frameless_leaf(const struct unwind_table *table, uintptr_t bias,
                               const struct memory *mem, const struct regs *regs)
 {
     uintptr_t return_address;
-    uintptr_t code;
     if (!memory_word(mem, regs->sp, &return_address) ||
-        find_rule(table, return_address - 1 - bias).cfa == CFA_NO_RULE ||
-        !memory_word(mem, return_address - WORD, &code) || (uint8_t)(code >> 24) != CODE_CALL)
+        unwind_find_rule(table, return_address - 1 - bias).cfa == CFA_NO_RULE)
         return false;
-    uintptr_t target = return_address + (uintptr_t)(intptr_t)(int32_t)(code >> 32);
-    return regs->pc - target < LONGEST_SEARCH && find_rule(table, target - bias).cfa == CFA_NO_RULE;
+    struct call_instruction call = call_before(mem, return_address);
+    return call.kind == CALL_DIRECT && regs->pc - call.target < LONGEST_FUNCTION &&
+           unwind_find_rule(table, call.target - bias).cfa == CFA_NO_RULE;
 }
 
-/* Code without rules may be stopped before it has made its frame, or after it has left it. */
-static struct unwind_rule rule_from_code(const struct unwind_table *table, uintptr_t bias,
-                                         const struct memory *mem, const struct regs *regs)
+/* Such code is taken to keep a frame pointer. But a signal can find it before `push %rbp; mov
+ * %rsp,%rbp` has run, or at its `ret`, or in a leaf that makes no frame. */
+struct unwind_rule arch_rule_without_table(const struct unwind_table *table, uintptr_t bias,
+                                           const struct memory *mem, bool interrupted,
+                                           const struct regs *regs)
 {
-    uintptr_t code;
-    if (!memory_word(mem, regs->pc, &code))
+    uintptr_t pc = regs->pc;
+    struct instruction in;
+    if (!interrupted || !decode_at(mem, pc, &in))
+        return interrupted && is_frameless_leaf(table, bias, mem, regs) ? NOTHING_PUSHED
+                                                                        : BY_FRAME_POINTER;
+    if (is_endbr(&in) && !decode_at(mem, pc += in.size, &in))
         return BY_FRAME_POINTER;
-    if ((uint32_t)code == CODE_ENDBR64)
-        code >>= 32;
-    if ((uint8_t)code == CODE_RET || (uint32_t)code == CODE_PROLOGUE)
+    if (has_opcode(&in, OP_RET))
         return NOTHING_PUSHED;
-    if ((code & 0xffffff) == CODE_MOV_RSP_RBP)
+    if (sets_frame_pointer(&in))
         return ONLY_FP_PUSHED;
-    return is_frameless_leaf(table, bias, mem, regs) ? NOTHING_PUSHED : BY_FRAME_POINTER;
+    bool at_entry = is_push(&in) && in.low_reg == RBP && decode_at(mem, pc + in.size, &in) &&
+                    sets_frame_pointer(&in);
+    return at_entry || is_frameless_leaf(table, bias, mem, regs) ? NOTHING_PUSHED
+                                                                 : BY_FRAME_POINTER;
+}
+
+/* Compilers schedule moves, tests and arithmetic into a prologue. Anything else ends it. */
+static bool may_be_in_prologue(const struct instruction *in)
+{
+    if (in->map != MAP_ONE_BYTE)
+        return false;
+    switch (in->opcode) {
+    case 0x00 ... 0x3f: /* add, or, adc, sbb, and, sub, xor, cmp */
+        return (in->opcode & 7) < 4;
+    case 0x50 ... 0x57: /* push */
+    case 0x63:          /* movslq */
+    case 0x80 ... 0x8d: /* arithmetic with a constant, test, xchg, mov, lea */
+    case 0xb8 ... 0xbf: /* mov of a constant */
+    case 0xc1:          /* shifts */
+    case 0xc6 ... 0xc7: /* mov of a constant */
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* How far the instructions from `start`, up to `end` at most, lower the stack pointer. False when
+ * that depends on more than the code, as after alloca. */
+static bool stack_growth(const struct memory *mem, uintptr_t start, uintptr_t end,
+                         uintptr_t *growth)
+{
+    struct instruction in;
+    *growth = 0;
+    for (uintptr_t at = start; at < min_u64(end, start + LONGEST_PROLOGUE); at += in.size) {
+        if (!decode_at(mem, at, &in))
+            return false;
+        if (!may_be_in_prologue(&in))
+            break;
+        bool on_rsp = in.direct && in.base == RSP;
+        bool loads_rsp = (in.opcode == OP_LOAD || in.opcode == OP_LEA) && in.reg == RSP;
+        if (is_push(&in))
+            *growth += WORD;
+        else if (on_rsp && has_constant_operand(&in) && operation_of(&in) == GROUP_1_SUB &&
+                 in.immediate >= 0)
+            *growth += (uintptr_t)in.immediate;
+        else if (on_rsp || loads_rsp)
+            return false;
+    }
+    return true;
 }
 
 /*
- * The frame pointer of a function whose callees never saved it, as when it calls read(): its
- * prologue says how large the frame is, and a return address must lie above that. 0 when unsure.
+ * For a function whose callees never saved its frame pointer, as when it calls read(): its
+ * prologue says how large the frame is, and a return address must lie above that.
  */
-static uintptr_t fp_from_prologue(const struct unwind_table *table, uintptr_t bias,
-                                  const struct memory *mem, const struct regs *regs)
+uintptr_t arch_recover_fp(const struct unwind_table *table, uintptr_t bias,
+                          const struct memory *mem, const struct regs *regs)
 {
     uintptr_t body = regs->pc; /* goes back to just after `mov %rsp,%rbp` */
     for (;; body--) {
-        struct unwind_rule rule = find_rule(table, body - 1 - bias);
+        struct unwind_rule rule = unwind_find_rule(table, body - 1 - bias);
         if (rule.cfa == CFA_SP && rule.cfa_offset == 2 * WORD)
             break;
-        if ((rule.cfa != CFA_SP && rule.cfa != CFA_FP) || regs->pc - body > LONGEST_SEARCH)
+        if ((rule.cfa != CFA_SP && rule.cfa != CFA_FP) || regs->pc - body > LONGEST_FUNCTION)
             return 0;
     }
     uintptr_t growth;
     uintptr_t return_address;
-    if (!code_stack_growth(mem, body, regs->pc, &growth))
+    if (!stack_growth(mem, body, regs->pc, &growth))
         return 0;
     uintptr_t fp = regs->sp + growth;
     bool proven = fp % STACK_ALIGNMENT == 0 && memory_word(mem, fp + WORD, &return_address) &&
-                  code_follows_call(mem, return_address);
+                  call_before(mem, return_address).kind != CALL_NONE;
     return proven ? fp : 0;
-}
-
-static enum unwind_status step_signal_frame(const struct memory *mem, struct regs *regs)
-{
-    uintptr_t saved = regs->sp + offsetof(ucontext_t, uc_mcontext.gregs);
-    struct regs interrupted;
-    if (!memory_word(mem, saved + REG_RIP * sizeof(greg_t), &interrupted.pc) ||
-        !memory_word(mem, saved + REG_RSP * sizeof(greg_t), &interrupted.sp) ||
-        !memory_word(mem, saved + REG_RBP * sizeof(greg_t), &interrupted.fp))
-        return UNWIND_FAILED;
-    *regs = interrupted;
-    return UNWIND_INTERRUPTED;
-}
-
-/* 0 when it cannot be known. */
-static uintptr_t frame_address(const struct unwind_rule *rule, const struct memory *mem,
-                               const struct regs *regs)
-{
-    uintptr_t offset = (uintptr_t)(intptr_t)rule->cfa_offset;
-    uintptr_t word;
-    switch (rule->cfa) {
-    case CFA_SP:
-        return regs->sp + offset;
-    case CFA_FP:
-        return regs->fp >= regs->sp ? regs->fp + offset : 0;
-    case CFA_AT_SP:
-        return memory_word(mem, regs->sp + offset, &word) ? word + rule->extra : 0;
-    case CFA_AT_FP:
-        return regs->fp >= regs->sp && memory_word(mem, regs->fp + offset, &word)
-                   ? word + rule->extra
-                   : 0;
-    case CFA_PLT:
-        return regs->sp + offset + (regs->pc % PLT_ENTRY_SIZE >= rule->extra ? WORD : 0);
-    default:
-        return 0;
-    }
-}
-
-static uintptr_t callers_fp(const struct unwind_rule *rule, const struct memory *mem,
-                            const struct regs *regs, uintptr_t cfa)
-{
-    if (rule->fp == FP_SAME)
-        return regs->fp;
-    if (rule->fp != FP_AT_CFA && rule->fp != FP_AT_FP)
-        return 0;
-    /* An epilogue's rules still name the slot after the pop. No signal overwrites the red zone. */
-    uintptr_t slot =
-        (rule->fp == FP_AT_CFA ? cfa : regs->fp) + (uintptr_t)(intptr_t)rule->fp_offset;
-    uintptr_t fp = 0;
-    if (slot + RED_ZONE >= regs->sp)
-        (void)memory_word(mem, slot, &fp);
-    return fp;
-}
-
-enum unwind_status unwind_step(const struct unwind_table *table, uintptr_t bias,
-                               const struct memory *mem, bool interrupted, struct regs *regs)
-{
-    /* A call may be its function's last instruction, so a return address looks one byte back. */
-    struct unwind_rule rule = find_rule(table, regs->pc - bias - !interrupted);
-    if (rule.cfa == CFA_NO_RULE)
-        rule = interrupted ? rule_from_code(table, bias, mem, regs) : BY_FRAME_POINTER;
-    if (rule.cfa == CFA_ROOT)
-        return UNWIND_ROOT;
-    if (rule.cfa == CFA_SIGNAL)
-        return step_signal_frame(mem, regs);
-    if (rule.cfa == CFA_FP && regs->fp == 0)
-        regs->fp = fp_from_prologue(table, bias, mem, regs);
-
-    uintptr_t cfa = frame_address(&rule, mem, regs);
-    uintptr_t pc;
-    if (cfa <= regs->sp || cfa % WORD != 0 || !memory_word(mem, cfa - WORD, &pc) || pc == 0)
-        return UNWIND_FAILED;
-    *regs = (struct regs){ .pc = pc, .sp = cfa, .fp = callers_fp(&rule, mem, regs, cfa) };
-    return UNWIND_CALLER;
 }

@@ -8,23 +8,12 @@
  */
 #pragma once
 
-#include "common/memory.h"
+#include "native/arch/cpu.h"
+#include "native/arch/x86_64/decode.h"
 
 enum {
-    RAX,
-    RCX,
-    RDX,
-    RBX,
-    RSP,
-    RBP,
-    RSI,
-    RDI,
-    R13 = 13,
-    REGISTER_COUNT = 16
-};
-
-enum {
-    MAX_STORES = 24
+    MAX_STORES = 24,
+    MAX_FRAME_BYTES = 1 << 16
 };
 
 struct machine {
@@ -45,6 +34,7 @@ struct lookahead {
     uintptr_t stack_low, stack_high;
     uintptr_t stop_at;  /* stops at or above this pc, if not 0 */
     bool stop_at_enter; /* stops before `mov rbp, rsp` */
+    bool take_branches; /* tries the far side of each forward branch first */
     int budget;         /* in instructions */
 };
 
@@ -53,9 +43,22 @@ enum lookahead_end {
     AHEAD_RETURN,   /* before `ret` */
     AHEAD_JUMP,     /* m->pc is the target, or 0 when that is unknown */
     AHEAD_DISPATCH, /* through a table, as from one bytecode to the next */
-    AHEAD_ENTER,
-    AHEAD_ARRIVED,
+    AHEAD_ENTER,    /* at `stop_at_enter` */
+    AHEAD_ARRIVED,  /* at `stop_at` */
 };
+
+/* For the code from `low` to `high`, on a stack that is at `sp` and ends at `stack_high`. */
+static inline struct lookahead lookahead_from(const struct memory *mem, uintptr_t sp,
+                                              uintptr_t stack_high, uintptr_t low, uintptr_t high,
+                                              int budget)
+{
+    return (struct lookahead){ .mem = mem,
+                               .code_low = low,
+                               .code_high = high,
+                               .stack_low = sp - RED_ZONE,
+                               .stack_high = min_u64(stack_high, sp + MAX_FRAME_BYTES),
+                               .budget = budget };
+}
 
 SIGNAL_SAFE enum lookahead_end lookahead_run(const struct lookahead *la, struct machine *m);
 /* A stack word as the code would have left it; 0 when unknown. */

@@ -1,11 +1,5 @@
 #include "jvm/walk/arch/x86_64/lookahead.h"
 
-#include "native/arch/x86_64/decode.h"
-
-enum {
-    WORD = sizeof(uintptr_t)
-};
-
 /* The outcome of one instruction: an enum lookahead_end, or one of these. */
 enum {
     GO_ON = -1,
@@ -68,21 +62,15 @@ static uintptr_t operand(const struct lookahead *la, const struct machine *m,
 
 static void arithmetic(struct machine *m, const struct instruction *in)
 {
-    enum {
-        ADD = 0,
-        AND = 4,
-        SUB = 5,
-        CMP = 7
-    };
-    int operation = in->reg & 7;
-    if (!in->direct || operation == CMP || !m->reg[in->base])
+    int operation = operation_of(in);
+    if (!in->direct || operation == GROUP_1_CMP || !m->reg[in->base])
         return;
     uintptr_t *reg = &m->reg[in->base];
-    if (in->wide && operation == ADD)
+    if (in->wide && operation == GROUP_1_ADD)
         *reg += in->immediate;
-    else if (in->wide && operation == SUB)
+    else if (in->wide && operation == GROUP_1_SUB)
         *reg -= in->immediate;
-    else if (in->wide && operation == AND)
+    else if (in->wide && operation == GROUP_1_AND)
         *reg &= (intptr_t)in->immediate;
     else
         *reg = 0;
@@ -90,7 +78,7 @@ static void arithmetic(struct machine *m, const struct instruction *in)
 
 static int move(const struct lookahead *la, struct machine *m, const struct instruction *in)
 {
-    bool to_operand = in->opcode == 0x89;
+    bool to_operand = in->opcode == OP_STORE;
     if (to_operand && !in->direct) {
         if (in->wide && stack_address(m, in))
             store(m, stack_address(m, in), m->reg[in->reg]);
@@ -98,7 +86,7 @@ static int move(const struct lookahead *la, struct machine *m, const struct inst
     }
     int to = to_operand ? in->base : in->reg;
     int from = to_operand ? in->reg : in->base;
-    if (la->stop_at_enter && in->direct && to == RBP && from == RSP)
+    if (la->stop_at_enter && sets_frame_pointer(in))
         return AHEAD_ENTER;
     m->reg[to] = !in->wide ? 0 : to_operand ? m->reg[from] : operand(la, m, in);
     return GO_ON;
@@ -113,19 +101,14 @@ static void call(struct machine *m)
 
 static int group_five(const struct lookahead *la, struct machine *m, const struct instruction *in)
 {
-    enum {
-        CALL = 2,
-        JUMP = 4,
-        PUSH = 6
-    };
-    switch (in->reg & 7) {
-    case CALL:
+    switch (operation_of(in)) {
+    case GROUP_5_CALL:
         call(m);
         return GO_ON;
-    case JUMP:
+    case GROUP_5_JUMP:
         m->pc = operand(la, m, in);
         return in->indexed ? AHEAD_DISPATCH : AHEAD_JUMP;
-    case PUSH:
+    case GROUP_5_PUSH:
         push(m, operand(la, m, in));
         return GO_ON;
     default:
@@ -137,39 +120,39 @@ static int group_five(const struct lookahead *la, struct machine *m, const struc
 static int execute(const struct lookahead *la, struct machine *m, const struct instruction *in)
 {
     switch (in->opcode) {
-    case 0x50 ... 0x57:
+    case OP_PUSH ... OP_PUSH + 7:
         push(m, m->reg[in->low_reg]);
         return GO_ON;
-    case 0x58 ... 0x5f:
+    case OP_POP ... OP_POP + 7:
         pop(la, m, in->low_reg);
         return GO_ON;
-    case 0x68:
+    case 0x68: /* push of a constant, and of the flags */
     case 0x6a:
     case 0x9c:
         push(m, 0);
         return GO_ON;
-    case 0x8f:
+    case 0x8f: /* pop to memory, and to the flags */
     case 0x9d:
         pop(la, m, NO_REGISTER);
         return GO_ON;
-    case 0x81:
-    case 0x83:
+    case OP_GROUP_1:
+    case OP_GROUP_1_SHORT:
         arithmetic(m, in);
         return GO_ON;
     case 0x03: /* add or sub of another operand */
     case 0x2b:
         m->reg[in->reg] = 0;
         return GO_ON;
-    case 0x89:
-    case 0x8b:
+    case OP_STORE:
+    case OP_LOAD:
         return move(la, m, in);
-    case 0x8d: /* lea */
+    case OP_LEA:
         m->reg[in->reg] = stack_address(m, in);
         return GO_ON;
-    case 0xb8 ... 0xbf:
+    case 0xb8 ... 0xbf: /* mov of a constant */
         m->reg[in->low_reg] = 0;
         return GO_ON;
-    case 0xc3:
+    case OP_RET:
         return AHEAD_RETURN;
     case 0xc9: /* leave */
         m->reg[RSP] = m->reg[RBP];
@@ -179,14 +162,14 @@ static int execute(const struct lookahead *la, struct machine *m, const struct i
     case 0xcc: /* int3 and hlt follow what does not return */
     case 0xf4:
         return DEAD_END;
-    case 0xe8:
+    case OP_CALL:
         call(m);
         return GO_ON;
-    case 0xe9:
+    case 0xe9: /* jmp */
     case 0xeb:
         m->pc += in->immediate;
         return m->pc >= la->code_low && m->pc < la->code_high ? GO_ON : AHEAD_JUMP;
-    case 0xff:
+    case OP_GROUP_5:
         return group_five(la, m, in);
     default:
         return GO_ON;
@@ -201,16 +184,15 @@ static void branch(const struct lookahead *la, struct machine *m, const struct i
     uint64_t bit = hash_mix(0, m->pc) % 256;
     met[bit / 64] ^= UINT64_C(1) << (bit % 64);
     bool met_before = !(met[bit / 64] >> (bit % 64) & 1);
-    if (met_before && in->immediate > 0 && m->pc + in->immediate < la->code_high)
+    if (met_before != la->take_branches && in->immediate > 0 &&
+        m->pc + in->immediate < la->code_high)
         m->pc += in->immediate;
 }
 
 static int step(const struct lookahead *la, struct machine *m, uint64_t met[4])
 {
-    uint8_t code[2 * MAX_INSTRUCTION_SIZE] = { 0 };
     struct instruction in;
-    if (m->pc >= la->code_high || !memory_read(la->mem, m->pc, code, MAX_INSTRUCTION_SIZE) ||
-        !decode_instruction(code, &in))
+    if (m->pc >= la->code_high || !decode_at(la->mem, m->pc, &in))
         return DEAD_END;
     m->pc += in.size;
 

@@ -1,0 +1,9 @@
+/* The names of libjvm.so's functions, which also say why a thread waits inside the JVM. */
+#pragma once
+
+#include "native/process/process.h"
+
+/* Whether a recording of this JVM would lack them. If so, `why` gives the effect and the fix. */
+bool jvm_symbols_missing(const struct process *process, struct error *why);
+/* Writes that sentence for a libjvm.so in which no symbols were found. */
+void jvm_symbols_explain(const struct mapping *libjvm, struct error *why);
