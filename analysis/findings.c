@@ -143,16 +143,13 @@ static void say_idle(struct wording *w, const struct thread_time *time)
 static void say_wait_event_limits(struct wording *w, bool has_cpu)
 {
     const struct track *waits = profile_find_track(w->analysis->profile, EVENT_OFFCPU);
-    say(w, "These shares are of the recorded time only. The file has the kinds of wait that its "
-           "settings enabled, ");
+    say(w, "These shares are of the time that the file has events for. It may lack ");
     if (waits->interval)
-        say(w, "and may lack any under %s", AS_TIME(waits->interval));
+        say(w, "any wait under %s", AS_TIME(waits->interval));
     else
-        say(w, "and may lack short ones");
-    say(w,
-        ", so many short waits can add up to more than is shown. It has no wait that was still "
-        "going on at its end, and no time spent waiting for a CPU%s.",
-        has_cpu ? "" : " or running");
+        say(w, "short waits");
+    say(w, ", and has no unfinished wait and no time spent %swaiting for a CPU.",
+        has_cpu ? "" : "running or ");
     note_done(w, true);
 }
 
@@ -333,8 +330,13 @@ static void say_pauses(struct wording *w)
     for (size_t jvm = 0; jvm < a->jvm_pauses.count; jvm++)
         if (a->jvm_pauses.indexes[jvm].covered_count)
             say_jvm_pauses(w, jvm);
-    if (w->blames_gc && a->pauses.covered_count)
-        say_allocators(w);
+    if (!w->blames_gc || !a->pauses.covered_count)
+        return;
+    if (a->jvm_pauses.count > 1 && a->allocator_count) {
+        say(w, "Allocation, in all the JVMs together:");
+        say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
+    }
+    say_allocators(w);
 }
 
 bool findings_build(struct findings *findings, const struct analysis *a)

@@ -7,7 +7,7 @@
 struct method_time {
     frame_id frame; /* any one of the method's frames */
     uint64_t cpu_ns, wall_ns, waiting_ns;
-    /* While it was the method to answer for the stack (see stack_site). */
+    /* While it was the method to blame for the stack (see stack_site). */
     uint64_t own_cpu_ns, own_wall_ns, own_waiting_ns;
     enum cause waits_for; /* the largest cause of its waiting; CAUSE_CPU when it has none */
 };

@@ -20,7 +20,7 @@ static void write_frame(const struct analysis *a, const char *lead, stack_id sta
 }
 
 /*
- * Writes the method that is to answer for a stack, the Java method that it called, and its nearest
+ * Writes the method that is to blame for a stack, the Java method that it called, and its nearest
  * callers. Those that the page would fold away beside it are left out.
  */
 static void write_stack(const struct analysis *a, const char *lead, stack_id stack, FILE *out)

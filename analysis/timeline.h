@@ -6,7 +6,7 @@
 struct moment {
     uint64_t end; /* never before that of the thread's moment before it */
     const struct event *event;
-    /* The event whose waker is to answer for this wait: see timeline_trace_handoffs. */
+    /* The event whose waker is to blame for this wait: see timeline_trace_handoffs. */
     const struct event *released_by;
 };
 

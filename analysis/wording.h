@@ -31,7 +31,7 @@ const char *plural(uint64_t count);
 struct amount share_text(uint64_t part, uint64_t whole);
 /* The name of the innermost frame of a stack. */
 const char *leaf_name(const struct wording *w, stack_id stack);
-/* The name of the method that is to answer for a stack. */
+/* The name of the method that is to blame for a stack. */
 const char *site_name(const struct wording *w, stack_id stack);
 
 /* A finding for each cause that matters, most first, and one for the rest together. */

@@ -222,7 +222,7 @@ static void describe_walks(const struct notes *n, enum event_kind kind)
              "For [truncated], record with a larger -j.%s",
              number(a->incomplete).text, share,
              event_kind_info(kind)->producer == PRODUCER_SAMPLER
-                 ? " Under [running] are threads that ran too briefly to answer."
+                 ? " Under [running] are threads that ran too briefly for a stack to be taken."
                  : "");
     else
         note(n, false, "No stack is incomplete.");

@@ -22,19 +22,8 @@ public class Hindered {
         }
     }
 
-    interface Task {
-        void run() throws Exception;
-    }
-
-    static Thread start(String name, Task task) {
-        Thread thread = new Thread(() -> {
-            try {
-                task.run();
-            } catch (Exception e) {
-                throw new IllegalStateException(e);
-            }
-        }, name);
-        thread.setDaemon(true);
+    static Thread start(String name, Input.Task task) {
+        Thread thread = new Thread(() -> Input.orDie(task), name);
         thread.start();
         return thread;
     }
@@ -74,33 +63,29 @@ public class Hindered {
     /** Two threads that only time out, beside one that is nearly always in a write to a socket. */
     static void timeOutBesideASender() throws Exception {
         ServerSocket server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
-        OutputStream out = new Socket(server.getInetAddress(), server.getLocalPort()).getOutputStream();
+        Socket client = new Socket(server.getInetAddress(), server.getLocalPort());
+        OutputStream out = client.getOutputStream();
         InputStream in = server.accept().getInputStream();
         Selector selector = Selector.open();
         byte[] sent = new byte[1 << 16];
         byte[] received = new byte[1 << 16];
-        start("sender", () -> forEver(() -> out.write(sent)));
-        start("reader", () -> forEver(() -> in.read(received)));
-        start("sleeper", () -> forEver(() -> nap(2)));
-        start("selector", () -> forEver(() -> selector.select(2)));
-    }
-
-    static void forEver(Task task) throws Exception {
-        for (;;) {
-            task.run();
-        }
+        Input.repeat("sender", () -> out.write(sent));
+        Input.repeat("reader", () -> in.read(received));
+        Input.repeat("sleeper", () -> nap(2));
+        Input.repeat("selector", () -> selector.select(2));
     }
 
     public static void main(String[] args) throws Exception {
         if (args[0].equals("spin")) {
-            start("spinner", () -> forEver(() -> sink++));
+            Input.repeat("spinner", () -> sink++);
         } else if (args[0].equals("timeouts")) {
             timeOutBesideASender();
         }
-        System.out.println("READY");
-        while (System.in.read() >= 0) {
-            awaitInitializer();
+        Input.onEachLine(line -> {
+            Input.orDie(Hindered::awaitInitializer);
             System.out.println("DONE");
-        }
+        });
+        System.out.println("READY");
+        Thread.currentThread().join();
     }
 }

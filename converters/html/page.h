@@ -1,4 +1,4 @@
-/* What the html*.c files share while they make a profile's page. */
+/* What the files of this folder share while they make a profile's page. */
 #pragma once
 
 #include "analysis/analysis.h"

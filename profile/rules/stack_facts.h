@@ -1,4 +1,4 @@
-/* What a stack's frames tell: whether its thread is idle, and which method is to answer for it. */
+/* What a stack's frames tell: whether its thread is idle, and which method is to blame for it. */
 #pragma once
 
 #include "profile/rules/cause.h"
@@ -33,7 +33,7 @@ uint32_t frame_method(const struct stack_facts *facts, frame_id frame);
 /* One more than the highest number. */
 size_t method_limit(const struct stack_facts *facts);
 /*
- * The stack, cut after the method that is to answer for it: the application's innermost, or else a
+ * The stack, cut after the method that is to blame for it: the application's innermost, or else a
  * framework's, the JDK's, or a native function.
  */
 stack_id stack_site(const struct stack_facts *facts, stack_id stack);

@@ -54,11 +54,15 @@ struct rule {
 /*
  * A thread that needs a class which another is initializing waits on the class's init lock, in
  * InstanceKlass::initialize_impl (hotspot/share/oops/instanceKlass.cpp). That is an object's
- * monitor, or in JDK 21 one of the JVM's own (_init_monitor).
+ * monitor, or in JDK 21 one of the JVM's own (_init_monitor). Linking, the step before,
+ * holds the same lock.
  */
-static const char CLASS_INITIALIZATION[] = "InstanceKlass::initialize";
+static const char CLASS_INITIALIZATION[] =
+    "InstanceKlass::initialize InstanceKlass::link_class InstanceKlass::check_link_state";
 static const char MONITOR_WAITS[] =
-    "ObjectMonitor::wait ObjectSynchronizer::wait ObjectLocker::wait Monitor::wait";
+    "ObjectMonitor::wait ObjectSynchronizer::wait ObjectLocker::wait Monitor::wait "
+    "ObjectMonitor::enter ObjectSynchronizer::enter ObjectSynchronizer::fast_enter "
+    "ObjectSynchronizer::slow_enter ObjectLocker::ObjectLocker LightweightSynchronizer::enter";
 /* hotspot/share/runtime/mutex.cpp */
 static const char JVM_LOCKS[] = "Mutex::lock Monitor::lock";
 /* The native methods by which Java code waits inside the JVM. */

@@ -57,7 +57,9 @@ static void a_cause_needs_evidence(void **state)
 
         { "a/A.use;" INITIALIZE "ObjectMonitor::wait;pthread_cond_wait", 0, ACTIVITY_CLASS_INIT },
         { "a/A.use;" INITIALIZE "Monitor::wait;pthread_cond_wait", 0, ACTIVITY_CLASS_INIT },
-        { "a/A.use;" INITIALIZE "link_class;Monitor::wait;pthread_cond_wait", 0, ACTIVITY_PARK },
+        { "a/A.use;" INITIALIZE "load_class;Monitor::wait;pthread_cond_wait", 0, ACTIVITY_PARK },
+        { "a/A.use;" INITIALIZE "ObjectMonitor::enter", EVIDENCE_WANTS_MONITOR,
+          ACTIVITY_CLASS_INIT },
         { "a/A.use;" INITIALIZE "a/B.<clinit>;java/lang/Thread.sleep", 0, ACTIVITY_SLEEP },
     };
     struct scene *s = *state;
@@ -221,7 +223,7 @@ static void the_jdks_wait_events_name_their_peers_and_their_limits(void **state)
     s->p->tracks[0].interval = MS(20);
     assert_int_equal(scene_analyse(s)->threads.basis, BASIS_WAIT_EVENTS);
     assert_non_null(scene_finding(s, "80% was on peer 10.0.0.5:5432, 20% on file /var/log/a."));
-    assert_true(scene_finding(s, "may lack any under 20.0 ms")->brief);
+    assert_true(scene_finding(s, "may lack any wait under 20.0 ms")->brief);
 }
 
 static void collect_note(void *text, const char *sentence, bool warning)

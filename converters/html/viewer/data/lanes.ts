@@ -9,15 +9,15 @@ export interface Lane {
   threads: number[];
 }
 
-/** "pid 41" where the report has several JVMs, and else nothing. */
-export function jvmLabel({ pids }: Report, jvm: number): string {
-  return pids.length > 1 ? `pid ${pids[jvm]}` : "";
+/** The pid where the report has several JVMs, and else nothing. */
+export function pidLabel({ pids }: Report, jvm: number): string {
+  return pids.length > 1 ? `${pids[jvm]}` : "";
 }
 
 export function threadLane(report: Report, thread: number): Lane {
   const { threads } = report;
   const name = threads.name[thread] || (thread ? `tid ${threads.tid[thread]}` : "no thread");
-  const label = [jvmLabel(report, threads.jvm[thread]), name].filter(Boolean).join(": ");
+  const label = [pidLabel(report, threads.jvm[thread]), name].filter(Boolean).join(": ");
   return { id: `thread${thread}`, label, threads: [thread] };
 }
 

@@ -108,7 +108,7 @@ export interface Finding {
   /** These three are nodes. */
   stack: number;
   wakerStack: number;
-  /** The part of `stack` that ends in the method to answer for it. */
+  /** The part of `stack` that ends in the method to blame for it. */
   site: number;
 }
 

@@ -2,7 +2,7 @@
 
 import { selectedStretch, toggleRequests, toggleTimelineZoom } from "../actions";
 import { CAUSES } from "../data/causes";
-import { jvmLabel } from "../data/lanes";
+import { pidLabel } from "../data/lanes";
 import { IDLE } from "../data/model";
 import type { Page } from "../data/page";
 import { chosenRequests } from "../data/selection";
@@ -136,11 +136,12 @@ export class Timeline {
     const summary = el("span", "quiet", formatTime(total));
     const marks = this.pauses.begin(scale, plural(pauses.time.length, "GC pause"), summary);
     drawPauses(marks, pauses, scale, [0, this.pauses.height], [0.45, 1]);
-    // One pixel high: the style sheet stretches it over the lanes, however many are open.
+    // One pixel high: the style sheet stretches it over the lanes, however many are open. What is
+    // drawn is two high, to fill it at any pixel density.
     const bands = prepareCanvas(this.bands, scale.width, 1);
-    if (pids.length < 2) drawPauses(bands, pauses, scale, [0, 1], BAND_OPACITY);
+    if (pids.length < 2) drawPauses(bands, pauses, scale, [0, 2], BAND_OPACITY);
     bands.fillStyle = themeValue("gap");
-    for (const [from, to] of gaps) bands.fillRect(scale.x(from), 0, scale.x(to) - scale.x(from), 1);
+    for (const [from, to] of gaps) bands.fillRect(scale.x(from), 0, scale.x(to) - scale.x(from), 2);
 
     this.cpuUse = cpuBins(this.page.report, scale);
     cpu.element.hidden = !this.cpuUse;
@@ -208,12 +209,12 @@ export class Timeline {
     const pause = findPause(pauses, this.scale, x);
     if (pause === undefined) return undefined;
     const [time, duration] = [pauses.time[pause], pauses.duration[pause]];
-    const jvm = jvmLabel(this.page.report, pauses.jvm[pause]);
+    const jvm = pidLabel(this.page.report, pauses.jvm[pause]);
     return {
       tooltip: [
         el("div", "name", pauses.cause[pause] || "GC pause"),
         tooltipRow(swatch("gc", "Pause"), formatTime(duration)),
-        el("div", "quiet", `at ${formatMoment(time)}${jvm && `, in ${jvm}`}`),
+        el("div", "quiet", `at ${formatMoment(time)}${jvm && `, in pid ${jvm}`}`),
       ],
       click: () => this.page.update({ ...NO_SELECTION, range: wholeRange(time, time + duration) }),
     };
