@@ -4,6 +4,7 @@
 #include "jvm/attach/jvms.h"
 #include "jvm/attach/library.h"
 #include "jvm/attach/listener.h"
+#include "native/process/identity.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -73,7 +74,17 @@ static int say_not_a_jvm(const struct process *process, struct error *err)
                      process->pid, name);
 }
 
-static int check_target(struct process *jvm, struct jvm_traits *traits, struct error *err)
+static int say_loading_disabled(const struct process *jvm, bool has_agent, struct error *err)
+{
+    return error_say(err, -ENOTSUP,
+                     "JVM %d has dynamic agent loading disabled%s: restart it with "
+                     "-XX:+EnableDynamicAgentLoading, or record from its start with "
+                     "-agentpath:.../" AGENT_SONAME "=start,file=FILE",
+                     jvm->pid, has_agent ? ", which even its idle agent needs to begin" : "");
+}
+
+static int check_target(struct process *jvm, const struct recording_needs *needs,
+                        struct jvm_traits *traits, struct error *err)
 {
     int rc = await_startup(jvm, traits, err);
     if (rc < 0)
@@ -91,15 +102,19 @@ static int check_target(struct process *jvm, struct jvm_traits *traits, struct e
     if (traits->attach_disabled)
         return error_say(err, -ENOTSUP,
                          "JVM %d has attach disabled: restart it without "
-                         "-XX:+DisableAttachMechanism, or with -agentpath",
+                         "-XX:+DisableAttachMechanism, or record from its start with "
+                         "-agentpath:.../" AGENT_SONAME "=start,file=FILE",
                          jvm->pid);
-    return 0;
+    if (traits->loading_disabled)
+        return say_loading_disabled(jvm, traits->has_agent, err);
+    rc = identity_check(jvm, err);
+    return rc < 0 ? rc : limits_check(jvm, needs, err);
 }
 
-int attach_check(struct process *jvm, struct error *err)
+int attach_check(struct process *jvm, const struct recording_needs *needs, struct error *err)
 {
     struct jvm_traits traits = { 0 };
-    return check_target(jvm, &traits, err);
+    return check_target(jvm, needs, &traits, err);
 }
 
 /*
@@ -131,14 +146,19 @@ static int judge_reply(const struct process *jvm, char *reply, const char *libra
                              "JVM %d is already being recorded: wait for that recording, or end it "
                              "with `everytick stop %d`",
                              jvm->pid, jvm->pid);
+        if (code == EAGAIN || code == EMFILE || code == ENOMEM)
+            return error_say(err, (int)-code,
+                             "the agent could not start, because JVM %d has run out of %s: raise "
+                             "its limit, and try again",
+                             jvm->pid,
+                             code == EAGAIN   ? "threads"
+                             : code == EMFILE ? "file descriptors"
+                                              : "memory");
         return error_set(err, code > 0 && code <= EHWPOISON ? (int)-code : -EPROTO,
                          "the agent could not start in JVM %d", jvm->pid);
     }
     if (strstr(reply, "EnableDynamicAgentLoading"))
-        return error_say(err, -ENOTSUP,
-                         "JVM %d has dynamic agent loading disabled: restart it with "
-                         "-XX:+EnableDynamicAgentLoading, or with -agentpath",
-                         jvm->pid);
+        return say_loading_disabled(jvm, strcmp(library, AGENT_SONAME) == 0, err);
     if (strstr(reply, "live phase"))
         return say_still_starting(jvm, err);
     if (!reply[0])
@@ -206,14 +226,24 @@ static int connect_agent(const struct process *jvm, const char *library, bool lo
     return rc;
 }
 
-int attach_agent(struct process *jvm, const char *library, struct error *err)
+int attach_load_agent(struct process *jvm, const char *library, const struct recording_needs *needs,
+                      struct error *err)
 {
     sigset_t previous;
     attach_defer_signals(&previous);
     struct jvm_traits traits = { 0 };
-    int rc = check_target(jvm, &traits, err);
+    int rc = check_target(jvm, needs, &traits, err);
     if (rc == 0)
         rc = connect_agent(jvm, library, traits.has_agent, err);
+    /* A limit that was reached meanwhile is a better explanation than silence. */
+    struct error cause;
+    if (rc == -ETIMEDOUT && !process_frozen(jvm) && limits_check(jvm, needs, &cause) < 0)
+        *err = cause;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return rc;
+}
+
+int attach_agent(struct process *jvm, const char *library, struct error *err)
+{
+    return attach_load_agent(jvm, library, &(struct recording_needs){ true, 2048 }, err);
 }

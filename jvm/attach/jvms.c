@@ -29,6 +29,9 @@ static void survey_mapping(void *context, const struct mapping *mapping)
     struct survey *survey = context;
     if (mapping->executable) {
         survey->traits.has_libjvm |= strcmp(mapping->name, "libjvm.so") == 0;
+        /* Only JDK 8 has a folder for the processor in lib/. */
+        survey->traits.is_jdk8 |= strstr(mapping->path, "/lib/amd64/server/libjvm.so") ||
+                                  strstr(mapping->path, "/lib/aarch64/server/libjvm.so");
         survey->traits.openj9 |= starts_with(mapping->name, "libj9vm");
         survey->traits.musl |= starts_with(mapping->name, "ld-musl-");
         survey->traits.has_agent |= starts_with(mapping->name, "libeverytick");
@@ -112,6 +115,8 @@ int jvm_read_traits(const struct process *process, struct jvm_traits *out)
                                ? capabilities.text[0] == '0'
                                : jvm_flag(process, "DisableAttachMechanism").state == FLAG_ON;
     jvm_free_counters(&counters);
+    out->loading_disabled =
+        !out->is_jdk8 && jvm_flag(process, "EnableDynamicAgentLoading").state == FLAG_OFF;
     return 0;
 }
 

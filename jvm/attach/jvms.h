@@ -18,11 +18,13 @@ void jvm_describe(const struct process *jvm, struct jvm_description *out);
 
 struct jvm_traits {
     bool has_libjvm;
+    bool is_jdk8;
     bool openj9, musl;
-    bool has_agent;       /* our library is loaded */
-    bool has_counters;    /* it publishes performance counters, so that `started` is known */
-    bool started;         /* the VM is created */
-    bool attach_disabled; /* -XX:+DisableAttachMechanism */
+    bool has_agent;        /* our library is loaded */
+    bool has_counters;     /* it publishes performance counters, so that `started` is known */
+    bool started;          /* the VM is created */
+    bool attach_disabled;  /* -XX:+DisableAttachMechanism */
+    bool loading_disabled; /* -XX:-EnableDynamicAgentLoading, in a JVM that knows it */
 };
 
 /* Any process may be examined. Returns 0 or -errno. */

@@ -21,9 +21,10 @@ static bool may_execute(int fd)
 
 static bool jvm_can_load(const struct process *jvm, const char *path, int library_fd)
 {
-    struct identity own = identity_borrow(jvm);
+    struct identity own;
+    if (identity_borrow(jvm, &own) < 0)
+        return false;
     int fd = process_open_regular(jvm, path);
-    bool as_its_user = geteuid() == jvm->uid;
     identity_restore(&own);
     if (fd < 0)
         return false;
@@ -31,7 +32,7 @@ static bool jvm_can_load(const struct process *jvm, const char *path, int librar
     struct stat theirs;
     bool same = fstat(library_fd, &ours) == 0 && fstat(fd, &theirs) == 0 &&
                 ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
-    bool usable = as_its_user && same && may_execute(fd);
+    bool usable = same && may_execute(fd);
     close(fd);
     return usable;
 }
@@ -41,13 +42,16 @@ static int write_copy(const struct private_folder *folder, int library_fd)
     enum {
         STEP = 1 << 24
     };
-    struct identity own = identity_borrow(folder->host);
+    struct identity own;
+    int rc = identity_borrow(folder->host, &own);
+    if (rc < 0)
+        return rc;
     int fd = openat(folder->fd, AGENT_SONAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                     S_IRUSR | S_IXUSR);
     ssize_t sent = fd < 0 ? -1 : 1;
     for (off_t offset = 0; sent > 0;)
         sent = sendfile(fd, library_fd, &offset, STEP);
-    int rc = sent < 0 ? -errno : 0;
+    rc = sent < 0 ? -errno : 0;
     if (fd >= 0 && close(fd) != 0 && rc == 0)
         rc = -errno;
     identity_restore(&own);

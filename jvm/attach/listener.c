@@ -1,7 +1,7 @@
 #include "jvm/attach/listener.h"
 
+#include "jvm/attach/trigger.h"
 #include "native/process/identity.h"
-#include "native/process/process_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,6 +74,14 @@ static int open_socket_file(const struct process *jvm)
     return rc;
 }
 
+bool listener_exists(const struct process *jvm)
+{
+    int fd = open_socket_file(jvm);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
 static int connect_through(const struct process *jvm, int file_fd)
 {
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -95,10 +103,13 @@ static int connect_through(const struct process *jvm, int file_fd)
     return rc;
 }
 
-int listener_connect(const struct process *jvm, struct error *err)
+/* An fd, -ENOENT when no listener runs, or -errno. */
+static int listener_connect(const struct process *jvm, struct error *err)
 {
-    struct identity own = identity_borrow(jvm); /* JDK 8 refuses everyone else, root too */
-    int file_fd = open_socket_file(jvm);
+    struct identity own;
+    int file_fd = identity_borrow(jvm, &own); /* JDK 8 refuses everyone else, root too */
+    if (file_fd == 0)
+        file_fd = open_socket_file(jvm);
     int fd = file_fd < 0 ? file_fd : connect_through(jvm, file_fd);
     if (file_fd >= 0)
         close(file_fd);
@@ -119,55 +130,20 @@ int listener_connect(const struct process *jvm, struct error *err)
     return fd;
 }
 
-/* The file that makes SIGQUIT start the listener. Without it, the JVM prints a thread dump. */
-struct trigger {
-    int tmp_fd;
-    char name[32];
-    bool made;
-};
-
-static int trigger_make(const struct process *jvm, struct trigger *trigger, struct error *err)
-{
-    (void)snprintf(trigger->name, sizeof trigger->name, ".attach_pid%d", jvm->inner_pid);
-    struct identity own = identity_borrow(jvm);
-    int rc = trigger->tmp_fd = process_open_file(jvm, "/tmp", O_PATH | O_DIRECTORY);
-    if (rc >= 0) {
-        trigger->made = mknodat(trigger->tmp_fd, trigger->name, S_IFREG | S_IRUSR, 0) == 0;
-        rc = trigger->made ? 0 : -errno;
-    }
-    struct stat status;
-    if (rc == -EEXIST &&
-        fstatat(trigger->tmp_fd, trigger->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-        S_ISREG(status.st_mode) && status.st_uid == jvm->uid)
-        rc = 0; /* another tool's serves as well */
-    identity_restore(&own);
-    if (rc == -EEXIST)
-        return error_say(err, rc, "/tmp/%s is in the way of attaching to JVM %d: remove it",
-                         trigger->name, jvm->pid);
-    if (rc < 0)
-        return error_set(err, rc, "cannot make /tmp/%s for JVM %d", trigger->name, jvm->pid);
-    return 0;
-}
-
-static void trigger_remove(const struct process *jvm, const struct trigger *trigger)
-{
-    struct identity own = identity_borrow(jvm);
-    if (trigger->made)
-        (void)unlinkat(trigger->tmp_fd, trigger->name, 0);
-    identity_restore(&own);
-    if (trigger->tmp_fd >= 0)
-        close(trigger->tmp_fd);
-}
-
 static int say_silent(const struct process *jvm, struct error *err)
 {
+    if (process_frozen(jvm))
+        return error_say(err, -ETIMEDOUT,
+                         "JVM %d did not answer in %d s, because it is stopped or frozen: let it "
+                         "run, and try again",
+                         jvm->pid, ANSWER_SECONDS);
     return error_say(err, -ETIMEDOUT,
-                     "JVM %d did not answer in %d s: it is frozen, in a long pause or exiting; try "
-                     "again when it runs",
+                     "JVM %d is alive, but did not answer in %d s: it may be in a long pause, or "
+                     "out of heap, in which case its own output says so; try again later",
                      jvm->pid, ANSWER_SECONDS);
 }
 
-static int signal_and_wait(const struct process *jvm, struct error *err)
+static int send_signal(const struct process *jvm, struct error *err)
 {
     if (!process_catches(jvm, SIGQUIT))
         return error_say(err, -ENOTSUP,
@@ -175,39 +151,56 @@ static int signal_and_wait(const struct process *jvm, struct error *err)
                          "/tmp/.java_pid%d is deleted: restart it, best without -Xrs",
                          jvm->pid, jvm->inner_pid);
     int rc = process_signal(jvm, SIGQUIT);
-    if (rc < 0)
-        return error_set(err, rc, "cannot signal JVM %d", jvm->pid);
-    uint64_t start = monotonic_ns();
+    return rc < 0 ? error_set(err, rc, "cannot signal JVM %d", jvm->pid) : 0;
+}
+
+static int await_listener(const struct process *jvm, struct error *err)
+{
+    uint64_t deadline = monotonic_ns() + ANSWER_SECONDS * NS_PER_S;
     for (;;) {
-        rc = attach_pause(jvm, -1, err);
-        uint64_t waited = monotonic_ns() - start;
-        /* Even when interrupted, leave the trigger long enough for a healthy JVM to see it. */
-        if (rc == -ESRCH || (rc < 0 && waited > NS_PER_S))
+        int rc = attach_pause(jvm, -1, err);
+        if (rc < 0)
             return rc;
         int fd = listener_connect(jvm, err);
         if (fd != -ENOENT)
             return fd;
-        if (waited > ANSWER_SECONDS * NS_PER_S)
+        if (monotonic_ns() > deadline)
             return say_silent(jvm, err);
     }
 }
 
-int listener_start(const struct process *jvm, struct error *err)
+/* Recorders take turns, because a second SIGQUIT would print a thread dump. Any user can hold the
+ * lock, so the wait is short. Returns 0, -EWOULDBLOCK when the turn is still another's, or -errno.
+ */
+static int take_turn(const struct process *jvm, struct error *err)
 {
-    /* Recorders take turns, because a second SIGQUIT would print a thread dump. */
     uint64_t deadline = monotonic_ns() + TURN_SECONDS * NS_PER_S;
-    while (flock(jvm->proc_fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
-           monotonic_ns() < deadline) {
-        int rc = attach_pause(jvm, -1, err);
+    while (flock(jvm->proc_fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        int rc = monotonic_ns() < deadline ? attach_pause(jvm, -1, err) : -EWOULDBLOCK;
         if (rc < 0)
             return rc;
     }
+    return 0;
+}
+
+int listener_start(const struct process *jvm, struct error *err)
+{
+    int turn = take_turn(jvm, err);
+    if (turn < 0 && turn != -EWOULDBLOCK)
+        return turn;
     int fd = listener_connect(jvm, err);
     if (fd == -ENOENT) {
-        struct trigger trigger = { 0 };
+        struct trigger trigger;
         fd = trigger_make(jvm, &trigger, err);
+        bool signals = fd == 0 && (turn == 0 || trigger.made); /* or another recorder has */
+        if (signals && (fd = send_signal(jvm, err)) < 0)
+            signals = false;
         if (fd == 0)
-            fd = signal_and_wait(jvm, err);
+            fd = await_listener(jvm, err);
+        if (signals && (fd == -EINTR || fd == -ETIMEDOUT)) {
+            trigger_remove_later(jvm, &trigger, listener_exists);
+            return fd;
+        }
         trigger_remove(jvm, &trigger);
     }
     (void)flock(jvm->proc_fd, LOCK_UN);

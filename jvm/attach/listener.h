@@ -8,8 +8,8 @@
 
 #include <signal.h>
 
-/* Connects to a listener that runs already. An fd, -ENOENT when there is none, or -errno. */
-MUST_CHECK int listener_connect(const struct process *jvm, struct error *err);
+/* Whether its socket is there. */
+bool listener_exists(const struct process *jvm);
 /* Connects, first starting the listener with SIGQUIT if need be: `jvm` must be a HotSpot JVM. */
 MUST_CHECK int listener_start(const struct process *jvm, struct error *err);
 /* Asks over `fd` for an agent to be loaded, and reads the reply as text. Returns 0 or -errno. */

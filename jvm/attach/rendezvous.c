@@ -38,8 +38,10 @@ static int make_folder(struct private_folder *folder, const char *parent)
 int private_folder_make(const struct process *host, const char *parent, struct private_folder *out)
 {
     *out = (struct private_folder){ .host = host, .parent_fd = -1, .fd = -1 };
-    struct identity own = identity_borrow(host);
-    int rc = make_folder(out, parent);
+    struct identity own;
+    int rc = identity_borrow(host, &own);
+    if (rc == 0)
+        rc = make_folder(out, parent);
     identity_restore(&own);
     if (rc < 0)
         private_folder_remove(out, "");
@@ -50,16 +52,18 @@ void private_folder_remove(struct private_folder *folder, const char *file)
 {
     if (!folder->host)
         return;
-    struct identity own = identity_borrow(folder->host);
-    if (folder->fd >= 0) {
-        (void)unlinkat(folder->fd, file, 0);
+    struct identity own;
+    if (identity_borrow(folder->host, &own) == 0) {
+        if (folder->fd >= 0)
+            (void)unlinkat(folder->fd, file, 0);
+        if (folder->parent_fd >= 0)
+            (void)unlinkat(folder->parent_fd, basename(folder->path), AT_REMOVEDIR);
+        identity_restore(&own);
+    }
+    if (folder->fd >= 0)
         close(folder->fd);
-    }
-    if (folder->parent_fd >= 0) {
-        (void)unlinkat(folder->parent_fd, basename(folder->path), AT_REMOVEDIR);
+    if (folder->parent_fd >= 0)
         close(folder->parent_fd);
-    }
-    identity_restore(&own);
     folder->host = NULL;
 }
 
@@ -71,7 +75,10 @@ static int start_listening(struct rendezvous *rendezvous)
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     (void)snprintf(address.sun_path, sizeof address.sun_path, "%s/" SOCKET_NAME,
                    fd_path(rendezvous->folder.fd).text);
-    struct identity own = identity_borrow(rendezvous->folder.host);
+    struct identity own;
+    int rc = identity_borrow(rendezvous->folder.host, &own);
+    if (rc < 0)
+        return rc;
     bool listening =
         bind(rendezvous->listen_fd, (struct sockaddr *)&address, sizeof address) == 0 &&
         listen(rendezvous->listen_fd, SOMAXCONN) == 0;

@@ -1,6 +1,7 @@
 #include "native/perf/events.h"
 
 #include "common/text/suggest.h"
+#include "native/process/privileges.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -202,6 +203,12 @@ int perf_event_check(const struct perf_event *event, const char *name, struct er
         close(fd);
         return 0;
     }
+    if (fd == -EACCES && privileges_perf_needs_admin())
+        return error_say(err, fd,
+                         "perf events are not allowed here; run as root with CAP_SYS_ADMIN, or "
+                         "set kernel.perf_event_paranoid to %d: above 2, Debian's and Ubuntu's "
+                         "kernels do not accept CAP_PERFMON",
+                         event->user_only ? 2 : 1);
     if (fd == -EACCES || fd == -EPERM || fd == -ENOSYS)
         return error_say(
             err, -EACCES,

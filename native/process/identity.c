@@ -10,19 +10,28 @@ static bool set_effective(long call, unsigned id)
     return syscall(call, -1, id, -1) == 0;
 }
 
-struct identity identity_borrow(const struct process *process)
+static bool drop_groups(struct identity *own)
 {
-    struct identity own = { .uid = geteuid(), .gid = getegid() };
-    if (own.uid == process->uid && own.gid == process->gid)
-        return own;
-    if (!set_effective(SYS_setresgid, process->gid))
-        return own;
-    own.borrowed = true;
-    own.group_count = getgroups(ARRAY_SIZE(own.groups), own.groups);
-    if (own.group_count >= 0 && syscall(SYS_setgroups, 0, NULL) != 0)
-        own.group_count = -1;
-    (void)set_effective(SYS_setresuid, process->uid);
-    return own;
+    int count = getgroups(ARRAY_SIZE(own->groups), own->groups);
+    if (count < 0 || (count > 0 && syscall(SYS_setgroups, 0, NULL) != 0))
+        return false;
+    own->group_count = count;
+    return true;
+}
+
+int identity_borrow(const struct process *process, struct identity *own)
+{
+    own->uid = geteuid();
+    own->gid = getegid();
+    own->group_count = 0;
+    own->borrowed = own->uid != process->uid || own->gid != process->gid;
+    if (!own->borrowed || (set_effective(SYS_setresgid, process->gid) && drop_groups(own) &&
+                           set_effective(SYS_setresuid, process->uid)))
+        return 0;
+    int rc = -errno;
+    identity_restore(own);
+    own->borrowed = false;
+    return own->uid == process->uid ? 0 : rc; /* we are its user already, in another group */
 }
 
 void identity_restore(const struct identity *own)
@@ -32,7 +41,21 @@ void identity_restore(const struct identity *own)
     int saved_errno = errno;
     (void)set_effective(SYS_setresuid, own->uid);
     (void)set_effective(SYS_setresgid, own->gid);
-    if (own->group_count >= 0)
+    if (own->group_count > 0)
         (void)syscall(SYS_setgroups, own->group_count, own->groups);
     errno = saved_errno;
+}
+
+int identity_check(const struct process *process, struct error *err)
+{
+    struct identity own;
+    int rc = identity_borrow(process, &own);
+    identity_restore(&own);
+    if (rc == 0)
+        return 0;
+    return error_say(err, rc,
+                     "cannot act as the user of process %d (uid %u, gid %u), which attaching "
+                     "needs: add the SETUID and SETGID capabilities to this container, or run "
+                     "everytick as that user",
+                     process->pid, process->uid, process->gid);
 }

@@ -3,6 +3,7 @@
 #include "native/process/cgroup.h"
 #include "native/process/proc_text.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -313,9 +314,8 @@ static int each_number(int folder_fd, const char *name, void (*visit)(void *cont
         return -ENOMEM;
     }
     for (const struct dirent *entry; (entry = readdir(folder));) {
-        pid_t id = (pid_t)proc_number(entry->d_name, 0);
-        if (id > 0)
-            visit(context, id);
+        if (isdigit((unsigned char)entry->d_name[0]))
+            visit(context, (pid_t)proc_number(entry->d_name, 0));
     }
     closedir(folder);
     return 0;
@@ -325,6 +325,12 @@ int process_each_thread(const struct process *process, void (*visit)(void *conte
                         void *context)
 {
     return each_number(process->proc_fd, "task", visit, context);
+}
+
+int process_each_descriptor(const struct process *process, void (*visit)(void *context, int fd),
+                            void *context)
+{
+    return each_number(process->proc_fd, "fd", visit, context);
 }
 
 int process_each(void (*visit)(void *context, pid_t pid), void *context)

@@ -57,6 +57,9 @@ int process_each_mapping(const struct process *process,
 /* Calls `visit` with the tid, in our namespace, of each thread. Returns 0 or -errno. */
 int process_each_thread(const struct process *process, void (*visit)(void *context, pid_t tid),
                         void *context);
+/* The same, with the number of each descriptor that it has open. */
+int process_each_descriptor(const struct process *process, void (*visit)(void *context, int fd),
+                            void *context);
 /* The tid by which a thread knows itself, or -errno. */
 pid_t process_inner_tid(const struct process *process, pid_t tid);
 /* Calls `visit` with the pid of each process that /proc shows. Returns 0 or -errno. */

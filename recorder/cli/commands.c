@@ -6,6 +6,7 @@
 #include "common/text/suggest.h"
 #include "common/text/text.h"
 #include "native/perf/events.h"
+#include "native/process/file_mask.h"
 #include "profile/view.h"
 #include "recorder/cli/advice.h"
 #include "recorder/cli/progress.h"
@@ -247,6 +248,7 @@ int command_main(int argc, char **argv)
         close(null);
     /* A limit on file sizes is then reported like a full disk. */
     (void)signal(SIGXFSZ, SIG_IGN);
+    file_mask_spare_owner();
 
     int status = dispatch(argc, argv);
     if (status == STATUS_DONE && (fflush(stdout) != 0 || ferror(stdout))) {

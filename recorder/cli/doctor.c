@@ -3,6 +3,7 @@
 #include "common/text/text.h"
 #include "common/text/wrap.h"
 #include "jvm/attach/attach.h"
+#include "jvm/attach/flags.h"
 #include "jvm/attach/rendezvous.h"
 #include "native/bpf/tracer.h"
 #include "native/elf/kallsyms.h"
@@ -103,15 +104,16 @@ static void check_machine(struct checkup *c)
         check_counters(c);
 }
 
-/* On its command line, or in a variable such as JAVA_TOOL_OPTIONS. */
-static bool has_flag(const struct process *jvm, const char *flag)
+/* With -agentpath, on its command line or in a variable such as JAVA_TOOL_OPTIONS. */
+static bool started_with_agent(const struct process *jvm)
 {
     static const char *const SOURCES[] = { "cmdline", "environ" };
+    static const char NAME[] = "libeverytick";
     bool found = false;
     for (size_t i = 0; i < ARRAY_SIZE(SOURCES); i++) {
         size_t size = 0;
         char *text = process_read(jvm, SOURCES[i], &size);
-        found |= text && memmem(text, size, flag, strlen(flag));
+        found |= text && memmem(text, size, NAME, strlen(NAME));
         free(text);
     }
     return found;
@@ -131,21 +133,21 @@ static bool is_recorded(pid_t pid)
 
 static void check_attach(struct checkup *c, struct process *jvm)
 {
+    struct options defaults;
+    options_init(&defaults);
+    struct recording_needs needs = target_needs(&defaults);
     struct error err;
     struct rendezvous rendezvous;
-    if (attach_check(jvm, &err) < 0 || rendezvous_open(jvm, &rendezvous, &err) < 0) {
-        report(c, BLOCKED, "%s", err.message);
-        return;
-    }
-    rendezvous_close(&rendezvous);
-    if (has_flag(jvm, "-XX:-EnableDynamicAgentLoading"))
-        report(c, BLOCKED,
-               "dynamic agent loading is disabled: restart it without "
-               "-XX:-EnableDynamicAgentLoading, or with -agentpath");
-    else if (is_recorded(jvm->pid))
+    if (is_recorded(jvm->pid)) {
         report(c, BLOCKED, "it is being recorded already; see 'everytick status %d'", jvm->pid);
-    else
-        report(c, WORKS, "nothing is seen that would stop an attach");
+    } else if (attach_check(jvm, &needs, &err) < 0 || rendezvous_open(jvm, &rendezvous, &err) < 0) {
+        report(c, BLOCKED, "%s", err.message);
+    } else {
+        rendezvous_close(&rendezvous);
+        report(c, WORKS, "nothing is seen that would stop an attach, and it has room for one");
+        if (limits_metaspace_is_low(jvm, &err))
+            report(c, LIMITED, "--span may be refused, since it needs Metaspace: %s", err.message);
+    }
 }
 
 static void check_jvm(struct checkup *c, const char *target)
@@ -164,9 +166,10 @@ static void check_jvm(struct checkup *c, const char *target)
 
     struct jvm_traits traits;
     bool is_jvm = jvm_read_traits(&jvm, &traits) == 0 && traits.has_libjvm;
-    if (is_jvm && target_is_jdk8(&jvm))
+    if (is_jvm && traits.is_jdk8)
         report(c, LIMITED, "no alloc, which needs JDK 11 or later");
-    if (is_jvm && (has_flag(&jvm, "-XX:+DebugNonSafepoints") || has_flag(&jvm, "libeverytick")))
+    if (is_jvm &&
+        (jvm_flag(&jvm, "DebugNonSafepoints").state == FLAG_ON || started_with_agent(&jvm)))
         report(c, WORKS, "exact inlining and line numbers");
     else if (is_jvm)
         report(c, LIMITED,

@@ -39,7 +39,8 @@ static void print_event(const struct event_kind_info *info, const struct plan *p
 /* `jvm` may be NULL. */
 static void print_own_events(const struct process *jvm)
 {
-    bool is_jdk8 = jvm && target_is_jdk8(jvm);
+    struct jvm_traits traits;
+    bool is_jdk8 = jvm && jvm_read_traits(jvm, &traits) == 0 && traits.is_jdk8;
     const char *absence[EVENT_KIND_COUNT] = { NULL };
     printf("Events, with their default intervals:\n");
     for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++) {

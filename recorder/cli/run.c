@@ -3,6 +3,7 @@
  * agent connects, since a wrapper script may start several.
  */
 #include "jvm/attach/rendezvous.h"
+#include "native/process/file_mask.h"
 #include "recorder/cli/commands.h"
 #include "recorder/cli/drive.h"
 #include "recorder/cli/target.h"
@@ -182,7 +183,9 @@ static int spawn(struct supervisor *s, char **arguments)
     posix_spawnattr_setsigmask(&attributes, &s->original_mask);
     posix_spawnattr_setsigdefault(&attributes, &ours);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    file_mask_restore();
     int code = posix_spawnp(&s->program, arguments[0], NULL, &attributes, arguments, environ);
+    file_mask_spare_owner();
     posix_spawnattr_destroy(&attributes);
     return code;
 }

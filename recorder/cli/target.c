@@ -2,6 +2,7 @@
 
 #include "common/text/suggest.h"
 #include "recorder/cli/commands.h"
+#include "recorder/session/plan.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -119,16 +120,25 @@ int target_agent_library(char out[PATH_MAX], struct error *err)
                      folder, folder);
 }
 
-static void note_jdk8(void *is_jdk8, const struct mapping *mapping)
+struct recording_needs target_needs(const struct options *options)
 {
-    if (strcmp(mapping->name, "libjvm.so") == 0)
-        *(bool *)is_jdk8 |= strstr(mapping->path, "/lib/amd64/server/") ||
-                            strstr(mapping->path, "/lib/aarch64/server/");
+    struct recording_needs needs = { .depth = options->depth };
+    struct plan plan;
+    struct error ignored; /* the recording will say it */
+    if (plan_make(options, NULL, &plan, &ignored) < 0)
+        return needs;
+    needs.uses_kernel = plan_uses_bpf(&plan);
+    for (size_t i = 0; i < plan.source_count; i++)
+        needs.uses_kernel |= plan.sources[i].engine != ENGINE_TIMER;
+    return needs;
 }
 
-bool target_is_jdk8(const struct process *jvm)
+int target_attach(struct process *jvm, const struct options *options, struct error *err)
 {
-    bool is_jdk8 = false;
-    (void)process_each_mapping(jvm, note_jdk8, &is_jdk8);
-    return is_jdk8;
+    char library[PATH_MAX];
+    int rc = target_agent_library(library, err);
+    if (rc < 0)
+        return rc;
+    struct recording_needs needs = target_needs(options);
+    return attach_load_agent(jvm, library, &needs, err);
 }

@@ -1,6 +1,8 @@
 /* What a command line's PID stands for, and the agent that goes into it. */
 #pragma once
 
+#include "common/options/options.h"
+#include "jvm/attach/attach.h"
 #include "jvm/attach/jvms.h"
 
 #include <limits.h>
@@ -13,5 +15,7 @@ MUST_CHECK int target_open(const char *text, struct process *out, struct error *
 const char *target_short_name(const char *main_class);
 /* Finds libeverytick.so, beside this program or in ../lib. Returns 0 or -errno. */
 MUST_CHECK int target_agent_library(char out[PATH_MAX], struct error *err);
-/* By where its libjvm.so lies: only JDK 8 has a folder for the processor in lib/. */
-bool target_is_jdk8(const struct process *jvm);
+/* What a recording with these options takes of a JVM's limits. */
+struct recording_needs target_needs(const struct options *options);
+/* Gets our agent into the JVM, as attach_load_agent does. The agent's connection, or -errno. */
+MUST_CHECK int target_attach(struct process *jvm, const struct options *options, struct error *err);

@@ -72,6 +72,9 @@ static int open_own_folder(pid_t pid, bool create, struct control *out)
     if (snprintf(out->folder, sizeof out->folder, FOLDER_FORMAT,
                  parent && *parent ? parent : "/tmp", out->owner) >= (int)sizeof out->folder)
         return -ENAMETOOLONG;
+    /* An empty folder that its owner cannot use would block every start. */
+    if (create && access(out->folder, R_OK | W_OK | X_OK) < 0)
+        (void)rmdir(out->folder);
     if (create && mkdir(out->folder, S_IRWXU) < 0 && errno != EEXIST)
         return -errno;
     int fd = open(out->folder, FOLDER_FLAGS);

@@ -32,7 +32,7 @@ def test_what_is_listed_can_be_recorded(any_jdk, start_app, everytick, user):
 
 @pytest.mark.parametrize("flag, expected", [
     ("-XX:+DisableAttachMechanism", "has attach disabled"),
-    ("-XX:-EnableDynamicAgentLoading", "dynamic agent loading is disabled"),
+    ("-XX:-EnableDynamicAgentLoading", "has dynamic agent loading disabled"),
 ])
 @pytest.mark.jdks(21)
 def test_doctor_names_what_stops_an_attach(jdk, start_app, everytick, flag, expected):

@@ -202,7 +202,10 @@ def test_ctrl_c_while_a_jvm_does_not_answer(impostor, everytick):
     process.expect("QUIT")
     recorder.signal(signal.SIGINT)
     assert recorder.wait() == 1 and "interrupted" in recorder.stderr
-    assert not Path(f"/tmp/.attach_pid{process.pid}").exists()
+    trigger = Path(f"/tmp/.attach_pid{process.pid}")
+    assert trigger.exists()  # the JVM has yet to look for it
+    process.finish()
+    wait_until(lambda: not trigger.exists(), "the trigger to be removed")
 
 
 @pytest.mark.parametrize("planted", ["socket", "link"])

@@ -1,0 +1,145 @@
+#include "jvm/attach/limits.h"
+
+#include "jvm/attach/flags.h"
+#include "jvm/attach/heap.h"
+#include "jvm/attach/listener.h"
+#include "native/process/headroom.h"
+#include "profile/amount.h"
+
+#include <errno.h>
+
+#define KIB UINT64_C(1024)
+#define MIB (KIB * KIB)
+/* A heap that is merely filling with garbage shows room again within this time. */
+#define FULL_HEAP_NS (500 * NS_PER_MS)
+#define COLLECTION_TIMEOUT_NS (10 * NS_PER_S)
+/* Loading a few small classes takes less than the first. Rewriting some may take the second. */
+#define METASPACE_TO_ATTACH (256 * KIB)
+#define METASPACE_TO_REWRITE (4 * MIB)
+
+/* What a recording takes, measured and rounded up. tests/jvm/test_limits.py records with no more.
+ */
+static const struct cost {
+    uint64_t listener; /* the JVM's attach listener, which stays once it is started */
+    uint64_t agent;
+    uint64_t recorder; /* only where the limit holds it too */
+    const char *noun;
+    bool in_bytes;
+} COSTS[RESOURCE_COUNT] = {
+    [RESOURCE_THREADS] = { 1, 3, 4, "threads", false },
+    [RESOURCE_MEMORY] = { 0, 6 * MIB, 20 * MIB, "memory", true },
+    [RESOURCE_ADDRESS_SPACE] = { 2 * MIB, 26 * MIB, 0, "address space", true },
+    [RESOURCE_DESCRIPTORS] = { 2, 6, 0, "file descriptors", false },
+    [RESOURCE_MAPPINGS] = { 4, 60, 0, "memory mappings", false },
+};
+
+#define KERNEL_MEMORY (26 * MIB)          /* more for the recorder, if it uses the kernel */
+#define ADDRESS_SPACE_PER_FRAME (2 * KIB) /* more for the agent's stack buffers */
+
+struct check {
+    const struct process *jvm;
+    const struct recording_needs *needs;
+    bool has_listener;
+    struct error *err;
+    int rc;
+};
+
+static uint64_t needed_inside(const struct check *c, enum resource resource)
+{
+    uint64_t stacks =
+        resource == RESOURCE_ADDRESS_SPACE ? c->needs->depth * ADDRESS_SPACE_PER_FRAME : 0;
+    return COSTS[resource].agent + (c->has_listener ? 0 : COSTS[resource].listener) + stacks;
+}
+
+static void check_limit(void *check, const struct limit *limit)
+{
+    struct check *c = check;
+    const struct cost *cost = &COSTS[limit->resource];
+    uint64_t inside = needed_inside(c, limit->resource);
+    uint64_t least = inside + (limit->holds_us ? cost->recorder : 0);
+    bool buffers = limit->resource == RESOURCE_MEMORY && limit->holds_us && c->needs->uses_kernel;
+    uint64_t needed = least + (buffers ? KERNEL_MEMORY : 0);
+    if (c->rc < 0 || limit->free >= needed)
+        return;
+    enum unit unit = cost->in_bytes ? UNIT_BYTES : UNIT_SAMPLES;
+    c->rc = error_say(c->err, -EDQUOT,
+                      "JVM %d is short of %s, and could die of a recording: %s is %s, with %s "
+                      "free, and %s are needed; %s",
+                      c->jvm->pid, cost->noun, limit->name, amount(limit->maximum, unit).text,
+                      amount(limit->free, unit).text, amount(needed, unit).text, limit->fix);
+    if (limit->free >= least)
+        error_append(c->err, ", or use --engine timer without offcpu, which needs %s",
+                     amount(least, unit).text);
+    if (limit->free >= inside)
+        error_append(c->err, ", or run everytick outside that limit, which then needs %s",
+                     amount(inside, unit).text);
+}
+
+/* The listener and the agent each make a Thread object. If that fails, the JVM prints the error,
+ * or exits under -XX:+ExitOnOutOfMemoryError. */
+static int check_heap(const struct process *jvm, struct error *err)
+{
+    uint64_t start = monotonic_ns();
+    struct pool_usage heap;
+    for (enum heap_state state; (state = heap_read(jvm, &heap)) != HEAP_HAS_ROOM;) {
+        uint64_t waited = monotonic_ns() - start;
+        if (state == HEAP_COLLECTING && waited > COLLECTION_TIMEOUT_NS)
+            break;
+        if (state == HEAP_FULL && waited > FULL_HEAP_NS)
+            return error_say(err, -ENOMEM,
+                             "JVM %d has a full heap, and attaching has to allocate in it: %s of "
+                             "%s are in use after a full collection; try again once a collection "
+                             "has freed some, or restart it with a larger -Xmx",
+                             jvm->pid, amount(heap.used, UNIT_BYTES).text,
+                             amount(heap.maximum, UNIT_BYTES).text);
+        int rc = attach_pause(jvm, -1, err);
+        if (rc < 0)
+            return rc;
+    }
+    return 0;
+}
+
+static void describe_metaspace(const struct pool_usage *metaspace, struct error *out)
+{
+    error_append(out, "-XX:MaxMetaspaceSize is %s, with %s free at the last collection",
+                 amount(metaspace->maximum, UNIT_BYTES).text,
+                 amount(metaspace->free, UNIT_BYTES).text);
+}
+
+/*
+ * A JVM can be recorded with no Metaspace left, but for the odd class that it would load. So only
+ * one that would exit at that is refused, and only if its classes leave no wide gaps.
+ */
+static int check_metaspace(const struct process *jvm, struct error *err)
+{
+    struct pool_usage metaspace = metaspace_read(jvm);
+    if (!metaspace.maximum || metaspace.free >= METASPACE_TO_ATTACH ||
+        metaspace.used < metaspace.maximum / 4 * 3 ||
+        (jvm_flag(jvm, "ExitOnOutOfMemoryError").state != FLAG_ON &&
+         jvm_flag(jvm, "CrashOnOutOfMemoryError").state != FLAG_ON &&
+         jvm_flag(jvm, "OnOutOfMemoryError").state != FLAG_ON))
+        return 0;
+    (void)error_say(
+        err, 0, "JVM %d is short of Metaspace, and is set to end when that runs out: ", jvm->pid);
+    describe_metaspace(&metaspace, err);
+    error_append(err, ", and %s are needed; restart it with a higher limit",
+                 amount(METASPACE_TO_ATTACH, UNIT_BYTES).text);
+    return -ENOMEM;
+}
+
+int limits_check(const struct process *jvm, const struct recording_needs *needs, struct error *err)
+{
+    struct check check = { jvm, needs, listener_exists(jvm), err, 0 };
+    headroom_each(jvm, check_limit, &check);
+    if (check.rc == 0)
+        check.rc = check_metaspace(jvm, err);
+    return check.rc < 0 ? check.rc : check_heap(jvm, err);
+}
+
+bool limits_metaspace_is_low(const struct process *jvm, struct error *why)
+{
+    struct pool_usage metaspace = metaspace_read(jvm);
+    why->message[0] = '\0';
+    describe_metaspace(&metaspace, why);
+    return metaspace.maximum && metaspace.free < METASPACE_TO_REWRITE;
+}
