@@ -14,11 +14,16 @@ enum {
     MOST_NAMED_TYPES = 40
 };
 
+/* The share of the JVM's CPU time under which its samples' total gets a warning. */
+static const double LEAST_SAMPLED = 0.7;
+
 /* What holds for consecutive chunks of one JVM. A zeroed one is before the first. */
 struct other_recording {
     uint64_t id, start, end;
     uint32_t pid;
     uint64_t jvm_started, cpus;
+    /* CPU time in the chunks that have jdk.CPULoad: by those events, and by the samples. */
+    double used_ns, sampled_ns;
     struct other_settings settings;
     struct first_samples first_samples;
 };
@@ -33,6 +38,7 @@ struct other_reader {
     /* Of the chunk at hand. */
     struct jfr_chunk *chunk;
     struct constants *constants;
+    double sum_of_loads;
 };
 
 struct other_reader *other_reader_new(struct profile *notes, const struct view *window)
@@ -64,6 +70,15 @@ static void end_recording(struct other_reader *r)
                      "%s of allocations are left out, because the JDK puts all that a thread ever "
                      "allocated into its first sample.",
                      amount(first->dropped_bytes, UNIT_BYTES).text);
+    const struct other_recording *recording = &r->recording;
+    if (recording->used_ns > NS_PER_S && recording->sampled_ns < recording->used_ns * LEAST_SAMPLED)
+        profile_warn(
+            r->notes,
+            "The CPU samples stand for %s of the %s that the JVM used, so read them as "
+            "shares and not as times. The JDK samples only Java code, at most five threads "
+            "in a period, and less often on a busy machine.",
+            amount((uint64_t)recording->sampled_ns, UNIT_NS).text,
+            amount((uint64_t)recording->used_ns, UNIT_NS).text);
     first_samples_release(first);
     r->recording = (struct other_recording){ 0 };
 }
@@ -129,6 +144,12 @@ static void read_cpus(void *context, const struct record *e)
     ((struct other_reader *)context)->recording.cpus = (uint16_t)number_of(e, F_hwThreads);
 }
 
+static void read_load(void *context, const struct record *e)
+{
+    struct other_reader *r = context;
+    r->sum_of_loads += fraction_of(r->chunk, e, F_jvmUser) + fraction_of(r->chunk, e, F_jvmSystem);
+}
+
 static void read_thread_start(void *context, const struct record *e)
 {
     struct other_reader *r = context;
@@ -144,6 +165,22 @@ static struct track *track_named(struct profile *p, const char *name)
     return NULL;
 }
 
+/* A load is a share of all the machine's CPUs, over the time since the one before. */
+static void compare_with_load(struct other_reader *r, const struct track *cpu)
+{
+    struct other_recording *recording = &r->recording;
+    uint64_t loads = events_count(r->chunk, "jdk.CPULoad");
+    if (!loads || !recording->cpus)
+        return;
+    double used =
+        r->sum_of_loads / (double)loads * (double)recording->cpus * (double)r->chunk->duration_ns;
+    if (recording->used_ns + used > (double)INT64_MAX)
+        return;
+    recording->used_ns += used;
+    for (size_t i = 0; i < cpu->events.count; i++)
+        recording->sampled_ns += (double)cpu->events.items[i].weight;
+}
+
 static void correct_jdk_weights(struct other_reader *r, struct jfr_chunk *chunk)
 {
     struct profile *p = chunk->p;
@@ -155,6 +192,8 @@ static void correct_jdk_weights(struct other_reader *r, struct jfr_chunk *chunk)
         correct_for_thread_limit(p, cpu, r->recording.cpus))
         profile_warn(p, "More threads were running than the five that the JDK samples in a period, "
                         "so CPU times are estimates, and samples differ in weight. Use --total.");
+    if (cpu)
+        compare_with_load(r, cpu);
 }
 
 /*
@@ -191,6 +230,7 @@ void other_reader_read(struct other_reader *r, struct jfr_chunk *chunk, bool out
         { "jdk.JVMInformation", read_jvm },
         { "jdk.CPUInformation", read_cpus },
         { "jdk.ThreadStart", read_thread_start },
+        { "jdk.CPULoad", read_load },
         { 0 },
     };
     struct profile *p = chunk->p;
@@ -199,6 +239,7 @@ void other_reader_read(struct other_reader *r, struct jfr_chunk *chunk, bool out
     if (outline || !(r->constants = constants_new(p, false, r->window)))
         return;
     r->chunk = chunk;
+    r->sum_of_loads = 0;
     constants_use(r->constants, chunk);
     events_index_pools(chunk);
     identify(r, chunk);

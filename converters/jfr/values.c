@@ -262,6 +262,20 @@ const char *chars_of(struct jfr_chunk *chunk, const struct record *record, enum 
     return text;
 }
 
+double fraction_of(const struct jfr_chunk *chunk, const struct record *record, enum field_name name)
+{
+    const struct jfr_field *field = field_of(record, name);
+    if (!field || field->encoding != ENCODING_FLOAT || field->array)
+        return 0;
+    struct cursor c = cursor_at(chunk, number_of(record, name));
+    uint32_t bits = 0;
+    for (size_t i = 0; i < sizeof bits; i++)
+        bits = bits << 8 | get_byte(&c);
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value >= 0 && value <= 1 ? value : 0;
+}
+
 bool is_null(const struct jfr_chunk *chunk, const struct record *record, enum field_name name)
 {
     const struct jfr_field *field = field_of(record, name);

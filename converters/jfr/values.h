@@ -62,6 +62,9 @@ string_id string_of(struct jfr_chunk *chunk, const struct record *record, enum f
 /* The same for a field that JFR_FIELD_NAMES does not list. */
 string_id string_named(struct jfr_chunk *chunk, const struct record *record, const char *name);
 const char *chars_of(struct jfr_chunk *chunk, const struct record *record, enum field_name name);
+/* A float from 0 to 1; any other value gives 0. */
+double fraction_of(const struct jfr_chunk *chunk, const struct record *record,
+                   enum field_name name);
 bool is_null(const struct jfr_chunk *chunk, const struct record *record, enum field_name name);
 /* Nanoseconds: of a field in ticks, and of the event's start since the epoch. */
 uint64_t timespan_of(const struct jfr_chunk *chunk, const struct record *record,

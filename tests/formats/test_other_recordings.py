@@ -49,7 +49,7 @@ def test_a_flight_recording_has_the_counts_of_jfr_summary(stage, jdk, everytick,
     assert (recording["command"], recording["collector"]) == ("Churn", "G1")
     assert re.match(rf"(1\.)?{jdk.version}\b", recording["jvm"])
     assert not recording["partial"]
-    expected = "lacks waits under its thresholds|events are left out|allocations are left out"
+    expected = "lacks waits under its thresholds|are left out|CPU samples stand for"
     assert [text for text in recording["warnings"] if not re.search(expected, text)] == []
 
     allocations = everytick.collapsed("convert", path, "-e", "alloc", "-t")
