@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* If the node is the one sought, it takes in the type. */
+/* Whether this is the child of that name. If so, it keeps the lesser of the two frame types. */
 static bool joins(struct call_node *node, uint32_t parent, string_id name, uint32_t type)
 {
     if (node->parent != parent || node->name != name)
@@ -43,24 +43,24 @@ struct builder {
     struct call_tree *tree;
     const struct view *view;
     /* The node that each stack last became, and for which thread. */
-    struct placed {
+    struct cached {
         uint32_t node;
         thread_id thread;
-    } * placed;
+    } * cached;
     ARRAY_OF(stack_id) path;
 };
 
-static uint32_t place_stack(struct builder *b, thread_id thread, stack_id stack)
+static uint32_t node_of_stack(struct builder *b, thread_id thread, stack_id stack)
 {
     struct profile *p = b->view->profile;
     b->path.count = 0;
     stack_id known = stack;
-    for (; known && !(b->placed[known].node && b->placed[known].thread == thread);
+    for (; known && !(b->cached[known].node && b->cached[known].thread == thread);
          known = stack_parent(p, known))
         if (!ARRAY_PUSH(b->path, known))
             return 0;
 
-    uint32_t node = b->placed[known].node;
+    uint32_t node = b->cached[known].node;
     if (!known && thread) {
         node = call_tree_child(b->tree, 0, view_thread_name(b->view, thread), FRAME_MARK);
         if (!node)
@@ -75,7 +75,7 @@ static uint32_t place_stack(struct builder *b, thread_id thread, stack_id stack)
                                frame_at(p, frame)->type);
         if (!node)
             return 0;
-        b->placed[next] = (struct placed){ node, thread };
+        b->cached[next] = (struct cached){ node, thread };
     }
     return node;
 }
@@ -84,7 +84,7 @@ static bool add_value(struct builder *b, thread_id thread, stack_id stack, uint6
 {
     if (!value)
         return true;
-    uint32_t node = place_stack(b, thread, stack);
+    uint32_t node = node_of_stack(b, thread, stack);
     b->tree->nodes.items[node].self += value;
     b->tree->total += value;
     return node != 0;
@@ -94,10 +94,10 @@ static bool add_value(struct builder *b, thread_id thread, stack_id stack, uint6
 bool call_tree_build(struct call_tree *tree, const struct view *v, const struct track *track)
 {
     size_t stacks = v->profile->stacks.count;
-    struct builder b = { .tree = tree, .view = v, .placed = calloc(stacks, sizeof *b.placed) };
+    struct builder b = { .tree = tree, .view = v, .cached = calloc(stacks, sizeof *b.cached) };
     uint64_t *sums = calloc(stacks, sizeof *sums);
     bool ok =
-        b.placed && sums && (tree->nodes.count || ARRAY_PUSH(tree->nodes, (struct call_node){ 0 }));
+        b.cached && sums && (tree->nodes.count || ARRAY_PUSH(tree->nodes, (struct call_node){ 0 }));
     bool filtered = view_is_filtered(v);
     bool counted = view_unit(v, track) != track_unit(track);
     for (size_t i = 0; ok && i < track->events.count; i++) {
@@ -114,7 +114,7 @@ bool call_tree_build(struct call_tree *tree, const struct view *v, const struct 
     for (stack_id stack = 0; ok && stack < stacks; stack++)
         ok = add_value(&b, 0, stack, sums[stack]);
     free(sums);
-    free(b.placed);
+    free(b.cached);
     free(b.path.items);
     return ok;
 }
@@ -183,7 +183,11 @@ static int by_falling_self(const void *left, const void *right, void *profile)
     return strcmp(profile_text(profile, a->name), profile_text(profile, b->name));
 }
 
-/* A name's total is what the walk passes between entering and leaving its outermost node. */
+/*
+ * Walks the tree depth first, keeping in `passed` the sum of the self values so far. A name's total
+ * is how much that sum grows while the walk is below a node of that name. `open` counts such nodes
+ * above the walk, so that a recursive method counts once.
+ */
 static void add_up(const struct call_tree *tree, const uint32_t *order, uint32_t *open,
                    struct method_total *by_name)
 {

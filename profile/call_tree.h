@@ -31,8 +31,7 @@ MUST_CHECK bool call_tree_build(struct call_tree *tree, const struct view *v,
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, string_id name, uint32_t type);
 /* Leaves it empty. */
 void call_tree_release(struct call_tree *tree);
-/* The nodes but the root, depth first, siblings by name. The caller frees it; NULL without memory.
- */
+/* The nodes but the root, depth first, siblings by name. The caller frees it; or NULL. */
 uint32_t *call_tree_order(const struct call_tree *tree, const struct profile *p);
 /* Every name, by falling self, then falling total, then name. The caller frees it; or NULL. */
 struct method_total *call_tree_methods(const struct call_tree *tree, const struct profile *p,

@@ -228,14 +228,6 @@ void view_free(struct view *v)
     free(v);
 }
 
-const struct track *view_track(const struct view *v, enum event_kind kind)
-{
-    for (size_t i = 0; i < v->track_count; i++)
-        if (v->tracks[i]->kind == kind)
-            return v->tracks[i];
-    return NULL;
-}
-
 bool view_clip(const struct view *v, uint64_t *time, uint64_t *duration)
 {
     if (!v->windowed)

@@ -30,8 +30,6 @@ MUST_CHECK int view_new(struct profile *p, const struct options *options, struct
                         struct error *err);
 /* Accepts NULL. */
 void view_free(struct view *v);
-/* The track that -e chose of this kind, or NULL. */
-const struct track *view_track(const struct view *v, enum event_kind kind);
 
 /* Whether the window, -I or -X may drop events. */
 static inline bool view_is_filtered(const struct view *v)

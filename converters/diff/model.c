@@ -41,20 +41,21 @@ static int choose_tracks(struct diff *d, struct error *err)
                      d->sides[AFTER].name);
 }
 
-static bool graft(struct diff *d, const struct call_tree *before)
+/* Adds BEFORE's stacks to AFTER's tree, and keeps their values in d->before. */
+static bool add_before_stacks(struct diff *d, const struct call_tree *before)
 {
-    uint32_t *placed = calloc(before->nodes.count, sizeof *placed);
+    uint32_t *node_in_after = calloc(before->nodes.count, sizeof *node_in_after);
     d->before = calloc(before->nodes.count + d->tree.nodes.count, sizeof *d->before);
-    bool ok = placed && d->before;
+    bool ok = node_in_after && d->before;
     for (size_t i = 1; ok && i < before->nodes.count; i++) {
         const struct call_node *node = &before->nodes.items[i];
         string_id name = profile_string(d->sides[AFTER].profile,
                                         profile_text(d->sides[BEFORE].profile, node->name));
-        placed[i] = call_tree_child(&d->tree, placed[node->parent], name, node->type);
-        d->before[placed[i]] = node->self;
-        ok = placed[i] != 0;
+        node_in_after[i] = call_tree_child(&d->tree, node_in_after[node->parent], name, node->type);
+        d->before[node_in_after[i]] = node->self;
+        ok = node_in_after[i] != 0;
     }
-    free(placed);
+    free(node_in_after);
     return ok;
 }
 
@@ -137,7 +138,7 @@ int diff_build(struct diff *d, struct error *err)
     d->totals[AFTER] = d->tree.total;
     choose_scale(d);
     ok = ok && add_methods(d, BEFORE, &before, &names) && add_methods(d, AFTER, &d->tree, &names) &&
-         graft(d, &before);
+         add_before_stacks(d, &before);
     if (d->changes.count)
         qsort_r(d->changes.items, d->changes.count, sizeof *d->changes.items, by_change,
                 d->sides[AFTER].profile);

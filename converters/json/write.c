@@ -58,6 +58,7 @@ static json_t *with_accounting(json_t *o, struct profile *p, const struct track 
     if (a->process_cpu_ns) {
         o = json_with(o, "process_cpu_ms", json_ms(a->process_cpu_ns));
         o = json_with(o, "unsampled_cpu_ms", json_ms(sums.unsampled_ns));
+        o = json_with(o, "excess_cpu_ms", json_ms(sums.excess_ns));
     }
     if (a->raised_interval)
         o = json_with(o, "raised_interval", json_count(a->raised_interval));

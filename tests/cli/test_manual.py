@@ -99,7 +99,7 @@ def test_completion_offers_events_files_and_jvms(complete, workdir, any_jdk, sta
 
 
 def test_troubleshooting_quotes_real_messages():
-    folders = ("agent", "common", "converters", "jvm", "native", "recorder")
+    folders = ("agent", "analysis", "common", "converters", "jvm", "native", "profile", "recorder")
     source = "".join(path.read_text() for folder in folders
                      for path in (harness.REPO / folder).rglob("*.c"))
     strings = re.sub(r'"\s*\n\s*"', "", source)

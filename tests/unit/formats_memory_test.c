@@ -1,5 +1,6 @@
 /* Fails each allocation in turn: reading and writing must then fail with a message, or be whole. */
 #include "converters/diff/diff.h"
+#include "profile/merge.h"
 #include "tests/unit/random_profile.h"
 
 #include <jansson.h>
@@ -73,6 +74,17 @@ static void reading(void **state)
     read_short_of_memory(OUTPUT_COLLAPSED);
 }
 
+/* A report is made from a copy with its ids in order, if there is room. These are already. */
+static struct profile *ordered_sample(void)
+{
+    struct error err;
+    struct profile *p = sample();
+    struct profile *copy = profile_new();
+    assert_int_equal(profile_merge_all(copy, p, &err), 0);
+    profile_free(p);
+    return copy;
+}
+
 struct written {
     char *bytes; /* NULL if writing failed */
     size_t size;
@@ -84,7 +96,7 @@ static struct written write_once(enum output_format format, bool diff, long fail
     struct written w;
     struct error err;
     struct options options = { .report = { .threads = true, .exclude = { { "none" }, 1 } } };
-    struct diff_side a = { sample(), "a" };
+    struct diff_side a = { ordered_sample(), "a" };
     struct diff_side b = { diff ? sample() : NULL, "b" };
     FILE *out = open_memstream(&w.bytes, &w.size);
     countdown = failing;
