@@ -324,6 +324,26 @@ bool profile_add_unmount(struct profile *p, const struct unmount *unmount)
     return ARRAY_PUSH(p->spans->unmounts, *unmount) || no_memory(p);
 }
 
+size_t profile_event_count(const struct profile *p)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < p->track_count; i++)
+        count += p->tracks[i].events.count;
+    return count;
+}
+
+bool profile_is_huge(const struct profile *p)
+{
+    enum {
+        MAX_EVENTS_IN_MEMORY = 20000000,
+        MAX_STACKS = 50000000,
+        MAX_FRAMES = 2000000,
+        MAX_THREADS = 20000000
+    };
+    return profile_event_count(p) > MAX_EVENTS_IN_MEMORY || p->stacks.count > MAX_STACKS ||
+           p->frames.count > MAX_FRAMES || p->threads.count > MAX_THREADS;
+}
+
 uint64_t profile_recorded_ns(const struct profile *p, uint64_t from, uint64_t to)
 {
     const struct period whole = { p->start, p->end, 0 };

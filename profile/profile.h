@@ -280,6 +280,9 @@ void profile_set_counter(struct profile *p, const char *name, uint64_t value);
 /* The same text is kept once. */
 PRINTF_LIKE(2, 3) void profile_warn(struct profile *p, const char *format, ...);
 
+size_t profile_event_count(const struct profile *p);
+/* Whether it has grown past what a recorder sets aside for one profile: about 1 GB. */
+bool profile_is_huge(const struct profile *p);
 /* How much of the time from `from` to `to` was recorded, of any JVM. Gaps between files are not. */
 uint64_t profile_recorded_ns(const struct profile *p, uint64_t from, uint64_t to);
 

@@ -5,6 +5,7 @@
 #include "common/text/printable.h"
 #include "common/text/suggest.h"
 #include "common/text/text.h"
+#include "converters/output.h"
 #include "native/perf/events.h"
 #include "native/process/file_mask.h"
 #include "profile/view.h"
@@ -126,6 +127,15 @@ void command_warn_of_live(const struct profile *p, const struct options *options
     if (options->live && !find_census(p))
         command_say("warning: --live is ignored, because live objects were not recorded; give it "
                     "when the recording starts");
+}
+
+int command_write(struct output_file *file, struct profile *p, const struct options *options,
+                  struct error *err)
+{
+    struct error note;
+    if (output_leaves_out(p, options_format(options), options, &note))
+        command_say("%s", note.message);
+    return output_file_write(file, p, options, err);
 }
 
 void command_explain_briefly(struct profile *p, const struct options *options)

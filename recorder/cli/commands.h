@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/options/options.h"
-#include "profile/profile.h"
 #include "recorder/cli/help.h"
+#include "recorder/sinks/output_file.h"
 
 enum exit_status {
     STATUS_DONE = 0,
@@ -40,6 +40,9 @@ void command_warn(const struct profile *p);
 void command_warn_of_input(const struct profile *p);
 /* Warns when --live was given for a profile that has no live objects. */
 void command_warn_of_live(const struct profile *p, const struct options *options);
+/* Writes the report, and says so if its format leaves events out. */
+MUST_CHECK int command_write(struct output_file *file, struct profile *p,
+                             const struct options *options, struct error *err);
 /* Prints the few lines of findings that follow a recording, on standard error. */
 void command_explain_briefly(struct profile *p, const struct options *options);
 

@@ -38,7 +38,7 @@ static int write_output(struct profile *p, const struct options *options, struct
     rc = output_file_open(options->file, options_format(options), p->pid, &file, err);
     if (rc < 0)
         return rc;
-    rc = output_file_write(file, p, options, err);
+    rc = command_write(file, p, options, err);
     output_file_free(file);
     return rc;
 }

@@ -66,7 +66,7 @@ static int write_report(struct client *c, int fd, bool still_running)
     }
     int rc = c->options.depth_given ? profile_truncate(p, c->options.depth, &err) : 0;
     if (rc == 0)
-        rc = output_file_write(c->output, p, &c->options, &err);
+        rc = command_write(c->output, p, &c->options, &err);
     command_warn(p);
     command_warn_of_live(p, &c->options);
     if (rc < 0)

@@ -1,6 +1,6 @@
 /* everytick [options] PID */
 #include "recorder/cli/commands.h"
-#include "recorder/cli/drive.h"
+#include "recorder/cli/main_loop.h"
 #include "recorder/cli/target.h"
 
 enum {
@@ -17,19 +17,19 @@ int command_record(int argc, char **argv)
         options.duration_ns = DEFAULT_SECONDS * NS_PER_S;
 
     struct error err;
-    struct drive drive = {
+    struct main_loop loop = {
         .control = CONTROL_CLOSED,
         .shows_progress = !options.quiet,
         .explains = true,
     };
-    if (target_open(options.operands[0], &drive.jvm, &err) < 0)
+    if (target_open(options.operands[0], &loop.jvm, &err) < 0)
         return command_fail(&err);
-    int rc = recording_open(&drive.recording, &options, (uint32_t)drive.jvm.pid, &err);
+    int rc = recording_open(&loop.recording, &options, (uint32_t)loop.jvm.pid, &err);
     if (rc == 0) {
-        drive_catch_signals();
-        rc = drive_attach(&drive, &err);
+        main_loop_catch_signals();
+        rc = main_loop_attach(&loop, &err);
     }
-    status = rc < 0 ? command_fail(&err) : drive_to_end(&drive);
-    drive_close(&drive);
+    status = rc < 0 ? command_fail(&err) : main_loop_run(&loop);
+    main_loop_close(&loop);
     return status;
 }

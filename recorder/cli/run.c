@@ -5,13 +5,14 @@
 #include "jvm/attach/rendezvous.h"
 #include "native/process/file_mask.h"
 #include "recorder/cli/commands.h"
-#include "recorder/cli/drive.h"
+#include "recorder/cli/main_loop.h"
 #include "recorder/cli/target.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -40,18 +41,18 @@ struct supervisor {
 static int record_jvm(const struct options *options, pid_t pid, int agent_fd)
 {
     struct error err;
-    struct drive drive = { .control = CONTROL_CLOSED, .explains = true };
-    if (process_open(pid, &drive.jvm, &err) < 0)
+    struct main_loop loop = { .control = CONTROL_CLOSED, .explains = true };
+    if (process_open(pid, &loop.jvm, &err) < 0)
         return command_fail(&err);
-    int rc = recording_open(&drive.recording, options, (uint32_t)pid, &err);
+    int rc = recording_open(&loop.recording, options, (uint32_t)pid, &err);
     if (rc == 0) {
         /* Ctrl-C is for the program, whose shutdown belongs in the profile. */
         setsid();
-        drive_catch_signals();
-        rc = drive_accept(&drive, agent_fd, &err);
+        main_loop_catch_signals();
+        rc = main_loop_accept(&loop, agent_fd, &err);
     }
-    int status = rc < 0 ? command_fail(&err) : drive_to_end(&drive);
-    drive_close(&drive);
+    int status = rc < 0 ? command_fail(&err) : main_loop_run(&loop);
+    main_loop_close(&loop);
     return status;
 }
 

@@ -1,12 +1,13 @@
 /* The recorders that outlive their starter: `everytick start`, and the one that an agent starts. */
 #include "common/protocol/launch_reply.h"
 #include "recorder/cli/commands.h"
-#include "recorder/cli/drive.h"
+#include "recorder/cli/main_loop.h"
 #include "recorder/cli/target.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -22,16 +23,16 @@ static void silence(int last)
 }
 
 /* Has the recording written to the control folder, where `stop` finds it even after a crash. */
-static void use_spool(struct drive *drive, struct options *options, struct control_file *spool)
+static void use_spool(struct main_loop *loop, struct options *options, struct control_file *spool)
 {
     if (options->format != OUTPUT_BY_EXTENSION || options_shape_report(options))
         command_say("warning: without -f, the options for the report have no effect here; give "
                     "them to dump or stop");
     options->report = (struct report_options){ 0 };
-    *spool = control_file(&drive->control, "jfr");
+    *spool = control_file(&loop->control, "jfr");
     options->file = spool->path;
     options->format = OUTPUT_JFR;
-    drive->spooled = true;
+    loop->spooled = true;
 }
 
 /* What an earlier recording of this pid left must not pass for the new one's. */
@@ -51,31 +52,31 @@ static int record_detached(struct options options, int parent)
 {
     struct error err;
     struct control_file spool;
-    struct drive drive = { .control = CONTROL_CLOSED };
-    if (target_open(options.operands[0], &drive.jvm, &err) < 0)
+    struct main_loop loop = { .control = CONTROL_CLOSED };
+    if (target_open(options.operands[0], &loop.jvm, &err) < 0)
         return command_fail(&err);
-    pid_t pid = drive.jvm.pid;
-    drive_catch_signals();
-    int rc = control_listen(pid, &drive.control, &err);
+    pid_t pid = loop.jvm.pid;
+    main_loop_catch_signals();
+    int rc = control_listen(pid, &loop.control, &err);
     if (rc == 0) {
-        set_aside_leftovers(&drive.control);
+        set_aside_leftovers(&loop.control);
         if (!options.file)
-            use_spool(&drive, &options, &spool);
-        rc = recording_open(&drive.recording, &options, (uint32_t)pid, &err);
+            use_spool(&loop, &options, &spool);
+        rc = recording_open(&loop.recording, &options, (uint32_t)pid, &err);
     }
     if (rc == 0)
-        rc = drive_attach(&drive, &err);
+        rc = main_loop_attach(&loop, &err);
     int status = rc < 0 ? command_fail(&err) : STATUS_FAILED;
     if (rc == 0) {
         if (!options.quiet)
             command_say("recording process %d; end it with 'everytick stop %s%d'", pid,
-                        drive.spooled ? "-f FILE " : "", pid);
+                        loop.spooled ? "-f FILE " : "", pid);
         silence(STDERR_FILENO);
         /* It fails when the user has interrupted the parent, and so wants no recording. */
         if (send(parent, "", 1, MSG_NOSIGNAL) == 1)
-            status = drive_to_end(&drive);
+            status = main_loop_run(&loop);
     }
-    drive_close(&drive);
+    main_loop_close(&loop);
     return status;
 }
 
@@ -103,7 +104,7 @@ int command_start(int argc, char **argv)
     return read(ends[0], &started, 1) == 1 ? STATUS_DONE : STATUS_FAILED;
 }
 
-static int open_for_agent(struct drive *drive, struct options *options, struct error *err)
+static int open_for_agent(struct main_loop *loop, struct options *options, struct error *err)
 {
     static char default_file[32];
     enum output_format format = options->format ? options->format : OUTPUT_HTML;
@@ -114,10 +115,10 @@ static int open_for_agent(struct drive *drive, struct options *options, struct e
     if (strcmp(options->file, "-") == 0 || strcmp(options->file, "/dev/stdout") == 0)
         return error_say(err, -EINVAL,
                          "file: standard output is the application's; name a file, or /dev/stderr");
-    int rc = recording_open(&drive->recording, options, (uint32_t)drive->jvm.pid, err);
+    int rc = recording_open(&loop->recording, options, (uint32_t)loop->jvm.pid, err);
     struct error reason;
-    if (rc == 0 && control_listen(drive->jvm.pid, &drive->control, &reason) == 0)
-        set_aside_leftovers(&drive->control);
+    if (rc == 0 && control_listen(loop->jvm.pid, &loop->control, &reason) == 0)
+        set_aside_leftovers(&loop->control);
     else if (rc == 0 && !options->quiet)
         command_say("dump, stop and status will not reach this recording: %s", reason.message);
     return rc;
@@ -140,26 +141,26 @@ int command_serve_agent(int argc, char **argv)
         return status;
     closefrom(LAUNCH_FD + 1);
     silence(STDOUT_FILENO);
-    drive_catch_signals();
+    main_loop_catch_signals();
 
     struct launch_reply reply = { 0 };
-    struct drive drive = { .control = CONTROL_CLOSED };
-    reply.code = open_parent_jvm(&drive.jvm, &reply.error);
+    struct main_loop loop = { .control = CONTROL_CLOSED };
+    reply.code = open_parent_jvm(&loop.jvm, &reply.error);
     bool jvm_is_open = reply.code == 0;
     if (reply.code == 0)
         reply.code = options_parse_agent(options.operands[0], &options, &reply.error);
     if (reply.code == 0)
-        reply.code = open_for_agent(&drive, &options, &reply.error);
+        reply.code = open_for_agent(&loop, &options, &reply.error);
 
     /* The agent prints an error that reaches it. */
     bool heard = send(LAUNCH_FD, &reply, sizeof reply, MSG_NOSIGNAL) == sizeof reply;
     if (reply.code < 0)
         status = heard ? STATUS_FAILED : command_fail(&reply.error);
-    else if (drive_accept(&drive, LAUNCH_FD, &reply.error) < 0)
+    else if (main_loop_accept(&loop, LAUNCH_FD, &reply.error) < 0)
         status = command_fail(&reply.error);
     else
-        status = drive_to_end(&drive);
+        status = main_loop_run(&loop);
     if (jvm_is_open)
-        drive_close(&drive);
+        main_loop_close(&loop);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "recorder/ingest/code_map.h"
 
 #include "common/array.h"
+#include "common/text/utf8.h"
 #include "jvm/layout/unsigned5.h"
 
 #include <errno.h>
@@ -104,32 +105,13 @@ static struct entry *add(struct code_map *map, struct entry **table, uint64_t id
     return entry;
 }
 
-/* The JVM writes a character beyond U+FFFF as two surrogates of three bytes each. */
+/* Copies a name as UTF-8, and moves both pointers past it. */
 static const char *copy_text(char **to, const char **from, size_t size)
 {
     const char *start = *to;
-    const uint8_t *in = (const uint8_t *)*from;
-    for (size_t i = 0; i < size;) {
-        if (i + 6 > size || in[i] != 0xed || in[i + 1] >> 4 != 0xa || in[i + 3] != 0xed ||
-            in[i + 4] >> 4 != 0xb) {
-            *(*to)++ = (char)in[i++];
-            continue;
-        }
-        uint32_t code = 0x10000 + ((in[i + 1] & 0xf) << 16 | (in[i + 2] & 0x3f) << 10 |
-                                   (in[i + 4] & 0xf) << 6 | (in[i + 5] & 0x3f));
-        *(*to)++ = (char)(0xf0 | code >> 18);
-        for (int shift = 12; shift >= 0; shift -= 6)
-            *(*to)++ = (char)(0x80 | (code >> shift & 0x3f));
-        i += 6;
-    }
-    *(*to)++ = '\0';
+    *to += utf8_from_java(*to, *from, size) + 1;
     *from += size;
     return start;
-}
-
-void java_text_to_utf8(char *to, const char *from, size_t size)
-{
-    (void)copy_text(&to, &from, size);
 }
 
 int code_map_add_method(struct code_map *map, const void *body, size_t size)
@@ -236,7 +218,9 @@ static bool read_signed(const struct code_map *map, const uint8_t **at, const ui
     return true;
 }
 
-/* Each entry moves the bytecode index and the line on: in one byte, or in two numbers after 0xff.
+/*
+ * Each entry of the table moves the bytecode index and the line on: in one byte, or in two numbers
+ * after 0xff. See CompressedLineNumberReadStream::read_pair in hotspot/share/oops/method.cpp.
  */
 uint32_t code_map_line(const struct code_map *map, const struct java_method *method, uint32_t bci)
 {

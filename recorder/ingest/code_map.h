@@ -13,7 +13,10 @@ struct java_method {
     bool is_native;
     const uint8_t *lines;
     size_t lines_size;
-    uint32_t memo[4]; /* the caller's, and 0 at first */
+    /* The caller's cache of its names as ids of one chunk. Zeroed at first. */
+    struct {
+        uint32_t chunk_number, class_name, name, signature;
+    } interned;
 };
 
 struct java_site {
@@ -42,6 +45,3 @@ const struct java_site *code_map_site(const struct code_map *map, uint64_t id);
 const char *code_map_stub(const struct code_map *map, uint64_t address);
 /* 0 when unknown. */
 uint32_t code_map_line(const struct code_map *map, const struct java_method *method, uint32_t bci);
-
-/* From the JVM's form of UTF-8 to the standard one. `to` needs size + 1 bytes. */
-void java_text_to_utf8(char *to, const char *from, size_t size);

@@ -1,38 +1,81 @@
-#include "recorder/ingest/reader.h"
+#include "recorder/ingest/span_records.h"
 
-#include <string.h>
+#include "common/text/utf8.h"
+#include "profile/span_limit.h"
+#include "recorder/ingest/unmounts.h"
 
-bool take_span_method(struct probe_reader *r, const struct probe_record *record)
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct span_records {
+    struct open_chunk *chunk;
+    struct thread_table *threads;
+    struct {
+        char *name;
+        int index; /* in the open chunk, plus one; 0 until the method's first call there */
+    } methods[SPAN_MAX_METHODS];
+    struct unmount_log unmounts;
+    uint64_t lost_calls, stackless_unmounts; /* in this file */
+};
+
+struct span_records *span_records_new(struct open_chunk *chunk, struct thread_table *threads)
+{
+    struct span_records *r = calloc(1, sizeof *r);
+    if (r) {
+        r->chunk = r->unmounts.chunk = chunk;
+        r->threads = threads;
+    }
+    return r;
+}
+
+void span_records_free(struct span_records *r)
+{
+    if (!r)
+        return;
+    for (size_t i = 0; i < SPAN_MAX_METHODS; i++)
+        free(r->methods[i].name);
+    unmounts_release(&r->unmounts);
+    free(r);
+}
+
+bool take_span_method(struct span_records *r, const struct probe_record *record)
 {
     const struct probe_span_method *method = record->body;
     if (record->size <= sizeof *method || record->size > sizeof *method + PROBE_MAX_NAME ||
         method->method >= SPAN_MAX_METHODS)
         return false;
     char **name = &r->methods[method->method].name;
-    if (!*name && !(*name = strndup(method->name, record->size - sizeof *method)))
-        r->profile->out_of_memory = true;
+    size_t length = record->size - sizeof *method;
+    if (*name)
+        return true;
+    if ((*name = malloc(length + 1)))
+        (void)utf8_from_java(*name, method->name, length);
+    else
+        r->chunk->profile->out_of_memory = true;
     return true;
 }
 
-static bool is_announced(const struct probe_reader *r, uint64_t method)
+static bool is_announced(const struct span_records *r, uint64_t method)
 {
-    return method < SPAN_MAX_METHODS && (r->methods[method].name || r->profile->out_of_memory);
+    return method < SPAN_MAX_METHODS &&
+           (r->methods[method].name || r->chunk->profile->out_of_memory);
 }
 
-/* A method enters the profile with its first call. Returns -1 when memory is short. */
-static int method_index(struct probe_reader *r, uint64_t method)
+/* A method enters a chunk with its first call there. Returns -1 when memory is short. */
+static int method_index(struct span_records *r, uint64_t method)
 {
     if (!r->methods[method].index && r->methods[method].name)
-        r->methods[method].index = profile_span_method(r->profile, r->methods[method].name) + 1;
+        r->methods[method].index =
+            profile_span_method(r->chunk->profile, r->methods[method].name) + 1;
     return r->methods[method].index - 1;
 }
 
-bool take_span_counts(struct probe_reader *r, const struct probe_record *record)
+bool take_span_counts(struct span_records *r, const struct probe_record *record)
 {
     const struct probe_span_counts *counts = record->body;
     if (record->size < sizeof *counts ||
         (record->size - sizeof *counts) % sizeof *counts->buckets ||
-        !is_announced(r, counts->method) || counts->max_ns > PROBE_MAX_AMOUNT)
+        !is_announced(r, counts->method) || counts->max_ns > MAX_RECORD_AMOUNT)
         return false;
     size_t bucket_count = (record->size - sizeof *counts) / sizeof *counts->buckets;
     for (size_t i = 0; i < bucket_count; i++) {
@@ -42,7 +85,7 @@ bool take_span_counts(struct probe_reader *r, const struct probe_record *record)
     int index = method_index(r, counts->method);
     if (index < 0)
         return true;
-    struct span_method *method = &r->profile->spans->methods.items[index];
+    struct span_method *method = &r->chunk->profile->spans->methods.items[index];
     method->total_ns += counts->total_ns;
     method->max_ns = max_u64(method->max_ns, counts->max_ns);
     for (size_t i = 0; i < bucket_count; i++) {
@@ -52,35 +95,82 @@ bool take_span_counts(struct probe_reader *r, const struct probe_record *record)
     return true;
 }
 
-bool take_span(struct probe_reader *r, const struct probe_record *record)
+bool take_span(struct span_records *r, const struct probe_record *record)
 {
     const struct probe_span *call = record->body;
-    if (record->size != sizeof *call || !is_announced(r, call->method) ||
-        call->shift > MAX_KEEP_SHIFT || call->duration > PROBE_MAX_AMOUNT)
+    if (record->size < sizeof *call || !is_announced(r, call->method) ||
+        call->shift > MAX_KEEP_SHIFT || call->duration > MAX_RECORD_AMOUNT)
         return false;
     int index = method_index(r, call->method);
-    if (index >= 0)
-        kept_spans_add(&r->kept, &(struct span){ .time = join_time(r->join, call->time),
-                                                 .duration = call->duration,
-                                                 .virtual_thread = call->virtual_thread,
-                                                 .method = (uint32_t)index,
-                                                 .thread = join_thread_id(r->join, call->tid),
-                                                 .weight = 1U << call->shift });
+    if (index < 0)
+        return true;
+    struct profile *p = r->chunk->profile;
+    struct span span = { .time = time_from_agent(r->chunk, call->time),
+                         .duration = call->duration,
+                         .virtual_thread = call->virtual_thread,
+                         .method = (uint32_t)index,
+                         .thread =
+                             identity_id(r->chunk, identity_of(threads_get(r->threads, call->tid))),
+                         .weight = 1U << call->shift };
+    p->spans->lost += !profile_add_span(p, &span);
+    if (span.virtual_thread)
+        unmounts_keep_since(&r->unmounts, span.virtual_thread, span.time);
+    r->unmounts.dropped += spans_limit(p->spans);
     return true;
 }
 
-bool take_virtual(struct probe_reader *r, const struct probe_record *record)
+bool take_virtual(struct span_records *r, const struct probe_record *record)
 {
     const struct probe_virtual *move = record->body;
-    if (record->size != sizeof *move)
+    if (record->size < sizeof *move)
         return false;
-    uint64_t time = join_time(r->join, move->time);
-    thread_id carrier = join_thread_id(r->join, move->carrier);
+    uint64_t time = time_from_agent(r->chunk, move->time);
+    struct thread_identity *carrier = identity_of(threads_get(r->threads, move->carrier));
     if (record->type == PROBE_UNMOUNT)
-        kept_spans_unmount(&r->kept, move->virtual_thread, time, carrier, record->stack);
+        unmounts_begin(&r->unmounts, move->virtual_thread, time, carrier, record->stack);
     else if (record->type == PROBE_MOUNT)
-        kept_spans_mount(&r->kept, move->virtual_thread, time, carrier);
+        unmounts_end(&r->unmounts, move->virtual_thread, time, carrier);
     else
-        kept_spans_close_thread(&r->kept, move->virtual_thread);
+        unmounts_close_thread(&r->unmounts, move->virtual_thread);
     return true;
+}
+
+void take_span_drops(struct span_records *r, const struct probe_drops *drops)
+{
+    r->chunk->profile->spans->lost += drops->counts[DROP_SPAN];
+    r->unmounts.dropped += drops->counts[DROP_UNMOUNT];
+    r->stackless_unmounts += drops->counts[DROP_UNMOUNT_STACK];
+}
+
+/* Once for each file, since a warning cannot be taken back when its count has grown. */
+static void warn_of_losses(struct span_records *r)
+{
+    struct profile *p = r->chunk->profile;
+    if (r->lost_calls)
+        profile_warn(p,
+                     "%" PRIu64 " timed calls were counted, but not kept for the split by cause: "
+                     "the recorder fell behind; give it more CPU, or time fewer methods",
+                     r->lost_calls);
+    spans_warn_of_dropped_unmounts(p, r->unmounts.dropped);
+    if (r->stackless_unmounts)
+        profile_warn(p,
+                     "%" PRIu64 " unmounts of virtual threads have their time but no stack, "
+                     "because they came too fast; time fewer methods to get every stack",
+                     r->stackless_unmounts);
+    r->lost_calls = r->unmounts.dropped = r->stackless_unmounts = 0;
+}
+
+void span_records_seal(struct span_records *r, bool ends_file)
+{
+    unmounts_seal(&r->unmounts);
+    r->lost_calls += r->chunk->profile->spans->lost;
+    if (ends_file)
+        warn_of_losses(r);
+}
+
+void span_records_carry(struct span_records *r, struct copier *copier)
+{
+    for (size_t i = 0; i < SPAN_MAX_METHODS; i++)
+        r->methods[i].index = 0;
+    unmounts_carry(&r->unmounts, copier);
 }

@@ -23,14 +23,14 @@ struct kernel {
     const struct plan *plan;
     const struct process *jvm;
     int signal;
-    struct join *join; /* while draining */
+    struct ingest *ingest; /* while draining */
 
     struct tracer *tracer;
     uint8_t traced[MAX_EVENTS]; /* the plan's source for each of the tracer's */
     size_t traced_count;
     struct perf_sampler *samplers[MAX_EVENTS];
     struct perf_counters *counters;
-    uint64_t lost_ticks[MAX_EVENTS], lost_waits; /* that the join has been told of */
+    uint64_t lost_ticks[MAX_EVENTS], lost_waits; /* that the ingest has been told of */
 
     struct wait_rate rate;
     uint64_t cpus_due;
@@ -122,12 +122,12 @@ static void take_traced(void *kernel, const struct kernel_record *record)
             (void)rate_limit_count(&k->rate.idle);
         else if (record->kind != KERNEL_TOTALS)
             (void)rate_limit_count(&k->rate.busy);
-        join_take_kernel(k->join, record);
+        ingest_take_kernel(k->ingest, record);
         return;
     }
     struct kernel_record tick = *record;
     tick.source = k->traced[record->source % MAX_EVENTS];
-    join_take_kernel(k->join, &tick);
+    ingest_take_kernel(k->ingest, &tick);
 }
 
 static void follow_cpus(struct kernel *k)
@@ -145,19 +145,19 @@ static void hold_rate(struct kernel *k)
     if (!k->plan->intervals[EVENT_OFFCPU] || !wait_rate_adjust(&k->rate, monotonic_ns()))
         return;
     tracer_set_thresholds(k->tracer, k->rate.busy_ns, k->rate.idle_ns);
-    join_note_thresholds(k->join, k->rate.busy_ns, k->rate.idle_ns);
+    ingest_note_thresholds(k->ingest, k->rate.busy_ns, k->rate.idle_ns);
 }
 
-void kernel_note_place(void *kernel, uint64_t sp, bool idle)
+void kernel_note_sleep(void *kernel, uint64_t sp, bool idle)
 {
     const struct kernel *k = kernel;
     if (k->tracer)
         tracer_note_place(k->tracer, sp, idle);
 }
 
-void kernel_drain(struct kernel *k, struct join *join)
+void kernel_drain(struct kernel *k, struct ingest *ingest)
 {
-    k->join = join;
+    k->ingest = ingest;
     if (k->tracer) {
         tracer_drain(k->tracer, take_traced, k);
         hold_rate(k);
@@ -165,7 +165,7 @@ void kernel_drain(struct kernel *k, struct join *join)
     }
     for (size_t i = 0; i < MAX_EVENTS; i++) {
         if (k->samplers[i])
-            perf_sampler_drain(k->samplers[i], join_take_kernel, join);
+            perf_sampler_drain(k->samplers[i], ingest_take_kernel, ingest);
     }
 }
 
@@ -188,16 +188,16 @@ void kernel_end(struct kernel *k, uint64_t time)
     }
 }
 
-static void count_lost_ticks(struct kernel *k, struct join *join, size_t source, uint64_t total)
+static void count_lost_ticks(struct kernel *k, struct ingest *ingest, size_t source, uint64_t total)
 {
-    join_count_lost_ticks(join, source, total - k->lost_ticks[source]);
+    ingest_count_lost_ticks(ingest, source, total - k->lost_ticks[source]);
     k->lost_ticks[source] = total;
 }
 
-static void report_tracer(struct kernel *k, struct join *join, struct profile *profile)
+static void report_tracer(struct kernel *k, struct ingest *ingest, struct profile *profile)
 {
     for (size_t i = 0; i < k->traced_count; i++)
-        count_lost_ticks(k, join, k->traced[i], tracer_lost_ticks(k->tracer, i));
+        count_lost_ticks(k, ingest, k->traced[i], tracer_lost_ticks(k->tracer, i));
     if (k->cpus_failure)
         profile_warn(profile,
                      "a CPU that came online may have no samples, because no perf event could be "
@@ -206,12 +206,12 @@ static void report_tracer(struct kernel *k, struct join *join, struct profile *p
     if (!k->plan->intervals[EVENT_OFFCPU])
         return;
     uint64_t lost_waits = tracer_lost_waits(k->tracer);
-    join_count_lost_waits(join, lost_waits - k->lost_waits);
+    ingest_count_lost_waits(ingest, lost_waits - k->lost_waits);
     k->lost_waits = lost_waits;
 
     /* Waits that have ended by now must come first, or the listing would hide them. */
     tracer_drain(k->tracer, take_traced, k);
-    int rc = tracer_list_threads(k->tracer, join_take_kernel, join);
+    int rc = tracer_list_threads(k->tracer, ingest_take_kernel, ingest);
     if (rc < 0)
         profile_warn(profile,
                      "waits that had not ended, and the threads' totals, are missing, "
@@ -227,16 +227,17 @@ static void set_counter(void *profile, const char *name, uint64_t value)
     profile_set_counter(profile, name, value);
 }
 
-void kernel_report(struct kernel *k, struct join *join, struct profile *profile, bool fresh)
+void kernel_report(struct kernel *k, struct ingest *ingest)
 {
-    k->join = join;
+    struct profile *profile = ingest_chunk(ingest);
+    k->ingest = ingest;
     if (k->tracer)
-        report_tracer(k, join, profile);
+        report_tracer(k, ingest, profile);
     for (size_t i = 0; i < MAX_EVENTS; i++) {
         if (!k->samplers[i])
             continue;
         struct perf_troubles troubles = perf_sampler_troubles(k->samplers[i]);
-        count_lost_ticks(k, join, i, troubles.lost);
+        count_lost_ticks(k, ingest, i, troubles.lost);
         if (troubles.unwatched)
             profile_warn(profile,
                          "some threads lack %s samples, because no perf event could be "
@@ -247,7 +248,7 @@ void kernel_report(struct kernel *k, struct join *join, struct profile *profile,
     }
     if (!k->counters)
         return;
-    perf_counters_read(k->counters, fresh, set_counter, profile);
+    perf_counters_read(k->counters, true, set_counter, profile);
     if (!perf_counters_have_hardware(k->counters))
         profile_warn(profile,
                      "there are no totals of instructions, cycles or misses, because this "

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "native/process/process.h"
-#include "recorder/ingest/join.h"
+#include "recorder/ingest/ingest.h"
 
 struct kernel;
 
@@ -15,11 +15,11 @@ void kernel_free(struct kernel *k);
 MUST_CHECK int kernel_prepare(struct kernel *k, struct error *err);
 /* Takes no time. `time` may be a little ahead. */
 void kernel_start(struct kernel *k, uint64_t time);
-void kernel_drain(struct kernel *k, struct join *join);
-/* For join_setup's note_place. */
-void kernel_note_place(void *kernel, uint64_t sp, bool idle);
+void kernel_drain(struct kernel *k, struct ingest *ingest);
+/* For ingest_setup's note_sleep. */
+void kernel_note_sleep(void *kernel, uint64_t sp, bool idle);
 /* How long it can go without being drained. */
 int kernel_drain_period_ms(const struct kernel *k);
 void kernel_end(struct kernel *k, uint64_t time);
-/* Adds the open waits, totals and troubles. `fresh` starts the totals again afterwards. */
-void kernel_report(struct kernel *k, struct join *join, struct profile *profile, bool fresh);
+/* Before a seal: adds the open waits, and the totals and troubles since the last report. */
+void kernel_report(struct kernel *k, struct ingest *ingest);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "native/process/process.h"
-#include "recorder/ingest/join.h"
+#include "recorder/ingest/ingest.h"
 #include "recorder/session/agent_link.h"
 
 struct libraries;

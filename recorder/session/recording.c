@@ -3,150 +3,149 @@
 #include "native/process/privileges.h"
 
 #include <errno.h>
-#include <malloc.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    MAX_KEPT_EVENTS = 1000000
-};
+/* A recorder that is killed loses at most this much of a format that streams. */
+#define CHUNK_NS (4 * NS_PER_S)
 
-static int open_output(struct recording *r, struct error *err)
-{
-    return output_file_open(r->options->file, options_format(r->options), r->pid, &r->file.output,
-                            err);
-}
+enum {
+    CHUNK_EVENTS = 1000000 /* seals a chunk in any format */
+};
 
 int recording_open(struct recording *r, const struct options *options, uint32_t pid,
                    struct error *err)
 {
-    *r = (struct recording){ .options = options, .pid = pid, .file.profile = profile_new() };
-    if (!r->file.profile)
-        return error_set(err, -ENOMEM, "cannot start a recording");
+    *r = (struct recording){ .options = options, .pid = pid };
     int rc = session_check(options, err);
-    return rc < 0 ? rc : open_output(r, err);
+    if (rc == 0 && (rc = loop_sink_new(options, pid, &r->sink, err)) == 0)
+        r->output = *loop_sink_state(r->sink);
+    return rc;
+}
+
+static void show(const struct recording *r, const struct profile *chunk)
+{
+    if (r->watcher)
+        r->watcher(r->watcher_context, chunk);
+}
+
+static void set_next_chunk(struct recording *r, uint64_t now)
+{
+    bool streams = format_info(options_format(r->options))->streams_chunks;
+    r->next_chunk = streams ? now + CHUNK_NS : UINT64_MAX;
 }
 
 int recording_start(struct recording *r, const struct process *jvm, const char *name, int agent_fd,
                     struct error *err)
 {
-    struct profile *p = r->file.profile;
-    p->pid = r->pid;
-    p->command = profile_string(p, name);
-    int rc = session_start(r->options, jvm, agent_fd, p, &r->session, err);
+    int rc = session_start(r->options, jvm, name, agent_fd, &r->session, err);
+    if (rc < 0)
+        return rc;
     struct error kept;
-    if (rc == 0 && privileges_drop(&kept) < 0)
-        profile_warn(p, "%s", kept.message);
-    r->started = rc == 0 ? session_began(r->session) : monotonic_ns();
-    r->next_chunk = r->started + CHUNK_SECONDS * NS_PER_S;
-    r->next_file = r->started + r->options->loop_ns;
-    return rc;
+    if (privileges_drop(&kept) < 0)
+        profile_warn(session_chunk(r->session), "%s", kept.message);
+    if (!(r->thread = sink_thread_new(r->sink)))
+        return error_set(err, -ENOMEM, "cannot start a recording");
+    r->started = session_began(r->session);
+    r->next_file = r->options->loop_ns ? r->started + r->options->loop_ns : UINT64_MAX;
+    set_next_chunk(r, r->started);
+    show(r, session_chunk(r->session));
+    return 0;
 }
 
-/* Counts a file that has just appeared. Only files of this recording are ever removed. */
-static void note_new_file(struct recording *r)
+/* False when memory is too short to begin another chunk. */
+static bool seal(struct recording *r, enum session_request request, struct sink_job job)
 {
-    r->files_written++;
-    if (!r->options->keep || !output_file_is_regular(r->file.output))
+    if (!(job.chunk = session_seal(r->session, request, job.end)))
+        return false;
+    show(r, job.chunk);
+    sink_thread_submit(r->thread, job);
+    set_next_chunk(r, monotonic_ns());
+    return true;
+}
+
+/* While the sinks are behind, the open chunk just grows. */
+static void seal_if_due(struct recording *r, uint64_t now)
+{
+    bool ends_file = now >= r->next_file;
+    bool is_due = ends_file || now >= r->next_chunk ||
+                  profile_event_count(session_chunk(r->session)) >= CHUNK_EVENTS;
+    if (!is_due || !sink_thread_has_room(r->thread))
         return;
-    char *name = strdup(output_file_name(r->file.output));
-    if (!name || !ARRAY_PUSH(r->kept, name)) {
-        free(name);
-        r->file.profile->out_of_memory = true;
-    } else if (r->kept.count > r->options->keep) {
-        unlink(r->kept.items[0]);
-        free(r->kept.items[0]);
-        memmove(r->kept.items, r->kept.items + 1, --r->kept.count * sizeof *r->kept.items);
-    }
+    if (ends_file)
+        r->next_file = now + r->options->loop_ns - (now - r->started) % r->options->loop_ns;
+    (void)seal(r, ends_file ? SESSION_DUMP : SESSION_FLUSH,
+               (struct sink_job){ .end = ends_file ? END_OF_FILE : END_OF_CHUNK });
 }
 
-static void write_file(struct recording *r, bool last)
+/* What the sink has to say goes into the recording too. */
+static void follow_sink(struct recording *r)
 {
-    bool was_on_disk = r->file.on_disk;
-    bool forget =
-        !r->keeps_events || r->file.forgot || recording_file_events(&r->file) > MAX_KEPT_EVENTS;
-    r->write_failure = last ? recording_file_finish(&r->file, r->options, &r->failure)
-                            : recording_file_chunk(&r->file, false, forget, &r->failure);
-    if (r->file.on_disk && !was_on_disk)
-        note_new_file(r);
-    r->next_chunk = monotonic_ns() + CHUNK_SECONDS * NS_PER_S;
-}
-
-static void rotate(struct recording *r, uint64_t now)
-{
-    r->next_file = now + r->options->loop_ns - (now - r->started) % r->options->loop_ns;
-    struct profile *next = profile_new();
-    if (!next) {
-        r->write_failure = error_set(&r->failure, -ENOMEM, "cannot start the next file");
-        return;
+    sink_thread_state(r->thread, &r->output);
+    const struct error *warning = &r->output.file.warning;
+    if (strcmp(warning->message, r->last_warning.message) != 0) {
+        r->last_warning = *warning;
+        profile_warn(session_chunk(r->session), "%s", warning->message);
     }
-    next->pid = r->pid;
-    next->command = profile_string(next, profile_text(r->file.profile, r->file.profile->command));
-    session_rotate(r->session, next);
-
-    write_file(r, true);
-    if (r->write_failure)
-        recording_file_rescue(&r->file, "That file's part", &r->failure);
-    recording_file_close(&r->file);
-    malloc_trim(0);
-    r->file.profile = next;
-    if (!r->write_failure)
-        r->write_failure = open_output(r, &r->failure);
 }
 
 static bool memory_is_full(struct recording *r)
 {
-    if (recording_file_events(&r->file) < MAX_EVENTS_IN_MEMORY && !r->file.profile->out_of_memory)
+    struct profile *chunk = session_chunk(r->session);
+    if (r->output.file.is_full || chunk->out_of_memory)
+        profile_warn(chunk, "the recording ended early, because it filled the memory set aside for "
+                            "it; record into a .jfr file, or use --loop");
+    else if (profile_is_huge(chunk))
+        profile_warn(chunk, "the recording ended early, because it came faster than it could be "
+                            "written; choose a faster disk, or a longer interval");
+    else
         return false;
-    profile_warn(r->file.profile, "the recording ended early, because it filled the memory set "
-                                  "aside for it; record into a .jfr file, or use --loop");
-    r->file.profile->partial = true;
-    return true;
+    return chunk->partial = true;
 }
 
 bool recording_step(struct recording *r)
 {
-    if (r->write_failure)
-        return false;
     uint64_t duration = r->options->duration_ns;
-    r->state = session_poll(r->session, duration ? r->started + duration : UINT64_MAX);
+    uint64_t end = duration ? r->started + duration : UINT64_MAX;
+    r->state =
+        session_poll(r->session, r->next_file > monotonic_ns() ? min_u64(end, r->next_file) : end);
+    follow_sink(r);
     uint64_t now = monotonic_ns();
-    if (r->state != SESSION_RECORDING || (duration && now - r->started >= duration) ||
-        memory_is_full(r))
+    if (r->state != SESSION_RECORDING || now >= end || r->output.file.failure || memory_is_full(r))
         return false;
-
-    if (r->options->loop_ns && now >= r->next_file) {
-        rotate(r, now);
-    } else if (options_format(r->options) == OUTPUT_JFR && now >= r->next_chunk) {
-        session_sync(r->session, SESSION_FLUSH);
-        write_file(r, false);
-    }
-    return !r->write_failure;
+    seal_if_due(r, now);
+    show(r, session_chunk(r->session));
+    return true;
 }
 
-int recording_snapshot(struct recording *r, struct error *err)
+void recording_dump(struct recording *r, dump_taker *taker, int client)
 {
-    session_sync(r->session, SESSION_DUMP);
-    if (r->file.forgot)
-        write_file(r, false);
-    if (r->write_failure)
-        return error_say(err, r->write_failure, "%s", r->failure.message);
-    return recording_file_snapshot(&r->file, err);
+    struct error err;
+    if (!sink_thread_has_room(r->thread))
+        taker(client,
+              error_say(&err, -EBUSY, "the recorder is still waiting to write %s; try again later",
+                        r->output.file.name),
+              &err);
+    else if (!seal(r, SESSION_DUMP, (struct sink_job){ .dump = taker, .client = client }))
+        taker(client, error_set(&err, -ENOMEM, "cannot copy the recording"), &err);
 }
 
 int recording_finish(struct recording *r, struct error *err)
 {
-    r->state = session_stop(r->session);
+    struct profile *last = NULL;
+    r->state = session_stop(r->session, &last);
     r->samples = session_samples(r->session);
-    if (!r->write_failure)
-        write_file(r, true);
-    /* A reader that has closed its pipe has seen enough. */
-    if (r->write_failure && r->write_failure != -EPIPE)
-        recording_file_rescue(
-            &r->file, r->options->loop_ns ? "The last part" : "The whole recording", &r->failure);
-    *err = r->failure;
-    return r->write_failure;
+    r->partial = last->partial;
+    show(r, last);
+    sink_thread_submit(r->thread, (struct sink_job){ .chunk = last, .end = END_OF_RECORDING });
+    sink_thread_free(r->thread);
+    r->thread = NULL;
+
+    r->output = *loop_sink_state(r->sink);
+    r->partial |= r->output.file.lost_part;
+    if (r->output.file.failure)
+        *err = r->output.file.error;
+    return r->output.file.failure;
 }
 
 void recording_release(struct recording *r)
@@ -158,9 +157,7 @@ void recording_release(struct recording *r)
 void recording_close(struct recording *r)
 {
     recording_release(r);
-    recording_file_close(&r->file);
-    for (size_t i = 0; i < r->kept.count; i++)
-        free(r->kept.items[i]);
-    free(r->kept.items);
+    sink_thread_free(r->thread);
+    loop_sink_free(r->sink);
     *r = (struct recording){ 0 };
 }

@@ -24,20 +24,16 @@
 #define DEATH_TIMEOUT_NS NS_PER_S
 /* The start is set this far ahead, so that the agent hears of it in time. */
 #define START_LEAD_NS (5 * NS_PER_MS)
+#define STOP_CHECK_NS (50 * NS_PER_MS)
 /* For the few megabytes of one read, with any symbols that they make us load. */
 #define MAX_READING_CPU_NS (20 * NS_PER_S)
 
 enum {
-    HURRIED_MS = 2,
-    /* Far above what any JVM has been seen to need, so that a false one cannot fill the host. */
-    MAX_STACKS = 50000000,
-    MAX_FRAMES = 2000000,
-    MAX_THREADS = 20000000
+    HURRIED_MS = 2
 };
 
 struct session {
     const struct process *jvm;
-    struct profile *profile;
     struct plan plan;
     struct settings settings;
     char *spans; /* what settings.spans points to */
@@ -45,13 +41,13 @@ struct session {
 
     struct libraries *libraries;
     struct kernel *kernel;
-    struct join *join;
+    struct ingest *ingest;
 
     bool greeted, ready, flushed, exiting, done, stopped;
     struct error failure; /* the agent's, or the stream's */
-    uint64_t began, last_heard;
+    uint64_t began, last_heard, next_stop_check;
     uint64_t ready_time;      /* on the JVM's clock */
-    uint64_t unknown_records; /* in the current profile */
+    uint64_t unknown_records; /* in the current file */
     struct agent_link link;
 };
 
@@ -121,20 +117,21 @@ static bool take_record(struct session *s, struct link_record *record)
         return s->ready = true;
     default:
         /* A probe's last words can be meant for the recording before this one. */
-        return !s->join || join_take_record(s->join, record->type, record->body, record->size);
+        return !s->ingest ||
+               ingest_take_record(s->ingest, record->type, record->body, record->size);
     }
 }
 
+/* The recording ends at these limits between polls. This is for a false agent's flood within one.
+ */
 static void check_limits(struct session *s, uint64_t cpu_at_start)
 {
-    const struct profile *p = s->profile;
-    if (p->stacks.count > MAX_STACKS || p->frames.count > MAX_FRAMES ||
-        p->threads.count > MAX_THREADS)
-        (void)error_say(
-            &s->failure, 0,
-            "process %d has had too many distinct stacks or threads for one file; use --loop",
-            s->jvm->pid);
-    else if (cpu_at_start && clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_at_start > MAX_READING_CPU_NS)
+    if (!cpu_at_start)
+        return;
+    if (s->ingest && profile_is_huge(session_chunk(s)))
+        (void)error_say(&s->failure, 0,
+                        "process %d sent too many distinct stacks or threads at once", s->jvm->pid);
+    else if (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_at_start > MAX_READING_CPU_NS)
         (void)error_say(&s->failure, 0, "process %d sent records that take too long to read",
                         s->jvm->pid);
 }
@@ -151,7 +148,7 @@ static void pump(struct session *s, int timeout_ms)
     for (int round = 0; more && round < MAX_ROUNDS && !failed(s); round++) {
         more = agent_link_fill(&s->link, round == 0 ? timeout_ms : 0);
         if (s->began)
-            kernel_drain(s->kernel, s->join);
+            kernel_drain(s->kernel, s->ingest);
         struct link_record record;
         for (int rc; !failed(s) && (rc = agent_link_next(&s->link, &record)) != 0;) {
             s->last_heard = monotonic_ns();
@@ -342,15 +339,35 @@ static int start_events(struct session *s, struct error *err)
         while (monotonic_ns() < time)
             usleep(START_LEAD_NS / NS_PER_US);
     }
-    if (!join_take_record(s->join, STREAM_READY, &start, sizeof start))
+    if (!ingest_take_record(s->ingest, STREAM_READY, &start, sizeof start))
         return error_say(err, -EPROTO, "process %d sent a malformed record", s->jvm->pid);
-    s->began = join_start_time(s->join);
+    s->began = ingest_start_time(s->ingest);
     if (!(s->hello.capabilities & AGENT_AWAITS_START))
         kernel_start(s->kernel, s->began);
     return 0;
 }
 
-static int start(struct session *s, const struct options *options, struct error *err)
+static struct ingest *new_ingest(struct session *s, const char *name)
+{
+    uint64_t now = clock_ns(CLOCK_REALTIME);
+    struct ingest_setup setup = { .plan = &s->plan,
+                                  .hello = &s->hello,
+                                  .walker = s->settings.walker,
+                                  .depth = s->settings.depth,
+                                  .pid = (uint32_t)s->jvm->pid,
+                                  .jvm_started = s->jvm->start_ticks,
+                                  .recording_id = hash_mix(hash_mix(0, now), getpid()) | 1,
+                                  .command = name,
+                                  .clock_offset_ns = s->jvm->clock_offset_ns,
+                                  .epoch_offset_ns = now - monotonic_ns(),
+                                  .names = libraries_names(s->libraries),
+                                  .note_sleep = kernel_note_sleep,
+                                  .sleep_context = s->kernel };
+    return ingest_new(&setup);
+}
+
+static int start(struct session *s, const struct options *options, const char *name,
+                 struct error *err)
 {
     int rc = open_kernel(s, options, err);
     if (rc < 0 || (rc = make_settings(s, options, err)) < 0 ||
@@ -358,23 +375,16 @@ static int start(struct session *s, const struct options *options, struct error 
         return rc;
     if (!await(s, &s->greeted, START_TIMEOUT_NS))
         return explain_silence(s, err);
-    if ((rc = compatibility_fit_settings(&s->hello, &s->settings, s->profile, err)) < 0)
+    if (!(s->ingest = new_ingest(s, name)))
+        return error_set(err, -ENOMEM, "cannot start a recording");
+    if ((rc = compatibility_fit_settings(&s->hello, &s->settings, session_chunk(s), err)) < 0)
         return rc;
     if (must_collect_twice(s))
-        profile_warn(s->profile,
+        profile_warn(session_chunk(s),
                      "the JVM holds the agent of an older everytick, with which --live takes two "
                      "full collections at the end; restart the JVM to load this one's");
     (void)libraries_update(s->libraries);
 
-    struct join_setup setup = { &s->plan,
-                                &s->settings,
-                                &s->hello,
-                                libraries_names(s->libraries),
-                                s->jvm->clock_offset_ns,
-                                kernel_note_place,
-                                s->kernel };
-    if (!(s->join = join_new(&setup, s->profile)))
-        return error_set(err, -ENOMEM, "cannot start a recording");
     if ((rc = send_settings(s, err)) < 0)
         return rc;
     if (has_kernel_frames(&s->plan))
@@ -390,8 +400,8 @@ static int start(struct session *s, const struct options *options, struct error 
     return 0;
 }
 
-int session_start(const struct options *options, const struct process *jvm, int agent_fd,
-                  struct profile *profile, struct session **out, struct error *err)
+int session_start(const struct options *options, const struct process *jvm, const char *name,
+                  int agent_fd, struct session **out, struct error *err)
 {
     struct session *s = calloc(1, sizeof *s);
     if (!s) {
@@ -399,9 +409,8 @@ int session_start(const struct options *options, const struct process *jvm, int 
         return error_set(err, -ENOMEM, "cannot start a recording");
     }
     s->jvm = jvm;
-    s->profile = profile;
     s->link.fd = agent_fd;
-    int rc = start(s, options, err);
+    int rc = start(s, options, name, err);
     if (rc < 0)
         session_free(s);
     else
@@ -414,93 +423,97 @@ uint64_t session_began(const struct session *s)
     return s->began;
 }
 
+struct profile *session_chunk(const struct session *s)
+{
+    return ingest_chunk(s->ingest);
+}
+
+/* The agent's wall sampler is stopped with its JVM, so only we can see that. */
+static void watch_for_stop(struct session *s)
+{
+    uint64_t now = monotonic_ns();
+    if (!s->plan.intervals[EVENT_WALL] || now < s->next_stop_check)
+        return;
+    s->next_stop_check = now + STOP_CHECK_NS;
+    ingest_note_stopped(s->ingest, now, process_frozen(s->jvm));
+}
+
 enum session_state session_poll(struct session *s, uint64_t deadline)
 {
     uint64_t left_ms = (deadline - min_u64(deadline, monotonic_ns())) / NS_PER_MS + 1;
     if (!is_over(s))
         pump(s, (int)min_u64(left_ms, kernel_drain_period_ms(s->kernel)));
     if (!is_over(s) && libraries_update(s->libraries))
-        join_libraries_changed(s->join);
+        ingest_libraries_changed(s->ingest);
+    if (!is_over(s))
+        watch_for_stop(s);
     return state_of(s);
 }
 
-static void report_unknown_records(const struct session *s)
+static void report_unknown_records(struct session *s)
 {
     if (s->unknown_records)
-        profile_warn(s->profile,
+        profile_warn(session_chunk(s),
                      "%" PRIu64 " records were skipped, because the JVM holds the agent of a newer "
                      "everytick; record with that one",
                      s->unknown_records);
+    s->unknown_records = 0;
 }
 
-static void sync_profile(struct session *s, enum session_request request, bool fresh)
+struct profile *session_seal(struct session *s, enum session_request request, enum chunk_end end)
 {
     uint64_t now = monotonic_ns();
     (void)catch_up(s, request);
-    kernel_report(s->kernel, s->join, s->profile, fresh);
-    libraries_report(s->libraries, s->profile);
+    kernel_report(s->kernel, s->ingest);
+    libraries_report(s->libraries, session_chunk(s));
+    if (end != END_OF_CHUNK)
+        report_unknown_records(s);
     /* Open waits run up to their listing. */
-    join_sync(s->join, s->plan.intervals[EVENT_OFFCPU] ? monotonic_ns() : now, false);
-}
-
-void session_sync(struct session *s, enum session_request request)
-{
-    if (!s->stopped)
-        sync_profile(s, request, false);
-}
-
-void session_rotate(struct session *s, struct profile *next)
-{
-    sync_profile(s, SESSION_DUMP, true);
-    report_unknown_records(s);
-    s->unknown_records = 0;
-    join_rotate(s->join, next);
-    s->profile = next;
+    return ingest_seal(s->ingest, s->plan.intervals[EVENT_OFFCPU] ? monotonic_ns() : now, end);
 }
 
 static void explain_break(struct session *s)
 {
-    s->profile->partial = true;
+    session_chunk(s)->partial = true;
     if (failed(s))
-        profile_warn(s->profile, "the recording ends early: %s", s->failure.message);
+        profile_warn(session_chunk(s), "the recording ends early: %s", s->failure.message);
     else if (is_over(s))
-        profile_warn(s->profile,
+        profile_warn(session_chunk(s),
                      "the recording ends early, because the JVM was killed, crashed, or "
                      "exited while the recorder was stopped");
     else
-        profile_warn(s->profile, "the last part of the recording may be missing, because the JVM "
-                                 "does not answer; it may be frozen");
+        profile_warn(session_chunk(s),
+                     "the last part of the recording may be missing, because the JVM "
+                     "does not answer; it may be frozen");
 }
 
-enum session_state session_stop(struct session *s)
+enum session_state session_stop(struct session *s, struct profile **last)
 {
-    if (s->stopped)
-        return s->profile->partial ? SESSION_BROKEN : state_of(s);
     uint64_t end = is_over(s) ? s->last_heard : monotonic_ns();
     kernel_end(s->kernel, end);
-    join_end_at(s->join, end);
+    ingest_end_at(s->ingest, end);
 
     bool responsive = catch_up(s, must_collect_twice(s) ? SESSION_DUMP : SESSION_FLUSH);
     for (uint64_t deadline = monotonic_ns() + STACKS_TIMEOUT_NS;
-         !is_over(s) && join_unanswered(s->join) > 0 && monotonic_ns() < deadline;)
+         !is_over(s) && ingest_pending(s->ingest) > 0 && monotonic_ns() < deadline;)
         pump(s, HURRIED_MS);
-    kernel_drain(s->kernel, s->join);
-    kernel_report(s->kernel, s->join, s->profile, false);
+    kernel_drain(s->kernel, s->ingest);
+    kernel_report(s->kernel, s->ingest);
 
     s->stopped = true;
     if (!is_over(s) && agent_link_send(&s->link, STREAM_STOP, NULL, 0, -1) && responsive)
         (void)(has_census(s) ? await_census(s, &s->done) : await(s, &s->done, STOP_TIMEOUT_NS));
-    libraries_report(s->libraries, s->profile);
+    libraries_report(s->libraries, session_chunk(s));
     report_unknown_records(s);
-    join_sync(s->join, end, true);
     if (!s->done || failed(s))
         explain_break(s);
-    return s->profile->partial ? SESSION_BROKEN : state_of(s);
+    *last = ingest_seal(s->ingest, end, END_OF_RECORDING);
+    return (*last)->partial ? SESSION_BROKEN : state_of(s);
 }
 
 uint64_t session_samples(const struct session *s)
 {
-    return join_samples(s->join);
+    return ingest_samples(s->ingest);
 }
 
 void session_free(struct session *s)
@@ -511,7 +524,7 @@ void session_free(struct session *s)
     if (s->kernel)
         kernel_end(s->kernel, monotonic_ns());
     close(s->link.fd);
-    join_free(s->join);
+    ingest_free(s->ingest);
     kernel_free(s->kernel);
     libraries_free(s->libraries);
     free(s->spans);

@@ -1,8 +1,9 @@
-/* One recording of one JVM: it drives the agent and the kernel, and fills a profile. */
+/* One recording of one JVM: it drives the agent and the kernel, and fills chunks. */
 #pragma once
 
 #include "common/options/options.h"
 #include "native/process/process.h"
+#include "profile/chunk_end.h"
 #include "profile/profile.h"
 
 struct session;
@@ -22,21 +23,27 @@ enum session_request {
 MUST_CHECK int session_check(const struct options *options, struct error *err);
 /*
  * Starts sampling. Takes over `agent_fd`, the agent's connection, even on failure. `options`,
- * `jvm` and `profile` must outlive the session. On success the caller owns *out.
+ * `jvm` and `name`, its main class, must outlive the session. On success the caller owns *out.
  */
-MUST_CHECK int session_start(const struct options *options, const struct process *jvm, int agent_fd,
-                             struct profile *profile, struct session **out, struct error *err);
+MUST_CHECK int session_start(const struct options *options, const struct process *jvm,
+                             const char *name, int agent_fd, struct session **out,
+                             struct error *err);
 /* When sampling began, on CLOCK_MONOTONIC. That is some time before session_start returns. */
 uint64_t session_began(const struct session *s);
-/* Waits some tens of milliseconds, but not past `deadline`, and moves what came into the profile.
- */
+/* The open chunk, for warnings. It is good until the next seal. */
+struct profile *session_chunk(const struct session *s);
+/* Waits some tens of milliseconds, but not past `deadline`, and moves what came into the chunk. */
 enum session_state session_poll(struct session *s, uint64_t deadline);
-/* Brings the profile up to now, with its totals and the waits still open, to be written. */
-void session_sync(struct session *s, enum session_request request);
-/* Dumps into the profile, and goes on in the empty `next` with no gap. */
-void session_rotate(struct session *s, struct profile *next);
-/* Ends sampling, takes the last census and completes the profile, in any state. */
-enum session_state session_stop(struct session *s);
+/*
+ * Brings the open chunk up to now, with its totals and the waits still open, and gives it to the
+ * caller. The next begins with no gap. NULL when memory is too short for that.
+ */
+struct profile *session_seal(struct session *s, enum session_request request, enum chunk_end end);
+/*
+ * Ends sampling, in any state, takes the last census, and gives the last chunk to the caller. Only
+ * the two functions below may follow.
+ */
+enum session_state session_stop(struct session *s, struct profile **last);
 /* Samples so far, for the progress line. */
 uint64_t session_samples(const struct session *s);
 /* Accepts NULL. Call it after the output is written: it lets an exiting JVM go. */

@@ -2,13 +2,14 @@
 
 #include "converters/output.h"
 #include "native/process/process_files.h"
-#include "recorder/cli/commands.h"
+#include "recorder/sinks/rescue.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@ struct output_file {
     char path[PATH_MAX];      /* absolute, and past any link; empty unless it is a regular file */
     char temporary[PATH_MAX]; /* empty unless it exists */
     enum output_format format;
+    uint32_t pid;
     mode_t mode;
     int fd;        /* what is written to; or, until then, the file that exists */
     bool in_place; /* no temporary file can stand in for it */
@@ -192,6 +194,7 @@ int output_file_open(const char *pattern, enum output_format format, uint32_t pi
         return error_set(err, -ENOMEM, "cannot open the output");
     file->fd = -1;
     file->format = format;
+    file->pid = pid;
     int rc = open_target(file, pattern, pid, err);
     if (rc < 0)
         output_file_free(file);
@@ -286,15 +289,88 @@ int output_file_commit(struct output_file *file, int written, struct error *err)
     return 0;
 }
 
+static bool copy_contents(void *context, int to)
+{
+    const struct output_file *file = context;
+    int from = open(fd_path(file->fd).text, O_RDONLY | O_CLOEXEC);
+    ssize_t count = from < 0 ? -1 : 1;
+    while (count > 0)
+        count = sendfile(to, from, NULL, INT_MAX);
+    if (from >= 0)
+        close(from);
+    return count == 0;
+}
+
+/* Our descriptor still holds a deleted file's contents. They replace no other file. */
+static int restore(struct output_file *file, struct error *warning, struct error *err)
+{
+    char path[PATH_MAX] = "";
+    int fd = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file->mode);
+    if (fd >= 0 && (fchmod(fd, file->mode) < 0 || !copy_contents(file, fd))) {
+        unlink(file->path);
+        close(fd);
+        fd = -1;
+    }
+    if (fd < 0 && (fd = rescue_file(file->pid, copy_contents, file, path)) < 0)
+        return error_say(err, -ENOENT,
+                         "%s was deleted while it was being recorded, and no folder has room for "
+                         "a copy, so what it held is lost",
+                         file->name);
+    close(file->fd);
+    file->fd = fd;
+    error_say(warning, 0,
+              "%s was deleted while it was being recorded, and has been written again%s%s",
+              file->name, *path ? " as " : "", path);
+    if (*path) {
+        memcpy(file->name, path, PATH_MAX);
+        memcpy(file->path, path, PATH_MAX);
+    }
+    return 0;
+}
+
+static void follow_move(struct output_file *file, const struct stat *status, struct error *warning)
+{
+    struct stat named;
+    char path[PATH_MAX] = "";
+    if ((stat(file->path, &named) == 0 && named.st_dev == status->st_dev &&
+         named.st_ino == status->st_ino) ||
+        readlink(fd_path(file->fd).text, path, PATH_MAX - 1) < 0 || strcmp(path, file->path) == 0)
+        return;
+    error_say(warning, 0, "%s was moved while it was being recorded; the recording goes on in %s",
+              file->name, path);
+    memcpy(file->name, path, PATH_MAX);
+    memcpy(file->path, path, PATH_MAX);
+}
+
+int output_file_check(struct output_file *file, bool *lost, struct error *warning,
+                      struct error *err)
+{
+    struct stat status;
+    if (!output_file_is_regular(file) || !file->committed || fstat(file->fd, &status) < 0)
+        return 0;
+    int rc = 0;
+    if (status.st_nlink == 0)
+        rc = restore(file, warning, err);
+    else
+        follow_move(file, &status, warning);
+    *lost |= rc < 0 || status.st_size != file->committed;
+    if (rc == 0 && status.st_size != file->committed) {
+        error_say(warning, 0,
+                  "something else changed %s while it was being recorded, from %lld bytes to %lld, "
+                  "so its earlier part is lost or damaged; the recording goes on after what is "
+                  "left. To limit its size, use --loop and --keep",
+                  file->name, (long long)file->committed, (long long)status.st_size);
+        file->committed = lseek(file->fd, 0, SEEK_END);
+    }
+    return rc;
+}
+
 int output_file_write(struct output_file *file, struct profile *p, const struct options *options,
                       struct error *err)
 {
     int rc = begin(file);
     if (rc < 0)
         return refuse(file, rc, err);
-    struct error note;
-    if (output_leaves_out(p, file->format, options, &note))
-        command_say("%s", note.message);
     return output_file_commit(file, output_write(p, file->format, options, file->stream, err), err);
 }
 

@@ -42,5 +42,13 @@ FILE *output_file_begin(struct output_file *file, struct error *err);
  * After success the caller may write more and commit again.
  */
 MUST_CHECK int output_file_commit(struct output_file *file, int written, struct error *err);
+/*
+ * Before more is written to a committed file: whether something else has touched it. One that was
+ * deleted is written again, if need be in a temporary folder, and one that was moved is followed,
+ * so its name may change. One that was cut goes on from its end, and sets *lost. Each sets
+ * `warning`. Fails only when a deleted file has nowhere to go.
+ */
+MUST_CHECK int output_file_check(struct output_file *file, bool *lost, struct error *warning,
+                                 struct error *err);
 /* A new descriptor that reads a committed regular file from its start, or -errno. */
 MUST_CHECK int output_file_reopen(const struct output_file *file, struct error *err);

@@ -1,9 +1,9 @@
-/* The agent's tally joined straight to the recorder's reader, with time under the test's control.
+/* The agent's tally joined straight to ingest, with time under the test's control.
  */
 #include "agent/probes/span/tally.h"
 #include "agent/probes/support.h"
-#include "recorder/ingest/kept_spans.h"
-#include "recorder/ingest/probe.h"
+#include "profile/span_limit.h"
+#include "tests/unit/ingest_rig.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -14,21 +14,9 @@
 #include <cmocka.h>
 
 static struct profile *profile;
-static struct probe_reader *reader;
+static struct rig *rig;
 static bool stream_is_full;
 static uint64_t records_sent, records_dropped, now;
-
-uint64_t join_time(const struct join *join, uint64_t monotonic)
-{
-    (void)join;
-    return monotonic;
-}
-
-thread_id join_thread_id(struct join *join, uint32_t tid)
-{
-    (void)join, (void)tid;
-    return 1;
-}
 
 void probe_count_drop(enum probe_drop kind)
 {
@@ -36,13 +24,18 @@ void probe_count_drop(enum probe_drop kind)
     records_dropped++;
 }
 
-/* The copy has the record's exact size, so that the sanitizer sees any read past it. */
 static bool take(uint32_t type, const void *body, size_t size)
 {
-    void *copy = memcpy(malloc(size ? size : 1), body, size);
-    bool is_valid = probe_reader_take(reader, &(struct probe_record){ type, copy, size, 1, 0, 0 });
-    free(copy);
-    return is_valid;
+    struct stream_stack stack = { .tid = 7, .value = type, .purpose = STACK_PROBE };
+    bool has_stack = type == PROBE_ALLOC || type == PROBE_EVENT;
+    return has_stack ? rig_take_stack(rig, stack, NULL, body, size)
+                     : rig_take(rig, type, body, size);
+}
+
+/* Goes on with the chunk that was sealed. */
+static void finish(void)
+{
+    profile = ingest_seal(rig->ingest, now, END_OF_RECORDING);
 }
 
 bool agent_send(uint32_t type, const void *body, size_t size)
@@ -57,12 +50,8 @@ bool agent_send(uint32_t type, const void *body, size_t size)
 static int set_up(void **state)
 {
     (void)state;
-    const struct settings config = { .intervals[EVENT_ALLOC] = 1000,
-                                     .intervals[EVENT_LOCK] = 1000,
-                                     .intervals[EVENT_LIVE] = 1000 };
-    profile = profile_new();
-    profile_add_thread(profile, 7, "main");
-    reader = probe_reader_new(&config, NULL, profile);
+    rig = rig_new();
+    profile = ingest_chunk(rig->ingest);
     stream_is_full = false;
     records_sent = records_dropped = 0;
     assert_true(span_tally_open());
@@ -75,8 +64,9 @@ static int tear_down(void **state)
 {
     (void)state;
     span_tally_close();
-    probe_reader_free(reader);
-    profile_free(profile);
+    if (profile != ingest_chunk(rig->ingest))
+        profile_free(profile);
+    rig_free(rig);
     return 0;
 }
 
@@ -183,9 +173,10 @@ static void kept_calls_keep_their_unmounts_in_a_flood(void **state)
         assert_true(profile->spans->unmounts.count <= MAX_KEPT_UNMOUNTS);
     }
     span_tally_count(&(struct probe_span){ start, now - start, 1, 7, 0, 0 });
-    probe_reader_sync(reader, true);
+    finish();
     assert_int_equal(profile->spans->unmounts.count, profile->spans->kept.count);
-    assert_int_equal(profile->spans->unmounts.items[0].virtual_thread, 1);
+    assert_int_equal(
+        profile->spans->unmounts.items[profile->spans->unmounts.count - 1].virtual_thread, 1);
     assert_int_equal(profile->warnings.count, 0);
 }
 
@@ -219,14 +210,30 @@ static void allocations_are_named_weighed_and_followed(void **state)
     assert_int_equal(live->events.items[0].weight, 2 * 1582);
 }
 
-static void a_rotation_starts_the_counts_anew(void **state)
+static void an_event_has_its_leaf_and_attributes(void **state)
+{
+    (void)state;
+    static const char texts[] = "\1LShop;\0\20db:5432\0\17unknown";
+    char record[sizeof(struct probe_event) + sizeof texts];
+    struct probe_event sent = { .time = now, .duration = 5, .weight = 9, .kind = EVENT_LOCK };
+    memcpy(mempcpy(record, &sent, sizeof sent), texts, sizeof texts);
+    assert_false(take(PROBE_EVENT, record, sizeof record - 1));
+    assert_true(take(PROBE_EVENT, record, sizeof record));
+    const struct track *track = profile_find_track(profile, EVENT_LOCK);
+    assert_int_equal(track->events.count, 1);
+    const struct event *event = track->events.items;
+    assert_int_equal(event->weight, 9);
+    assert_string_equal(profile_text(profile, stack_leaf(profile, event->stack)->name), "Shop");
+    assert_string_equal(profile_text(profile, event_attribute(profile, event, ATTRIBUTE_PEER)),
+                        "db:5432");
+}
+
+static void a_seal_starts_the_counts_anew(void **state)
 {
     (void)state;
     make_calls(100, 1000);
-    struct profile *old = profile;
-    probe_reader_sync(reader, false);
-    probe_reader_rotate(reader, profile = profile_new());
-    profile_free(old);
+    profile_free(ingest_seal(rig->ingest, now, END_OF_CHUNK));
+    profile = ingest_chunk(rig->ingest);
     make_calls(40, 1000);
     assert_string_equal(profile_text(profile, profile->spans->methods.items[0].name), "Shop.place");
     assert_int_equal(profile->spans->methods.items[0].count, 40);
@@ -240,16 +247,17 @@ static void malformed_records_are_refused(void **state)
     assert_false(take(PROBE_SPAN_COUNTS, (uint64_t[]){ 0, 0, 0, HISTOGRAM_BUCKETS }, 32));
     assert_false(take(PROBE_SPAN_METHOD, (uint64_t[]){ SPAN_MAX_METHODS, 'x' }, 9));
     assert_false(take(PROBE_ALLOC, (uint64_t[]){ 0, 16, LIVE_SLOTS + 1, 'I' }, 25));
-    assert_false(take(PROBE_DROPS + 1, "", 0));
+    assert_false(
+        take(PROBE_EVENT, &(struct probe_event){ .kind = EVENT_CPU }, sizeof(struct probe_event)));
 
     static uint64_t words[2 * PROBE_MAX_NAME / 8];
     for (uint64_t round = 0; round < 200000; round++) {
         for (size_t i = 0; i < 8; i++)
             words[i] = random_from(round, i) >> random_from(i, round) % 64 >> 1;
         size_t size = random_from(round, 99) % (round % 64 ? 64 : sizeof words);
-        take(STREAM_FIRST_PROBE + round % 11, words, size);
+        take(STREAM_FIRST_PROBE + round % 13, words, size);
     }
-    probe_reader_sync(reader, true);
+    finish();
     assert_false(profile->out_of_memory);
 }
 
@@ -264,7 +272,8 @@ int main(void)
         TEST(counts_survive_a_full_stream),
         TEST(kept_calls_keep_their_unmounts_in_a_flood),
         TEST(allocations_are_named_weighed_and_followed),
-        TEST(a_rotation_starts_the_counts_anew),
+        TEST(an_event_has_its_leaf_and_attributes),
+        TEST(a_seal_starts_the_counts_anew),
         TEST(malformed_records_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,39 @@
+/*
+ * Gives the kernel's ticks and waits their user stacks.
+ *
+ * For each record the kernel signals the thread, and the agent sends its stack a little later. So a
+ * record is pending until the thread's next stack comes, and gets that stack only if both have the
+ * same user pc and sp. Signals coalesce, so one stack may serve several records.
+ */
+#pragma once
+
+#include "profile/copy.h"
+#include "recorder/ingest/threads.h"
+#include "recorder/ingest/waits.h"
+
+/* A zeroed one needs its first four fields. */
+struct kernel_samples {
+    struct open_chunk *chunk;
+    struct thread_table *threads;
+    struct stack_resolver *stacks;
+    struct wait_explainer *waits;
+
+    size_t pending;     /* of all threads */
+    uint64_t last_drop; /* when the agent last had no room for a stack */
+};
+
+/* A tick or a wait of this thread. */
+void kernel_samples_take(struct kernel_samples *k, struct live_thread *thread,
+                         const struct kernel_record *record);
+/* A stack from the thread's signal handler. It settles every record that is older. */
+void kernel_samples_take_stack(struct kernel_samples *k, struct live_thread *thread,
+                               const struct taken_stack *taken);
+/* Where the thread sleeps, which serves for a wait that has not ended. */
+void kernel_samples_take_snapshot(struct kernel_samples *k, struct live_thread *thread,
+                                  const struct taken_stack *taken);
+/* Stops waiting for the stacks of records up to `time`. */
+void kernel_samples_expire(struct kernel_samples *k, struct live_thread *thread, uint64_t time);
+/* Settles all of the thread's records, and forgets it. */
+void kernel_samples_forget(struct kernel_samples *k, struct live_thread *thread);
+/* After a seal: moves the stacks that it holds to the new chunk. */
+void kernel_samples_carry(struct live_thread *thread, struct copier *copier);

@@ -1,0 +1,25 @@
+/* The records of --span: timed methods, their histograms, their kept calls, and virtual threads. */
+#pragma once
+
+#include "profile/copy.h"
+#include "recorder/ingest/probe_record.h"
+
+struct span_records;
+
+/* Both arguments must outlive it. NULL when memory is short. */
+struct span_records *span_records_new(struct open_chunk *chunk, struct thread_table *threads);
+/* Accepts NULL. */
+void span_records_free(struct span_records *r);
+
+/* Each returns false for a malformed record. */
+MUST_CHECK bool take_span_method(struct span_records *r, const struct probe_record *record);
+MUST_CHECK bool take_span_counts(struct span_records *r, const struct probe_record *record);
+MUST_CHECK bool take_span(struct span_records *r, const struct probe_record *record);
+/* UNMOUNT, MOUNT and VIRTUAL_DONE. */
+MUST_CHECK bool take_virtual(struct span_records *r, const struct probe_record *record);
+void take_span_drops(struct span_records *r, const struct probe_drops *drops);
+
+/* Before a seal. Where a file ends, it warns of what was lost in all of that file. */
+void span_records_seal(struct span_records *r, bool ends_file);
+/* After a seal: moves the stacks that it holds to the new chunk. */
+void span_records_carry(struct span_records *r, struct copier *copier);
