@@ -132,8 +132,12 @@ static bool fill_table(struct method_table *table, struct summing *s, const stru
 {
     const struct evidence *e = s->evidence;
     sum_measure(s, e->cpu.track, CAUSE_CPU);
+    bool occurs[CAUSE_COUNT] = { false };
+    for (size_t i = 0; i < waits->events.count; i++)
+        occurs[event_cause(e->facts, &waits->events.items[i])] = true;
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-        sum_measure(s, waits, cause);
+        if (occurs[cause])
+            sum_measure(s, waits, cause);
     for (size_t i = 1; i < method_limit(e->facts); i++) {
         struct method_time row = make_row(s->methods[i], waits);
         if ((row.wall_ns || row.cpu_ns) && !ARRAY_PUSH(table->rows, row))

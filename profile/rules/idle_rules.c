@@ -74,7 +74,8 @@ static bool names_class(const char *owner, const char *wanted)
 const struct idle_rule *idle_rule_find(const char *owner, const char *method)
 {
     for (size_t i = 0; i < ARRAY_SIZE(RULES); i++)
-        if (strcmp(method, RULES[i].method) == 0 && names_class(owner, RULES[i].owner))
+        if (method[0] == RULES[i].method[0] && strcmp(method, RULES[i].method) == 0 &&
+            names_class(owner, RULES[i].owner))
             return &RULES[i];
     return NULL;
 }

@@ -7,8 +7,7 @@ struct idle_rule {
     const char *owner; /* the class; any package may come before it, as in a shaded jar */
     const char *method;
     const char *kind;
-    /* The method is a loop that also runs the work: idle only while it calls nothing but the JDK.
-     */
+    /* The method is a loop that also runs the work, so it is idle only while it calls the JDK. */
     bool runs_work;
 };
 
