@@ -231,7 +231,7 @@ static bool is_outdated_census(const struct addition *a, const struct event *eve
 
 /*
  * Wall sampling's stretches are cut where a chunk ends. An off-CPU wait is cut when the kernel
- * lists it as open, and no two waits of one kind follow each other without a moment between.
+ * lists it as open, and its remainder has a count of 0.
  */
 static bool continues(const struct addition *a, const struct track *track,
                       const struct event *before, const struct event *event)
@@ -241,7 +241,7 @@ static bool continues(const struct addition *a, const struct track *track,
            before->activity == event->activity && before->attributes == event->attributes &&
            !before->waker && !before->waker_stack && before->weight == before->duration &&
            event->weight == event->duration &&
-           (track->kind == EVENT_OFFCPU || event->time == a->from->start);
+           (track->kind == EVENT_OFFCPU ? !event->count : event->time == a->from->start);
 }
 
 static void add_event(struct addition *a, struct track *track, const struct event *event)
