@@ -1,12 +1,12 @@
 """How a recording starts and ends when the JVM is slow, crowded or short of something."""
 
 import json
-import re
 
 import pytest
 
 from harness import ROOT, run
-from sampling import record, recording, wait_for_cpu
+from probing import order
+from sampling import record, recording
 
 
 @pytest.mark.parametrize("threads", [0, 1, 2])
@@ -38,6 +38,19 @@ def test_a_dump_waits_for_a_long_collection(jdk, start_app, everytick, stage):
     slow = f"-agentpath:{stage.apps}/libslow_collection.so=4"
     app = start_app(jdk, "Allocating", jvm_args=[slow, "-XX:+UseSerialGC", "-Xmn400m"])
     with recording(everytick, app, "-e", "alloc", "--live", "-i", "64k"):
-        leaked = int(app.ask("leak"))
+        leaked = int(order(app, "leak"))
         live = everytick.collapsed("dump", "--live", app.pid)
     assert live.weight(r"Allocating\.leak") == pytest.approx(leaked, rel=0.2)
+
+
+@pytest.mark.jdks(17)
+def test_waits_are_not_dated_back_to_an_earlier_start(jdk, start_app, everytick, workdir):
+    app = start_app(jdk, "Napper")
+    result = record(everytick, app, 0.3, "-e", "wall,offcpu", user=ROOT)
+    printed = run([jdk.tool("jfr"), "print", "--json", "--stack-depth", 0, "--events",
+                   "everytick.OffCpuWait", workdir / result.path]).stdout
+    waits = [event["values"] for event in json.loads(printed)["recording"]["events"]]
+    naps = [float(wait["duration"].strip("PTS")) for wait in waits
+            if wait["activity"] == "sleep" and "napper" in str(wait)]
+    # A sleep ends at its timer, however long the thread then waits for a CPU.
+    assert naps[0] < 0.05
