@@ -1,7 +1,6 @@
 /* A profile's names as printable text (see common/text/printable.h). */
 #pragma once
 
-#include "common/text/utf8.h"
 #include "profile/profile.h"
 
 /* Interns the printable form of a text. Returns 0 when memory is short. */
