@@ -2,7 +2,6 @@
 
 #include "common/text/text.h"
 #include "converters/load.h"
-#include "jvm/attach/attach.h"
 #include "profile/amount.h"
 #include "recorder/cli/commands.h"
 #include "recorder/cli/progress.h"
@@ -98,13 +97,9 @@ static int start(struct main_loop *loop, int agent_fd, struct error *err)
 
 int main_loop_attach(struct main_loop *loop, struct error *err)
 {
-    char library[PATH_MAX];
-    int rc = target_agent_library(library, err);
-    if (rc < 0)
-        return rc;
     if (loop->shows_progress)
         progress_show("Attaching to process %d", loop->jvm.pid);
-    int agent_fd = attach_agent(&loop->jvm, library, err);
+    int agent_fd = target_attach(&loop->jvm, loop->recording.options, err);
     return agent_fd < 0 ? agent_fd : start(loop, agent_fd, err);
 }
 

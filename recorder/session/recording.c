@@ -1,5 +1,6 @@
 #include "recorder/session/recording.h"
 
+#include "jvm/attach/memory_watch.h"
 #include "native/process/privileges.h"
 
 #include <errno.h>
@@ -38,6 +39,7 @@ static void set_next_chunk(struct recording *r, uint64_t now)
 int recording_start(struct recording *r, const struct process *jvm, const char *name, int agent_fd,
                     struct error *err)
 {
+    r->memory = memory_watch_new(jvm);
     int rc = session_start(r->options, jvm, name, agent_fd, &r->session, err);
     if (rc < 0)
         return rc;
@@ -92,7 +94,10 @@ static void follow_sink(struct recording *r)
 static bool memory_is_full(struct recording *r)
 {
     struct profile *chunk = session_chunk(r->session);
-    if (r->output.file.is_full || chunk->out_of_memory)
+    struct error why;
+    if (memory_watch_is_low(r->memory, &why))
+        profile_warn(chunk, "%s", why.message);
+    else if (r->output.file.is_full || chunk->out_of_memory)
         profile_warn(chunk, "the recording ended early, because it filled the memory set aside for "
                             "it; record into a .jfr file, or use --loop");
     else if (profile_is_huge(chunk))
@@ -159,5 +164,6 @@ void recording_close(struct recording *r)
     recording_release(r);
     sink_thread_free(r->thread);
     loop_sink_free(r->sink);
+    memory_watch_free(r->memory);
     *r = (struct recording){ 0 };
 }
