@@ -15,3 +15,5 @@ $(AGENT): $(AGENT_OBJECTS) $(GLIBC_COMPAT) $(OLD_GLIBC)/libc.so.6
 		-Wl,-z,relro,-z,now,-z,nodelete,-z,defs,-z,noexecstack,--gc-sections -o $@ \
 		$(AGENT_OBJECTS) $(GLIBC_COMPAT) -Wl,--no-as-needed $(OLD_GLIBC_LIBS) \
 		-l:libc_nonshared.a -lgcc
+
+$(BUILD)/unit/late_tables_test: UNIT_FLAGS = -Wl,--wrap=module_unwind_table

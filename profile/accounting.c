@@ -130,7 +130,7 @@ static void describe_losses(const struct notes *n)
                             "Use a longer interval (-i)",
         [LOSS_KERNEL_FULL] = "the kernel's buffer was full, or the kernel throttled the event. "
                              "Use a longer interval (-i)",
-        [LOSS_NO_STACK] = "no stack matched the kernel's record, as when a thread ends or blocks "
+        [LOSS_NO_STACK] = "no stack matched the kernel's record, as when a thread blocks "
                           "the signal. Their weight is kept under [lost]; if they are many, "
                           "choose another --signal",
     };

@@ -9,6 +9,7 @@
 #include "native/unwind/build.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -332,13 +333,23 @@ bool module_symbol(struct module_map *map, const struct module *module, uint64_t
     return true;
 }
 
+int module_open_files(struct module_map *map, const struct module *module, struct module_files *out)
+{
+    struct entry *entry = (struct entry *)module;
+    if ((out->fd = fcntl(entry->fd, F_DUPFD_CLOEXEC, 0)) < 0)
+        return -errno;
+    out->debug_fd = fcntl(debug_file_of(map, entry), F_DUPFD_CLOEXEC, 0);
+    return 0;
+}
+
 int module_unwind_table(struct module_map *map, const struct module *module)
 {
     struct entry *entry = (struct entry *)module;
     if (!entry->elf)
         return entry->fd < 0 ? entry->fd : -ENOEXEC;
-    int fd = unwind_table_build(entry->fd, debug_file_of(map, entry));
-    if (fd < 0)
+    static const struct unwind_limit limit = { .cpu_ns = 3 * NS_PER_S };
+    int fd = unwind_table_build(entry->fd, debug_file_of(map, entry), &limit);
+    if (fd < 0 && fd != -ETIMEDOUT)
         warn(map, "the call-frame information of ", entry->first.path, fd,
              "stacks pass through it only where it keeps frame pointers");
     return fd;

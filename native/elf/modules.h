@@ -44,7 +44,18 @@ const struct module *module_map_find_departed(const struct module_map *map, uint
 /* False when no function covers the address. Symbols are loaded on first use. */
 bool module_symbol(struct module_map *map, const struct module *module, uint64_t address,
                    struct symbol *out);
-/* Builds the module's unwind table in a sealed memfd. Returns it, for the caller, or -errno. */
+/*
+ * Builds the module's unwind table in a sealed memfd. Returns it, for the caller, or -errno. After
+ * a few seconds of CPU time it gives up with -ETIMEDOUT, and leaves any warning to the caller.
+ */
 MUST_CHECK int module_unwind_table(struct module_map *map, const struct module *module);
+
+struct module_files {
+    int fd, debug_fd; /* the latter is -1 where there is no separate debug file */
+};
+
+/* Copies of the module's descriptors, which the caller owns. Returns 0 or -errno. */
+MUST_CHECK int module_open_files(struct module_map *map, const struct module *module,
+                                 struct module_files *out);
 /* The next fault to tell the user, with its fix, such as a file that cannot be read; or NULL. */
 const char *module_map_take_warning(struct module_map *map);

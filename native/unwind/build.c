@@ -18,11 +18,11 @@ enum {
     FUNCTIONS_PER_BATCH = 256,
     FUNCTIONS_WORTH_A_THREAD = 2048,
     MAX_RANGES = 8 << 20,
-    CPU_SECONDS = 5 /* libdw's time grows with the square of a function's rows */
 };
 
 /* Functions whose rules are to be read. Two threads take batches of them in turn. */
 struct job {
+    const struct unwind_limit *limit;
     int fd;
     ARRAY_OF(uint64_t) starts;
     atomic_size_t next;
@@ -57,7 +57,8 @@ static void read_function(struct reader *reader, uint64_t address, uint64_t limi
         free(frame);
         if (!advances)
             return;
-        if (reader->ranges.count % 256 == 0 && clock_ns(CLOCK_THREAD_CPUTIME_ID) > deadline)
+        if (reader->ranges.count % 256 == 0 &&
+            (reader->job->limit->cancelled || clock_ns(CLOCK_THREAD_CPUTIME_ID) > deadline))
             reader->job->failure = -ETIMEDOUT;
         address = end;
     }
@@ -66,7 +67,7 @@ static void read_function(struct reader *reader, uint64_t address, uint64_t limi
 static void read_batches(struct reader *reader)
 {
     struct job *job = reader->job;
-    uint64_t deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + CPU_SECONDS * NS_PER_S;
+    uint64_t deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + job->limit->cpu_ns;
     size_t count = job->starts.count;
     for (size_t first;
          reader->cfi && (first = atomic_fetch_add(&job->next, FUNCTIONS_PER_BATCH)) < count;) {
@@ -226,12 +227,14 @@ static bool is_within_limits(int fd, Elf *elf)
             header.sh_size <= ELF_SECTION_LIMIT);
 }
 
-int unwind_table_build(int fd, int debug_fd)
+int unwind_table_build(int fd, int debug_fd, const struct unwind_limit *limit)
 {
     Elf *elf = elf_file_open(fd);
     if (!elf)
         return -ENOEXEC;
-    struct job job = { .fd = fd, .failure = is_within_limits(fd, elf) ? 0 : -EFBIG };
+    struct job job = { .limit = limit,
+                       .fd = fd,
+                       .failure = is_within_limits(fd, elf) ? 0 : -EFBIG };
     struct reader ours = { .job = &job };
     struct reader theirs = ours;
     struct reader debug = ours;

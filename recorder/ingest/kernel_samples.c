@@ -11,6 +11,7 @@ enum {
     /* The kernel's part in running a handler, in time on either side and in stack. */
     DELIVERY_NS = 30000,
     HANDLER_STACK_BYTES = 1 << 16,
+    LIBC_STACK_BYTES = 512, /* below pthread_create, down to its system calls */
 };
 
 enum match {
@@ -62,7 +63,10 @@ static stack_id user_stack(struct kernel_samples *k, struct track *track,
         return s->own.stack;
     if (s->match == IN_HANDLER)
         return stack_with_mark(p, stack_java_part(p, s->own.stack), "[everytick]");
-    if (s->record.flags & KERNEL_NO_USER)
+    /* Of libc's calls that block signals, only the one that ends a thread never unblocks them. */
+    bool ending = s->match == NO_STACK && s->record.kind == KERNEL_TICK &&
+                  s->record.flags & KERNEL_LIBC_BLOCKING;
+    if (ending || s->record.flags & KERNEL_NO_USER)
         return stack_with_mark(p, 0, "[thread exit]");
     static const enum loss LOSSES[] = {
         [NO_STACK] = LOSS_NO_STACK, [DROPPED] = LOSS_AGENT_FULL, [SKIPPED] = LOSS_AGENT_BUSY
@@ -164,6 +168,35 @@ static bool match_handler(struct pending_sample *s, const struct taken_stack *ta
     return true;
 }
 
+/*
+ * glibc blocks every signal for a part of pthread_create, and in the new thread until start_thread
+ * has set it up (nptl/pthread_create.c). Our signal arrives as they are unblocked, so its stack has
+ * the record's callers, and lacks only its leaf. The perf engine cannot tell us that signals were
+ * blocked, but a stack that is taken in pthread_create says as much.
+ */
+static bool match_unblocking(struct kernel_samples *k, struct pending_sample *s,
+                             const struct taken_stack *taken)
+{
+    const struct profile *p = k->chunk->profile;
+    struct user_context user = s->record.user;
+    if (!taken->stack || !user.pc)
+        return false;
+    string_id function = stack_leaf(p, taken->stack)->name;
+    if (!(s->record.flags & KERNEL_LIBC_BLOCKING) &&
+        (strcmp(profile_text(p, function), "pthread_create") != 0 ||
+         taken->user.sp - user.sp > LIBC_STACK_BYTES))
+        return false;
+
+    /* A new thread begins in clone, which is above start_thread. */
+    stack_id alone = stack_with_native(k->stacks, 0, user.pc);
+    s->match = MATCHED;
+    s->own = *taken;
+    if (alone && stack_leaf(p, alone)->name != function)
+        s->own.stack =
+            user.sp > taken->user.sp ? alone : stack_with_native(k->stacks, taken->stack, user.pc);
+    return true;
+}
+
 /* A snapshot fits a thread that was asleep when the agent looked, and until the record's end. */
 static bool snapshot_fits(const struct kernel_samples *k, const struct taken_stack *snapshot,
                           const struct kernel_record *record)
@@ -218,7 +251,8 @@ void kernel_samples_take_stack(struct kernel_samples *k, struct live_thread *thr
         } else if (fits) {
             s->match = MATCHED;
             s->own = *taken;
-        } else if (!match_handler(s, taken)) {
+        } else if ((dropped || skipped || !match_unblocking(k, s, taken)) &&
+                   !match_handler(s, taken)) {
             s->match = dropped ? DROPPED : skipped ? SKIPPED : NO_STACK;
             match_earlier(k, state, s);
         }

@@ -1,8 +1,10 @@
 #include "recorder/session/libraries.h"
 
+#include "common/text/text.h"
 #include "native/elf/kallsyms.h"
 #include "native/elf/modules.h"
 #include "native/process/background.h"
+#include "recorder/session/late_tables.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -17,7 +19,8 @@ enum {
 
 #define MISS_PAUSE_NS (20 * NS_PER_MS)
 #define ROUTINE_PAUSE_NS (500 * NS_PER_MS)
-/* A glance is half of what an idle recorder costs, and libraries come and go in bursts. */
+/* The quick check for a change is half of what an idle recorder costs. Libraries come and go in
+ * bursts, so it is made less often once there has been no change for BURST_NS. */
 #define QUIET_PAUSE_NS (250 * NS_PER_MS)
 #define BURST_NS NS_PER_S
 
@@ -26,7 +29,10 @@ struct libraries {
     struct module_map *modules;
     uint32_t first_unsent; /* ids only rise */
     bool changed;
-    uint64_t changed_at, glanced_at, read_at, read_cost;
+    uint64_t changed_at, checked_at, read_at, read_cost;
+
+    struct late_tables *late;
+    struct text slow, lacking; /* the libraries to warn of: with late tables, and with none */
 
     struct background kernel_loading;
     struct kallsyms *kernel;
@@ -37,12 +43,14 @@ int libraries_new(const struct process *jvm, struct agent_link *link, struct lib
                   struct error *err)
 {
     struct libraries *l = calloc(1, sizeof *l);
-    if (!l)
+    if (!l || !(l->late = late_tables_new())) {
+        free(l);
         return error_set(err, -ENOMEM, "cannot list the JVM's libraries");
+    }
     l->link = link;
     int rc = module_map_new(jvm, &l->modules, err);
     if (rc < 0)
-        free(l);
+        libraries_free(l);
     else
         *out = l;
     return rc;
@@ -53,6 +61,7 @@ void libraries_free(struct libraries *l)
     if (!l)
         return;
     background_wait(&l->kernel_loading);
+    late_tables_free(l->late);
     kallsyms_free(l->kernel);
     module_map_free(l->modules);
     free(l);
@@ -70,6 +79,23 @@ static void read_mappings(struct libraries *l, uint64_t least_pause, uint64_t sh
     l->read_at = monotonic_ns();
 }
 
+static bool send_table(struct libraries *l, uint64_t module_id, int table)
+{
+    bool sent = agent_link_send(l->link, STREAM_TABLE, &module_id, sizeof module_id, table);
+    close(table);
+    return sent;
+}
+
+static void take_late_tables(struct libraries *l)
+{
+    for (struct late_table table; late_tables_take(l->late, &table);) {
+        if (table.fd < 0)
+            text_add_item(&l->lacking, ", ", "%s", table.name);
+        else
+            l->changed |= send_table(l, table.module_id, table.fd);
+    }
+}
+
 static void tell_agent(struct libraries *l)
 {
     static struct stream_module list[STREAM_MAX_MODULES];
@@ -80,11 +106,11 @@ static void tell_agent(struct libraries *l)
         list[i] = (struct stream_module){ module->start, module->end, module->bias, module->id };
         int table = module->id >= first_unsent ? module_unwind_table(l->modules, module) : -1;
         l->first_unsent = max_u64(l->first_unsent, module->id + 1);
-        if (table < 0)
-            continue;
-        bool sent = agent_link_send(l->link, STREAM_TABLE, &list[i].id, sizeof list[i].id, table);
-        close(table);
-        if (!sent)
+        if (table == -ETIMEDOUT) {
+            bool queued = late_tables_add(l->late, l->modules, module) == 0;
+            text_add_item(queued ? &l->slow : &l->lacking, ", ", "%s", module->name);
+        }
+        if (table >= 0 && !send_table(l, module->id, table))
             return;
     }
     (void)agent_link_send(l->link, STREAM_MODULES, list, count * sizeof list[0], -1);
@@ -93,12 +119,13 @@ static void tell_agent(struct libraries *l)
 bool libraries_update(struct libraries *l)
 {
     uint64_t now = monotonic_ns();
-    if (now - l->glanced_at >= (now - l->changed_at < BURST_NS ? MISS_PAUSE_NS : QUIET_PAUSE_NS)) {
-        l->glanced_at = now;
+    if (now - l->checked_at >= (now - l->changed_at < BURST_NS ? MISS_PAUSE_NS : QUIET_PAUSE_NS)) {
+        l->checked_at = now;
         if (module_map_seems_stale(l->modules))
             read_mappings(l, MISS_PAUSE_NS, SHARE_AFTER_MISS);
     }
     read_mappings(l, ROUTINE_PAUSE_NS, SHARE_ROUTINE);
+    take_late_tables(l);
     if (!l->changed)
         return false;
     l->changed = false;
@@ -157,6 +184,18 @@ void libraries_report(struct libraries *l, struct profile *profile)
 {
     for (const char *warning; (warning = module_map_take_warning(l->modules));)
         profile_warn(profile, "%s", warning);
+    if (l->slow.length)
+        profile_warn(profile,
+                     "the call-frame information of %s is slow to read, so until that is done in "
+                     "the background, stacks pass through it only where it keeps frame pointers",
+                     l->slow.chars);
+    if (l->lacking.length)
+        profile_warn(profile,
+                     "gave up reading the call-frame information of %s: stacks pass through it "
+                     "only where it keeps frame pointers",
+                     l->lacking.chars);
+    text_clear(&l->slow);
+    text_clear(&l->lacking);
     background_wait(&l->kernel_loading);
     if (!l->kernel && l->kernel_error.message[0])
         profile_warn(profile, "%s", l->kernel_error.message);

@@ -6,7 +6,7 @@ import pytest
 
 from harness import ROOT, run
 from probing import order
-from sampling import record, recording
+from sampling import record, recording, wait_for_cpu
 
 
 @pytest.mark.parametrize("threads", [0, 1, 2])
@@ -54,3 +54,14 @@ def test_waits_are_not_dated_back_to_an_earlier_start(jdk, start_app, everytick,
             if wait["activity"] == "sleep" and "napper" in str(wait)]
     # A sleep ends at its timer, however long the thread then waits for a CPU.
     assert naps[0] < 0.05
+
+
+@pytest.mark.parametrize("engine", ["bpf", "perf"])
+def test_starting_and_ending_threads_lose_no_samples(any_jdk, start_app, everytick, engine):
+    app = start_app(any_jdk, "ThreadStorm")
+    with recording(everytick, app, "-e", "cpu", "-i", "1ms", "--engine", engine,
+                   user=ROOT) as result:
+        wait_for_cpu(app, 1.5)
+    stacks = result.collapsed()
+    assert stacks.share(r"^\[lost\]") < 0.02
+    assert stacks.share(r"ThreadStorm\.storm;.*;pthread_create;") > 0.01
