@@ -235,17 +235,15 @@ stack_id stack_of(struct constants *k, const struct record *record, enum field_n
 
 attributes_id attributes_of(struct constants *k, const struct record *record)
 {
-    struct constant *constant = constant_of(record, F_attributes);
-    if (!constant || constant->as == AS_ATTRIBUTES)
-        return constant ? constant->id : 0;
-    struct record entry;
-    struct attributes attributes;
-    get_constant(k->chunk, record, F_attributes, constant, &entry);
-    for (size_t i = 0; i < ATTRIBUTE_COUNT; i++)
-        attributes.values[i] = string_named(k->chunk, &entry, attribute_name(i));
-    attributes_id id = profile_attributes(k->p, attributes);
-    *constant = (struct constant){ constant->offset, id, AS_ATTRIBUTES };
-    return id;
+    struct attributes attributes = { 0 };
+    bool any = false;
+    for (size_t i = 0; i < ATTRIBUTE_COUNT; i++) {
+        if (number_of(record, F_FIRST_ATTRIBUTE + i)) {
+            attributes.values[i] = string_of(k->chunk, record, F_FIRST_ATTRIBUTE + i);
+            any = true;
+        }
+    }
+    return any ? profile_attributes(k->p, attributes) : 0;
 }
 
 /* Waits are always read: one outside the window may be the start or the end of one inside. */

@@ -89,6 +89,14 @@ static bool type_holds(const struct output *o, const struct event *e)
     return o->type == T_WALL_SAMPLE || (o->type == T_MONITOR_ENTER && leaf_class(o->p, e->stack));
 }
 
+static void put_attributes(const struct output *o, const struct event *e)
+{
+    for (size_t i = 0; i < ATTRIBUTE_COUNT; i++) {
+        string_id value = event_attribute(o->p, e, i);
+        put_varint(o->b, value ? use_symbol(o->pools, profile_text(o->p, value)) : 0);
+    }
+}
+
 /* Writes a weighting for the event, unless the last one fits it. */
 static void put_weighting(struct output *o, const struct event *e, uint64_t own_weight,
                           uint32_t copies)
@@ -97,15 +105,18 @@ static void put_weighting(struct output *o, const struct event *e, uint64_t own_
         .weight = e->weight == own_weight ? 0 : e->weight / copies,
         .samples = e->count / copies,
         .activity = activity_key(e->activity),
-        .attributes = use_attributes(o->pools, e->attributes),
+        .attributes = e->attributes,
         .copies = copies,
         .weight_of_copies = copies > 1 ? e->weight : 0,
     };
     if (memcmp(&w, &o->weighting, sizeof w) == 0)
         return;
     o->weighting = w;
-    PUT_EVENT(o->b, T_WEIGHTING, NULL, e->time - o->origin, o->track_key, w.weight, w.samples,
-              w.activity, w.attributes, w.copies, w.weight_of_copies);
+    size_t start = begin_event(o->b, T_WEIGHTING);
+    PUT_VALUES(o->b, e->time - o->origin, o->track_key, w.weight, w.samples, w.activity, w.copies,
+               w.weight_of_copies);
+    put_attributes(o, e);
+    end_event(o->b, start);
 }
 
 /* Other tools count a jdk.ExecutionSample as one sample, so an event of several is repeated. */
@@ -150,7 +161,7 @@ static void put_sample(struct output *o, const struct event *e)
                    activity_key(e->activity));
         if (type != T_WALL_SAMPLE)
             PUT_VALUES(o->b, use_thread(o->pools, e->waker), use_stack(o->pools, e->waker_stack));
-        put_varint(o->b, use_attributes(o->pools, e->attributes));
+        put_attributes(o, e);
         end_event(o->b, start);
     }
 }

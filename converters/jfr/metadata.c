@@ -115,13 +115,13 @@ static void add_field(struct parser *ps, const struct element_attributes *a)
     static const char *const names[] = { JFR_FIELD_NAMES(X) };
 #undef X
     struct jfr_type *type = &ps->m->types.items[ps->m->types.count - 1];
-    struct jfr_field field = {
-        .name = a->name, .type_id = a->class, .pooled = a->pooled, .array = a->array
-    };
+    struct jfr_field field = { .type_id = a->class, .pooled = a->pooled, .array = a->array };
     ps->m->out_of_memory |= !ARRAY_PUSH(type->fields, field);
-    for (size_t i = 0; i < FIELD_NAME_COUNT && type->fields.count <= MAX_FIELDS; i++)
-        if (*a->name == *names[i] && strcmp(a->name, names[i]) == 0)
+    for (size_t i = 0; i < FIELD_NAME_COUNT && type->fields.count <= MAX_FIELDS; i++) {
+        const char *name = i < F_FIRST_ATTRIBUTE ? names[i] : attribute_name(i - F_FIRST_ATTRIBUTE);
+        if (*a->name == *name && strcmp(a->name, name) == 0)
             type->slots[i] = (uint8_t)type->fields.count;
+    }
 }
 
 /* The elements come depth first, and a field follows its class, so the tree need not be kept. */

@@ -8,7 +8,7 @@
 /* The fields that we look at, in any type. F_startTime stands for "startTime". */
 /* clang-format off */
 #define JFR_FIELD_NAMES(X) \
-    X(activity) X(address) X(allocationSize) X(attributes) X(blockedTime) X(buckets) \
+    X(activity) X(address) X(allocationSize) X(blockedTime) X(buckets) \
     X(busyInterval) X(cause) X(censusTime) X(chunk) X(chunkId) X(coarse) X(collector) X(command) \
     X(compared) X(copies) X(count) X(cpuTime) X(descriptor) X(disagreed) X(duration) X(engine) \
     X(event) X(eventThread) X(formatVersion) X(frames) X(gcId) X(host) X(hwThreads) X(id) \
@@ -27,7 +27,8 @@ enum field_name {
 #define X(name) F_##name,
     JFR_FIELD_NAMES(X)
 #undef X
-    FIELD_NAME_COUNT
+    F_FIRST_ATTRIBUTE, /* and one for each, named by attribute_name() */
+    FIELD_NAME_COUNT = F_FIRST_ATTRIBUTE + ATTRIBUTE_COUNT
 };
 /* clang-format on */
 
@@ -46,7 +47,6 @@ enum encoding {
 };
 
 struct jfr_field {
-    const char *name;
     struct jfr_type *type;
     uint64_t type_id;
     enum encoding encoding;
@@ -63,7 +63,6 @@ struct constant {
         AS_THREAD,
         AS_STACK,
         AS_CLASS,
-        AS_ATTRIBUTES,
         AS_CHOICE
     } as;
 };

@@ -8,7 +8,6 @@
 /* In the order in which they are written. An entry may use the pools after its own. */
 enum pool {
     POOL_THREADS,
-    POOL_ATTRIBUTES,
     POOL_TRACK_NAMES,
     POOL_STACKS,
     POOL_METHODS,
@@ -77,11 +76,6 @@ uint64_t use_thread(struct pool_writer *pools, thread_id thread)
     return pools->thread_keys[thread];
 }
 
-uint64_t use_attributes(struct pool_writer *pools, attributes_id attributes)
-{
-    return attributes ? use(pools, POOL_ATTRIBUTES, attributes) : 0;
-}
-
 uint64_t use_class(struct pool_writer *pools, string_id name)
 {
     return use(pools, POOL_CLASSES, name);
@@ -132,14 +126,6 @@ static void put_thread(struct buffer *b, struct pool_writer *pools, uint32_t id)
     put_varint(b, thread->tid);
     put_string(b, thread->is_java ? name : NULL);
     put_varint(b, thread->java_id);
-}
-
-static void put_attributes(struct buffer *b, struct pool_writer *pools, uint32_t id)
-{
-    for (size_t i = 0; i < ATTRIBUTE_COUNT; i++) {
-        string_id value = pools->p->attributes.items[id].values[i];
-        put_string(b, value ? profile_text(pools->p, value) : NULL);
-    }
 }
 
 static void put_stack(struct buffer *b, struct pool_writer *pools, uint32_t id)
@@ -242,7 +228,6 @@ void put_pools(struct buffer *b, struct pool_writer *pools)
         void (*put)(struct buffer *b, struct pool_writer *pools, uint32_t id);
     } kinds[POOL_COUNT] = {
         [POOL_THREADS] = { T_THREAD, put_thread },
-        [POOL_ATTRIBUTES] = { T_ATTRIBUTES, put_attributes },
         [POOL_TRACK_NAMES] = { T_TRACK_NAME, put_text },
         [POOL_STACKS] = { T_STACK_TRACE, put_stack },
         [POOL_METHODS] = { T_METHOD, put_method },

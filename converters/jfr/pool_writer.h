@@ -21,10 +21,9 @@ struct pool_writer *pool_writer_new(const struct profile *p, uint64_t number,
 /* Accepts NULL. */
 void pool_writer_free(struct pool_writer *pools);
 
-/* Each returns the key that stands for the constant. For id 0, these three return 0. */
+/* Each returns the key that stands for the constant. For id 0, these two return 0. */
 uint64_t use_thread(struct pool_writer *pools, thread_id thread);
 uint64_t use_stack(struct pool_writer *pools, stack_id stack);
-uint64_t use_attributes(struct pool_writer *pools, attributes_id attributes);
 /* Gives the empty stack a key too, since jfrconv drops an event that has none. */
 uint64_t use_any_stack(struct pool_writer *pools, stack_id stack);
 uint64_t use_class(struct pool_writer *pools, string_id name);

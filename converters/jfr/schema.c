@@ -31,6 +31,11 @@ struct type {
     enum role role;
     const char *label;
     const struct field *fields; /* up to one with no name */
+    /*
+     * A field for each attribute follows. Were they a struct, Mission Control would take the event
+     * for one of a new type in every chunk.
+     */
+    bool has_attributes;
 };
 
 /* clang-format off */
@@ -46,7 +51,6 @@ struct type {
 #define WEIGHTING(form) KEY("event", T_TRACK_NAME), LONG("weight", form), LONG("samples", PLAIN), \
     KEY("activity", T_ACTIVITY)
 #define WAKER KEY("waker", T_THREAD), KEY("wakerStackTrace", T_STACK_TRACE)
-#define ATTRIBUTES KEY("attributes", T_ATTRIBUTES)
 #define TOTALS(id, name, label, ...) \
     [T_##id] = { "everytick." name, EVENT, label, FIELDS(START, __VA_ARGS__) }, \
     [T_CHUNK_##id] = { "everytick.chunk." name, EVENT, label " of One Chunk", \
@@ -87,7 +91,6 @@ static const struct type TYPES[T_END] = {
     [T_THREAD_STATE] = { "jdk.types.ThreadState", SIMPLE, "Thread State", FIELDS(TEXT("name")) },
     [T_TRACK_NAME] = { "everytick.types.Event", SIMPLE, "Event", FIELDS(TEXT("name")) },
     [T_ACTIVITY] = { "everytick.types.Activity", SIMPLE, "Activity", FIELDS(TEXT("name")) },
-    [T_ATTRIBUTES] = { "everytick.types.Attributes", VALUE, "Attributes" }, /* see put_type */
 
     [T_EXECUTION_SAMPLE] = { "jdk.ExecutionSample", EVENT, "Method Profiling Sample", FIELDS(
         START, KEY("sampledThread", T_THREAD), STACK, KEY("state", T_THREAD_STATE)) },
@@ -106,13 +109,13 @@ static const struct type TYPES[T_END] = {
     [T_GC_PAUSE] = { "jdk.GCPhasePause", EVENT, "GC Phase Pause", FIELDS(
         STRETCH, INT("gcId"), TEXT("name")) },
     [T_WEIGHTING] = { "everytick.Weighting", EVENT, "Weight of the JDK Events That Follow", FIELDS(
-        START, WEIGHTING(PLAIN), ATTRIBUTES, INT("copies"), LONG("weightOfCopies", PLAIN)) },
+        START, WEIGHTING(PLAIN), INT("copies"), LONG("weightOfCopies", PLAIN)), true },
     [T_SAMPLE] = { "everytick.Sample", EVENT, "Sample", FIELDS(
-        STRETCH, STACK, WEIGHTING(PLAIN), WAKER, ATTRIBUTES) },
+        STRETCH, STACK, WEIGHTING(PLAIN), WAKER), true },
     [T_WALL_SAMPLE] = { "everytick.WallClockSample", EVENT, "Wall Clock Sample", FIELDS(
-        STRETCH, STACK, WEIGHTING(NANOS), ATTRIBUTES) },
+        STRETCH, STACK, WEIGHTING(NANOS)), true },
     [T_OFFCPU_WAIT] = { "everytick.OffCpuWait", EVENT, "Off-CPU Wait", FIELDS(
-        STRETCH, STACK, WEIGHTING(NANOS), WAKER, ATTRIBUTES) },
+        STRETCH, STACK, WEIGHTING(NANOS), WAKER), true },
     [T_SPAN] = { "everytick.Span", EVENT, "Timed Call", FIELDS(
         STRETCH, KEY("method", T_SYMBOL), LONG("virtualThreadId", PLAIN), LONG("weight", PLAIN)) },
     [T_UNMOUNT] = { "everytick.Unmount", EVENT, "Virtual Thread Without Carrier", FIELDS(
@@ -231,20 +234,20 @@ static void put_type(struct tree *t, enum type_id id)
         [EVENT] = "jdk.jfr.Event",
     };
     const struct type *type = &TYPES[id];
-    struct field attributes[ATTRIBUTE_COUNT + 1] = { 0 };
-    for (size_t i = 0; i < ATTRIBUTE_COUNT; i++)
-        attributes[i] = (struct field)TEXT(attribute_name(i));
-    const struct field *list = id == T_ATTRIBUTES ? attributes : type->fields;
+    size_t attributes = type->has_attributes ? ATTRIBUTE_COUNT : 0;
     size_t fields = 0;
-    while (list && list[fields].name)
+    while (type->fields && type->fields[fields].name)
         fields++;
     bool is_unit = type->role == ANNOTATION && type->label;
     struct decimal number = decimal(id);
-    ELEMENT(t, "class", fields + (type->label != NULL) + (type->role == EVENT) + is_unit, "name",
+    ELEMENT(t, "class",
+            fields + attributes + (type->label != NULL) + (type->role == EVENT) + is_unit, "name",
             type->name, "id", number.text, "superType", supertypes[type->role], "simpleType",
             type->role == SIMPLE ? "true" : NULL);
     for (size_t i = 0; i < fields; i++)
-        put_field(t, &list[i]);
+        put_field(t, &type->fields[i]);
+    for (size_t i = 0; i < attributes; i++)
+        put_field(t, &(struct field)KEY(attribute_name(i), T_SYMBOL));
     if (type->label)
         put_annotation(t, T_LABEL, type->label);
     if (type->role == EVENT)

@@ -43,7 +43,6 @@ enum type_id {
     T_THREAD_STATE,
     T_TRACK_NAME,
     T_ACTIVITY,
-    T_ATTRIBUTES,
 
     T_EXECUTION_SAMPLE,
     T_ALLOCATION_SAMPLE,

@@ -245,16 +245,6 @@ string_id string_of(struct jfr_chunk *chunk, const struct record *record, enum f
     return field_text(chunk, record, record->type->slots[name], 0);
 }
 
-string_id string_named(struct jfr_chunk *chunk, const struct record *record, const char *name)
-{
-    size_t count = min_u64(record->type->fields.count, MAX_FIELDS);
-    chunk->budget -= (int64_t)count;
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(record->type->fields.items[i].name, name) == 0)
-            return field_text(chunk, record, (uint8_t)(i + 1), 0);
-    return 0;
-}
-
 const char *chars_of(struct jfr_chunk *chunk, const struct record *record, enum field_name name)
 {
     const char *text = profile_text(chunk->p, string_of(chunk, record, name));

@@ -59,8 +59,6 @@ struct cursor structs_of(struct jfr_chunk *chunk, const struct record *record, e
                          size_t *count);
 /* A string, or a symbol or other constant that has a name. */
 string_id string_of(struct jfr_chunk *chunk, const struct record *record, enum field_name name);
-/* The same for a field that JFR_FIELD_NAMES does not list. */
-string_id string_named(struct jfr_chunk *chunk, const struct record *record, const char *name);
 const char *chars_of(struct jfr_chunk *chunk, const struct record *record, enum field_name name);
 /* A float from 0 to 1; any other value gives 0. */
 double fraction_of(const struct jfr_chunk *chunk, const struct record *record,
