@@ -1,5 +1,6 @@
 #include "converters/output.h"
 
+#include "converters/jfr/writer.h"
 #include "converters/writers.h"
 #include "profile/merge.h"
 #include "profile/text_clean.h"

@@ -6,7 +6,6 @@
 
 #include "converters/jfr/event_writer.h"
 #include "converters/jfr/totals_writer.h"
-#include "converters/output.h"
 #include "profile/id_table.h"
 #include "profile/spans.h"
 
@@ -27,7 +26,6 @@ struct jfr_writer {
     uint64_t recording_id;           /* of the first chunk */
     uint64_t header_start;           /* of the latest part */
     uint64_t parts, pauses, threads; /* how many have been written */
-    struct event_progress grown;     /* for jfr_writer_chunk */
 };
 
 /* A chunk on its way out. */
@@ -178,48 +176,21 @@ static int write_part(struct jfr_writer *w, struct chunk_output *c, bool last)
     return rc;
 }
 
-static int write_chunk(struct jfr_writer *w, struct chunk_output *c, bool last, struct error *err)
-{
-    const struct profile *p = c->p;
-    if (!w->parts) {
-        w->origin = w->end = p->start;
-        w->recording_id = p->recording_id;
-    }
-    w->end = max_u64(w->end, p->end);
-    c->thread_keys = choose_thread_keys(w, p);
-    int rc = c->thread_keys && totals_writer_add(w->totals, p, c->thread_keys) ? 1 : -ENOMEM;
-    while (rc > 0)
-        rc = write_part(w, c, last);
-    free(c->thread_keys);
-    w->pauses += p->pauses.count;
-    w->threads += p->threads.count - 1;
-    return rc < 0 ? error_set(err, rc, "cannot write the recording") : 0;
-}
-
 int jfr_writer_add(struct jfr_writer *w, const struct profile *chunk, bool last, struct error *err)
 {
-    return write_chunk(w, &(struct chunk_output){ .p = chunk }, last, err);
-}
-
-int jfr_writer_chunk(struct jfr_writer *w, struct profile *p, bool last, bool forget,
-                     struct error *err)
-{
-    struct totals_writer *fresh = totals_writer_new();
-    if (!fresh)
-        return error_set(err, -ENOMEM, "cannot write the recording");
-    totals_writer_free(w->totals);
-    w->totals = fresh;
-    w->threads = 0;
-    struct chunk_output c = { .p = p, .done = w->grown };
-    int rc = write_chunk(w, &c, last, err);
-    w->grown = c.done;
-    if (rc == 0 && forget) {
-        for (size_t i = 0; i < p->track_count; i++)
-            p->tracks[i].events.count = 0;
-        p->pauses.count = p->spans->kept.count = p->spans->unmounts.count = 0;
-        w->grown = (struct event_progress){ 0 };
+    if (!w->parts) {
+        w->origin = w->end = chunk->start;
+        w->recording_id = chunk->recording_id;
     }
-    return rc;
+    w->end = max_u64(w->end, chunk->end);
+    struct chunk_output c = { .p = chunk, .thread_keys = choose_thread_keys(w, chunk) };
+    int rc = c.thread_keys && totals_writer_add(w->totals, chunk, c.thread_keys) ? 1 : -ENOMEM;
+    while (rc > 0)
+        rc = write_part(w, &c, last);
+    free(c.thread_keys);
+    w->pauses += chunk->pauses.count;
+    w->threads += chunk->threads.count - 1;
+    return rc < 0 ? error_set(err, rc, "cannot write the recording") : 0;
 }
 
 int jfr_writer_new(FILE *file, struct jfr_writer **out, struct error *err)

@@ -1,4 +1,5 @@
 #include "converters/jfr/bytes.h"
+#include "converters/jfr/writer.h"
 #include "converters/load.h"
 #include "profile/merge.h"
 #include "profile/spans.h"
