@@ -1,6 +1,6 @@
 #include "agent/recording.h"
 
-#include "agent/probes/probe.h"
+#include "agent/probes/probes.h"
 #include "agent/runtime/flags.h"
 #include "agent/runtime/resources.h"
 #include "agent/sampling/fault_guard.h"
@@ -37,15 +37,6 @@ struct recording {
 };
 
 static _Atomic bool exit_waits_for_file;
-static size_t probes_started;
-
-static void flush_probes(bool all)
-{
-    for (size_t i = 0; i < probes_started; i++) {
-        if (agent_probes[i]->flush)
-            agent_probes[i]->flush(all);
-    }
-}
 
 static void ask_sampler(struct recording *r, uint32_t flags)
 {
@@ -161,7 +152,7 @@ static int acquire(struct recording *r, struct error *err)
                          "the agent cannot get memory for stacks; raise the JVM's limit on memory "
                          "(ulimit -v), or lower --depth");
     struct sampler *sampler;
-    int rc = sampler_new(s, flush_probes, &sampler, err);
+    int rc = sampler_new(s, probes_flush, &sampler, err);
     if (rc == 0)
         r->sampler = sampler;
     return rc;
@@ -185,10 +176,8 @@ static int prepare(struct recording *r, JNIEnv *jni, struct error *err)
     r->events_started = true;
     if ((rc = jvm_events_start(&r->sampling, jni, err)) < 0)
         return rc;
-    for (; agent_probes[probes_started]; probes_started++) {
-        if ((rc = agent_probes[probes_started]->start(jvm->vm, jni, settings, err)) < 0)
-            return rc;
-    }
+    if ((rc = probes_start(jni, settings, err)) < 0)
+        return rc;
 
     /* Where AsyncGetCallTrace only checks our own walker, sampling need not wait for its ids. */
     bool ids_essential = method_ids_are_essential(settings);
@@ -244,10 +233,7 @@ static void take_census(JNIEnv *jni)
                    "which is out of memory or is exiting");
         return;
     }
-    for (size_t i = 0; i < probes_started; i++) {
-        if (agent_probes[i]->census)
-            agent_probes[i]->census(jni);
-    }
+    probes_census(jni);
 }
 
 /* Here and not on the sampler's thread, which must keep time through a long collection. */
@@ -278,8 +264,7 @@ static void stop(struct recording *r)
         flags_set(flags_jvm_is_exiting() ? FLAG_CENSUS_AT_EXIT : 0);
         take_census(jni);
     }
-    while (probes_started > 0)
-        agent_probes[--probes_started]->stop(jni);
+    probes_stop(jni);
     if (jni)
         jvm_events_stop(&r->sampling, jni);
     host_jvm_detach(jni);

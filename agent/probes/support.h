@@ -1,47 +1,30 @@
-/* What the probes share: JVMTI environments, native classes, and the count of dropped records. */
+/* JVMTI and JNI for the probes, with their errors dealt with. */
 #pragma once
 
-#include "agent/probes/probe.h"
-#include "agent/runtime/flags.h"
-#include "agent/sampling/sampling.h"
+#include "agent/runtime/host_jvm.h"
+#include "agent/transport/outbox.h"
 #include "common/protocol/stream_probes.h"
-#include "jvm/bytecode/rewrite.h"
 
-#include <jvmti.h>
-
-extern const struct probe span_probe, alloc_probe, lock_probe;
-
-/* Makes *jvmti on first use. It is never disposed of, since callbacks may still be running. */
-MUST_CHECK int probe_environment(JavaVM *vm, JNIEnv *jni, jvmtiEnv **jvmti, struct error *err);
-/* 8, 11, 17, ... */
-uint32_t probe_java_version(void);
+/*
+ * Makes *jvmti on first use, and gives it the capabilities and the callbacks, which may be NULL. A
+ * probe keeps its environment for good, since callbacks may be running. `what` is for probe_error.
+ */
+MUST_CHECK int probe_environment(jvmtiEnv **jvmti, const jvmtiCapabilities *capabilities,
+                                 const jvmtiEventCallbacks *callbacks, const char *what,
+                                 struct error *err);
 jvmtiError probe_set_event(jvmtiEnv *jvmti, jvmtiEvent event, bool on);
 /* Says "cannot WHAT" with JVMTI's name for `code`. Returns -EIO. */
-int probe_error(jvmtiEnv *jvmti, jvmtiError code, const char *what, struct error *err);
-/* For an event that `all` chose, turns the failure `rc` into a warning. Returns what is left. */
-int probe_excuse(bool is_optional, int rc, const struct error *err);
-/* Accepts NULL. */
-void probe_release(jvmtiEnv *jvmti, void *memory);
+int probe_error(jvmtiError code, const char *what, struct error *err);
+/* Frees what any JVMTI environment has returned. Accepts NULL. */
+void probe_release(void *memory);
 
 /* Clears an exception that our own call raised, and returns whether there was one. */
 bool probe_threw(JNIEnv *jni);
+/* For a callback: -Xcheck:jni counts the local references of the thread's callers against it. */
+void probe_allow_many_references(JNIEnv *jni);
 /* A global reference that is kept for good, or NULL. */
 jclass probe_find_class(JNIEnv *jni, const char *name);
+/* The Unsafe that this JDK itself uses, likewise. On the control thread. */
+jclass probe_unsafe_class(JNIEnv *jni);
 /* NULL if there is none, also when `class` is NULL. */
 jfieldID probe_find_field(JNIEnv *jni, jclass class, const char *name, const char *descriptor);
-
-/* Defines a class of native methods in the boot loader, unless it is there, and binds them. */
-MUST_CHECK bool probe_define_natives(JNIEnv *jni, const char *name,
-                                     const struct native_method *methods, uint32_t count);
-/*
- * Returns action(jni, argument), called below frames of the boot loader. From anywhere else,
- * binding a native method in java.base makes JDK 15 and later print a warning on the program's
- * output. One thread at a time.
- */
-MUST_CHECK bool probe_as_boot_code(JNIEnv *jni, bool (*action)(JNIEnv *, void *), void *argument);
-
-/* Sends `head` followed by the class's signature, with the stack. False when it was dropped. */
-bool probe_send_with_class(jvmtiEnv *jvmti, JNIEnv *jni, enum probe_type type, const void *head,
-                           size_t size, jclass class);
-void probe_count_drop(enum probe_drop kind);
-void probe_send_drops(void);

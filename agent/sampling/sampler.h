@@ -7,10 +7,10 @@ struct sampler;
 
 /*
  * Starts the thread, which waits for FLAG_PREPARED and ends at FLAG_STOP_WANTED. It calls
- * `flush_probes` with each round of chores, and with `all` set for FLAG_FLUSH_WANTED. On success
+ * `flush_probes` with each round of chores, and for FLAG_FLUSH_WANTED. On success
  * the caller owns *out.
  */
-MUST_CHECK int sampler_new(struct sampling *sampling, void (*flush_probes)(bool all),
+MUST_CHECK int sampler_new(struct sampling *sampling, void (*flush_probes)(void),
                            struct sampler **out, struct error *err);
 /* Has it look at the flags at once. Accepts NULL, as do the next two. */
 void sampler_wake(struct sampler *sampler);

@@ -39,9 +39,19 @@ uint32_t bytes_u4(struct byte_reader *in)
     return read_number(in, 4);
 }
 
+struct byte_reader bytes_of_text(const char *text)
+{
+    return (struct byte_reader){ .at = (const uint8_t *)text, .left = strlen(text) };
+}
+
+bool bytes_same(struct byte_reader a, struct byte_reader b)
+{
+    return !a.bad && !b.bad && a.left == b.left && memcmp(a.at, b.at, a.left) == 0;
+}
+
 bool bytes_equal(struct byte_reader in, const char *text)
 {
-    return !in.bad && in.left == strlen(text) && memcmp(in.at, text, in.left) == 0;
+    return bytes_same(in, bytes_of_text(text));
 }
 
 void bytes_put(struct byte_writer *out, const void *data, size_t size)

@@ -18,11 +18,15 @@ struct byte_writer {
     bool full;               /* the budget or memory ran out */
 };
 
+/* A reader of a string, without its terminator. */
+struct byte_reader bytes_of_text(const char *text);
 /* Returns the next `size` bytes as a reader of their own. */
 struct byte_reader bytes_take(struct byte_reader *in, size_t size);
 uint32_t bytes_u1(struct byte_reader *in);
 uint32_t bytes_u2(struct byte_reader *in);
 uint32_t bytes_u4(struct byte_reader *in);
+/* Whether both are good, and their unread bytes are equal. */
+bool bytes_same(struct byte_reader a, struct byte_reader b);
 /* Whether the unread bytes are exactly `text`. */
 bool bytes_equal(struct byte_reader in, const char *text);
 

@@ -25,9 +25,10 @@ enum {
 };
 
 enum {
-    HUGE_METHOD_LIMIT = 8000, /* HotSpot compiles no longer method */
-    STACK_MAPS_SINCE = 50,    /* older class files are verified by inference */
-    EXIT_STACK = 3,           /* the token and the site */
+    HUGE_METHOD_LIMIT =
+        8000,              /* HugeMethodLimit in runtime/globals.hpp: no longer one is compiled */
+    STACK_MAPS_SINCE = 50, /* older class files are verified by inference */
+    EXIT_STACK = 3,        /* the token and the site */
 };
 
 static const uint32_t NO_INSTRUCTION = UINT32_MAX;
@@ -46,6 +47,41 @@ static const char LENGTHS[] = "1111111111111111"
                               "3333333332001111"
                               "1133333335532311"
                               "3311043355";
+
+void method_put_constants(struct byte_writer *out, uint32_t first)
+{
+    static const struct {
+        const char *text;
+        uint8_t tag, left, right;
+    } added[ADDED_COUNT] = {
+        [ADDED_HELPER_NAME] = { .text = SPAN_HELPER_CLASS },
+        [ADDED_HELPER] = { .tag = TAG_CLASS, .left = ADDED_HELPER_NAME },
+        [ADDED_ENTER_NAME] = { .text = SPAN_ENTER_NAME },
+        [ADDED_ENTER_DESCRIPTOR] = { .text = SPAN_ENTER_DESCRIPTOR },
+        [ADDED_EXIT_NAME] = { .text = SPAN_EXIT_NAME },
+        [ADDED_EXIT_DESCRIPTOR] = { .text = SPAN_EXIT_DESCRIPTOR },
+        [ADDED_ENTER_SIGNATURE] = { NULL, TAG_NAME_AND_TYPE, ADDED_ENTER_NAME,
+                                    ADDED_ENTER_DESCRIPTOR },
+        [ADDED_ENTER] = { NULL, TAG_METHOD, ADDED_HELPER, ADDED_ENTER_SIGNATURE },
+        [ADDED_EXIT_SIGNATURE] = { NULL, TAG_NAME_AND_TYPE, ADDED_EXIT_NAME,
+                                   ADDED_EXIT_DESCRIPTOR },
+        [ADDED_EXIT] = { NULL, TAG_METHOD, ADDED_HELPER, ADDED_EXIT_SIGNATURE },
+        [ADDED_THROWABLE_NAME] = { .text = "java/lang/Throwable" },
+        [ADDED_THROWABLE] = { .tag = TAG_CLASS, .left = ADDED_THROWABLE_NAME },
+        [ADDED_STACK_MAP_NAME] = { .text = "StackMapTable" },
+    };
+    for (size_t i = 0; i < ADDED_COUNT; i++) {
+        if (added[i].text) {
+            pool_put_text(out, added[i].text, strlen(added[i].text));
+        } else if (added[i].tag == TAG_CLASS) {
+            pool_put_class(out, first + added[i].left);
+        } else {
+            bytes_put_u1(out, added[i].tag);
+            bytes_put_u2(out, first + added[i].left);
+            bytes_put_u2(out, first + added[i].right);
+        }
+    }
+}
 
 void method_fail(struct method_edit *m, enum wrap_result result)
 {
@@ -132,7 +168,7 @@ static void put_helper_call(struct method_edit *m, enum added_constant helper_me
     bytes_put_u1(out, OP_SIPUSH);
     bytes_put_u2(out, m->site);
     bytes_put_u1(out, OP_INVOKESTATIC);
-    bytes_put_u2(out, m->class->pool.count + helper_method);
+    bytes_put_u2(out, m->class->file->pool.count + helper_method);
 }
 
 static void put_exit(struct method_edit *m)
@@ -235,7 +271,7 @@ typedef void attribute_writer(struct method_edit *m, struct byte_reader *in);
 static attribute_writer *writer_for(const struct class_edit *class, struct byte_reader name)
 {
     if (bytes_equal(name, "StackMapTable"))
-        return class->major_version >= STACK_MAPS_SINCE ? method_put_stack_map : NULL;
+        return class->file->major_version >= STACK_MAPS_SINCE ? method_put_stack_map : NULL;
     if (bytes_equal(name, "LineNumberTable"))
         return method_put_lines;
     if (bytes_equal(name, "LocalVariableTable") || bytes_equal(name, "LocalVariableTypeTable"))
@@ -265,7 +301,7 @@ static void put_attributes(struct method_edit *m, struct byte_reader *in)
     for (uint32_t n = bytes_copy_u2(class->out, in); n > 0 && !in->bad; n--) {
         uint32_t name_index = bytes_u2(in);
         struct byte_reader content = bytes_take(in, bytes_u4(in));
-        attribute_writer *writer = writer_for(class, pool_text(&class->pool, name_index));
+        attribute_writer *writer = writer_for(class, pool_text(&class->file->pool, name_index));
         if (writer == method_put_stack_map && has_stack_map)
             method_fail(m, WRAP_MALFORMED);
         if (!writer || m->result != WRAP_DONE)
@@ -274,9 +310,9 @@ static void put_attributes(struct method_edit *m, struct byte_reader *in)
         put_attribute(m, name_index, writer, content);
         written++;
     }
-    if (!has_stack_map && class->major_version >= STACK_MAPS_SINCE) {
+    if (!has_stack_map && class->file->major_version >= STACK_MAPS_SINCE) {
         static const uint8_t no_frames[2];
-        put_attribute(m, class->pool.count + ADDED_STACK_MAP_NAME, method_put_stack_map,
+        put_attribute(m, class->file->pool.count + ADDED_STACK_MAP_NAME, method_put_stack_map,
                       (struct byte_reader){ .at = no_frames, .left = sizeof no_frames });
         written++;
     }

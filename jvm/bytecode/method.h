@@ -11,19 +11,35 @@
  */
 #pragma once
 
-#include "jvm/bytecode/pool.h"
 #include "jvm/bytecode/rewrite.h"
+
+/* The constants that wrapped methods need, appended after the class's own, in this order. */
+enum added_constant {
+    ADDED_HELPER_NAME,
+    ADDED_HELPER,
+    ADDED_ENTER_NAME,
+    ADDED_ENTER_DESCRIPTOR,
+    ADDED_EXIT_NAME,
+    ADDED_EXIT_DESCRIPTOR,
+    ADDED_ENTER_SIGNATURE,
+    ADDED_ENTER,
+    ADDED_EXIT_SIGNATURE,
+    ADDED_EXIT,
+    ADDED_THROWABLE_NAME,
+    ADDED_THROWABLE,
+    ADDED_STACK_MAP_NAME,
+    ADDED_COUNT
+};
 
 /* The class that is being rewritten. */
 struct class_edit {
-    struct constant_pool pool;
-    uint32_t major_version, this_class;
+    const struct class_file *file;
     struct byte_writer *out;
     /*
-     * Stack maps may have to name the classes of parameters, which need not be in the pool. These
-     * constants follow the added ones.
+     * The added constants, and after them the classes of parameters, which stack maps may have to
+     * name and which need not be in the pool.
      */
-    struct byte_writer late_constants;
+    struct byte_writer constants;
     uint32_t next_constant;
 };
 
@@ -37,6 +53,8 @@ struct method_edit {
     enum wrap_result result;
 };
 
+/* Writes the added constants, of which the first gets the index `first`. */
+void method_put_constants(struct byte_writer *out, uint32_t first);
 /* Writes the new attribute's content. Unless it returns WRAP_DONE, take that back. */
 enum wrap_result method_wrap(struct class_edit *class, const struct class_method *method,
                              uint32_t site, struct byte_reader code);

@@ -1,28 +1,17 @@
 #include "jvm/bytecode/pool.h"
 
-#include "jvm/bytecode/rewrite.h"
-
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    TAG_UTF8 = 1,
-    TAG_LONG = 5,
-    TAG_DOUBLE = 6,
-    TAG_CLASS = 7,
-    TAG_METHOD = 10,
-    TAG_NAME_AND_TYPE = 12,
-};
 
 /* The bytes after each tag (JVMS 4.4), or 0 for no such tag. */
 static const uint8_t ENTRY_SIZES[] = {
     0, 2, 0, 4, 4, 8, 8, 2, 2, 4, 4, 4, 4, 0, 0, 3, 2, 4, 4, 2, 2
 };
 
-int pool_read(struct byte_reader *in, struct constant_pool *pool)
+int pool_read(struct byte_reader *in, uint32_t count, struct constant_pool *pool)
 {
-    *pool = (struct constant_pool){ .count = bytes_u2(in) };
+    *pool = (struct constant_pool){ .count = count };
     if (pool->count == 0)
         return -EINVAL;
     pool->offsets = malloc(pool->count * sizeof *pool->offsets);
@@ -65,6 +54,15 @@ struct byte_reader pool_class_name(const struct constant_pool *pool, uint32_t in
     return pool_text(pool, bytes_u2(&in));
 }
 
+uint32_t pool_find_text(const struct constant_pool *pool, struct byte_reader text)
+{
+    for (uint32_t index = 1; index < pool->count; index++) {
+        if (bytes_same(pool_text(pool, index), text))
+            return index;
+    }
+    return 0;
+}
+
 void pool_put_text(struct byte_writer *out, const char *text, size_t length)
 {
     bytes_put_u1(out, TAG_UTF8);
@@ -76,39 +74,4 @@ void pool_put_class(struct byte_writer *out, uint32_t name_index)
 {
     bytes_put_u1(out, TAG_CLASS);
     bytes_put_u2(out, name_index);
-}
-
-void pool_put_added(struct byte_writer *out, uint32_t first)
-{
-    static const struct {
-        const char *text;
-        uint8_t tag, left, right;
-    } added[ADDED_COUNT] = {
-        [ADDED_HELPER_NAME] = { .text = SPAN_HELPER_CLASS },
-        [ADDED_HELPER] = { .tag = TAG_CLASS, .left = ADDED_HELPER_NAME },
-        [ADDED_ENTER_NAME] = { .text = SPAN_ENTER_NAME },
-        [ADDED_ENTER_DESCRIPTOR] = { .text = SPAN_ENTER_DESCRIPTOR },
-        [ADDED_EXIT_NAME] = { .text = SPAN_EXIT_NAME },
-        [ADDED_EXIT_DESCRIPTOR] = { .text = SPAN_EXIT_DESCRIPTOR },
-        [ADDED_ENTER_SIGNATURE] = { NULL, TAG_NAME_AND_TYPE, ADDED_ENTER_NAME,
-                                    ADDED_ENTER_DESCRIPTOR },
-        [ADDED_ENTER] = { NULL, TAG_METHOD, ADDED_HELPER, ADDED_ENTER_SIGNATURE },
-        [ADDED_EXIT_SIGNATURE] = { NULL, TAG_NAME_AND_TYPE, ADDED_EXIT_NAME,
-                                   ADDED_EXIT_DESCRIPTOR },
-        [ADDED_EXIT] = { NULL, TAG_METHOD, ADDED_HELPER, ADDED_EXIT_SIGNATURE },
-        [ADDED_THROWABLE_NAME] = { .text = "java/lang/Throwable" },
-        [ADDED_THROWABLE] = { .tag = TAG_CLASS, .left = ADDED_THROWABLE_NAME },
-        [ADDED_STACK_MAP_NAME] = { .text = "StackMapTable" },
-    };
-    for (size_t i = 0; i < ADDED_COUNT; i++) {
-        if (added[i].text) {
-            pool_put_text(out, added[i].text, strlen(added[i].text));
-        } else if (added[i].tag == TAG_CLASS) {
-            pool_put_class(out, first + added[i].left);
-        } else {
-            bytes_put_u1(out, added[i].tag);
-            bytes_put_u2(out, first + added[i].left);
-            bytes_put_u2(out, first + added[i].right);
-        }
-    }
 }

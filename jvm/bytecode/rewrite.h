@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "jvm/bytecode/bytes.h"
+#include "jvm/bytecode/class_file.h"
 
 /* In java.lang, because every class loader and module can see that package. */
 #define SPAN_HELPER_CLASS "java/lang/EverytickSpan"
@@ -21,17 +21,6 @@
 enum {
     REWRITE_MAX_GROWTH = 16 << 20,
     REWRITE_MAX_SITE = INT16_MAX,
-};
-
-enum access_flag {
-    ACC_PUBLIC = 0x1,
-    ACC_STATIC = 0x8,
-    ACC_FINAL = 0x10,
-    ACC_SUPER = 0x20,
-    ACC_BRIDGE = 0x40,
-    ACC_NATIVE = 0x100,
-    ACC_ABSTRACT = 0x400,
-    ACC_SYNTHETIC = 0x1000,
 };
 
 enum wrap_result {
@@ -71,19 +60,6 @@ struct rewrite_plan {
  */
 MUST_CHECK int class_rewrite(const uint8_t *data, size_t size, const struct rewrite_plan *plan,
                              struct byte_writer *out);
-
-/* Writes the name of a class file's class. False when it has none that fits. */
-bool class_file_name(const uint8_t *data, size_t size, char *name, size_t name_size);
-
-struct native_method {
-    const char *name, *descriptor;
-    void *code;
-};
-
-/* Writes a public class of static native methods. Whatever it returns, the caller frees the bytes.
- */
-MUST_CHECK bool class_of_natives(const char *name, const struct native_method *methods,
-                                 uint32_t count, struct byte_writer *out);
 
 /* Completes "it ...": "is native". */
 const char *wrap_result_text(enum wrap_result result);

@@ -104,7 +104,7 @@ static void push_parameters(struct frames *f)
     /* Methods can share a long descriptor, so reading it is charged like writing. */
     f->out->budget -= min_u64(f->out->budget, descriptor.left);
     if (!(f->m->method->access & ACC_STATIC)) {
-        uint32_t this_class = f->m->class->this_class;
+        uint32_t this_class = f->m->class->file->this_class;
         push_local(f, (struct value_type){ .tag = TYPE_OBJECT, .operand = this_class });
     }
     bool opened = bytes_u1(&descriptor) == '(';
@@ -133,8 +133,8 @@ static uint32_t add_class_constant(struct method_edit *m, struct byte_reader nam
         method_fail(m, WRAP_TOO_LARGE);
         return 0;
     }
-    pool_put_text(&class->late_constants, (const char *)name.at, name.left);
-    pool_put_class(&class->late_constants, class->next_constant);
+    pool_put_text(&class->constants, (const char *)name.at, name.left);
+    pool_put_class(&class->constants, class->next_constant);
     class->next_constant += 2;
     return class->next_constant - 1;
 }
@@ -229,6 +229,6 @@ void method_put_stack_map(struct method_edit *m, struct byte_reader *in)
     f.locals.count = f.slots = 0;
     put_full_frame(&f, method_moved(m, m->code_length), 1);
     put_type(&f, &(struct value_type){ .tag = TYPE_OBJECT,
-                                       .operand = m->class->pool.count + ADDED_THROWABLE });
+                                       .operand = m->class->file->pool.count + ADDED_THROWABLE });
     free(f.locals.items);
 }

@@ -1,5 +1,5 @@
 /* The rewriter on class files that no compiler writes. Real ones are in test_rewriter.py. */
-#include "jvm/bytecode/pool.h"
+#include "jvm/bytecode/method.h"
 #include "jvm/bytecode/rewrite.h"
 
 #include <errno.h>

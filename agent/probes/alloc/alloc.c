@@ -1,6 +1,9 @@
 /* -e alloc and --live, on the JVM's own sampling of allocations. */
 #include "agent/probes/alloc/live.h"
-#include "agent/runtime/host_jvm.h"
+#include "agent/probes/events.h"
+#include "agent/probes/probe.h"
+#include "agent/runtime/flags.h"
+#include "agent/sampling/sampling.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -21,16 +24,16 @@ static struct {
 static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,
                               jclass class, jlong size)
 {
-    (void)thread;
+    (void)jvmti, (void)thread;
     if (!allocs.is_on || !sampling_is_on())
         return;
     struct probe_alloc sample = { monotonic_ns(), (uint64_t)size, LIVE_SLOTS,
-                                  probe_java_version() < EVEN_GAPS_SINCE };
+                                  host_jvm()->java_version < EVEN_GAPS_SINCE };
     if (hash_mix(hash_mix(0, sample.time), 0) % allocs.thinning)
         return;
     bool sent = allocs.is_live
-                    ? live_send_sample(jvmti, jni, &sample, object, class)
-                    : probe_send_with_class(jvmti, jni, PROBE_ALLOC, &sample, sizeof sample, class);
+                    ? live_send_sample(jni, &sample, object, class)
+                    : probe_send_with_class(jni, PROBE_ALLOC, &sample, sizeof sample, class);
     if (!sent)
         probe_count_drop(DROP_ALLOC);
 }
@@ -47,7 +50,7 @@ static void stop_sampling(void)
 static int start_sampling(uint64_t interval, struct error *err)
 {
     jvmtiEnv *jvmti = allocs.jvmti;
-    if (probe_java_version() < 11)
+    if (host_jvm()->java_version < 11)
         return error_say(err, -ENOTSUP,
                          "-e alloc needs JDK 11 or later, which can sample allocations; on JDK 8, "
                          "-e cpu shows the slow path of allocation");
@@ -60,7 +63,7 @@ static int start_sampling(uint64_t interval, struct error *err)
                          "-e alloc is not available: another agent in this JVM samples "
                          "allocations, and the JVM allows only one; stop or remove that agent");
     if (code != JVMTI_ERROR_NONE)
-        return probe_error(jvmti, code, "sample allocations", err);
+        return probe_error(code, "sample allocations", err);
 
     allocs.thinning = alloc_thinning(interval);
     const jvmtiEventCallbacks callbacks = { .SampledObjectAlloc = on_sample };
@@ -72,18 +75,15 @@ static int start_sampling(uint64_t interval, struct error *err)
     if (code == JVMTI_ERROR_NONE)
         return 0;
     stop_sampling();
-    return probe_error(jvmti, code, "sample allocations", err);
+    return probe_error(code, "sample allocations", err);
 }
 
-static int start(JavaVM *vm, JNIEnv *jni, const struct settings *config, struct error *err)
+static int start(JNIEnv *jni, const struct settings *config, struct error *err)
 {
-    if (!config->intervals[EVENT_ALLOC])
-        return 0;
-    int rc = probe_environment(vm, jni, &allocs.jvmti, err);
-    if (rc == 0)
-        rc = start_sampling(config->intervals[EVENT_ALLOC], err);
-    if (rc < 0)
-        return probe_excuse(config->optional[EVENT_ALLOC], rc, err);
+    (void)jni;
+    int rc = probe_environment(&allocs.jvmti, NULL, NULL, "sample allocations", err);
+    if (rc < 0 || (rc = start_sampling(config->intervals[EVENT_ALLOC], err)) < 0)
+        return rc;
     if (config->intervals[EVENT_LIVE] && !live_open()) {
         stop_sampling();
         return error_set(err, -ENOMEM, "cannot follow objects for --live");
@@ -96,7 +96,7 @@ static int start(JavaVM *vm, JNIEnv *jni, const struct settings *config, struct 
 /* Without a collection, all recent garbage would look alive. */
 static void take_census(JNIEnv *jni)
 {
-    if (!allocs.is_on || !allocs.is_live)
+    if (!allocs.is_live)
         return;
     /* A JVM that is exiting has stopped these collectors' threads, and we would wait for ever. */
     const char *collector = host_jvm()->collector;
@@ -109,19 +109,10 @@ static void take_census(JNIEnv *jni)
     live_send_census(jni);
 }
 
-static void flush(bool sync)
-{
-    (void)sync;
-    probe_send_drops();
-}
-
 static void stop(JNIEnv *jni)
 {
-    if (!allocs.is_on)
-        return;
     stop_sampling();
     live_close(jni);
-    probe_send_drops();
 }
 
-const struct probe alloc_probe = { start, flush, stop, take_census };
+const struct probe alloc_probe = { .start = start, .census = take_census, .stop = stop };

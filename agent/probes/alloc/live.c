@@ -1,5 +1,7 @@
 #include "agent/probes/alloc/live.h"
 
+#include "agent/probes/events.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,12 +89,11 @@ static uint32_t follow(JNIEnv *jni, jobject object, uint64_t now)
     return slot;
 }
 
-bool live_send_sample(jvmtiEnv *jvmti, JNIEnv *jni, struct probe_alloc *sample, jobject object,
-                      jclass class)
+bool live_send_sample(JNIEnv *jni, struct probe_alloc *sample, jobject object, jclass class)
 {
     pthread_mutex_lock(&lock);
     sample->slot = table ? follow(jni, object, sample->time) : LIVE_SLOTS;
-    bool sent = probe_send_with_class(jvmti, jni, PROBE_ALLOC, sample, sizeof *sample, class);
+    bool sent = probe_send_with_class(jni, PROBE_ALLOC, sample, sizeof *sample, class);
     if (!sent && sample->slot < LIVE_SLOTS)
         release_slot(jni, sample->slot);
     pthread_mutex_unlock(&lock);

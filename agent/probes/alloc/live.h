@@ -9,7 +9,6 @@ MUST_CHECK bool live_open(void);
 void live_close(JNIEnv *jni);
 
 /* Sends the sample, and follows its object if the table is open. False when it was dropped. */
-bool live_send_sample(jvmtiEnv *jvmti, JNIEnv *jni, struct probe_alloc *sample, jobject object,
-                      jclass class);
+bool live_send_sample(JNIEnv *jni, struct probe_alloc *sample, jobject object, jclass class);
 /* Tells the recorder which objects the collector has not freed. */
 void live_send_census(JNIEnv *jni);

@@ -1,25 +1,18 @@
 /*
  * -e lock: waits for monitors and for java.util.concurrent's locks. A wait of length d is kept with
- * probability min(1, d / threshold), and the recorder weighs it as max(d, threshold).
+ * probability min(1, d / threshold), and then weighs max(d, threshold).
  */
+#include "agent/probes/events.h"
 #include "agent/probes/lock/park_hook.h"
-#include "agent/probes/span/virtual_threads.h"
-
-#include <errno.h>
-#include <stdatomic.h>
+#include "agent/probes/probe.h"
+#include "agent/probes/virtual_threads.h"
+#include "common/rate_limit.h"
+#include "profile/rules/lock_classes.h"
 
 enum {
     WAITS_PER_SECOND = 4000, /* kept; above that, the threshold rises */
     BURST = 256,             /* kept waits that double the threshold before the next flush */
     MAX_DOUBLINGS = 20,
-};
-
-/* What a thread parks on when it wants a lock. Conditions, latches and queues are not here. */
-static const char *const LOCK_CLASSES[] = {
-    "java/util/concurrent/locks/ReentrantLock$Sync",
-    "java/util/concurrent/locks/ReentrantReadWriteLock$Sync",
-    "java/util/concurrent/locks/StampedLock",
-    "java/util/concurrent/Semaphore$Sync",
 };
 
 static struct {
@@ -28,29 +21,40 @@ static struct {
     jclass lock_classes[ARRAY_SIZE(LOCK_CLASSES)], ownable_class;
     jfieldID blocker_field, owner_field;
     bool is_hooked, follows_mounts;
-    uint64_t interval, flushed_at;
+    uint64_t interval;
     _Atomic uint64_t started_at; /* 0 between recordings */
-    _Atomic uint32_t doublings, kept_since_flush;
+    _Atomic uint64_t threshold;
+    struct rate_limit kept;
 } locks;
+
+/* Past a second, a higher threshold would only hide long waits, which cannot be many. */
+static uint64_t highest_threshold(void)
+{
+    return max_u64(locks.interval, NS_PER_S);
+}
 
 static void end_wait(JNIEnv *jni, uint64_t start, jobject lock)
 {
     uint64_t started_at = locks.started_at;
     if (!started_at || start < started_at)
         return;
-    uint64_t doublings = min_u64(locks.doublings + locks.kept_since_flush / BURST, MAX_DOUBLINGS);
-    struct probe_lock wait = { .time = start,
-                               .duration = monotonic_ns() - start,
-                               .threshold = locks.interval << doublings };
-    if (random_from(start, wait.duration) % wait.threshold >= wait.duration || !sampling_is_on())
+    uint64_t duration = monotonic_ns() - start;
+    uint64_t threshold = min_u64(
+        locks.threshold << min_u64(locks.kept.count / BURST, MAX_DOUBLINGS), highest_threshold());
+    if (random_from(start, duration) % threshold >= duration)
         return;
-    /* Past a second, a higher threshold would only hide long waits, which cannot be many. */
-    if (wait.threshold < NS_PER_S)
-        atomic_fetch_add_explicit(&locks.kept_since_flush, 1, memory_order_relaxed);
-    jclass class = (*jni)->GetObjectClass(jni, lock);
-    if (!probe_send_with_class(locks.jvmti, jni, PROBE_LOCK, &wait, sizeof wait, class))
-        probe_count_drop(DROP_LOCK);
-    (*jni)->DeleteLocalRef(jni, class);
+    rate_limit_count(&locks.kept);
+    const struct probe_sample wait = {
+        .kind = EVENT_LOCK,
+        .time = start,
+        .duration = duration,
+        .weight = max_u64(duration, threshold),
+        .raised_interval = threshold > locks.interval ? threshold : 0,
+        .activity = ACTIVITY_LOCK,
+        .leaf_class = (*jni)->GetObjectClass(jni, lock),
+    };
+    probe_send_event(jni, &wait);
+    (*jni)->DeleteLocalRef(jni, wait.leaf_class);
 }
 
 /* JVMTI's storage stays with a virtual thread when it changes carriers. */
@@ -104,7 +108,7 @@ static void JNICALL on_park(JNIEnv *jni, jobject unsafe, jboolean is_absolute, j
         (*locks.jvmti)->GetCurrentThread(locks.jvmti, &thread) == JVMTI_ERROR_NONE && thread)
         lock = wanted_lock(jni, thread);
     uint64_t start = lock ? monotonic_ns() : 0;
-    park_hook_original(jni, unsafe, is_absolute, time);
+    park_hook_pass_on(jni, unsafe, is_absolute, time);
     if (lock && !(*jni)->ExceptionCheck(jni))
         end_wait(jni, start, lock);
 }
@@ -129,7 +133,7 @@ static bool find_classes(JNIEnv *jni)
     if (locks.blocker_field)
         return true;
     for (size_t i = 0; i < ARRAY_SIZE(LOCK_CLASSES); i++) {
-        if (!(locks.lock_classes[i] = probe_find_class(jni, LOCK_CLASSES[i])))
+        if (!(locks.lock_classes[i] = probe_find_class(jni, LOCK_CLASSES[i].blocker)))
             return false;
     }
     locks.ownable_class =
@@ -148,26 +152,22 @@ static jvmtiError set_monitor_events(bool on)
     return code ? code : probe_set_event(locks.jvmti, JVMTI_EVENT_MONITOR_CONTENDED_ENTER, on);
 }
 
-static int watch_monitors(JavaVM *vm, JNIEnv *jni, struct error *err)
+static int watch_monitors(struct error *err)
 {
-    int rc = probe_environment(vm, jni, &locks.jvmti, err);
-    if (rc < 0)
-        return rc;
-    jvmtiEnv *jvmti = locks.jvmti;
+    static const char WHAT[] = "watch monitors for -e lock";
     const jvmtiCapabilities wanted = { .can_generate_monitor_events = 1,
                                        .can_generate_native_method_bind_events = 1 };
     const jvmtiEventCallbacks callbacks = { .MonitorContendedEnter = on_monitor_wanted,
                                             .MonitorContendedEntered = on_monitor_got,
                                             .NativeMethodBind = park_hook_on_bind };
-    jvmtiError code = (*jvmti)->AddCapabilities(jvmti, &wanted);
-    if (code == JVMTI_ERROR_NONE)
-        code = (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
-    if (code == JVMTI_ERROR_NONE)
-        code = set_monitor_events(true);
-    return code ? probe_error(jvmti, code, "watch monitors for -e lock", err) : 0;
+    int rc = probe_environment(&locks.jvmti, &wanted, &callbacks, WHAT, err);
+    if (rc < 0)
+        return rc;
+    jvmtiError code = set_monitor_events(true);
+    return code ? probe_error(code, WHAT, err) : 0;
 }
 
-static void watch_parks(JavaVM *vm, JNIEnv *jni)
+static void watch_parks(JNIEnv *jni)
 {
     locks.is_hooked = find_classes(jni) && park_hook_install(locks.jvmti, jni, on_park);
     if (!locks.is_hooked) {
@@ -175,57 +175,43 @@ static void watch_parks(JavaVM *vm, JNIEnv *jni)
                    "-e wall shows the other waits");
         return;
     }
-    if (probe_java_version() < 21)
+    if (host_jvm()->java_version < 21)
         return;
     struct error ignored;
-    locks.follows_mounts = probe_environment(vm, jni, &locks.mounts_jvmti, &ignored) == 0 &&
+    locks.follows_mounts = probe_environment(&locks.mounts_jvmti, NULL, NULL, "", &ignored) == 0 &&
                            mounts_watch(locks.mounts_jvmti, on_mount, on_unmount);
     if (!locks.follows_mounts)
         agent_warn("-e lock misses virtual threads that wait for java.util.concurrent's locks, "
                    "because this JVM does not tell when they unmount");
 }
 
-static int start(JavaVM *vm, JNIEnv *jni, const struct settings *config, struct error *err)
+static int start(JNIEnv *jni, const struct settings *settings, struct error *err)
 {
-    if (!config->intervals[EVENT_LOCK])
-        return 0;
-    int rc = watch_monitors(vm, jni, err);
+    int rc = watch_monitors(err);
     if (rc < 0)
-        return probe_excuse(config->optional[EVENT_LOCK], rc, err);
-    watch_parks(vm, jni);
-    locks.interval = min_u64(config->intervals[EVENT_LOCK], UINT64_C(3600) * NS_PER_S);
-    locks.doublings = locks.kept_since_flush = 0;
-    locks.started_at = locks.flushed_at = monotonic_ns();
+        return rc;
+    watch_parks(jni);
+    locks.interval = min_u64(settings->intervals[EVENT_LOCK], UINT64_C(3600) * NS_PER_S);
+    locks.threshold = locks.interval;
+    rate_limit_start(&locks.kept, WAITS_PER_SECOND, monotonic_ns());
+    locks.started_at = monotonic_ns();
     return 0;
 }
 
-static void flush(bool sync)
+static void flush(uint64_t now)
 {
-    (void)sync;
-    if (!locks.started_at)
-        return;
-    uint64_t now = monotonic_ns();
-    uint64_t allowed = (now - locks.flushed_at) / (NS_PER_S / WAITS_PER_SECOND) + 1;
-    uint64_t kept = atomic_exchange(&locks.kept_since_flush, 0);
-    if (kept > allowed && locks.doublings < MAX_DOUBLINGS)
-        locks.doublings++;
-    else if (kept < allowed / 4 && locks.doublings > 0)
-        locks.doublings--;
-    locks.flushed_at = now;
-    probe_send_drops();
+    double load = rate_limit_end_window(&locks.kept, now);
+    locks.threshold = rate_limit_steer(locks.threshold, load, locks.interval, highest_threshold());
 }
 
 static void stop(JNIEnv *jni)
 {
-    if (!locks.started_at)
-        return;
     locks.started_at = 0;
     set_monitor_events(false);
     if (locks.follows_mounts)
         mounts_unwatch(locks.mounts_jvmti);
     if (locks.is_hooked && jni)
         park_hook_remove(jni);
-    probe_send_drops();
 }
 
-const struct probe lock_probe = { start, flush, stop, NULL };
+const struct probe lock_probe = { .start = start, .flush = flush, .stop = stop };

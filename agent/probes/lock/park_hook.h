@@ -12,8 +12,8 @@ typedef void JNICALL park_function(JNIEnv *jni, jobject unsafe, jboolean is_abso
 MUST_CHECK bool park_hook_install(jvmtiEnv *jvmti, JNIEnv *jni, park_function *hook);
 /* Threads that are parked in the hook still return through it. */
 void park_hook_remove(JNIEnv *jni);
-/* The JVM's own, for the hook to call. */
-park_function park_hook_original;
+/* For the hook to call: does what a park would have done without us. */
+park_function park_hook_pass_on;
 
 void JNICALL park_hook_on_bind(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmethodID method,
                                void *address, void **new_address);

@@ -1,8 +1,12 @@
 #include "agent/probes/span/calls.h"
 
+#include "agent/probes/events.h"
+#include "agent/probes/natives.h"
 #include "agent/probes/span/tally.h"
-#include "agent/probes/span/virtual_threads.h"
-#include "agent/sampling/threads.h"
+#include "agent/probes/virtual_threads.h"
+#include "agent/runtime/own_thread.h"
+#include "common/rate_limit.h"
+#include "jvm/bytecode/rewrite.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -44,8 +48,7 @@ static struct {
     uint32_t recordings;
     _Atomic uint32_t recording; /* 0 between recordings */
     _Atomic uint64_t started_at;
-    _Atomic int64_t stacks_left;
-    uint64_t stacks_renewed_at;
+    struct rate_limit unmount_stacks;
 } calls;
 
 int span_site(uint32_t method, bool is_entry_point)
@@ -82,7 +85,7 @@ static struct caller *this_caller(void)
 static void join_recording(struct caller *caller, JNIEnv *jni, uint32_t recording)
 {
     caller->open = caller->carrier = (union nesting){ .recording = recording };
-    caller->virtual_thread = calls.follows_mounts ? virtual_thread_current(calls.jvmti, jni) : 0;
+    caller->virtual_thread = calls.follows_mounts ? virtual_thread_current(jni) : 0;
 }
 
 static void send_virtual(const struct caller *caller, enum probe_type type)
@@ -91,8 +94,8 @@ static void send_virtual(const struct caller *caller, enum probe_type type)
                                     .virtual_thread = caller->virtual_thread,
                                     .carrier = caller->tid };
     if (type == PROBE_UNMOUNT) {
-        if (atomic_fetch_sub(&calls.stacks_left, 1) > 0 &&
-            virtual_thread_send(calls.jvmti, type, &record, sizeof record))
+        if (rate_limit_take(&calls.unmount_stacks) &&
+            virtual_thread_send(type, &record, sizeof record))
             return;
         probe_count_drop(DROP_UNMOUNT_STACK);
     }
@@ -191,7 +194,7 @@ static bool define_helper(JNIEnv *jni, void *unused)
 
 static void follow_mounts(void)
 {
-    if (probe_java_version() < 21)
+    if (host_jvm()->java_version < 21)
         return;
     calls.follows_mounts = mounts_watch(calls.jvmti, on_mount, on_unmount);
     if (!calls.follows_mounts)
@@ -199,9 +202,11 @@ static void follow_mounts(void)
                    "spans may be wrong; their durations are right");
 }
 
-int span_calls_start(jvmtiEnv *jvmti, JNIEnv *jni, struct error *err)
+int span_calls_start(JNIEnv *jni, struct error *err)
 {
-    calls.jvmti = jvmti;
+    int rc = probe_environment(&calls.jvmti, NULL, NULL, "time methods", err);
+    if (rc < 0)
+        return rc;
     if (!calls.has_key && !(calls.has_key = pthread_key_create(&calls.caller_key, free) == 0))
         return error_say(err, -EAGAIN, "cannot time methods: the JVM has no thread key left");
     if (!span_tally_open())
@@ -210,8 +215,8 @@ int span_calls_start(jvmtiEnv *jvmti, JNIEnv *jni, struct error *err)
         return error_say(err, -EIO, "cannot time methods: the JVM refuses the class %s",
                          SPAN_HELPER_CLASS);
     follow_mounts();
-    calls.started_at = calls.stacks_renewed_at = monotonic_ns();
-    calls.stacks_left = UNMOUNT_STACKS_PER_SECOND;
+    calls.started_at = monotonic_ns();
+    rate_limit_start(&calls.unmount_stacks, UNMOUNT_STACKS_PER_SECOND, calls.started_at);
     calls.recording = ++calls.recordings;
     return 0;
 }
@@ -225,10 +230,5 @@ void span_calls_stop(void)
 
 void span_calls_flush(uint64_t now)
 {
-    uint64_t elapsed = min_u64(now - calls.stacks_renewed_at, NS_PER_S);
-    int64_t left = calls.stacks_left;
-    uint64_t renewed =
-        (left > 0 ? (uint64_t)left : 0) + elapsed * UNMOUNT_STACKS_PER_SECOND / NS_PER_S;
-    calls.stacks_left = (int64_t)min_u64(renewed, UNMOUNT_STACKS_PER_SECOND);
-    calls.stacks_renewed_at = now;
+    rate_limit_refill(&calls.unmount_stacks, now);
 }

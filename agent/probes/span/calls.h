@@ -4,7 +4,7 @@
 #include "agent/probes/support.h"
 
 /* Starts timing. No class may be rewritten before this has succeeded. */
-MUST_CHECK int span_calls_start(jvmtiEnv *jvmti, JNIEnv *jni, struct error *err);
+MUST_CHECK int span_calls_start(JNIEnv *jni, struct error *err);
 /* From here on, rewritten code that still runs counts for nothing. */
 void span_calls_stop(void);
 /* Renews the allowance of stacks for unmounts. */

@@ -1,12 +1,14 @@
 #include "agent/probes/span/loaded.h"
 
-#include "agent/runtime/host_jvm.h"
+#include "agent/probes/span/live_class.h"
+#include "common/text/utf8.h"
 
 #include <string.h>
 
-bool loaded_list(struct loaded_classes *classes, jvmtiEnv *jvmti, JNIEnv *jni)
+bool loaded_list(struct loaded_classes *classes, JNIEnv *jni)
 {
-    *classes = (struct loaded_classes){ .jvmti = jvmti, .jni = jni };
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
+    *classes = (struct loaded_classes){ .jni = jni };
     if (!local_frame_for_many(jni))
         return false;
     if ((*jvmti)->GetLoadedClasses(jvmti, &classes->count, &classes->items) == JVMTI_ERROR_NONE)
@@ -17,44 +19,70 @@ bool loaded_list(struct loaded_classes *classes, jvmtiEnv *jvmti, JNIEnv *jni)
 
 void loaded_release(struct loaded_classes *classes)
 {
-    probe_release(classes->jvmti, classes->items);
+    probe_release(classes->items);
     (*classes->jni)->PopLocalFrame(classes->jni, NULL);
 }
 
-bool loaded_name(jvmtiEnv *jvmti, jclass class, char name[PROBE_MAX_NAME])
+bool loaded_copy_name(const char *text, size_t length, char name[PROBE_MAX_NAME])
 {
+    if (length >= PROBE_MAX_NAME)
+        return false;
+    utf8_from_java(name, text, length);
+    return true;
+}
+
+bool loaded_name(jclass class, char name[PROBE_MAX_NAME])
+{
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
     char *signature = NULL;
     if ((*jvmti)->GetClassSignature(jvmti, class, &signature, NULL) != JVMTI_ERROR_NONE)
         return false;
-    size_t length = strlen(signature);
-    /* Before JDK 15, only its name gives a lambda's class away, and retransforming one can crash.
-     */
-    bool is_plain = signature[0] == 'L' && length < PROBE_MAX_NAME && !strchr(signature, '.') &&
-                    !strstr(signature, "$$Lambda$");
-    if (is_plain) {
-        memcpy(name, signature + 1, length - 2);
-        name[length - 2] = '\0';
-    }
-    probe_release(jvmti, signature);
+    /* Before JDK 15 only its name marks a lambda's class, and retransforming one can crash. */
+    bool is_plain = signature[0] == 'L' && !strchr(signature, '.') &&
+                    !strstr(signature, "$$Lambda$") &&
+                    loaded_copy_name(signature + 1, strlen(signature) - 2, name);
+    probe_release(signature);
     return is_plain;
 }
 
-bool loaded_each_method(jvmtiEnv *jvmti, jclass class, method_visitor *visit, void *context)
+static bool copy_constant(const struct constant_pool *pool, uint32_t index, char *out)
 {
+    struct byte_reader text = pool_text(pool, index);
+    return !text.bad &&
+           loaded_copy_name((const char *)text.at, min_u64(text.left, PROBE_MAX_NAME - 1), out);
+}
+
+static void each_unlinked_method(JNIEnv *jni, jclass class, method_visitor *visit, void *context)
+{
+    struct live_class live;
+    bool is_read = live_class_read(jni, class, &live);
+    for (size_t i = 0; is_read && i < live.outline.methods.count; i++) {
+        const struct declared_method *method = &live.outline.methods.items[i];
+        char name[PROBE_MAX_NAME], descriptor[PROBE_MAX_NAME];
+        if (copy_constant(&live.outline.pool, method->name, name) &&
+            copy_constant(&live.outline.pool, method->descriptor, descriptor))
+            visit(context, name, descriptor, method->access);
+    }
+    live_class_release(&live);
+}
+
+void loaded_each_method(JNIEnv *jni, jclass class, method_visitor *visit, void *context)
+{
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
     jint count = 0;
     jmethodID *methods = NULL;
     if ((*jvmti)->GetClassMethods(jvmti, class, &count, &methods) != JVMTI_ERROR_NONE)
-        return false;
+        each_unlinked_method(jni, class, visit, context);
     for (jint i = 0; i < count; i++) {
         char *name = NULL, *descriptor = NULL;
         jint access = 0;
-        if ((*jvmti)->GetMethodName(jvmti, methods[i], &name, &descriptor, NULL) ==
-                JVMTI_ERROR_NONE &&
-            (*jvmti)->GetMethodModifiers(jvmti, methods[i], &access) == JVMTI_ERROR_NONE)
+        if (!(*jvmti)->GetMethodName(jvmti, methods[i], &name, &descriptor, NULL) &&
+            !(*jvmti)->GetMethodModifiers(jvmti, methods[i], &access)) {
+            utf8_from_java(name, name, strlen(name));
             visit(context, name, descriptor, (uint32_t)access);
-        probe_release(jvmti, name);
-        probe_release(jvmti, descriptor);
+        }
+        probe_release(name);
+        probe_release(descriptor);
     }
-    probe_release(jvmti, methods);
-    return true;
+    probe_release(methods);
 }

@@ -1,23 +1,24 @@
-/* Going through the JVM's loaded classes and their methods, by name. */
+/* Going through the JVM's loaded classes and their methods. Names are given in UTF-8. */
 #pragma once
 
 #include "agent/probes/support.h"
 
 struct loaded_classes {
-    jvmtiEnv *jvmti;
     JNIEnv *jni;
     jclass *items;
     jint count;
 };
 
 /* False when the JVM refuses. Otherwise the classes stay loaded until loaded_release. */
-MUST_CHECK bool loaded_list(struct loaded_classes *classes, jvmtiEnv *jvmti, JNIEnv *jni);
+MUST_CHECK bool loaded_list(struct loaded_classes *classes, JNIEnv *jni);
 void loaded_release(struct loaded_classes *classes);
 
 /* Writes "com/shop/Orders". False for arrays, hidden classes, and names that are too long. */
-bool loaded_name(jvmtiEnv *jvmti, jclass class, char name[PROBE_MAX_NAME]);
+bool loaded_name(jclass class, char name[PROBE_MAX_NAME]);
+/* Converts a name from the JVM's modified UTF-8. False if it is too long. `text` may be `name`. */
+bool loaded_copy_name(const char *text, size_t length, char name[PROBE_MAX_NAME]);
 
 typedef void method_visitor(void *context, const char *name, const char *descriptor,
                             uint32_t access);
-/* False for a class that is not linked yet, whose methods JVMTI does not tell. */
-bool loaded_each_method(jvmtiEnv *jvmti, jclass class, method_visitor *visit, void *context);
+/* After live_class_prepare. The class need not be linked, which JVMTI's own list demands. */
+void loaded_each_method(JNIEnv *jni, jclass class, method_visitor *visit, void *context);

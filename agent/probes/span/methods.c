@@ -3,6 +3,8 @@
 #include "agent/probes/span/calls.h"
 #include "agent/probes/span/near.h"
 #include "agent/probes/span/tally.h"
+#include "common/text/utf8.h"
+#include "jvm/bytecode/rewrite.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -34,9 +36,7 @@ static struct {
 
 int span_methods_open(const struct settings *config, struct error *err)
 {
-    size_t size = 0;
-    for (uint32_t i = 0; i < config->span_count; i++)
-        size += strlen(config->spans + size) + 1;
+    size_t size = settings_spans_size(config);
     char *text = malloc(size + 1);
     if (!text)
         return error_set(err, -ENOMEM, "cannot time methods");
@@ -98,7 +98,7 @@ static void refuse(const char *subject, const char *reason)
     set.refusals[set.refusal_count - 1] = hash;
     char name[PROBE_MAX_NAME];
     snprintf(name, sizeof name, "%s", subject);
-    agent_warn("%s is not timed: it %s", span_dotted(name), reason);
+    agent_warn("%s is not timed: it %s", dotted_name(name), reason);
 }
 
 static bool is_in_class(const struct timed_method *method, const char *class_name)
@@ -162,6 +162,7 @@ static int choose(void *context, const struct class_method *method)
              method->name.at);
     snprintf(set.descriptor, sizeof set.descriptor, "%.*s", clipped(method->descriptor),
              method->descriptor.at);
+    utf8_from_java(set.name, set.name, strlen(set.name));
     uint64_t mask = strchr(set.name, '.') ? match_named(set.descriptor, method->access) : 0;
     if (!mask)
         return -1;
@@ -185,7 +186,7 @@ static void report(void *context, const struct class_method *method, int site,
         return;
     }
     set.methods.items[span_site_method(site)].is_wrapped = true;
-    span_tally_name(span_site_method(site), span_dotted(set.name));
+    span_tally_name(span_site_method(site), dotted_name(set.name));
 }
 
 bool span_methods_rewrite(const char *class_name, const uint8_t *data, size_t size,
@@ -199,18 +200,6 @@ bool span_methods_rewrite(const char *class_name, const uint8_t *data, size_t si
                                          : "is too large to rewrite; name fewer of its methods");
     pthread_mutex_unlock(&lock);
     return rc > 0;
-}
-
-bool span_methods_was_rewritten(const char *class_name)
-{
-    bool found = false;
-    pthread_mutex_lock(&lock);
-    for (size_t i = 0; i < set.methods.count && !found; i++) {
-        const struct timed_method *method = &set.methods.items[i];
-        found = method->is_wrapped && is_in_class(method, class_name);
-    }
-    pthread_mutex_unlock(&lock);
-    return found;
 }
 
 static void report_unmatched(const struct loaded_classes *classes, size_t index)
@@ -232,8 +221,7 @@ static void report_unmatched(const struct loaded_classes *classes, size_t index)
                    pattern);
 }
 
-/* The set is frozen, so this needs no lock; holding it over JVMTI calls would stall class loading.
- */
+/* The set is frozen, so this takes no lock, which would stall class loading during JVMTI calls. */
 void span_methods_report(const struct loaded_classes *classes)
 {
     uint64_t wrapped = 0, called = 0;

@@ -3,6 +3,8 @@
 
 #include "agent/probes/span/loaded.h"
 #include "agent/probes/span/patterns.h"
+#include "common/protocol/settings.h"
+#include "jvm/bytecode/bytes.h"
 
 /* All of these may be called from any thread. They take a lock, but call no Java code under it. */
 
@@ -21,7 +23,6 @@ bool span_methods_match(const char *class_name, const char *method, const char *
 /* True when it wrapped any method; the caller then frees out->bytes.items. */
 MUST_CHECK bool span_methods_rewrite(const char *class_name, const uint8_t *data, size_t size,
                                      struct byte_writer *out);
-bool span_methods_was_rewritten(const char *class_name);
 
 /* Warns "CLASS is not timed: it REASON", up to a limit. */
 void span_methods_refuse(const char *class_name, const char *reason);

@@ -1,8 +1,10 @@
 #include "agent/probes/span/near.h"
 
 #include "agent/probes/span/patterns.h"
+#include "common/text/glob.h"
+#include "common/text/suggest.h"
+#include "jvm/bytecode/class_file.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,36 +21,17 @@ struct search {
     const char *method_part;
     const char *class_name; /* whose methods are being visited */
     uint32_t class_distance;
-    struct suggestion {
+    struct near_match {
         uint32_t distance;
         char name[PROBE_MAX_NAME];
     } best[SUGGESTIONS];
 };
 
-/* Levenshtein's, blind to case. Both texts are shorter than PROBE_MAX_NAME. */
-static uint32_t edit_distance(const char *a, const char *b)
-{
-    size_t a_length = strlen(a), b_length = strnlen(b, PROBE_MAX_NAME);
-    if (a_length >= b_length + FAR || b_length >= a_length + FAR || b_length == PROBE_MAX_NAME)
-        return FAR;
-    uint16_t row[PROBE_MAX_NAME];
-    for (size_t j = 0; j <= b_length; j++)
-        row[j] = (uint16_t)j;
-    for (size_t i = 0; i < a_length; i++) {
-        uint16_t diagonal = row[0]++;
-        for (size_t j = 0; j < b_length; j++) {
-            bool differs = tolower((unsigned char)a[i]) != tolower((unsigned char)b[j]);
-            uint64_t cost = min_u64(diagonal + differs, min_u64(row[j], row[j + 1]) + 1);
-            diagonal = row[j + 1];
-            row[j + 1] = (uint16_t)cost;
-        }
-    }
-    return (uint32_t)min_u64(row[b_length], FAR);
-}
-
 static uint32_t distance(const char *pattern, const char *text)
 {
-    return span_glob(pattern, strlen(pattern), text) ? 0 : edit_distance(pattern, text);
+    return glob_matches(pattern, strlen(pattern), text, GLOB_CLASSES)
+               ? 0
+               : (uint32_t)edit_distance(pattern, text, FAR);
 }
 
 static const char *simple_name(const char *name)
@@ -78,7 +61,7 @@ static void consider(void *context, const char *method, const char *descriptor, 
     if (method[0] == '<' || (access & (ACC_ABSTRACT | ACC_NATIVE | ACC_SYNTHETIC)) ||
         (method_distance > NEAR && !is_named_class))
         return;
-    struct suggestion found = { .distance = s->class_distance + method_distance };
+    struct near_match found = { .distance = s->class_distance + method_distance };
     int length = snprintf(found.name, sizeof found.name, "%s.%s", s->class_name, method);
     if (length < 0 || (size_t)length >= sizeof found.name)
         return;
@@ -88,7 +71,7 @@ static void consider(void *context, const char *method, const char *descriptor, 
     }
     for (size_t i = 0; i < SUGGESTIONS && found.name[0]; i++) {
         if (!s->best[i].name[0] || found.distance < s->best[i].distance) {
-            struct suggestion displaced = s->best[i];
+            struct near_match displaced = s->best[i];
             s->best[i] = found;
             found = displaced;
         }
@@ -102,9 +85,9 @@ static void search_lineage(struct search *s, const struct loaded_classes *classe
     char name[PROBE_MAX_NAME];
     s->class_name = name;
     for (class = (*jni)->NewLocalRef(jni, class); class;) {
-        if (loaded_name(classes->jvmti, class, name) && !span_class_is_off_limits(name)) {
-            span_dotted(name);
-            loaded_each_method(classes->jvmti, class, consider, s);
+        if (loaded_name(class, name) && !span_class_is_off_limits(name)) {
+            dotted_name(name);
+            loaded_each_method(jni, class, consider, s);
         }
         jclass superclass = (*jni)->GetSuperclass(jni, class);
         (*jni)->DeleteLocalRef(jni, class);
@@ -125,9 +108,9 @@ void span_near_matches(const struct loaded_classes *classes, const char *pattern
     memcpy(s->class_part, pattern, (size_t)(s->method_part - 1 - pattern));
     for (jint i = 0, searched = 0; i < classes->count && searched < MAX_CLASSES; i++) {
         char name[PROBE_MAX_NAME];
-        if (!loaded_name(classes->jvmti, classes->items[i], name))
+        if (!loaded_name(classes->items[i], name))
             continue;
-        s->class_distance = class_distance(s->class_part, span_dotted(name));
+        s->class_distance = class_distance(s->class_part, dotted_name(name));
         if (s->class_distance <= NEAR + 1) {
             search_lineage(s, classes, classes->items[i]);
             searched++;

@@ -1,6 +1,7 @@
 #include "agent/probes/span/patterns.h"
 
 #include "common/protocol/stream_probes.h"
+#include "common/text/glob.h"
 #include "jvm/bytecode/rewrite.h"
 
 #include <errno.h>
@@ -27,32 +28,9 @@ static const char *const OFF_LIMITS[] = {
     "sun/reflect/*",      "sun/misc/Unsafe",
 };
 
-static bool same_letter(char in_pattern, char in_text)
+static bool span_glob(const char *pattern, size_t pattern_length, const char *name)
 {
-    return in_pattern == in_text || (in_pattern == '.' && (in_text == '/' || in_text == '$')) ||
-           (in_pattern == '/' && in_text == '.');
-}
-
-bool span_glob(const char *pattern, size_t pattern_length, const char *text)
-{
-    const char *end = pattern + pattern_length, *after_star = NULL, *retry = NULL;
-    while (*text) {
-        if (pattern < end && *pattern == '*') {
-            after_star = ++pattern;
-            retry = text;
-        } else if (pattern < end && same_letter(*pattern, *text)) {
-            pattern++;
-            text++;
-        } else if (after_star) {
-            pattern = after_star;
-            text = ++retry;
-        } else {
-            return false;
-        }
-    }
-    while (pattern < end && *pattern == '*')
-        pattern++;
-    return pattern == end;
+    return glob_matches(pattern, pattern_length, name, GLOB_CLASSES);
 }
 
 bool span_class_is_off_limits(const char *class_name)
@@ -64,7 +42,7 @@ bool span_class_is_off_limits(const char *class_name)
     return false;
 }
 
-char *span_dotted(char *name)
+char *dotted_name(char *name)
 {
     for (char *slash = name; (slash = strchr(slash, '/'));)
         *slash = '.';

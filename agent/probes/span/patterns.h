@@ -36,9 +36,7 @@ bool span_may_have_entry_point(const uint8_t *class_file, size_t size);
 uint64_t span_patterns_match(const struct span_patterns *patterns, const char *name,
                              const char *descriptor, uint32_t access);
 
-/* `*` is any text, and a dot also matches the `/` of a package and the `$` of a nested class. */
-bool span_glob(const char *pattern, size_t pattern_length, const char *text);
 /* Whether this is one of the classes that the JVM or our own timing runs on. */
 bool span_class_is_off_limits(const char *class_name);
 /* Writes "com/shop/Orders" as "com.shop.Orders", in place. Returns `name`. */
-char *span_dotted(char *name);
+char *dotted_name(char *name);

@@ -1,6 +1,7 @@
 #include "agent/probes/span/tally.h"
 
-#include "agent/probes/support.h"
+#include "agent/probes/events.h"
+#include "agent/runtime/resources.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -47,14 +48,8 @@ static struct tallies {
 
 bool span_tally_open(void)
 {
-    if (!tallies) {
-        void *pages = mmap(NULL, sizeof *tallies, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        if (pages == MAP_FAILED)
-            return false;
-        madvise(pages, sizeof *tallies, MADV_NOHUGEPAGE);
-        tallies = pages;
-    }
+    if (!tallies && !(tallies = map_zeroed(sizeof *tallies)))
+        return false;
     if (madvise(tallies, sizeof *tallies, MADV_DONTNEED) != 0) /* as when memory is locked */
         memset(tallies, 0, sizeof *tallies);
     tallies->opened_at = monotonic_ns();
@@ -63,7 +58,8 @@ bool span_tally_open(void)
 
 void span_tally_close(void)
 {
-    madvise(tallies, sizeof *tallies, MADV_DONTNEED);
+    if (tallies)
+        madvise(tallies, sizeof *tallies, MADV_DONTNEED);
 }
 
 static bool announce(struct tally *tally)

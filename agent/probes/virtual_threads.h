@@ -12,9 +12,9 @@
 void virtual_threads_prepare(JNIEnv *jni);
 uint64_t virtual_thread_id(JNIEnv *jni, jthread virtual_thread);
 /* The id of the virtual thread that is calling, or 0 for a platform thread. */
-uint64_t virtual_thread_current(jvmtiEnv *jvmti, JNIEnv *jni);
+uint64_t virtual_thread_current(JNIEnv *jni);
 /* As agent_send_with_stack, on a virtual thread, whose callers may be frozen in the heap. */
-bool virtual_thread_send(jvmtiEnv *jvmti, enum probe_type type, const void *body, size_t size);
+bool virtual_thread_send(enum probe_type type, const void *body, size_t size);
 
 /* Runs on the carrier. */
 typedef void JNICALL mount_callback(jvmtiEnv *jvmti, JNIEnv *jni, jthread virtual_thread);

@@ -1,11 +1,11 @@
-#include "agent/probes/span/virtual_threads.h"
+#include "agent/probes/virtual_threads.h"
 
-#include "agent/runtime/host_jvm.h"
+#include "agent/sampling/own_stack.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* can_support_virtual_threads, which the headers of JDKs before 21 do not name. */
+/* can_support_virtual_threads in prims/jvmti.xml, which headers before JDK 21 do not name. */
 enum {
     VIRTUAL_THREADS_CAPABILITY_BIT = 44
 };
@@ -15,7 +15,7 @@ static _Atomic(jclass) virtual_thread_class;
 void virtual_threads_prepare(JNIEnv *jni)
 {
     /* Not VirtualThread: finding that class would initialize it, and start its scheduler. */
-    if (!virtual_thread_class && probe_java_version() >= 21)
+    if (!virtual_thread_class && host_jvm()->java_version >= 21)
         virtual_thread_class = probe_find_class(jni, "java/lang/BaseVirtualThread");
 }
 
@@ -24,8 +24,9 @@ uint64_t virtual_thread_id(JNIEnv *jni, jthread virtual_thread)
     return (uint64_t)(*jni)->GetLongField(jni, virtual_thread, host_jvm()->thread_id);
 }
 
-uint64_t virtual_thread_current(jvmtiEnv *jvmti, JNIEnv *jni)
+uint64_t virtual_thread_current(JNIEnv *jni)
 {
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
     jthread thread = NULL;
     if (!virtual_thread_class || (*jvmti)->GetCurrentThread(jvmti, &thread) || !thread)
         return 0;
@@ -35,8 +36,9 @@ uint64_t virtual_thread_current(jvmtiEnv *jvmti, JNIEnv *jni)
     return id;
 }
 
-bool virtual_thread_send(jvmtiEnv *jvmti, enum probe_type type, const void *body, size_t size)
+bool virtual_thread_send(enum probe_type type, const void *body, size_t size)
 {
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
     jint count = 0, room = (jint)agent_stack_depth() + 1;
     jvmtiFrameInfo *frames = malloc((size_t)room * sizeof *frames);
     jthread thread = NULL;
@@ -49,13 +51,13 @@ bool virtual_thread_send(jvmtiEnv *jvmti, enum probe_type type, const void *body
     return sent;
 }
 
-static void release_event(jvmtiEnv *jvmti, jvmtiExtensionEventInfo *event)
+static void release_event(jvmtiExtensionEventInfo *event)
 {
     for (jint i = 0; i < event->param_count; i++)
-        probe_release(jvmti, event->params[i].name);
-    probe_release(jvmti, event->params);
-    probe_release(jvmti, event->short_description);
-    probe_release(jvmti, event->id);
+        probe_release(event->params[i].name);
+    probe_release(event->params);
+    probe_release(event->short_description);
+    probe_release(event->id);
 }
 
 static bool set_event(jvmtiEnv *jvmti, jint index, mount_callback *callback)
@@ -77,9 +79,9 @@ static bool set_events(jvmtiEnv *jvmti, mount_callback *on_mount, mount_callback
             set += set_event(jvmti, events[i].extension_event_index, on_mount);
         else if (strcmp(events[i].id, "com.sun.hotspot.events.VirtualThreadUnmount") == 0)
             set += set_event(jvmti, events[i].extension_event_index, on_unmount);
-        release_event(jvmti, &events[i]);
+        release_event(&events[i]);
     }
-    probe_release(jvmti, events);
+    probe_release(events);
     return set == 2;
 }
 

@@ -1,0 +1,61 @@
+#include "agent/probes/probes.h"
+
+#include "agent/probes/events.h"
+#include "agent/probes/virtual_threads.h"
+
+/* Spans are no kind of event: their patterns ask for them. */
+#define SPANS EVENT_KIND_COUNT
+
+/* A probe starts when its kind has an interval. They start in this order, and stop in reverse. */
+static const struct row {
+    enum event_kind kind;
+    const struct probe *probe;
+} ROWS[] = {
+    { EVENT_ALLOC, &alloc_probe },
+    { SPANS, &span_probe },
+    { EVENT_LOCK, &lock_probe },
+};
+
+static const struct probe *running[ARRAY_SIZE(ROWS)];
+static size_t running_count;
+
+int probes_start(JNIEnv *jni, const struct settings *settings, struct error *err)
+{
+    for (const struct row *row = ROWS; row < ROWS + ARRAY_SIZE(ROWS); row++) {
+        if (!(row->kind == SPANS ? settings->span_count : settings->intervals[row->kind]))
+            continue;
+        virtual_threads_prepare(jni);
+        int rc = row->probe->start(jni, settings, err);
+        if (rc == 0)
+            running[running_count++] = row->probe;
+        else if (row->kind != SPANS && settings->optional[row->kind])
+            agent_warn("%s", err->message);
+        else
+            return rc;
+    }
+    return 0;
+}
+
+void probes_flush(void)
+{
+    for (size_t i = 0; i < running_count; i++) {
+        if (running[i]->flush)
+            running[i]->flush(monotonic_ns());
+    }
+    probe_send_drops();
+}
+
+void probes_census(JNIEnv *jni)
+{
+    for (size_t i = 0; i < running_count; i++) {
+        if (running[i]->census)
+            running[i]->census(jni);
+    }
+}
+
+void probes_stop(JNIEnv *jni)
+{
+    while (running_count > 0)
+        running[--running_count]->stop(jni);
+    probe_send_drops();
+}

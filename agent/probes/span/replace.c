@@ -1,0 +1,250 @@
+#include "agent/probes/span/replace.h"
+
+#include "agent/probes/span/history.h"
+#include "agent/probes/span/live_class.h"
+#include "agent/probes/span/metaspace.h"
+#include "agent/probes/span/patterns.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    KEEPS_COMPILED_CODE_SINCE = 23, /* JDK-8324241 */
+    PREPARE_TIMEOUT_MS = 5000,
+};
+
+static struct {
+    jvmtiEnv *prepare_jvmti;
+    const struct class_editor *editor;
+    bool has_rewritten;
+    _Atomic bool follows_prepares;
+    _Atomic uint32_t preparing; /* threads in on_prepare */
+} state;
+
+/* Without an agent from its start, a JVM has not noted which compiled code depends on a class. */
+static void warn_of_discarded_code(void)
+{
+    if (!state.has_rewritten && !host_jvm()->began_with_agent &&
+        host_jvm()->java_version < KEEPS_COMPILED_CODE_SINCE)
+        agent_warn(
+            "the first rewrite of a class, as by --span, makes this JVM discard all its compiled "
+            "code, so it is slower than usual until the JIT has caught up; record again then. "
+            "JDK 23 and later keep their code, as does a JVM started with -agentpath");
+    state.has_rewritten = true;
+}
+
+static void report_failure(jclass class, jvmtiError code, bool restoring)
+{
+    char name[PROBE_MAX_NAME];
+    struct error err;
+    if (!loaded_name(class, name))
+        return;
+    probe_error(code, "be replaced in this JVM", &err);
+    if (restoring)
+        agent_warn("%s keeps its timing calls, which now do nothing: it %s", dotted_name(name),
+                   err.message);
+    else
+        state.editor->refuse(name, err.message);
+}
+
+static void tell_history(JNIEnv *jni, const jclass *classes, size_t count,
+                         void (*tell)(JNIEnv *, jclass, const char *))
+{
+    char name[PROBE_MAX_NAME];
+    for (size_t i = 0; i < count; i++) {
+        if (loaded_name(classes[i], name))
+            tell(jni, classes[i], name);
+    }
+}
+
+/* Each call stops the JVM once and is all or nothing, so a list that fails is tried in halves. */
+static void retransform(JNIEnv *jni, const jclass *classes, size_t count, bool restoring)
+{
+    if (count == 0)
+        return;
+    jvmtiError code = class_hook_retransform(classes, count);
+    if (code == JVMTI_ERROR_NONE) {
+        warn_of_discarded_code();
+        if (restoring && history_is_needed())
+            tell_history(jni, classes, count, history_drop_copy);
+    } else if (code == JVMTI_ERROR_WRONG_PHASE) {
+        return; /* the JVM is exiting */
+    } else if (count > 1) {
+        retransform(jni, classes, count / 2, restoring);
+        retransform(jni, classes + count / 2, count - count / 2, restoring);
+    } else {
+        report_failure(classes[0], code, restoring);
+        tell_history(jni, classes, 1, history_retract);
+    }
+}
+
+static uint64_t redefinition_bytes(JNIEnv *jni, const jclass *classes, size_t count)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct klass klass = live_class_klass(jni, classes[i]);
+        bytes += klass_redefinition_bytes(&klass.layout, klass.address);
+    }
+    return bytes;
+}
+
+/* Redefining a class clears them: redefine_single_class in prims/jvmtiRedefineClasses.cpp. */
+static bool has_breakpoints(JNIEnv *jni, jclass class)
+{
+    struct klass klass = live_class_klass(jni, class);
+    return klass_has_breakpoints(&klass.layout, klass.address);
+}
+
+/* Returns -ENOSPC with "needs about ...". */
+static int replace(JNIEnv *jni, jclass *classes, size_t count, struct error *err)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        char name[PROBE_MAX_NAME];
+        if (!has_breakpoints(jni, classes[i]))
+            classes[kept++] = classes[i];
+        else if (loaded_name(classes[i], name))
+            state.editor->refuse(name, "has a debugger's breakpoint, which rewriting would clear; "
+                                       "remove the breakpoint");
+    }
+    /* Restoring takes as much again, and the JVM frees the older versions only later. */
+    int rc = kept ? metaspace_check(jni, 2 * redefinition_bytes(jni, classes, kept), err) : 0;
+    if (rc == 0)
+        retransform(jni, classes, kept, false);
+    return rc;
+}
+
+int replace_classes(JNIEnv *jni, jclass *classes, size_t count, struct error *err)
+{
+    int rc = replace(jni, classes, count, err);
+    return rc < 0 ? error_prefix(err, rc, "--span matches %zu %s, and ", count,
+                                 count == 1 ? "class" : "classes")
+                  : 0;
+}
+
+/*
+ * A JVM that may write a class archive would store a class that was rewritten as it loaded, and
+ * every later start would call a helper that is not there. It does leave out a class that has been
+ * redefined (check_for_exclusion_impl in classfile/systemDictionaryShared.cpp). So there, a class
+ * loads unchanged, and is retransformed once it is linked, which is before any of its code runs.
+ */
+static bool may_write_archive(void)
+{
+    const struct vmstructs *vs = &host_jvm()->structs;
+    const char *const *path = vmstructs_flag_address(vs, "ArchiveClassesAtExit");
+    return (path && *path) || vmstructs_flag(vs, "AutoCreateSharedArchive") == VM_FLAG_ON ||
+           vmstructs_flag(vs, "RecordDynamicDumpInfo") == VM_FLAG_ON;
+}
+
+static void JNICALL on_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class)
+{
+    (void)jvmti, (void)thread;
+    char name[PROBE_MAX_NAME];
+    struct error err;
+    probe_allow_many_references(jni);
+    state.preparing++;
+    /* A retransformation links its classes, and must not begin another. */
+    if (state.follows_prepares && !class_hook_is_retransforming() && loaded_name(class, name) &&
+        state.editor->wants(jni, class, name) && !history_has(jni, class, name) &&
+        replace(jni, &class, 1, &err) < 0)
+        state.editor->refuse(name, err.message);
+    state.preparing--;
+}
+
+static int follow_prepares(struct error *err)
+{
+    const jvmtiEventCallbacks callbacks = { .ClassPrepare = on_prepare };
+    int rc = probe_environment(&state.prepare_jvmti, NULL, &callbacks, "watch classes load", err);
+    if (rc < 0)
+        return rc;
+    jvmtiError code = probe_set_event(state.prepare_jvmti, JVMTI_EVENT_CLASS_PREPARE, true);
+    state.follows_prepares = code == JVMTI_ERROR_NONE;
+    return code ? probe_error(code, "watch classes load", err) : 0;
+}
+
+static void stop_following_prepares(void)
+{
+    if (!atomic_exchange(&state.follows_prepares, false))
+        return;
+    probe_set_event(state.prepare_jvmti, JVMTI_EVENT_CLASS_PREPARE, false);
+    for (int ms = 0; state.preparing > 0 && ms < PREPARE_TIMEOUT_MS; ms++)
+        usleep(1000);
+}
+
+/* The JDWP agent has this thread for as long as a debugger is connected (libjdwp/debugLoop.c). */
+static bool has_debugger(JNIEnv *jni)
+{
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
+    jint count = 0;
+    jthread *threads = NULL;
+    if (!local_frame_for_many(jni))
+        return false;
+    bool found = false;
+    (*jvmti)->GetAllThreads(jvmti, &count, &threads);
+    for (jint i = 0; i < count && !found; i++) {
+        jvmtiThreadInfo info;
+        if ((*jvmti)->GetThreadInfo(jvmti, threads[i], &info) != JVMTI_ERROR_NONE)
+            continue;
+        found = strcmp(info.name, "JDWP Command Reader") == 0;
+        probe_release(info.name);
+        (*jni)->DeleteLocalRef(jni, info.thread_group);
+        (*jni)->DeleteLocalRef(jni, info.context_class_loader);
+    }
+    probe_release(threads);
+    (*jni)->PopLocalFrame(jni, NULL);
+    return found;
+}
+
+int replace_start(JNIEnv *jni, const struct class_editor *editor, struct error *err)
+{
+    state.editor = editor;
+    bool at_prepare = may_write_archive();
+    int rc = class_hook_start(editor->rewrite, editor->refuse, !at_prepare, err);
+    if (rc < 0)
+        return rc;
+    if (at_prepare && (rc = follow_prepares(err)) < 0) {
+        class_hook_stop();
+        return rc;
+    }
+    if (has_debugger(jni))
+        agent_warn("a debugger is attached, and the end of this recording will clear any "
+                   "breakpoint that it sets in a timed class; set those afterwards");
+    return 0;
+}
+
+static void restore(JNIEnv *jni, struct loaded_classes *classes)
+{
+    size_t count = 0;
+    char name[PROBE_MAX_NAME];
+    for (jint i = 0; i < classes->count; i++) {
+        if (loaded_name(classes->items[i], name) && history_has(jni, classes->items[i], name))
+            classes->items[count++] = classes->items[i];
+    }
+    struct error err;
+    if (count && metaspace_check(jni, redefinition_bytes(jni, classes->items, count), &err) < 0) {
+        agent_warn("the timed classes keep their timing calls, which now do nothing: restoring "
+                   "them %s",
+                   err.message);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (has_breakpoints(jni, classes->items[i]) && loaded_name(classes->items[i], name))
+            agent_warn("the breakpoints in %s were cleared when its code was restored; set them "
+                       "again",
+                       dotted_name(name));
+    }
+    if (count)
+        class_hook_watch_final_files();
+    retransform(jni, classes->items, count, true);
+}
+
+void replace_stop(JNIEnv *jni, struct loaded_classes *classes)
+{
+    stop_following_prepares();
+    if (classes)
+        restore(jni, classes);
+    class_hook_stop();
+    history_clear(jni);
+}
