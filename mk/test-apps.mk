@@ -28,3 +28,13 @@ $(APPS)/lib%.so: test-apps/native/%.c
 	$(call step,CC,$<)
 	$(CC) $(ALL_CPPFLAGS) -std=gnu11 $(WARNINGS) -O2 -g -fPIC -shared -pthread -o $@ $< \
 		-ldl $(APP_FLAGS)
+
+# Classes that --span must leave as it found them. They have parameter names, as frameworks ask.
+test-apps: $(APPS)/rewriting.stamp
+$(APPS)/rewriting.stamp: $(wildcard test-apps/rewriting/*.java test-apps/rewriting/*/*.java) \
+		test-apps/Orders.java | $(APPS)/java8.stamp
+	$(call step,JAVAC,test-apps/rewriting)
+	$(APPS_JAVAC) $(APPS_RELEASE_8) -parameters -cp $(APPS) -d $(APPS) test-apps/rewriting/*.java
+	$(if $(filter 17 21 25,$(JDKS)),$(APPS_JAVAC) --release 17 -parameters -cp $(APPS) -d $(APPS) \
+		test-apps/rewriting/java17/*.java)
+	touch $@

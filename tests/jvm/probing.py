@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import zipfile
 
 import harness
 
@@ -17,8 +18,9 @@ def order(app, name):
 def assert_undisturbed(app):
     """The JVM ends well, and said nothing on our account, as -Xcheck:jni would."""
     assert app.finish() == 0
-    assert [line for line in app.lines if not line.startswith(("READY", "DONE"))] == []
-    assert app.stderr == ""
+    unexpected = [line for line in app.lines if not line.startswith(("READY", "DONE", "COPY"))]
+    assert not unexpected, "\n".join(unexpected)
+    assert app.stderr == "", app.stderr
 
 
 class Recording:
@@ -53,3 +55,18 @@ def recording(everytick, app, path, *options, user=None):
 
 def spans(*patterns):
     return [word for pattern in patterns for word in ("--span", pattern)]
+
+
+def describe_copies(app):
+    """For each copy of the Subject classes that `Reflected` has loaded, a list of facts."""
+    first = len(app.lines)
+    order(app, "describe")
+    return [line.split("\t") for line in app.lines[first:] if line.startswith("COPY ")]
+
+
+def patcher_jar(folder):
+    """Makes `Patcher` a Java agent."""
+    with zipfile.ZipFile(folder / "patcher.jar", "w") as jar:
+        jar.writestr("META-INF/MANIFEST.MF", "Premain-Class: Patcher\nAgent-Class: Patcher\n"
+                     "Can-Redefine-Classes: true\nCan-Retransform-Classes: true\n")
+    return folder / "patcher.jar"

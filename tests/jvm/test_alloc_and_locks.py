@@ -126,6 +126,21 @@ def test_lock_time_of_virtual_threads(jdk, start_app, everytick, workdir):
     assert_undisturbed(app)
 
 
+@pytest.mark.jdks(8, 25)
+def test_locks_are_shared_with_another_profiler(jdk, start_app, everytick, workdir):
+    app = start_app(jdk, "ParkRival")
+    # The other profiler comes second, and then, since it never leaves, first.
+    for comes_second in (True, False):
+        with recording(everytick, app, workdir / "out.json", "-e", "lock") as result:
+            if comes_second:
+                order(app, "startRival")
+            seen_by_rival = int(order(app, "contend"))
+        # A thread that is held up long enough finds its time over, and does not park.
+        assert seen_by_rival >= 15
+        assert result.json["events"]["lock"]["samples"] >= 15
+        assert int(order(app, "contend")) >= 15
+
+
 def test_a_flood_of_short_waits_is_sampled_without_bias(any_jdk, start_app, everytick, workdir):
     app = start_app(any_jdk, "Contending")
     with recording(everytick, app, workdir / "out.json", "-e", "lock") as result:

@@ -1,0 +1,84 @@
+"""--span beside whatever else depends on a class: reflection, other agents, and Metaspace."""
+
+from probing import describe_copies, order, patcher_jar
+from trial import HANG_SECONDS, scenario
+
+
+def start(trial, main, *flags):
+    flags = [*trial.jvm_flags(flight_recorder=False), *flags]
+    app = trial.spawn(trial.stage.java_command(trial.jdk, main, jvm_args=flags))
+    app.expect("READY")
+    return app
+
+
+def timing(trial, pattern):
+    """Wall samples, because these programs mostly wait for their next order."""
+    return [*trial.sampling(["wall"]), "--span", pattern]
+
+
+def finish(app, since):
+    assert app.finish(HANG_SECONDS) == 0
+    unexpected = [line for line in app.lines[since:] if not line.startswith(("DONE", "COPY"))]
+    assert not unexpected, "the JVM printed:\n" + "\n".join(unexpected[:30])
+
+
+@scenario()
+def reflection(trial):
+    """Classes load before, during and between recordings, and reflection sees no change in any."""
+    app = start(trial, "Reflected")
+    order(app, "load")
+    [before] = describe_copies(app)
+    since = len(app.lines)
+
+    def load_and_look():
+        if trial.random.random() < 0.3:
+            order(app, "load")
+        if trial.random.random() < 0.5:
+            assert all(copy == before for copy in describe_copies(app))
+
+    for _ in trial.rounds(most=20):
+        load_and_look()
+        with trial.recording(app, timing(trial, trial.random.choice(["Subject*.*", "*.touch"]))):
+            load_and_look()
+    assert all(copy == before for copy in describe_copies(app))
+    finish(app, since)
+
+
+@scenario()
+def patches(trial):
+    """Another agent redefines a timed class at random moments, and no patch is ever undone."""
+    app = start(trial, "Patcher", f"-javaagent:{patcher_jar(trial.folder)}")
+    since = len(app.lines)
+    expected = "version 0, traced ___"
+
+    def meddle():
+        nonlocal expected
+        for _ in range(trial.random.randrange(4)):
+            action = trial.random.choice(["patch", "revert", "failToPatch", "retransform"])
+            answer = order(app, action)
+            if action in ("patch", "revert"):
+                assert (answer != expected) if action == "patch" else ("version 0" in answer)
+                expected = answer
+            assert answer == expected, f"after {action}: {answer}, not {expected}"
+        assert (answer := order(app, "answer")) == expected, f"{answer}, not {expected}"
+
+    for _ in trial.rounds():
+        with trial.recording(app, timing(trial, "Patcher$Target.answer")):
+            meddle()
+        meddle()
+    finish(app, since)
+
+
+@scenario(records=False)
+def metaspace_limit(trial):
+    """With 1 MB of Metaspace left, each --span fits or is refused, and the JVM does not exit."""
+    app = start(trial, "Crowded", "-XX:MaxMetaspaceSize=24m", "-XX:+ExitOnOutOfMemoryError")
+    order(app, "fill")
+    since = len(app.lines)
+    for _ in trial.rounds():
+        pattern = trial.random.choice(["java.util.*", "java.io.*.read", "Crowded.work",
+                                       "java.lang.String.trim", "java.util.HashMap.get"])
+        result = trial.everytick(*timing(trial, pattern), "-d", "100ms", app.pid, status=None)
+        assert result.returncode == 0 or "Metaspace" in result.stderr, result.stderr
+        order(app, "work")
+    finish(app, since)
