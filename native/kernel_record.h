@@ -7,13 +7,13 @@ enum {
     KERNEL_MAX_FRAMES = 64,
     KERNEL_NAME_SIZE = 16,
     KERNEL_MAX_SOURCES = 8,
-    KERNEL_PLACE_BITS = 15
+    KERNEL_SP_SLOT_BITS = 15
 };
 
-/* A place is the user sp of a sleeping thread, which tells both the thread and the call. */
-static inline __u64 kernel_place_slot(__u64 sp)
+/* Hashes the user stack pointer of a sleeping thread, which tells both the thread and the call. */
+static inline __u64 kernel_sp_slot(__u64 sp)
 {
-    return sp * 0x9e3779b97f4a7c15 >> (64 - KERNEL_PLACE_BITS);
+    return sp * 0x9e3779b97f4a7c15 >> (64 - KERNEL_SP_SLOT_BITS);
 }
 
 enum kernel_record_kind {
@@ -29,7 +29,7 @@ enum kernel_record_flags {
     KERNEL_NO_SYSCALL = 1 << 2,    /* it blocked outside a system call */
     KERNEL_WAKER_OURS = 1 << 3,    /* the waker is in the target, and was signalled too */
     KERNEL_WAKER_FOREIGN = 1 << 4, /* it is in another process; with neither, an interrupt */
-    KERNEL_IDLE_PLACE = 1 << 5,    /* it was kept by the threshold of threads that wait for work */
+    KERNEL_IDLE_SP = 1 << 5,       /* it was kept by the threshold of threads that wait for work */
     KERNEL_STOPPED = 1 << 6,       /* by a stop signal, a debugger or the cgroup freezer */
     KERNEL_IO_WAIT = 1 << 7,       /* the kernel counts the wait as one for I/O (iowait) */
     /* libc is blocking signals for its own ends, as while it starts or ends a thread. The thread's
@@ -37,7 +37,7 @@ enum kernel_record_flags {
     KERNEL_LIBC_BLOCKING = 1 << 8,
 };
 
-/* Where a thread entered the kernel. The stack that it sends must be from the same place. */
+/* Where a thread entered the kernel. The stack that it sends must have the same registers. */
 struct user_context {
     __u64 pc, sp;
 };

@@ -37,7 +37,7 @@ volatile __u64 end_time = 0;
 volatile __u64 threshold = 0; /* below 2^32 */
 volatile __u64 idle_threshold =
     0; /* the same, for the stack pointers at which threads wait for work */
-volatile __u64 idle_places[1 << KERNEL_PLACE_BITS] = { 0 };
+volatile __u64 idle_sps[1 << KERNEL_SP_SLOT_BITS] = { 0 };
 
 __u64 lost_ticks[KERNEL_MAX_SOURCES] = { 0 };
 __u64 lost_waits = 0;
@@ -282,7 +282,7 @@ static __always_inline struct kernel_record *keep_wait(struct task_struct *task,
     if ((draw * least) >> 32 >= length)
         return 0;
     __u64 sp = user_regs(task)->sp;
-    int idle = idle_places[kernel_place_slot(sp)] == sp;
+    int idle = idle_sps[kernel_sp_slot(sp)] == sp;
     __u64 idle_least = idle_threshold;
     if (idle && idle_least > least)
         least = idle_least;
@@ -297,7 +297,7 @@ static __always_inline struct kernel_record *keep_wait(struct task_struct *task,
     r->time = account->since;
     r->since = account->since - length;
     r->weight = length > least ? length : least;
-    r->flags |= idle ? KERNEL_IDLE_PLACE : 0;
+    r->flags |= idle ? KERNEL_IDLE_SP : 0;
     mark(task);
     return r;
 }

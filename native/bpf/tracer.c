@@ -232,11 +232,11 @@ void tracer_set_thresholds(struct tracer *t, uint64_t busy_ns, uint64_t idle_ns)
     t->bpf->bss->idle_threshold = min_u64(idle_ns, UINT32_MAX);
 }
 
-void tracer_note_place(struct tracer *t, uint64_t sp, bool idle)
+void tracer_note_idle_sp(struct tracer *t, uint64_t sp, bool idle)
 {
-    volatile __u64 *place = &t->bpf->bss->idle_places[kernel_place_slot(sp)];
-    if (idle != (*place == sp))
-        *place = idle ? sp : 0;
+    volatile __u64 *slot = &t->bpf->bss->idle_sps[kernel_sp_slot(sp)];
+    if (idle != (*slot == sp))
+        *slot = idle ? sp : 0;
 }
 
 void tracer_drain(struct tracer *t, kernel_record_taker *take, void *context)

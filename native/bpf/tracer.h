@@ -28,7 +28,7 @@ void tracer_end(struct tracer *t, uint64_t time);
 void tracer_set_thresholds(struct tracer *t, uint64_t busy_ns, uint64_t idle_ns);
 /* Says which threshold holds for a thread that waits with this user sp. Weights are true either
  * way. */
-void tracer_note_place(struct tracer *t, uint64_t sp, bool idle);
+void tracer_note_idle_sp(struct tracer *t, uint64_t sp, bool idle);
 /* Call it now and then, so that CPUs that have come online are sampled. Returns 0 or -errno. */
 MUST_CHECK int tracer_follow_cpus(struct tracer *t);
 void tracer_drain(struct tracer *t, kernel_record_taker *take, void *context);

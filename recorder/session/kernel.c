@@ -118,7 +118,7 @@ static void take_traced(void *kernel, const struct kernel_record *record)
 {
     struct kernel *k = kernel;
     if (record->kind != KERNEL_TICK) {
-        if (record->flags & KERNEL_IDLE_PLACE)
+        if (record->flags & KERNEL_IDLE_SP)
             (void)rate_limit_count(&k->rate.idle);
         else if (record->kind != KERNEL_TOTALS)
             (void)rate_limit_count(&k->rate.busy);
@@ -152,7 +152,7 @@ void kernel_note_sleep(void *kernel, uint64_t sp, bool idle)
 {
     const struct kernel *k = kernel;
     if (k->tracer)
-        tracer_note_place(k->tracer, sp, idle);
+        tracer_note_idle_sp(k->tracer, sp, idle);
 }
 
 void kernel_drain(struct kernel *k, struct ingest *ingest)
