@@ -32,14 +32,14 @@ struct spawn {
 
 static int find_recorder(struct spawn *spawn, struct error *err)
 {
-    static const char *const PLACES[] = { "everytick", "../bin/everytick" };
+    static const char *const CANDIDATES[] = { "everytick", "../bin/everytick" };
     Dl_info info;
     char folder[PATH_MAX];
-    if (!dladdr(PLACES, &info) || !realpath(info.dli_fname, folder))
+    if (!dladdr(CANDIDATES, &info) || !realpath(info.dli_fname, folder))
         return error_say(err, -ENOENT, "cannot tell where libeverytick.so was loaded from");
     *strrchr(folder, '/') = '\0';
-    for (size_t i = 0; i < ARRAY_SIZE(PLACES); i++) {
-        (void)snprintf(spawn->path, sizeof spawn->path, "%s/%s", folder, PLACES[i]);
+    for (size_t i = 0; i < ARRAY_SIZE(CANDIDATES); i++) {
+        (void)snprintf(spawn->path, sizeof spawn->path, "%s/%s", folder, CANDIDATES[i]);
         if (access(spawn->path, X_OK) == 0)
             return 0;
     }

@@ -88,8 +88,8 @@ static inline uint32_t thread_bucket(uint32_t tid, uint32_t probe)
     return (tid + probe * 1021) % THREAD_BUCKETS;
 }
 
-SIGNAL_SAFE static inline struct thread_entry *threads_find(struct thread_table *table,
-                                                            uint32_t tid)
+SIGNAL_SAFE __attribute__((nonnull)) static inline struct thread_entry *
+threads_find(struct thread_table *table, uint32_t tid)
 {
     for (uint32_t probe = 0; probe < THREAD_PROBES; probe++) {
         uint16_t index = atomic_load(&table->buckets[thread_bucket(tid, probe)]);

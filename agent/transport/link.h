@@ -28,6 +28,6 @@ struct link {
 };
 
 /* A thread's body, for a struct link. Ends when all is sent, or the recorder has gone. */
-void *link_run(void *link);
+void *link_run(void *argument);
 /* Tells the recorder why there will be no recording, when no link is running. */
 void link_refuse(int socket, const struct error *why);

@@ -103,7 +103,7 @@ static uint64_t read_set(const struct counter_set *set)
     return (uint64_t)total;
 }
 
-void perf_counters_read(struct perf_counters *c, bool reset,
+void perf_counters_read(struct perf_counters *c,
                         void (*visit)(void *context, const char *name, uint64_t value),
                         void *context)
 {
@@ -113,7 +113,6 @@ void perf_counters_read(struct perf_counters *c, bool reset,
             continue;
         uint64_t total = max_u64(read_set(set), set->base);
         visit(context, NAMES[i], total - set->base);
-        if (reset)
-            set->base = total;
+        set->base = total;
     }
 }

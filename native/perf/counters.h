@@ -10,7 +10,7 @@ struct perf_counters *perf_counters_new(const struct process *process, bool user
 /* Accepts NULL. */
 void perf_counters_free(struct perf_counters *c);
 bool perf_counters_have_hardware(const struct perf_counters *c);
-/* Calls `visit` with each total since the last reset. Counters that took turns are scaled up. */
-void perf_counters_read(struct perf_counters *c, bool reset,
+/* Calls `visit` with each total since the last call. Counters that took turns are scaled up. */
+void perf_counters_read(struct perf_counters *c,
                         void (*visit)(void *context, const char *name, uint64_t value),
                         void *context);

@@ -248,7 +248,7 @@ void kernel_report(struct kernel *k, struct ingest *ingest)
     }
     if (!k->counters)
         return;
-    perf_counters_read(k->counters, true, set_counter, profile);
+    perf_counters_read(k->counters, set_counter, profile);
     if (!perf_counters_have_hardware(k->counters))
         profile_warn(profile,
                      "there are no totals of instructions, cycles or misses, because this "
