@@ -6,6 +6,7 @@
 #include "jvm/attach/flags.h"
 #include "jvm/attach/rendezvous.h"
 #include "native/bpf/tracer.h"
+#include "native/elf/jvm_symbols.h"
 #include "native/elf/kallsyms.h"
 #include "recorder/cli/commands.h"
 #include "recorder/cli/target.h"
@@ -168,6 +169,8 @@ static void check_jvm(struct checkup *c, const char *target)
     bool is_jvm = jvm_read_traits(&jvm, &traits) == 0 && traits.has_libjvm;
     if (is_jvm && traits.is_jdk8)
         report(c, LIMITED, "no alloc, which needs JDK 11 or later");
+    if (is_jvm && jvm_symbols_missing(&jvm, &err))
+        report(c, LIMITED, "%s", err.message);
     if (is_jvm &&
         (jvm_flag(&jvm, "DebugNonSafepoints").state == FLAG_ON || started_with_agent(&jvm)))
         report(c, WORKS, "exact inlining and line numbers");
