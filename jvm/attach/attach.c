@@ -226,8 +226,8 @@ static int connect_agent(const struct process *jvm, const char *library, bool lo
     return rc;
 }
 
-int attach_load_agent(struct process *jvm, const char *library, const struct recording_needs *needs,
-                      struct error *err)
+int attach_agent(struct process *jvm, const char *library, const struct recording_needs *needs,
+                 struct error *err)
 {
     sigset_t previous;
     attach_defer_signals(&previous);
@@ -241,9 +241,4 @@ int attach_load_agent(struct process *jvm, const char *library, const struct rec
         *err = cause;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return rc;
-}
-
-int attach_agent(struct process *jvm, const char *library, struct error *err)
-{
-    return attach_load_agent(jvm, library, &(struct recording_needs){ true, 2048 }, err);
 }

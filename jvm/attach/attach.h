@@ -10,9 +10,8 @@
  * no file behind. -EBUSY says that the JVM is being recorded already. It waits for a JVM that is
  * just starting, and refreshes `jvm`.
  */
-MUST_CHECK int attach_load_agent(struct process *jvm, const char *library,
-                                 const struct recording_needs *needs, struct error *err);
-MUST_CHECK int attach_agent(struct process *jvm, const char *library, struct error *err);
+MUST_CHECK int attach_agent(struct process *jvm, const char *library,
+                            const struct recording_needs *needs, struct error *err);
 /* The refusals that can be made without touching the process. Returns 0 or -errno. */
 MUST_CHECK int attach_check(struct process *jvm, const struct recording_needs *needs,
                             struct error *err);

@@ -134,6 +134,8 @@ static void search_option(struct flag_search *search, const char *option)
         search->found = (struct jvm_flag){ flag[0] == '+' ? FLAG_ON : FLAG_OFF, 0 };
     else if (starts_with(flag, search->name) && flag[length] == '=')
         search->found = (struct jvm_flag){ FLAG_ON, parse_size(flag + length + 1) };
+    else if (starts_with(option, "-Xss") && strcmp(search->name, "ThreadStackSize") == 0)
+        search->found = (struct jvm_flag){ FLAG_ON, parse_size(option + strlen("-Xss")) >> 10 };
     else if (starts_with(option, "-XX:Flags=") || starts_with(option, "-XX:VMOptionsFile="))
         search_file(search, strchr(option, '=') + 1);
     else if (option[0] == '@')
@@ -147,30 +149,37 @@ static void search_words(struct flag_search *search, char *text)
         search_option(search, word);
 }
 
-static void search_variable(struct flag_search *search, const char *prefix)
+char *jvm_variable(const struct process *jvm, const char *name)
 {
     struct strings variables = { 0 };
-    variables.data = process_read(search->jvm, "environ", &variables.size);
-    char *variable = next_string(&variables, NULL);
-    while (variable && !starts_with(variable, prefix))
+    variables.data = process_read(jvm, "environ", &variables.size);
+    const char *variable = next_string(&variables, NULL);
+    while (variable && !(starts_with(variable, name) && variable[strlen(name)] == '='))
         variable = next_string(&variables, variable);
-    if (variable)
-        search_words(search, variable + strlen(prefix));
+    char *value = variable ? strdup(variable + strlen(name) + 1) : NULL;
     free(variables.data);
+    return value;
+}
+
+static void search_variable(struct flag_search *search, const char *name)
+{
+    char *value = jvm_variable(search->jvm, name);
+    search_words(search, value);
+    free(value);
 }
 
 /* In the order of Arguments::parse_vm_init_args, and of the launcher for JDK_JAVA_OPTIONS. */
 struct jvm_flag jvm_flag(const struct process *jvm, const char *name)
 {
     struct flag_search search = { .jvm = jvm, .name = name };
-    search_variable(&search, "JAVA_TOOL_OPTIONS=");
-    search_variable(&search, "JDK_JAVA_OPTIONS=");
+    search_variable(&search, "JAVA_TOOL_OPTIONS");
+    search_variable(&search, "JDK_JAVA_OPTIONS");
     struct strings arguments = { 0 };
     arguments.data = process_read(jvm, "cmdline", &arguments.size);
     const char *end = is_java(&arguments) ? skip_options(&arguments) : NULL;
     for (const char *argument = NULL; (argument = next_string(&arguments, argument)) != end;)
         search_option(&search, argument);
     free(arguments.data);
-    search_variable(&search, "_JAVA_OPTIONS=");
+    search_variable(&search, "_JAVA_OPTIONS");
     return search.found;
 }

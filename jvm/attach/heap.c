@@ -61,7 +61,7 @@ static bool measure(const struct hsperfdata *c, struct pool_usage *out)
     out->free = remainder_of(old, old_used) +
                 remainder_of(young, gc_counter(c, "generation.0.capacity")) +
                 remainder_of(gc_counter(c, "generation.0.space.0.capacity"), eden_used);
-    if (serial) /* as a last resort, it allocates in a survivor space */
+    if (serial && survivors_used > 0) /* some versions allocate there as a last resort */
         out->free += remainder_of(gc_counter(c, "generation.0.space.1.capacity"), survivors_used);
     return out->free < SLACK_BYTES;
 }
@@ -92,7 +92,7 @@ struct pool_usage metaspace_read(const struct process *jvm)
     struct pool_usage usage = { .used = gc_counter(&counters, "metaspace.used") };
     jvm_free_counters(&counters);
     if (committed > 0)
-        usage.maximum = jvm_flag(jvm, "MaxMetaspaceSize").bytes;
+        usage.maximum = jvm_flag(jvm, "MaxMetaspaceSize").number;
     usage.free = remainder_of(usage.maximum, committed);
     return usage;
 }

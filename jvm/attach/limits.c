@@ -2,11 +2,14 @@
 
 #include "jvm/attach/flags.h"
 #include "jvm/attach/heap.h"
+#include "jvm/attach/jvms.h"
 #include "jvm/attach/listener.h"
 #include "native/process/headroom.h"
+#include "native/process/proc_text.h"
 #include "profile/amount.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #define KIB UINT64_C(1024)
 #define MIB (KIB * KIB)
@@ -28,7 +31,8 @@ static const struct cost {
 } COSTS[RESOURCE_COUNT] = {
     [RESOURCE_THREADS] = { 1, 3, 4, "threads", false },
     [RESOURCE_MEMORY] = { 0, 6 * MIB, 20 * MIB, "memory", true },
-    [RESOURCE_ADDRESS_SPACE] = { 2 * MIB, 26 * MIB, 0, "address space", true },
+    [RESOURCE_ADDRESS_SPACE] = { MIB, 26 * MIB, 0, "address space", true },
+    [RESOURCE_WRITABLE_SPACE] = { MIB, 26 * MIB, 0, "address space", true },
     [RESOURCE_DESCRIPTORS] = { 2, 6, 0, "file descriptors", false },
     [RESOURCE_MAPPINGS] = { 4, 60, 0, "memory mappings", false },
 };
@@ -44,18 +48,55 @@ struct check {
     int rc;
 };
 
-static uint64_t needed_inside(const struct check *c, enum resource resource)
+/* The listener's is a Java thread, whose stack has the size that the application chose. */
+static uint64_t listener_stack(const struct process *jvm)
 {
-    uint64_t stacks =
-        resource == RESOURCE_ADDRESS_SPACE ? c->needs->depth * ADDRESS_SPACE_PER_FRAME : 0;
-    return COSTS[resource].agent + (c->has_listener ? 0 : COSTS[resource].listener) + stacks;
+    uint64_t chosen = jvm_flag(jvm, "ThreadStackSize").number * KIB;
+    return chosen ? chosen : MIB;
+}
+
+/*
+ * glibc reserves a malloc arena for each new thread, if one fits, until there are 8 for each CPU
+ * (arena_get2 and HEAP_MAX_SIZE, in its malloc/arena.c). That may leave nothing for anything else.
+ * The arenas of an earlier recording's threads are used again.
+ */
+static uint64_t new_arenas(const struct process *jvm, uint64_t threads, uint64_t free_bytes)
+{
+    enum {
+        ARENAS_PER_CPU = 8
+    };
+    const uint64_t arena = 64 * MIB;
+    struct jvm_traits traits;
+    if (jvm_read_traits(jvm, &traits) == 0 && traits.has_agent)
+        return 0;
+    char *chosen = jvm_variable(jvm, "MALLOC_ARENA_MAX");
+    uint64_t most = chosen ? strtoull(chosen, NULL, 10) : 0;
+    free(chosen);
+    if (most == 0)
+        most = ARENAS_PER_CPU * (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+    char *status = process_read(jvm, "status", NULL);
+    uint64_t existing = (uint64_t)proc_number(proc_after(status, "\nThreads:"), 0);
+    free(status);
+    return arena * min_u64(min_u64(threads, most - min_u64(most, existing)), free_bytes / arena);
+}
+
+static uint64_t needed_inside(const struct check *c, const struct limit *limit)
+{
+    enum resource resource = limit->resource;
+    uint64_t needed = COSTS[resource].agent + (c->has_listener ? 0 : COSTS[resource].listener);
+    if (resource == RESOURCE_ADDRESS_SPACE || resource == RESOURCE_WRITABLE_SPACE)
+        needed += c->needs->depth * ADDRESS_SPACE_PER_FRAME +
+                  (c->has_listener ? 0 : listener_stack(c->jvm));
+    if (resource == RESOURCE_ADDRESS_SPACE)
+        needed += new_arenas(c->jvm, COSTS[RESOURCE_THREADS].agent + !c->has_listener, limit->free);
+    return needed;
 }
 
 static void check_limit(void *check, const struct limit *limit)
 {
     struct check *c = check;
     const struct cost *cost = &COSTS[limit->resource];
-    uint64_t inside = needed_inside(c, limit->resource);
+    uint64_t inside = needed_inside(c, limit);
     uint64_t least = inside + (limit->holds_us ? cost->recorder : 0);
     bool buffers = limit->resource == RESOURCE_MEMORY && limit->holds_us && c->needs->uses_kernel;
     uint64_t needed = least + (buffers ? KERNEL_MEMORY : 0);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "jvm/attach/memory_watch.h"
+#include "native/process/process.h"
 
 /* What makes one recording need more than another. */
 struct recording_needs {

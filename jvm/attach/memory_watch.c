@@ -14,9 +14,9 @@
 #define LONGEST_PERIOD_NS NS_PER_S
 
 enum {
-    SAVING_BYTES = 6 << 20, /* to write a small recording */
-    /* A report takes more, in proportion to the recording that the recorder holds. */
-    SAVING_SHARE = 2,
+    SAVING_BYTES = 8 << 20, /* to write a small recording */
+    /* The recorder's memory beyond these is taken for the recording, and saving may double that. */
+    SYMBOL_BYTES = 20 << 20,
     /* The fastest that memory is expected to go, 1 GB a second, which sets the next check. */
     BYTES_PER_NS = 1
 };
@@ -59,7 +59,7 @@ static uint64_t bytes_for_saving(void)
     char *status = file_read_at(AT_FDCWD, "/proc/self/status");
     uint64_t own = (uint64_t)proc_number(proc_after(status, "\nRssAnon:"), 0) << 10;
     free(status);
-    return SAVING_BYTES + own / SAVING_SHARE;
+    return SAVING_BYTES + own - min_u64(own, SYMBOL_BYTES);
 }
 
 bool memory_watch_is_low(struct memory_watch *watch, struct error *why)

@@ -268,7 +268,8 @@ static void visit_address_space(const struct survey *s)
     int64_t data = soft_limit(s, "\nMax data size");
     if (data > 0)
         visit_rlimit(
-            s, make_limit(RESOURCE_ADDRESS_SPACE, data, field(s->status, "\nVmData:") * KIB, false),
+            s,
+            make_limit(RESOURCE_WRITABLE_SPACE, data, field(s->status, "\nVmData:") * KIB, false),
             "its RLIMIT_DATA", "data");
     int64_t mappings = 0;
     if (process_each_mapping(s->process, count_mapping, &mappings) == 0)

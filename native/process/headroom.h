@@ -6,8 +6,9 @@
 
 enum resource {
     RESOURCE_THREADS,
-    RESOURCE_MEMORY,        /* bytes; cache that the kernel can take back counts as free */
-    RESOURCE_ADDRESS_SPACE, /* bytes */
+    RESOURCE_MEMORY,         /* bytes; cache that the kernel can take back counts as free */
+    RESOURCE_ADDRESS_SPACE,  /* bytes */
+    RESOURCE_WRITABLE_SPACE, /* the same, but not what is only reserved */
     RESOURCE_DESCRIPTORS,
     RESOURCE_MAPPINGS,
     RESOURCE_COUNT

@@ -140,5 +140,5 @@ int target_attach(struct process *jvm, const struct options *options, struct err
     if (rc < 0)
         return rc;
     struct recording_needs needs = target_needs(options);
-    return attach_load_agent(jvm, library, &needs, err);
+    return attach_agent(jvm, library, &needs, err);
 }

@@ -17,5 +17,5 @@ const char *target_short_name(const char *main_class);
 MUST_CHECK int target_agent_library(char out[PATH_MAX], struct error *err);
 /* What a recording with these options takes of a JVM's limits. */
 struct recording_needs target_needs(const struct options *options);
-/* Gets our agent into the JVM, as attach_load_agent does. The agent's connection, or -errno. */
+/* Gets our agent into the JVM, as attach_agent does. The agent's connection, or -errno. */
 MUST_CHECK int target_attach(struct process *jvm, const struct options *options, struct error *err);

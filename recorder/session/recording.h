@@ -18,7 +18,7 @@ struct recording {
 
     struct session *session;
     enum session_state state;
-    struct memory_watch *memory; /* NULL unless we share a memory limit with the JVM */
+    struct memory_watch *memory;
     struct loop_sink *sink;
     struct sink_thread *thread;
     struct loop_state output;  /* as of the last step */

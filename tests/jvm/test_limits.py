@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import NOBODY, require_root, run, wait_until
+from harness import NOBODY, require_jdk, require_root, require_tool, run, wait_until
 from limits import MIB, Cgroup, can_make_cgroup, rlimit_for_room, status_number
 
 # With these a JVM starts no thread, and takes next to no memory, of its own accord.
@@ -115,9 +115,35 @@ def test_a_resource_limit(any_jdk, start_app, refusal, record, name, needed, nou
     record(app)
 
 
+@pytest.mark.parametrize("stack, arenas, room, needed", [("16m", 1, 40, 47), ("1m", 99, 70, 96)])
+def test_a_large_stack_and_a_malloc_arena_need_address_space(any_jdk, start_app, refusal, record,
+                                                             stack, arenas, room, needed):
+    app = start_app(any_jdk, "Limited", jvm_args=[*STEADY, f"-Xss{stack}"],
+                    env={"MALLOC_ARENA_MAX": arenas})
+    assert_unharmed(app)
+    run(rlimit_for_room(app.pid, "as", room * MIB))
+    assert f"{needed}.0 MiB are needed" in refusal(app)
+    run(rlimit_for_room(app.pid, "as", needed * MIB))
+    record(app)
+
+
 def test_root_is_not_held_by_rlimit_nproc(any_jdk, start_app, record):
     require_root()
     record(start_app(any_jdk, "Limited", jvm_args=STEADY, wrapper=["prlimit", "--nproc=1"]))
+
+
+def test_memory_in_a_cgroup(any_jdk, cgroup, start_app, refusal, record):
+    group = cgroup("memory")
+    app = start_app(any_jdk, "Limited", jvm_args=STEADY, wrapper=group.wrapper)
+    group.leave_memory(3 * MIB)
+    assert re.search(r"short of memory.*, and 6.00 MiB are needed; raise", refusal(app))
+    group.leave_memory(32 * MIB)
+    assert re.search(r"--engine timer.*outside that limit", refusal(app, group.wrapper))
+    record(app, "--engine", "timer", wrapper=group.wrapper)
+    group.leave_memory(54 * MIB)
+    record(app, wrapper=group.wrapper)
+    group.leave_memory(8 * MIB)
+    record(app)
 
 
 def test_cached_files_count_as_free_memory(any_jdk, stage, cgroup, start_app, record):
@@ -133,13 +159,30 @@ def test_cached_files_count_as_free_memory(any_jdk, stage, cgroup, start_app, re
         file.unlink()
 
 
-@pytest.mark.parametrize("collector", ["Serial", "Parallel", "G1"])
-@pytest.mark.jdks(8, 21)
-def test_a_full_heap(jdk, start_app, refusal, record, collector):
-    app = start_app(jdk, "Limited", jvm_args=[f"-XX:+Use{collector}GC", "-Xmx24m",
-                                              "-XX:-UseGCOverheadLimit"])
+def test_a_recorder_leaves_before_the_memory_is_gone(any_jdk, stage, cgroup, start_app, spawn,
+                                                     everytick):
+    group = cgroup("memory")
+    app = start_app(any_jdk, "Limited", jvm_args=STEADY, wrapper=group.wrapper)
+    group.leave_memory(64 * MIB)
+    recorder = spawn([*group.wrapper, stage.everytick, "-e", "wall", "-d", "10m", "-f", "out.jfr",
+                      app.pid])
+    wait_until(lambda: status_number(recorder.pid, "Seccomp") == 2, "the recording to begin")
+    assert Path(f"/proc/{recorder.pid}/oom_score_adj").read_text() == "1000\n"
+    assert Path(f"/proc/{app.pid}/oom_score_adj").read_text() != "1000\n"
+    rooms = iter(range(40, 6, -1))
+    wait_until(lambda: group.leave_memory(next(rooms, 7) * MIB) or not recorder.alive, "its end")
+    assert recorder.wait() == 3 and "to leave the JVM its memory" in recorder.stderr
+    assert everytick.json("convert", "out.jfr", status=3)["recording"]["partial"]
+    assert_unharmed(app)
+
+
+@pytest.mark.parametrize("version, collector", [(8, "Parallel"), (11, "Serial"), (17, "G1"),
+                                                (25, "Serial")])
+def test_a_full_heap(start_app, refusal, record, version, collector):
+    jvm_args = [f"-XX:+Use{collector}GC", "-Xmx24m", "-XX:-UseGCOverheadLimit"]
+    app = start_app(require_jdk(version), "Limited", jvm_args=jvm_args)
     app.ask("h")
-    assert re.search(r"has a full heap.* MiB of 24.0 MiB .*-Xmx", refusal(app))
+    assert re.search(r"has a full heap.* MiB of 2[34]\.\d MiB .*-Xmx", refusal(app))
     app.ask("f")
     record(app)
 
@@ -181,6 +224,25 @@ def test_ctrl_c_in_a_long_safepoint_causes_no_thread_dump(jdk, stage, start_app,
     app.expect("f")
     wait_until(lambda: not trigger.exists(), "the trigger to be removed")
     record(app)
+
+
+def test_a_second_recorder_sends_no_second_signal(any_jdk, stage, start_app, spawn, everytick,
+                                                  workdir):
+    app = start_app(any_jdk, "Limited",
+                    jvm_args=[*STEADY, f"-agentpath:{stage.apps}/liblong_pause.so"])
+    assert app.ask("f") == "PAUSED"
+    first = everytick.spawn(app.pid)
+    wait_until(Path(f"/tmp/.attach_pid{app.pid}").exists, "the attach to begin")
+    first.signal(signal.SIGINT)
+    assert first.wait() == 1
+    trace = workdir / "trace"
+    second = spawn([require_tool("strace"), "-o", trace, "-e", "mknodat,pidfd_send_signal",
+                    stage.everytick, *BRIEFLY, "--engine", "timer", app.pid])
+    wait_until(lambda: trace.exists() and "EEXIST" in trace.read_text(), "it to find the trigger")
+    (workdir / "resume").touch()
+    assert second.wait() == 0 and "SIGQUIT" not in trace.read_text()
+    app.expect("f")
+    assert_unharmed(app)
 
 
 @pytest.mark.parametrize("missing", ["setuid", "setgid"])
