@@ -1,6 +1,6 @@
-/* Events and their intervals. '@' joins the two, since ':' occurs in the names of perf events. */
+#include "common/options/events.h"
+
 #include "common/options/quantity.h"
-#include "common/options/table.h"
 #include "common/text/suggest.h"
 
 #include <ctype.h>

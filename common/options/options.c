@@ -1,5 +1,6 @@
 #include "common/options/options.h"
 
+#include "common/options/events.h"
 #include "common/options/table.h"
 #include "common/text/suggest.h"
 

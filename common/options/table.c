@@ -1,25 +1,14 @@
 #include "common/options/table.h"
 
+#include "common/options/events.h"
 #include "common/options/quantity.h"
 #include "common/text/date.h"
 #include "common/text/suggest.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-
-int option_refuse(struct option_parser *parser, const char *format, ...)
-{
-    char reason[sizeof parser->err->message];
-    va_list args;
-    va_start(args, format);
-    (void)vsnprintf(reason, sizeof reason, format, args);
-    va_end(args);
-    return error_say(parser->err, -EINVAL, "%s%s: %s", parser->scope == SCOPE_AGENT ? "" : "--",
-                     parser->name, reason);
-}
 
 static const struct choice ENGINES[] = {
     { "auto", ENGINE_AUTO },   { "bpf", ENGINE_BPF }, { "perf", ENGINE_PERF },

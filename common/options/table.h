@@ -1,17 +1,7 @@
 /* The table behind common/options/options.h, for the parsers and for the manual. */
 #pragma once
 
-#include "common/options/options.h"
-
-/* The state of one parse. */
-struct option_parser {
-    struct options *options;
-    enum option_scope scope;
-    const char *interval; /* the text of -i, whose unit depends on the events */
-    size_t listed_events; /* those from -e, which stand before those from --wall and the like */
-    const char *name;     /* of the option being read */
-    struct error *err;
-};
+#include "common/options/parser.h"
 
 /* A list of these ends with one that has no word. */
 struct choice {
@@ -59,18 +49,5 @@ extern const struct option_spec OPTION_TABLE[];
 /* The usual words for its value, by index from 0; NULL after the last. */
 const char *option_value_word(const struct option_spec *spec, size_t index);
 
-/* Sets the message "--NAME: ...", without dashes for the agent. Returns -EINVAL. */
-PRINTF_LIKE(2, 3) int option_refuse(struct option_parser *parser, const char *format, ...);
 /* What to do in place of an option or format that only async-profiler has, or NULL. */
 const char *option_foreign_advice(const char *name);
-
-/* The kind that -e means by this name. Any other name may be a perf event: EVENT_PERF. */
-enum event_kind option_event_kind(const char *name);
-/* -e: a list such as "cpu@1ms,wall". */
-int option_set_events(struct option_parser *parser, const char *list);
-/* --wall, --alloc and --lock. An empty value leaves the default interval. */
-int option_set_named_event(struct option_parser *parser, const char *interval);
-/* --live: adds the events that a census counts. */
-int option_add_counted_events(struct option_parser *parser);
-/* Gives -i to its events, once all are known. */
-int option_apply_interval(struct option_parser *parser);

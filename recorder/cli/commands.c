@@ -7,56 +7,51 @@
 #include "common/text/text.h"
 #include "converters/output.h"
 #include "native/perf/events.h"
-#include "native/process/file_mask.h"
 #include "profile/view.h"
 #include "recorder/cli/advice.h"
 #include "recorder/cli/progress.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-/* name, function, options, least and most operands, usage, summary */
+/* name, options, least and most operands, usage, summary */
 /* clang-format off */
 const struct command COMMANDS[] = {
-    { "record", command_record, SCOPE_RECORD, 1, 1, "PID", "record for 30 seconds, or until Ctrl-C",
+    { "record", SCOPE_RECORD, 1, 1, "PID", "record for 30 seconds, or until Ctrl-C",
       .is_default = true },
-    { "run", command_run, SCOPE_RUN, 1, SIZE_MAX, "-- java ...", "record a program from its start",
+    { "run", SCOPE_RUN, 1, SIZE_MAX, "-- java ...", "record a program from its start",
       .manual = "Record a program from its start to its exit, and return its status. A program "
                 "other than `java` gets the agent through `JAVA_TOOL_OPTIONS`" },
-    { "start", command_start, SCOPE_RECORD, 1, 1, "PID", "record in the background",
+    { "start", SCOPE_RECORD, 1, 1, "PID", "record in the background",
       .manual = "Record in the background. With no file, the recording is kept for `stop`, even if "
                 "the JVM exits first" },
-    { "status", command_status, SCOPE_PLAIN, 1, 1, "PID", "show how that recording is going",
+    { "status", SCOPE_PLAIN, 1, 1, "PID", "show how that recording is going",
       .manual = "Show how a background recording is going" },
-    { "dump", command_dump, SCOPE_DUMP, 1, 1, "PID", "write what it has so far",
+    { "dump", SCOPE_DUMP, 1, 1, "PID", "write what it has so far",
       .manual = "Write what a background recording has so far" },
-    { "stop", command_stop, SCOPE_DUMP, 1, 1, "PID", "end it, and write it",
+    { "stop", SCOPE_DUMP, 1, 1, "PID", "end it, and write it",
       .manual = "End a background recording, and write it" },
-    { "convert", command_convert, SCOPE_CONVERT, 1, SIZE_MAX, "IN...",
+    { "convert", SCOPE_CONVERT, 1, SIZE_MAX, "IN...",
       "turn JFR or collapsed stacks into any output",
       .manual = "Turn JFR recordings or collapsed stacks into any output" },
-    { "diff", command_diff, SCOPE_DIFF, 2, 2, "BEFORE AFTER", "compare two profiles",
+    { "diff", SCOPE_DIFF, 2, 2, "BEFORE AFTER", "compare two profiles",
       .manual = "Compare two profiles" },
-    { "explain", command_explain, SCOPE_EXPLAIN, 1, SIZE_MAX, "IN", "where the time went, in words",
+    { "explain", SCOPE_EXPLAIN, 1, SIZE_MAX, "IN", "where the time went, in words",
       .manual = "Say in words where the time went" },
-    { "doctor", command_doctor, SCOPE_PLAIN, 0, 1, "[PID]",
+    { "doctor", SCOPE_PLAIN, 0, 1, "[PID]",
       "what works here, and how to fix the rest",
       .manual = "Check what works here, and say how to fix what does not" },
-    { "list", command_list, SCOPE_PLAIN, 0, 1, "[PID]", "the events, and the running JVMs",
+    { "list", SCOPE_PLAIN, 0, 1, "[PID]", "the events, and the running JVMs",
       .manual = "Show the events and the running JVMs" },
-    { LAUNCH_COMMAND, command_serve_agent, SCOPE_PLAIN, 1, 1, "OPTIONS", .summary = NULL },
+    { LAUNCH_COMMAND, SCOPE_PLAIN, 1, 1, "OPTIONS", .summary = NULL },
     { 0 },
 };
 /* clang-format on */
 
-static const struct command *find_command(const char *name)
+const struct command *command_named(const char *name)
 {
     for (const struct command *c = COMMANDS; c->name; c++) {
         if (strcmp(c->name, name) == 0)
@@ -180,7 +175,7 @@ static bool records_unknown_event(const struct command *command, const struct op
 
 bool command_parse(int argc, char **argv, struct options *options, int *status)
 {
-    const struct command *command = find_command(argv[0]);
+    const struct command *command = command_named(argv[0]);
     const char *name = command->is_default ? "" : command->name;
     const char *space = *name ? " " : "";
     struct error err;
@@ -203,67 +198,4 @@ bool command_parse(int argc, char **argv, struct options *options, int *status)
         return true;
     }
     return false;
-}
-
-/* Where a command's name follows options, as in `-e cpu start PID`, moves it to the front. */
-static void bring_command_forward(int argc, char **argv)
-{
-    char **copy = calloc((size_t)argc + 1, sizeof *copy);
-    if (!copy)
-        return;
-    memcpy(copy, argv, (size_t)argc * sizeof *copy);
-    struct options options;
-    struct error ignored;
-    /* This scope stops at the first operand, and so leaves the order as it is. */
-    if (options_parse(SCOPE_RUN, argc, copy, &options, &ignored) == 0 &&
-        options.operand_count > 0 && find_command(options.operands[0])) {
-        size_t at = (size_t)(options.operands - copy);
-        memcpy(argv + 2, copy + 1, (at - 1) * sizeof *argv);
-        argv[1] = options.operands[0];
-    }
-    free(copy);
-}
-
-static int dispatch(int argc, char **argv)
-{
-    if (argc < 2) {
-        command_say("expected a PID or a command; 'everytick list' shows the running JVMs, and "
-                    "'everytick --help' the rest");
-        return STATUS_USAGE;
-    }
-    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-v") == 0) {
-        printf("everytick %s\n", EVERYTICK_VERSION);
-        return STATUS_DONE;
-    }
-    if (strcmp(argv[1], "help") == 0) {
-        char *asking[] = { argc > 2 && find_command(argv[2]) ? argv[2] : "record", "--help", NULL };
-        return find_command(asking[0])->run(2, asking);
-    }
-    bring_command_forward(argc, argv);
-    const struct command *command = find_command(argv[1]);
-    if (command)
-        return command->run(argc - 1, argv + 1);
-    argv[0] = (char *)COMMANDS->name;
-    return COMMANDS->run(argc, argv);
-}
-
-int command_main(int argc, char **argv)
-{
-    /* With a standard descriptor closed, messages would land in the next file that is opened. */
-    int null;
-    do
-        null = open("/dev/null", O_RDONLY);
-    while (null >= 0 && null <= STDERR_FILENO);
-    if (null >= 0)
-        close(null);
-    /* A limit on file sizes is then reported like a full disk. */
-    (void)signal(SIGXFSZ, SIG_IGN);
-    file_mask_spare_owner();
-
-    int status = dispatch(argc, argv);
-    if (status == STATUS_DONE && (fflush(stdout) != 0 || ferror(stdout))) {
-        command_say("cannot write standard output: %s", strerror(errno));
-        return STATUS_FAILED;
-    }
-    return status;
 }

@@ -1,4 +1,4 @@
-/* The subcommands, and what they share. Each has a row in the table of commands.c. */
+/* The subcommands, and what they share. Each has a row in commands.c, and one in main.c. */
 #pragma once
 
 #include "common/options/options.h"
@@ -14,9 +14,8 @@ enum exit_status {
 
 /* The first is the default, and the last has no name. */
 extern const struct command COMMANDS[];
-
-/* Runs the whole command line, and returns the exit status. */
-int command_main(int argc, char **argv);
+/* NULL if there is none. */
+const struct command *command_named(const char *name);
 
 /*
  * Parses the options and counts the operands of the command that argv[0] names. False when the

@@ -6,7 +6,6 @@
 
 struct command {
     const char *name;
-    int (*run)(int argc, char **argv);
     enum option_scope scope;
     size_t least_operands, most_operands;
     const char *operands; /* as the usage line shows them */

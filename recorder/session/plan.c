@@ -99,8 +99,7 @@ static int add_source(struct planner *p, enum event_kind kind, const char *name,
         return error_say(p->err, -E2BIG, "at most %d events can be recorded at once", MAX_EVENTS);
     struct planned_source *source = &plan->sources[plan->source_count++];
     (void)snprintf(source->name, sizeof source->name, "%s", name);
-    source->is_cpu = kind == EVENT_CPU;
-    if (source->is_cpu) {
+    if (kind == EVENT_CPU) {
         source->event = perf_event_cpu_clock(interval);
         return choose_cpu_engine(p, source);
     }
@@ -237,13 +236,6 @@ int plan_make(const struct options *options, const struct error *bpf_failure, st
         rc = add_rest_of_all(&p);
     if (options->live)
         add_censuses(out);
-    out->wall_ns = out->intervals[EVENT_WALL];
-    out->offcpu_ns = out->intervals[EVENT_OFFCPU];
-    out->alloc_bytes = out->intervals[EVENT_ALLOC];
-    out->lock_ns = out->intervals[EVENT_LOCK];
-    out->sparse_waits = out->chosen_by_all[EVENT_OFFCPU];
-    out->alloc_optional = out->chosen_by_all[EVENT_ALLOC];
-    out->lock_optional = out->chosen_by_all[EVENT_LOCK];
     return rc < 0 ? rc : check_signalling(&p);
 }
 

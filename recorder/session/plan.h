@@ -7,7 +7,6 @@
 /* An event of PRODUCER_COUNTER: -e cpu, or a perf event. */
 struct planned_source {
     char name[EVENT_NAME_SIZE];
-    bool is_cpu;
     enum engine engine;
     struct perf_event event;
 };
@@ -29,8 +28,6 @@ struct plan {
     size_t order_count;
     struct planned_source sources[MAX_EVENTS];
     size_t source_count;
-    uint64_t wall_ns, offcpu_ns, alloc_bytes, lock_ns;
-    bool sparse_waits, alloc_optional, lock_optional;
     bool counts; /* keep the totals that `perf stat` would */
     /* What was given up, each with its cause and fix. */
     struct error notes[MAX_PLAN_NOTES];
