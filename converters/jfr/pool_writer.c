@@ -20,7 +20,7 @@ enum pool {
 struct pool_writer {
     const struct profile *p;
     const uint64_t *thread_keys;
-    bool odd;
+    struct key_series keys;
     /* Ids in `p`; for track names, packages and symbols, ids in `texts`. */
     struct key_set used[POOL_COUNT];
     struct profile *texts;
@@ -28,7 +28,7 @@ struct pool_writer {
     bool failed;
 };
 
-struct pool_writer *pool_writer_new(const struct profile *p, uint64_t number,
+struct pool_writer *pool_writer_new(const struct profile *p, struct key_series keys,
                                     const uint64_t *thread_keys)
 {
     struct pool_writer *pools = malloc(sizeof *pools);
@@ -37,7 +37,7 @@ struct pool_writer *pool_writer_new(const struct profile *p, uint64_t number,
         free(pools);
         return NULL;
     }
-    *pools = (struct pool_writer){ p, thread_keys, .odd = number % 2, .texts = texts };
+    *pools = (struct pool_writer){ p, thread_keys, keys, .texts = texts };
     return pools;
 }
 
@@ -53,12 +53,22 @@ void pool_writer_free(struct pool_writer *pools)
 
 /*
  * Where a key was also in the chunk before, the JDK reuses that chunk's value and skips the new one
- * (fillConstantPools in jdk/jfr/internal/consumer/ChunkParser.java). So chunks take even and odd
- * keys in turn.
+ * (fillConstantPools in jdk/jfr/internal/consumer/ChunkParser.java). So the second chunk takes
+ * odd keys above the first's, and from there on chunks take even and odd keys in turn.
  */
+struct key_series pool_writer_next_keys(const struct pool_writer *pools)
+{
+    if (pools->keys.step == 2)
+        return (struct key_series){ 1 - pools->keys.offset % 2, 2 };
+    uint64_t highest = 0;
+    for (size_t i = 0; i < POOL_COUNT; i++)
+        highest = max_u64(highest, pools->used[i].table.count);
+    return (struct key_series){ highest + highest % 2, 2 };
+}
+
 static uint64_t key_of_number(const struct pool_writer *pools, uint64_t number)
 {
-    return 2 * number - pools->odd;
+    return 1 + pools->keys.offset + (number - 1) * pools->keys.step;
 }
 
 static uint64_t use(struct pool_writer *pools, enum pool pool, uint32_t id)

@@ -12,11 +12,18 @@ enum thread_state_key {
     STATE_SLEEPING,
 };
 
+/* A JFR chunk's keys are 1 + offset, and then `step` apart. A file's first chunk has FIRST_KEYS. */
+struct key_series {
+    uint64_t offset, step;
+};
+
+#define FIRST_KEYS ((struct key_series){ 0, 1 })
+
 /*
- * `number` is the JFR chunk's place in its file. `thread_keys` has a key for each of the profile's
- * threads. It and `p` must outlive the pools. NULL when memory is short.
+ * `thread_keys` has a key for each of the profile's threads. It and `p` must outlive the pools.
+ * NULL when memory is short.
  */
-struct pool_writer *pool_writer_new(const struct profile *p, uint64_t number,
+struct pool_writer *pool_writer_new(const struct profile *p, struct key_series keys,
                                     const uint64_t *thread_keys);
 /* Accepts NULL. */
 void pool_writer_free(struct pool_writer *pools);
@@ -35,6 +42,8 @@ static inline uint64_t activity_key(enum activity activity)
     return (uint64_t)activity + 1;
 }
 
+/* The keys for the JFR chunk after this one, once its pools have been written. */
+struct key_series pool_writer_next_keys(const struct pool_writer *pools);
 /* The sum of the depths of the stacks in use. */
 size_t pool_writer_frames(const struct pool_writer *pools);
 /* Appends the event that holds the pools. */

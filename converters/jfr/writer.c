@@ -21,6 +21,7 @@ enum {
 struct jfr_writer {
     FILE *file;
     struct totals_writer *totals;
+    struct key_series keys;          /* for the next part */
     uint64_t origin;                 /* the time of tick 0: the first chunk's start */
     uint64_t end;                    /* of the latest chunk */
     uint64_t recording_id;           /* of the first chunk */
@@ -144,6 +145,7 @@ static bool build_part(struct jfr_writer *w, struct chunk_output *c, struct pool
     put_identity(head, w, c, last && final);
     size_t pools_at = head->bytes.count;
     put_pools(head, pools);
+    w->keys = pool_writer_next_keys(pools);
     if (!head->failed && !events->failed) {
         set_times(head, w, c->p, final);
         seal(head, events, pools_at, now);
@@ -161,7 +163,7 @@ static int write_part(struct jfr_writer *w, struct chunk_output *c, bool last)
 {
     struct buffer head = { 0 };
     struct buffer events = { 0 };
-    struct pool_writer *pools = pool_writer_new(c->p, w->parts, c->thread_keys);
+    struct pool_writer *pools = pool_writer_new(c->p, w->keys, c->thread_keys);
     int rc = pools ? !build_part(w, c, pools, last, &head, &events) : 0;
     errno = 0;
     if (!pools || head.failed || events.failed)
@@ -201,6 +203,7 @@ int jfr_writer_new(FILE *file, struct jfr_writer **out, struct error *err)
         return error_set(err, -ENOMEM, "cannot write the recording");
     }
     w->file = file;
+    w->keys = FIRST_KEYS;
     *out = w;
     return 0;
 }

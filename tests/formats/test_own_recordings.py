@@ -1,5 +1,6 @@
-"""Our own JFR: a file of format 1, and live recordings as the JDK's tools read them."""
+"""Our own JFR: a file of each format, and new recordings as other programs read them."""
 
+import collections
 import gzip
 import json
 import re
@@ -12,6 +13,8 @@ import harness
 
 # Churn for 300 ms, with -e cpu,wall,offcpu,alloc,lock --span Churn.work. Never record it anew.
 FORMAT_1 = Path(__file__).parent / "data/format-1.jfr.gz"
+# The same for 900 ms and with --live, in three chunks. Never record it anew.
+FORMAT_2 = Path(__file__).parent / "data/format-2.jfr.gz"
 CHECKED_FROM = 32
 EVERY_TYPE = harness.REPO / "tests/fuzz/corpus/jfr/every-type.jfr"
 
@@ -32,11 +35,39 @@ def test_a_recording_of_format_1_opens_whole(everytick):
     assert "Churn.work" in contended["waiter_stack"] and not contended["idle"]
 
 
+def test_a_recording_of_format_2_opens_whole(everytick):
+    report = everytick.json("convert", FORMAT_2)
+    recording = report["recording"]
+    assert (recording["command"], recording["jvm"]) == ("Churn", "17.0.15")
+    assert (recording["partial"], recording["warnings"]) == (False, [])
+    totals = {name: (event["samples"], event["weight"]) for name, event in report["events"].items()}
+    assert totals == {"cpu": (38, 380000000), "wall": (1001, 19810240432), "lock": (18, 735230772),
+                      "offcpu": (707, 19589679702), "alloc": (50, 839084820), "live": (0, 0)}
+    assert (report["gc"]["count"], report["gc"]["safepoints"]["count"]) == (18, 18)
+    assert len(report["threads"]) == 25 and report["spans"]["Churn.work"]["count"] == 2
+
+
+@pytest.mark.parametrize("name", ["format-1.jfr.gz", "format-2.jfr.gz", "async-profiler-4.5.jfr"])
+def test_a_recording_given_twice_counts_once(everytick, name):
+    path = FORMAT_1.with_name(name)
+    once, twice = (everytick("convert", *paths, "-e", "wall", "-t", "-o", "collapsed")
+                   for paths in ([path], [path, path]))
+    assert once.stdout == twice.stdout != "" and "counted once" in twice.stderr
+
+
+def test_collapsed_stacks_given_twice_count_once(everytick, workdir):
+    (workdir / "a.txt").write_text("main;work 3\n")
+    (workdir / "b.txt").write_text("main;work 4\n")
+    result = everytick("convert", "a.txt", "b.txt", "a.txt", "-o", "collapsed")
+    assert result.stdout == "main;work 7\n" and "counted once" in result.stderr
+
+
+@pytest.mark.parametrize("source", [FORMAT_1, FORMAT_2], ids=["1", "2"])
 @pytest.mark.parametrize("form", ["text", "json", "html", "collapsed", "pprof"])
-def test_writing_it_again_changes_no_report(everytick, form):
-    everytick("convert", FORMAT_1, "-f", "again.jfr")
+def test_writing_it_again_changes_no_report(everytick, form, source):
+    everytick("convert", source, "-f", "again.jfr")
     first, second = (everytick("convert", path, "-o", form, "-t", "-a", text=False).stdout
-                     for path in (FORMAT_1, "again.jfr"))
+                     for path in (source, "again.jfr"))
     assert first == second != b""
 
 
@@ -103,3 +134,57 @@ def test_jfr_print_reads_a_recording_of_several_chunks(jdk, everytick, live_reco
     assert chunks > 1 and not report["recording"]["partial"]
     assert counts["jdk.GCPhasePause"] == report["gc"]["count"] > 0
     assert 0 < counts["jdk.ExecutionSample"] <= report["events"]["cpu"]["samples"]
+
+
+def printed_events(jdk, path):
+    """The values of the file's events by type, as the JDK's parser gives them."""
+    command = [jdk.tool("jfr"), "print", "--json", "--stack-depth", "1", path]
+    text = harness.run(command, text=False).stdout.decode(errors="replace")
+    events = collections.defaultdict(list)
+    for event in json.loads(text, strict=False)["recording"]["events"]:
+        events[event["type"]].append(event["values"])
+    return events
+
+
+def leaf(event):
+    frames = event["stackTrace"]["frames"]
+    return frames[0] if frames else None
+
+
+@pytest.mark.jdks(17)
+def test_other_programs_find_our_totals(jdk, everytick, live_recording):
+    report = everytick.json("convert", live_recording)
+    events = printed_events(jdk, live_recording)
+
+    # jfrconv and Pyroscope count events, and take their state to tell CPU from wall samples.
+    cpu, wall = events["jdk.ExecutionSample"], events["profiler.WallClockSample"]
+    assert len(cpu) == report["events"]["cpu"]["samples"]
+    assert {sample["state"] for sample in cpu} == {"STATE_DEFAULT"}
+    assert sum(sample["samples"] for sample in wall) == report["events"]["wall"]["samples"]
+    assert {sample["state"] for sample in wall} == {"STATE_RUNNABLE", "STATE_SLEEPING"}
+
+    # The JDK would show an earlier chunk's methods if a key were used again.
+    ours = everytick.collapsed("convert", live_recording, "-e", "cpu")
+    in_work = [frame for frame in map(leaf, cpu) if frame and frame["method"]["name"] == "work"]
+    assert len(in_work) == ours.weight(r"Churn\.work$") > 0
+
+    assert events["everytick.Safepoints"][-1]["count"] == report["gc"]["safepoints"]["count"]
+
+
+@pytest.mark.jdks(17)
+def test_other_programs_find_the_types_and_names_that_they_need(jdk, everytick, workdir):
+    everytick("convert", EVERY_TYPE, "-f", "all.jfr")
+    # grafana/jfr-parser refuses metadata that does not declare these.
+    data = (workdir / "all.jfr").read_bytes()
+    assert b"\x03\x05short" in data and b"\x03\x05float" in data
+
+    everytick("convert", FORMAT_1, "-f", "churn.jfr")
+    frames = [leaf(event) for path in ("all.jfr", "churn.jfr")
+              for events in printed_events(jdk, workdir / path).values() for event in events
+              if event.get("stackTrace") and leaf(event)]
+    # Mission Control throws on a class that begins as an array's descriptor does.
+    classes = {frame["method"]["type"]["name"] for frame in frames}
+    assert "_[truncated]" in classes and not any(name.startswith("[") for name in classes)
+    # jfrconv shows no class for a native frame, so no Java method may be one.
+    java = {frame["type"] for frame in frames if frame["method"]["modifiers"] == 1 << 16}
+    assert java == {"JIT compiled"}

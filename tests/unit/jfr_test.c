@@ -1,4 +1,4 @@
-#include "converters/jfr/bytes.h"
+#include "converters/jfr/events.h"
 #include "converters/jfr/writer.h"
 #include "converters/load.h"
 #include "profile/merge.h"
@@ -460,6 +460,75 @@ static void the_writer_does_not_grow_with_threads_that_come_and_go(void **state)
     fclose(out);
 }
 
+/* Other programs read the totals since the file's start, and keep the latest of each thread. */
+static void the_latest_thread_totals_are_those_of_the_whole_file(void **state)
+{
+    (void)state;
+    struct file file = { 0 };
+    struct error err;
+    struct jfr_writer *w;
+    FILE *out = open_memstream(&file.bytes, &file.size);
+    assert_int_equal(jfr_writer_new(out, &w, &err), 0);
+    /* The thread ends in the third chunk, and a late event names it in the fifth. */
+    for (size_t number = 0; number < 5; number++) {
+        struct profile *p = profile_new();
+        p->recording_id = 1;
+        if (number != 3) {
+            thread_id id = profile_add_thread(p, 7, "worker");
+            p->threads.items[id].serial = 1;
+            p->threads.items[id].has_totals = number < 3;
+            p->threads.items[id].cpu_ns = number < 3 ? 100 : 0;
+        }
+        assert_int_equal(jfr_writer_add(w, p, number == 4, &err), 0);
+        profile_free(p);
+    }
+    jfr_writer_free(w);
+    fclose(out);
+
+    uint64_t latest = 0;
+    struct profile *strings = profile_new();
+    for (size_t offset = 0; offset < file.size;) {
+        const uint8_t *data = (uint8_t *)file.bytes + offset;
+        struct jfr_chunk chunk = {
+            .data = data, .size = header_u64(data, HEADER_SIZE), .p = strings, .budget = INT32_MAX
+        };
+        struct record totals;
+        assert_true(events_open(&chunk));
+        if (events_find(&chunk, "everytick.Thread", &totals))
+            latest = number_of(&totals, F_cpuTime);
+        metadata_release(&chunk.metadata);
+        offset += chunk.size;
+    }
+    assert_int_equal(latest, 300);
+    profile_free(strings);
+    free(file.bytes);
+}
+
+/* Pyroscope multiplies all that follows by the last wall sample's count. */
+static void the_last_wall_sample_for_other_programs_is_a_single_one(void **state)
+{
+    (void)state;
+    struct profile *p = profile_new();
+    struct track *wall = profile_track(p, EVENT_WALL, "wall");
+    for (uint32_t count = 5; count <= 6; count++)
+        profile_add_event(p, wall, &(struct event){ .duration = 9, .weight = 9, .count = count });
+    struct file file = written(p, &(struct options){ 0 });
+    struct jfr_chunk chunk = {
+        .data = (uint8_t *)file.bytes, .size = file.size, .p = p, .budget = INT32_MAX
+    };
+    assert_true(events_open(&chunk));
+    uint64_t last = 0;
+    uint64_t sum = 0;
+    struct record sample;
+    for (size_t at = 0; events_next(&chunk, "profiler.WallClockSample", &at, &sample); sum += last)
+        last = number_of(&sample, F_samples);
+    assert_int_equal(sum, 11);
+    assert_int_equal(last, 1);
+    metadata_release(&chunk.metadata);
+    free(file.bytes);
+    profile_free(p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -473,6 +542,8 @@ int main(void)
         cmocka_unit_test(a_dump_beside_its_final_file_counts_once),
         cmocka_unit_test(selections_of_one_recording_both_count),
         cmocka_unit_test(skipping_what_is_outside_a_window_changes_no_report),
+        cmocka_unit_test(the_latest_thread_totals_are_those_of_the_whole_file),
+        cmocka_unit_test(the_last_wall_sample_for_other_programs_is_a_single_one),
         cmocka_unit_test(the_writer_does_not_grow_with_threads_that_come_and_go),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
