@@ -132,9 +132,20 @@ public class Shapes {
         }
     }
 
-    /** Small enough to be inlined, and slow enough to hold nearly all of the time. */
+    /**
+     * Small enough to be inlined, and a chain of 36 short steps, each of which waits for the last.
+     * So it holds nearly all of the time on any processor: a sample that lands an instruction late,
+     * or a step that the compiler gives to the caller, moves only one step's share. A few slow
+     * instructions, such as divisions, would make the answer depend on their cost.
+     */
     static long hotLeaf(long x) {
-        return x / 7919 % (x | 3) / (x >>> 62 | 1) + x * 31 / (x >>> 40 | 1) % (x | 5) / (x & 7 | 1);
+        x *= x | 3; x ^= x >>> 29; x *= x | 3; x ^= x >>> 29; x *= x | 3; x ^= x >>> 29;
+        x *= x | 3; x ^= x >>> 29; x *= x | 3; x ^= x >>> 29; x *= x | 3; x ^= x >>> 29;
+        x *= x | 3; x ^= x >>> 29; x *= x | 3; x ^= x >>> 29; x *= x | 3; x ^= x >>> 29;
+        x *= x | 3; x ^= x >>> 29; x *= x | 3; x ^= x >>> 29; x *= x | 3; x ^= x >>> 29;
+        x *= x | 3; x ^= x >>> 29; x *= x | 3; x ^= x >>> 29; x *= x | 3; x ^= x >>> 29;
+        x *= x | 3; x ^= x >>> 29; x *= x | 3; x ^= x >>> 29; x *= x | 3; x ^= x >>> 29;
+        return x;
     }
 
     static void inlined() {

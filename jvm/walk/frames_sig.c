@@ -241,8 +241,8 @@ static bool read_entry_frame(struct walk *w, struct regs *regs, struct anchor *b
     return regs->pc != 0 && !code_heap_of(vm, regs->pc) && (!below->sp || below->sp > wrapper);
 }
 
-enum walk_end walk_callers(struct walk *w, struct regs regs, enum pc_origin origin,
-                           struct anchor anchor)
+static enum walk_end add_callers(struct walk *w, struct regs regs, enum pc_origin origin,
+                                 struct anchor anchor)
 {
     const struct hotspot *vm = w->namer.vm;
     struct known_frame known = { 0 };
@@ -281,6 +281,14 @@ enum walk_end walk_callers(struct walk *w, struct regs regs, enum pc_origin orig
         }
     }
     return WALK_TOO_DEEP;
+}
+
+enum walk_end walk_callers(struct walk *w, struct regs regs, enum pc_origin origin,
+                           struct anchor anchor)
+{
+    enum walk_end end = add_callers(w, regs, origin, anchor);
+    /* A step also fails for lack of room, as in a recursion through JNI. That is no wrong guess. */
+    return end == WALK_BROKEN && w->at.count == w->capacity ? WALK_TOO_DEEP : end;
 }
 
 enum walk_end walk_anchored(struct walk *w, struct anchor anchor)

@@ -1,6 +1,10 @@
 """CPU time: true shares, every thread, each engine, and other perf events."""
 
+import ctypes
+import os
+import platform
 import signal
+import struct
 import time
 
 import pytest
@@ -46,14 +50,18 @@ def test_shares_are_true_with_the_timer_engine(any_jdk, start_app, everytick):
     assert_shares(measured, truth, points=2)
 
 
-def test_sampling_at_safepoints_is_wrong_where_we_are_right(jdk, start_app):
-    app = start_app(jdk, "SelfTimed", 200_000, jvm_args=NO_POLLS)
-    app.send("go")
-    wait_for_cpu(app, 0.7)
-    app.send("watch")
-    time.sleep(1)
-    app.send("stop")
-    truth = shares(numbers(app.expect("TIMES")))
+def test_sampling_at_safepoints_is_wrong_where_we_are_right(jdk, start_app, everytick):
+    app = start_app(jdk, "SelfTimed", 200_000, jvm_args=NO_POLLS, user=NOBODY)
+    with recording(everytick, app, "-i", "200us", user=ROOT) as result:
+        app.send("go")
+        wait_for_cpu(app, 0.7)
+        app.send("watch")
+        wait_for_cpu(app, 0.8)
+        app.send("stop")
+        truth = shares(numbers(app.expect("TIMES")))
+    stacks = result.collapsed()
+    assert_shares(shares([stacks.weight(rf"SelfTimed\.{name}") for name in METHODS]), truth, 2)
+
     *seen, looks = numbers(app.expect("SEEN"))
     assert looks > 20
     worst = 100 * max(abs(count / looks - share) for count, share in zip(seen, truth))
@@ -128,15 +136,35 @@ def test_events_inside_system_calls_interrupt_none(any_jdk, start_app, everytick
     assert numbers(app.ask("harm").removeprefix("HARM"))[0] == 0
 
 
-def test_hardware_events_work_or_say_why_not(any_jdk, start_app, everytick):
+def kernel_can_sample(kind, config, precise):
+    """Asks perf_event_open itself, with the first version of perf_event_attr."""
+    disabled, precise_ip = 1, precise << 15
+    attr = struct.pack("IIQQ16xQ16x", kind, 64, config, 1_000_000, disabled | precise_ip)
+    number = {"x86_64": 298, "aarch64": 241}[platform.machine()]
+    fd = ctypes.CDLL(None).syscall(number, attr, 0, -1, -1, 0)
+    if fd >= 0:
+        os.close(fd)
+    return fd >= 0
+
+
+# Each event's type, config and precision, from linux/perf_event.h. The software one shows that
+# the case of a counter which works is tried on every machine.
+COUNTERS = {"cycles": (0, 0, 0), "cache-misses:p": (0, 3, 1), "LLC-load-misses": (3, 0x10002, 0),
+            "r412e": (4, 0x412e, 0), "cpu-clock": (1, 0, 0)}
+
+
+def test_hardware_events_work_exactly_where_the_kernel_has_them(any_jdk, start_app, everytick):
     app = start_app(any_jdk, "Sampled", "burn")
-    for event in ("cycles", "cache-misses:p", "LLC-load-misses", "r412e"):
-        result = everytick("-e", event, "-d", "200ms", "-o", "json", app.pid,
+    for event, attributes in COUNTERS.items():
+        result = everytick("-e", event, "-d", "200ms", "-f", "out.jfr", app.pid,
                            status=None, user=ROOT)
-        if result.returncode == 0:
-            assert f'"{event}"' in result.stdout
-        else:
+        if not kernel_can_sample(*attributes):
+            assert result.returncode == 1, event
             assert "no hardware counter" in result.stderr or "so precisely" in result.stderr
+        elif event in ("cycles", "cpu-clock"):
+            assert everytick.collapsed("convert", "out.jfr").share(r"Sampled\.burn") > 0.5
+        else:  # the program may cause none of these
+            assert result.returncode in (0, 3), result.stderr
 
 
 @pytest.mark.parametrize("event, message", [

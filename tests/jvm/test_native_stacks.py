@@ -150,6 +150,18 @@ def test_a_debug_link(any_jdk, start_app, plugin, profile_of, workdir, build_id,
     assert_complete(profile_of(app, "run 200"), r"inner|libsplit", CALLERS + names)
 
 
+@pytest.mark.parametrize("strip", ["--strip-all", "--strip-debug"])
+def test_debug_frame_in_a_separate_debug_file(any_jdk, start_app, plugin, profile_of, workdir,
+                                              strip):
+    debug = workdir / "libsplit.debug"
+    library = plugin("split", "-g", "-fno-asynchronous-unwind-tables")
+    run(["objcopy", "--only-keep-debug", "--compress-debug-sections", library, debug])
+    run(["objcopy", strip, f"--add-gnu-debuglink={debug}", library])
+    app = start_app(any_jdk, "Plugins")
+    obey(app, f"load {library}")
+    assert_complete(profile_of(app, "run 200"), r"inner|libsplit", CALLERS + "outer;inner")
+
+
 def test_a_debug_file_by_build_id_in_the_jvms_own_root(any_jdk, start_app, plugin, profile_of,
                                                        workdir):
     require_root()

@@ -10,7 +10,7 @@ from sampling import figure, record_cpu, recording, thread, wait_for_cpu
 
 WALKERS = ["auto", "vm"]
 SHAPES = ["megamorphic", "arraycopy", "nanotime", "exceptions", "reflection", "handles"]
-# In a prologue, AsyncGetCallTrace can follow a stale frame pointer and leave callers out.
+# AsyncGetCallTrace's known mistakes, which gather where a processor's samples do, are not in this.
 DISAGREEING = 0.01
 PRECISE = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"]
 
@@ -56,7 +56,6 @@ def javac_arguments(jdk, tmp_path_factory):
 
 def test_javac_reaches_main(jdk, javac_arguments, start_app, everytick):
     app = start_app(jdk, "Compile", *javac_arguments)
-    # Telling 0.5% of disagreements from 1% takes some 3,000 comparisons.
     for walker, seconds in (("auto", 7), ("vm", 6)):
         result = record_cpu(everytick, app, seconds, "-i", "300us", "--walker", walker)
         assert reaching(result.collapsed("-t"), r"Compile\.main") >= 0.995, walker
@@ -153,9 +152,14 @@ def test_an_inlined_method_holds_its_own_time(jdk, start_app, everytick, walker)
         app.ask("inlined")
         wait_for_cpu(app, 0.8)
     stacks = result.collapsed("-a", "--lines").matching(r"Shapes\.inlined")
-    call, body = source_line("x = hotLeaf(x)"), source_line("return x / 7919")
-    assert stacks.share(rf"Shapes\.inlined:{call}_\[.\];Shapes\.hotLeaf:{body}_\[i\]") > 0.7
-    assert stacks.share(r"_\[j\]") > 0.3
+    compiled = stacks.matching(r"_\[j\]")
+    assert compiled.total > 300
+    call, first = source_line("x = hotLeaf(x)"), source_line("long hotLeaf(") + 1
+    # The six lines of its body are alike, so each holds a sixth of the time.
+    lines = [compiled.share(rf"Shapes\.inlined:{call}_\[.\];Shapes\.hotLeaf:{line}_\[i\]")
+             for line in range(first, first + 6)]
+    figure("inlined", f"{sum(lines):.3f} of {compiled.total}, lines {min(lines):.3f} or more")
+    assert sum(lines) > 0.85 and min(lines) > 0.08
     cpu = result.json()["events"]["cpu"]
     assert cpu["coarse"] < 0.05 * cpu["samples"]
 
@@ -188,6 +192,21 @@ def test_a_stack_past_the_depth_limit_is_marked(jdk, start_app, everytick, walke
     stacks = result.collapsed().matching(r"Shapes\.descend;Shapes\.inlined")
     assert stacks.share(r"^\[truncated\];Shapes\.descend") == 1
     assert {";".join(frames).count("Shapes.") for frames in stacks.stacks} == {40}
+    assert result.json()["events"]["cpu"]["incomplete"] >= stacks.total
+
+
+@pytest.mark.jdks(8, 25)
+@pytest.mark.parametrize("mode", ["-Xbatch", "-Xint"])
+def test_a_deep_recursion_through_jni_is_truncated(jdk, start_app, everytick, mode):
+    """Its native frames pass the room that a stack has for them, with and without inlining."""
+    app = start_app(jdk, "JniRecursion", 400, jvm_args=[mode, "-Xss8m", *PRECISE])
+    result = record_cpu(everytick, app, 0.3, "-i", "2ms")
+    stacks = result.collapsed("-a").matching(r"JniRecursion\.bottom")
+    assert stacks.total > 20
+    assert stacks.share(r"^\[truncated\];") == 1
+    assert stacks.share(r"JniRecursion\.third_\[i\]") == (mode == "-Xbatch")
+    for frames in stacks.stacks:
+        assert frames.count("Java_JniRecursion_viaJni") >= 256
     assert result.json()["events"]["cpu"]["incomplete"] >= stacks.total
 
 
