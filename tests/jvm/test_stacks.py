@@ -199,7 +199,8 @@ def test_a_stack_past_the_depth_limit_is_marked(jdk, start_app, everytick, walke
 @pytest.mark.parametrize("mode", ["-Xbatch", "-Xint"])
 def test_a_deep_recursion_through_jni_is_truncated(jdk, start_app, everytick, mode):
     """Its native frames pass the room that a stack has for them, with and without inlining."""
-    app = start_app(jdk, "JniRecursion", 400, jvm_args=[mode, "-Xss8m", *PRECISE])
+    apart = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,JniRecursion::bottom"]
+    app = start_app(jdk, "JniRecursion", 400, jvm_args=[mode, "-Xss8m", *apart])
     result = record_cpu(everytick, app, 0.3, "-i", "2ms")
     stacks = result.collapsed("-a").matching(r"JniRecursion\.bottom")
     assert stacks.total > 20
