@@ -1,0 +1,14 @@
+# `make replay-fixtures` saves walks of real JVMs, which a unit test replays with no JVM.
+# The linker puts the test's own functions between the walker and memory.
+REPLAY_LIBRARY = $(BUILD)/replay/libcapture.so
+
+$(BUILD)/unit/replay_$(ARCH)_test: UNIT_FLAGS = -Wl,--wrap=memory_load_guarded
+
+$(REPLAY_LIBRARY): $(BUILD)/obj/tests/replay/capture.o $(BUILD)/obj/everytick.a
+	$(call step,LINK,$@)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,--gc-sections \
+		-Wl,--wrap=memory_load_guarded,--wrap=unwind_find_rule -o $@ $^ $(RECORDER_LIBS) -ldl
+
+.PHONY: replay-fixtures
+replay-fixtures: $(REPLAY_LIBRARY) test-apps
+	tests/replay/capture.sh $(REPLAY_LIBRARY) $(BUILD)/test-apps tests/replay/$(ARCH)
