@@ -179,11 +179,18 @@ static void describe_wait_totals(const struct notes *n, const struct check *chec
     note(n, is_mismatch(check), "%s.", text.chars);
 }
 
-static void describe_cpu_total(const struct notes *n, const struct check *check)
+static void describe_cpu_total(const struct notes *n, const struct check *check, bool partial)
 {
     if (!check->exact)
         return;
     bool excess = check->sampled > check->exact;
+    if (excess && partial) {
+        note(n, false,
+             "Samples cover %s. That cannot be checked, because the process's CPU clock was last "
+             "read before the recording broke off.",
+             amount(check->sampled, UNIT_NS).text);
+        return;
+    }
     const char *advice = excess
                              ? " Times are too high by about that much, as when threads are "
                                "short-lived or a hypervisor takes the CPU; compare shares instead."
@@ -257,7 +264,7 @@ void accounting_describe(struct profile *p, const struct track *track, note_sink
     struct check cpu = check_cpu(track, &n.sums);
     describe_threshold(&n, track->interval, &waits);
     describe_wait_totals(&n, &waits);
-    describe_cpu_total(&n, &cpu);
+    describe_cpu_total(&n, &cpu, p->partial);
     describe_walks(&n, track->kind);
 }
 

@@ -252,6 +252,8 @@ static void samples_are_checked_against_the_cpu_clock_both_ways(void **state)
     *clock = MS(10000);
     assert_true(notes_have(s, "WARNING Samples cover 11.2 s; the process used 10.0 s of CPU, so "
                               "1.20 s (12.0%) is in excess."));
+    s->p->partial = true;
+    assert_true(notes_have(s, "cannot be checked") && !notes_have(s, "in excess"));
     *clock = MS(12800);
     assert_true(notes_have(s, "WARNING Samples cover") && notes_have(s, "(12.5%) is unsampled"));
     *clock = MS(11100);
