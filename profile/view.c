@@ -288,8 +288,3 @@ enum unit view_unit(const struct view *v, const struct track *track)
 {
     return counts_samples(v, track) ? UNIT_SAMPLES : track_unit(track);
 }
-
-uint64_t view_value(const struct view *v, const struct track *track, const struct event *event)
-{
-    return counts_samples(v, track) ? event->count : event->weight;
-}

@@ -61,8 +61,6 @@ const struct track *find_census(const struct profile *p);
 enum unit track_unit(const struct track *track);
 /* What a report counts in: samples for a sampled event without --total, else track_unit(). */
 enum unit view_unit(const struct view *v, const struct track *track);
-/* The event's value in view_unit(). */
-uint64_t view_value(const struct view *v, const struct track *track, const struct event *event);
 
 /* "java/lang/String.indexOf_[j]", "vfs_read_[k]". It may hold ';'. */
 string_id view_frame_name(const struct view *v, frame_id frame);
