@@ -177,11 +177,33 @@ static void add_origin(struct addition *a)
         add_period(a, from->periods.items[i]);
 }
 
+static int by_serial(const void *left, const void *right, void *profile)
+{
+    thread_id a = *(const thread_id *)left, b = *(const thread_id *)right;
+    uint64_t serial_a = thread_at(profile, a)->serial, serial_b = thread_at(profile, b)->serial;
+    return serial_a != serial_b ? (serial_a > serial_b) - (serial_a < serial_b) : (a > b) - (a < b);
+}
+
+/* Which chunk first lists a thread depends on the cuts, and its serial does not. NULL on failure.
+ */
+static thread_id *threads_in_order(const struct profile *p)
+{
+    thread_id *order = malloc(p->threads.count * sizeof *order);
+    for (thread_id i = 0; order && i < p->threads.count; i++)
+        order[i] = i;
+    if (order && p->recording_id)
+        qsort_r(order + 1, p->threads.count - 1, sizeof *order, by_serial, (void *)p);
+    return order;
+}
+
 static void add_threads(struct addition *a)
 {
     struct profile *p = a->into;
     struct thread_source source = { a->from->recording_id, ++a->m->added };
-    for (thread_id i = 1; i < a->from->threads.count; i++) {
+    thread_id *order = threads_in_order(a->from);
+    p->out_of_memory |= !order;
+    for (size_t place = 1; order && place < a->from->threads.count; place++) {
+        thread_id i = order[place];
         struct thread thread = *thread_at(a->from, i);
         thread.name = copy_string(&a->copier, thread.name);
         thread.jvm = a->jvms[thread.jvm];
@@ -193,12 +215,13 @@ static void add_threads(struct addition *a)
             thread.blocked_ns += earlier->blocked_ns;
             thread.runqueue_ns += earlier->runqueue_ns;
         } else if (!(id = profile_add_thread(p, thread.tid, NULL))) {
-            return;
+            break;
         }
         p->threads.items[id] = thread;
         a->threads[i] = id;
         p->out_of_memory |= !thread_index_add(&a->m->threads, &thread, source, id);
     }
+    free(order);
 }
 
 /* Drops the live objects of each JVM for which the chunk has a later census. */

@@ -69,9 +69,10 @@ bool rig_take(struct rig *r, uint32_t type, const void *body, size_t size)
     return is_valid;
 }
 
-bool rig_take_stack(struct rig *r, struct stream_stack stack, const uint64_t *frames,
+bool rig_take_stack(struct rig *r, const struct stream_stack *head, const uint64_t *frames,
                     const void *body, size_t size)
 {
+    struct stream_stack stack = *head;
     size_t frame_bytes = stack.frame_count * sizeof *frames;
     char *record = malloc(sizeof stack + frame_bytes + size);
     stack.asgct = stack.asgct ? stack.asgct : STACK_ASGCT_FINE;

@@ -35,5 +35,5 @@ static inline uint64_t at(const struct rig *r, uint64_t ms)
 /* Passes on a copy of the record's exact size, so that the sanitizer sees any read past it. */
 bool rig_take(struct rig *r, uint32_t type, const void *body, size_t size);
 /* A stack of these frames, leaf first, and then a probe's record if `size` is not 0. */
-bool rig_take_stack(struct rig *r, struct stream_stack stack, const uint64_t *frames,
+bool rig_take_stack(struct rig *r, const struct stream_stack *head, const uint64_t *frames,
                     const void *body, size_t size);

@@ -34,7 +34,7 @@ static void send_stack(struct rig *r, struct stream_stack *stack, uint64_t frame
 {
     stack->tid = TID;
     stack->frame_count = 1;
-    assert_true(rig_take_stack(r, *stack, &frame, NULL, 0));
+    assert_true(rig_take_stack(r, stack, &frame, NULL, 0));
 }
 
 static void send_tick(struct rig *r, uint64_t ms, uint64_t pc)
@@ -235,7 +235,7 @@ static void a_stack_that_is_too_deep_is_cut(void **state)
         frames[i] = stream_frame(STREAM_FRAME_SITE, 0);
     struct stream_stack deep = { .time = at(r, 1), .frame_count = 300, .value = 1 };
     deep.purpose = STACK_CPU_TIMER;
-    assert_true(rig_take_stack(r, deep, frames, NULL, 0));
+    assert_true(rig_take_stack(r, &deep, frames, NULL, 0));
     const struct profile *p = ingest_chunk(r->ingest);
     assert_string_equal(root_of(p, EVENT_CPU, 0), "[truncated]");
     assert_int_equal(profile_find_track(p, EVENT_CPU)->accounting.incomplete, 1);

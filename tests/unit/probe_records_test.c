@@ -28,7 +28,7 @@ static bool take(uint32_t type, const void *body, size_t size)
 {
     struct stream_stack stack = { .tid = 7, .value = type, .purpose = STACK_PROBE };
     bool has_stack = type == PROBE_ALLOC || type == PROBE_EVENT;
-    return has_stack ? rig_take_stack(rig, stack, NULL, body, size)
+    return has_stack ? rig_take_stack(rig, &stack, NULL, body, size)
                      : rig_take(rig, type, body, size);
 }
 
