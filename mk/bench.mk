@@ -5,3 +5,8 @@ bench: bench-overhead
 
 bench-overhead: all test-apps
 	EVERYTICK_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/bench/overhead.py $(BENCH)
+
+# Ten minutes of the recorder's memory: see docs/reliability.md.
+.PHONY: bench-memory
+bench-memory: all test-apps
+	EVERYTICK_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/bench/recorder_memory.py

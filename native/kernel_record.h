@@ -47,6 +47,11 @@ struct kernel_record {
     __u64 time;  /* of a tick, or a wait's end */
     __u64 since; /* a wait's start */
     __u64 weight;
+    /*
+     * In totals, and in a sleep with KERNEL_IDLE_SP: the thread's time in such sleeps so far, this
+     * one included, whether they were kept or not.
+     */
+    __u64 idle_ns;
     struct user_context user;
     __u32 tid;
     __u16 flags;

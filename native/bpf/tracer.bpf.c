@@ -56,6 +56,10 @@ struct account {
     __u64 since;
     __u64 totals[STATES];
     __u64 last_early_signal;
+    __u64 idle_ns; /* see kernel_record */
+    /* A wait that was listed while it was open must end as idle, or not, as it was listed. */
+    __u64 listed_since;
+    __u32 listed_idle;
     __u32 tid;
     __u32 state;
 };
@@ -268,10 +272,22 @@ static __always_inline __u64 change(struct account *account, enum state past, en
     return length;
 }
 
+static __always_inline int waits_for_work(struct task_struct *task, const struct account *account,
+                                          __u64 since)
+{
+    __u64 sp = user_regs(task)->sp;
+    return since == account->listed_since ? (int)account->listed_idle
+                                          : idle_sps[kernel_sp_slot(sp)] == sp;
+}
+
 /*
  * Keeps a wait shorter than the threshold with probability length / threshold, and then gives it
  * the threshold as its weight, so that its expected weight is its length. One draw serves both
  * thresholds: whatever passes the higher also passes the lower.
+ *
+ * The threshold for idle threads can be seconds, which would leave their totals to chance. So
+ * sleeps that pass only the lower threshold are still added to idle_ns, and a thread's first is
+ * always kept.
  */
 static __always_inline struct kernel_record *keep_wait(struct task_struct *task,
                                                        struct account *account, __u64 length,
@@ -281,10 +297,12 @@ static __always_inline struct kernel_record *keep_wait(struct task_struct *task,
     __u64 draw = bpf_get_prandom_u32();
     if ((draw * least) >> 32 >= length)
         return 0;
-    __u64 sp = user_regs(task)->sp;
-    int idle = idle_sps[kernel_sp_slot(sp)] == sp;
+    int idle = waits_for_work(task, account, account->since - length);
+    int is_first = idle && kind == KERNEL_BLOCKED && !account->idle_ns;
+    if (idle && kind == KERNEL_BLOCKED)
+        account->idle_ns += length > least ? length : least;
     __u64 idle_least = idle_threshold;
-    if (idle && idle_least > least)
+    if (idle && !is_first && idle_least > least)
         least = idle_least;
     if ((draw * least) >> 32 >= length)
         return 0;
@@ -298,6 +316,7 @@ static __always_inline struct kernel_record *keep_wait(struct task_struct *task,
     r->since = account->since - length;
     r->weight = length > least ? length : least;
     r->flags |= idle ? KERNEL_IDLE_SP : 0;
+    r->idle_ns = account->idle_ns;
     mark(task);
     return r;
 }
@@ -429,6 +448,7 @@ static __always_inline void describe_totals(struct kernel_record *r, struct task
     r->totals.cpu = account->totals[RUNNING];
     r->totals.blocked = account->totals[BLOCKED];
     r->totals.queued = account->totals[QUEUED];
+    r->idle_ns = account->idle_ns;
 }
 
 static __always_inline void close_account(struct task_struct *task, struct account *account)
@@ -536,8 +556,16 @@ int list_threads(struct bpf_iter__task *context)
     r->since = since;
     r->time = now.since;
     r->weight = now.since - since;
-    if (state == BLOCKED)
+    if (state == BLOCKED) {
+        int idle = waits_for_work(task, &now, since);
+        if (kept) {
+            kept->listed_idle = idle;
+            kept->listed_since = since;
+        }
+        r->flags |= idle ? KERNEL_IDLE_SP : 0;
+        r->idle_ns = now.idle_ns + r->weight;
         describe_sleep(r, task);
+    }
     bpf_seq_write(out, r, sizeof *r);
     return 0;
 }

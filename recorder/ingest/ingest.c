@@ -309,10 +309,12 @@ void ingest_take_kernel(void *context, const struct kernel_record *record)
             ? record->source >= MAX_EVENTS || !in->chunk.sources[record->source]
             : !in->chunk.tracks[EVENT_OFFCPU] || thread->is_agent)
         return;
-    if (record->kind == KERNEL_TOTALS)
+    if (record->kind == KERNEL_TOTALS) {
         threads_take_totals(&in->threads, thread, record);
-    else
+        kernel_samples_take_totals(&in->kernel, thread, record);
+    } else {
         kernel_samples_take(&in->kernel, thread, record);
+    }
 }
 
 void ingest_libraries_changed(struct ingest *in)

@@ -43,7 +43,16 @@ struct thread_samples {
     struct taken_stack last, snapshot;
     /* The part of its latest open wait that has been counted. */
     uint64_t listed_since, listed_until;
+    /* Of its sleeps while waiting for work: the latest one's stack, and the time that is counted.
+     */
+    struct taken_stack idle;
+    uint64_t idle_ns;
 };
+
+static bool is_idle_sleep(const struct kernel_record *record)
+{
+    return record->kind == KERNEL_BLOCKED && record->flags & KERNEL_IDLE_SP;
+}
 
 static struct thread_samples *state_of(struct kernel_samples *k, struct live_thread *thread)
 {
@@ -251,6 +260,7 @@ void kernel_samples_take_stack(struct kernel_samples *k, struct live_thread *thr
         } else if (fits) {
             s->match = MATCHED;
             s->own = *taken;
+            state->idle = is_idle_sleep(&s->record) ? *taken : state->idle;
         } else if ((dropped || skipped || !match_unblocking(k, s, taken)) &&
                    !match_handler(s, taken)) {
             s->match = dropped ? DROPPED : skipped ? SKIPPED : NO_STACK;
@@ -336,7 +346,16 @@ static bool is_wanted(struct kernel_samples *k, struct thread_samples *state,
         if (s->match != MATCHED && k->chunk->end == UINT64_MAX)
             return false;
     }
-    return clip_wait(state, s);
+    if (!clip_wait(state, s))
+        return false;
+    /* A wait for work stands for exactly those that the kernel has left out since the last. */
+    struct kernel_record *wait = &s->record;
+    if (is_idle_sleep(wait)) {
+        uint64_t least = state->idle_ns + wait->time - wait->since;
+        wait->weight = gain_since(&state->idle_ns, max_u64(wait->idle_ns, least));
+        state->idle = s->match == MATCHED ? s->own : state->idle;
+    }
+    return true;
 }
 
 static void await_waker(struct kernel_samples *k, struct pending_sample *s)
@@ -378,6 +397,22 @@ void kernel_samples_take(struct kernel_samples *k, struct live_thread *thread,
     release(k, s);
 }
 
+void kernel_samples_take_totals(struct kernel_samples *k, struct live_thread *thread,
+                                const struct kernel_record *record)
+{
+    struct thread_samples *state = thread->samples;
+    if (!state || !state->idle.stack || record->idle_ns <= state->idle_ns)
+        return;
+    /* These waits were left out, so they have a weight but no place in time. */
+    struct event rest = { .time = time_from_kernel(k->chunk, record->time),
+                          .weight = gain_since(&state->idle_ns, record->idle_ns),
+                          .thread = identity_id(k->chunk, thread->identity),
+                          .stack = state->idle.stack };
+    state->idle.flags &= ~STACK_IN_PAUSE;
+    explain_wait(k->waits, &state->idle, 0, &rest);
+    open_chunk_add(k->chunk, k->chunk->tracks[EVENT_OFFCPU], &rest);
+}
+
 void kernel_samples_forget(struct kernel_samples *k, struct live_thread *thread)
 {
     kernel_samples_expire(k, thread, UINT64_MAX);
@@ -393,6 +428,7 @@ void kernel_samples_carry(struct live_thread *thread, struct copier *copier)
     if (!state)
         return;
     state->snapshot.stack = copy_stack(copier, state->snapshot.stack);
+    state->idle.stack = copy_stack(copier, state->idle.stack);
     state->last.stack = copy_stack(copier, state->last.stack);
     /* A sample in this queue lacks this thread's stack, and may have the other thread's. */
     for (size_t i = 0; i < state->queue.count; i++) {

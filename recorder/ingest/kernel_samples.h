@@ -25,6 +25,9 @@ struct kernel_samples {
 /* A tick or a wait of this thread. */
 void kernel_samples_take(struct kernel_samples *k, struct live_thread *thread,
                          const struct kernel_record *record);
+/* Counts the thread's waits for work that no kept wait has stood for. */
+void kernel_samples_take_totals(struct kernel_samples *k, struct live_thread *thread,
+                                const struct kernel_record *record);
 /* A stack from the thread's signal handler. It settles every record that is older. */
 void kernel_samples_take_stack(struct kernel_samples *k, struct live_thread *thread,
                                const struct taken_stack *taken);

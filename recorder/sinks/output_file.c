@@ -36,7 +36,7 @@ static int refuse(const struct output_file *file, int code, struct error *err)
 }
 
 /* After the first `attempt`, its number follows the time. */
-static int expand(const char *pattern, uint32_t pid, int attempt, char out[PATH_MAX])
+static int expand(const char *pattern, uint32_t pid, time_t now, int attempt, char out[PATH_MAX])
 {
     size_t used = 0;
     for (const char *c = pattern; *c; c++) {
@@ -44,7 +44,6 @@ static int expand(const char *pattern, uint32_t pid, int attempt, char out[PATH_
         if (c[0] == '%' && c[1] == 'p') {
             (void)snprintf(part, sizeof part, "%u", pid);
         } else if (c[0] == '%' && c[1] == 't') {
-            time_t now = time(NULL);
             struct tm local;
             size_t length = strftime(part, sizeof part, "%Y%m%d-%H%M%S", localtime_r(&now, &local));
             if (attempt > 1)
@@ -61,10 +60,11 @@ static int expand(const char *pattern, uint32_t pid, int attempt, char out[PATH_
 /* A name with the time in it replaces no file: two may begin in one second, or clocks go back. */
 static int choose_name(const char *pattern, uint32_t pid, char out[PATH_MAX])
 {
-    int rc = expand(pattern, pid, 1, out);
+    time_t now = time(NULL); /* read once, so that the names sort in the order of the files */
+    int rc = expand(pattern, pid, now, 1, out);
     for (int attempt = 2; rc == 0 && attempt < 100 && strstr(pattern, "%t") && !access(out, F_OK);
          attempt++)
-        rc = expand(pattern, pid, attempt, out);
+        rc = expand(pattern, pid, now, attempt, out);
     return rc;
 }
 

@@ -177,6 +177,26 @@ static void a_wait_that_ended_before_the_listing_counts_when_it_comes_after(void
     assert_int_equal(weight_of(ingest_chunk(r->ingest), EVENT_OFFCPU), (90 + 7) * NS_PER_MS);
 }
 
+static void waits_for_work_add_up_to_the_kernels_total(void **state)
+{
+    struct rig *r = *state;
+    struct kernel_record wait = wait_record(r, 100, 130, 4000, KERNEL_IDLE_SP);
+    wait.idle_ns = 110 * NS_PER_MS;
+    ingest_take_kernel(r->ingest, &wait);
+    send_stack(r, &(struct stream_stack){ .time = at(r, 131), .pc = PC, .sp = SP }, 0xc);
+    struct profile *first = ingest_seal(r->ingest, at(r, 140), END_OF_CHUNK);
+    assert_int_equal(weight_of(first, EVENT_OFFCPU), 110 * NS_PER_MS);
+    profile_free(first);
+
+    struct kernel_record totals = {
+        .time = at(r, 300), .idle_ns = 250 * NS_PER_MS, .tid = TID, .kind = KERNEL_TOTALS
+    };
+    ingest_take_kernel(r->ingest, &totals);
+    ingest_take_kernel(r->ingest, &totals);
+    assert_int_equal(weight_of(ingest_chunk(r->ingest), EVENT_OFFCPU), 140 * NS_PER_MS);
+    assert_string_equal(root_of(ingest_chunk(r->ingest), EVENT_OFFCPU, 0), "fc");
+}
+
 static void time_in_which_the_jvm_is_stopped_is_not_what_it_was_doing(void **state)
 {
     struct rig *r = *state;
@@ -372,6 +392,7 @@ int main(void)
         TEST(a_wait_across_a_seal_is_counted_once),
         TEST(the_rest_of_a_sampled_wait_keeps_its_factor),
         TEST(a_wait_that_ended_before_the_listing_counts_when_it_comes_after),
+        TEST(waits_for_work_add_up_to_the_kernels_total),
         TEST(time_in_which_the_jvm_is_stopped_is_not_what_it_was_doing),
         TEST(threads_that_come_and_go_leave_nothing_behind),
         TEST(a_stack_that_is_too_deep_is_cut),
