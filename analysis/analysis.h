@@ -24,8 +24,8 @@ enum {
 struct analysis {
     struct profile *profile;
     struct options options;
-    struct view *view;         /* every track, under the report's filters and naming */
-    struct stack_facts *facts; /* stack_is_idle() tells the idle pool threads */
+    struct view *view; /* every track, under the report's filters and naming */
+    struct stack_facts *facts;
     struct pause_index pauses; /* of all JVMs: a load generator does not say which one served it */
     struct jvm_pauses jvm_pauses;
     struct span_report spans;

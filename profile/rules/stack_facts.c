@@ -145,11 +145,6 @@ void stack_facts_free(struct stack_facts *facts)
     free(facts);
 }
 
-bool stack_is_idle(const struct stack_facts *facts, stack_id stack)
-{
-    return facts->stacks[stack].idle != NULL;
-}
-
 bool stack_waits_for_work(const struct profile *p, stack_id stack)
 {
     for (bool only_jdk = true; stack; stack = stack_parent(p, stack)) {

@@ -11,9 +11,10 @@ struct stack_facts *stack_facts_new(const struct profile *p);
 /* Accepts NULL. */
 void stack_facts_free(struct stack_facts *facts);
 
-/* Whether a thread that waits in this stack is waiting for work, as a pool's worker does. */
-bool stack_is_idle(const struct stack_facts *facts, stack_id stack);
-/* The same for one stack, of a profile that is still growing. */
+/*
+ * Whether a thread that waits in this stack is waiting for work, as a pool's worker does. It walks
+ * the stack, so it suits a profile that is still growing.
+ */
 bool stack_waits_for_work(const struct profile *p, stack_id stack);
 /*
  * The kind of idle thread that a wall or offcpu event shows, as "Tomcat poller"; NULL when it is

@@ -155,8 +155,10 @@ static void the_recorder_and_the_reports_agree_on_idleness(void **state)
     struct stack_facts *facts = stack_facts_new(s->p);
     size_t idle = 0;
     for (stack_id id = 1; id < s->p->stacks.count; id++) {
-        assert_int_equal(stack_waits_for_work(s->p, id), stack_is_idle(facts, id));
-        idle += stack_is_idle(facts, id);
+        struct event wait = { .stack = id, .activity = ACTIVITY_PARK };
+        bool is_idle = event_idle_kind(facts, &wait) != NULL;
+        assert_int_equal(stack_waits_for_work(s->p, id), is_idle);
+        idle += is_idle;
     }
     assert_in_range(idle, 1, s->p->stacks.count - 2);
     stack_facts_free(facts);
