@@ -114,10 +114,11 @@ static int copy_somewhere(const struct process *jvm, int library_fd, struct plac
     if (rc == 0 || copy_into(jvm, "/var/tmp", library_fd, out) == 0 ||
         copy_into(jvm, "/dev/shm", library_fd, out) == 0 || copy_to_any_mount(jvm, library_fd, out))
         return 0;
-    return error_say(err, rc,
-                     "JVM %d cannot read the agent's library, and has no place for a copy (/tmp: "
-                     "%s): give it a writable mount without noexec, or start it with -agentpath",
-                     jvm->pid, rc == -ENOEXEC ? "mounted noexec" : strerror(-rc));
+    return error_say(
+        err, rc,
+        "JVM %d cannot read the agent's library, and has no place for a copy (/tmp: "
+        "%s): give it a writable mount without noexec, or start it with -agentpath:...=start",
+        jvm->pid, rc == -ENOEXEC ? "mounted noexec" : strerror(-rc));
 }
 
 int library_place(const struct process *jvm, const char *library, struct placed_library *out,

@@ -37,8 +37,20 @@ static const struct cost {
     [RESOURCE_MAPPINGS] = { 4, 60, 0, "memory mappings", false },
 };
 
-#define KERNEL_MEMORY (26 * MIB)          /* more for the recorder, if it uses the kernel */
-#define ADDRESS_SPACE_PER_FRAME (2 * KIB) /* more for the agent's stack buffers */
+/* More for a recorder that uses the kernel. */
+#define KERNEL_MEMORY (26 * MIB)
+/* On a large machine, the agent's ring and the BPF ring each grow by this for every further CPU. */
+#define RING_PER_CPU (128 * KIB)
+
+enum {
+    AGENT_RING_CPUS = 64,
+    BPF_RING_CPUS = 32,
+    /* The agent's buffers for stacks, as capture_pool_new sizes them. COSTS has the least slots. */
+    LEAST_SLOTS = 64,
+    SLOTS_PER_CPU = 4,
+    SLOT_BYTES = 44 << 10,
+    FRAME_BYTES = 32
+};
 
 struct check {
     const struct process *jvm;
@@ -46,7 +58,19 @@ struct check {
     bool has_listener;
     struct error *err;
     int rc;
+    bool stale; /* the numbers that `rc` rests on */
 };
+
+static uint64_t cpus_beyond(uint64_t count)
+{
+    return max_u64((uint64_t)sysconf(_SC_NPROCESSORS_CONF), count) - count;
+}
+
+static uint64_t stack_buffers(uint32_t depth)
+{
+    uint64_t more_slots = SLOTS_PER_CPU * cpus_beyond(LEAST_SLOTS / SLOTS_PER_CPU);
+    return more_slots * SLOT_BYTES + (LEAST_SLOTS + more_slots) * depth * FRAME_BYTES;
+}
 
 /* The listener's is a Java thread, whose stack has the size that the application chose. */
 static uint64_t listener_stack(const struct process *jvm)
@@ -84,9 +108,10 @@ static uint64_t needed_inside(const struct check *c, const struct limit *limit)
 {
     enum resource resource = limit->resource;
     uint64_t needed = COSTS[resource].agent + (c->has_listener ? 0 : COSTS[resource].listener);
+    if (COSTS[resource].in_bytes)
+        needed += RING_PER_CPU * cpus_beyond(AGENT_RING_CPUS);
     if (resource == RESOURCE_ADDRESS_SPACE || resource == RESOURCE_WRITABLE_SPACE)
-        needed += c->needs->depth * ADDRESS_SPACE_PER_FRAME +
-                  (c->has_listener ? 0 : listener_stack(c->jvm));
+        needed += stack_buffers(c->needs->depth) + (c->has_listener ? 0 : listener_stack(c->jvm));
     if (resource == RESOURCE_ADDRESS_SPACE)
         needed += new_arenas(c->jvm, COSTS[RESOURCE_THREADS].agent + !c->has_listener, limit->free);
     return needed;
@@ -99,9 +124,11 @@ static void check_limit(void *check, const struct limit *limit)
     uint64_t inside = needed_inside(c, limit);
     uint64_t least = inside + (limit->holds_us ? cost->recorder : 0);
     bool buffers = limit->resource == RESOURCE_MEMORY && limit->holds_us && c->needs->uses_kernel;
-    uint64_t needed = least + (buffers ? KERNEL_MEMORY : 0);
+    uint64_t needed =
+        least + (buffers ? KERNEL_MEMORY + RING_PER_CPU * cpus_beyond(BPF_RING_CPUS) : 0);
     if (c->rc < 0 || limit->free >= needed)
         return;
+    c->stale = limit->stale;
     enum unit unit = cost->in_bytes ? UNIT_BYTES : UNIT_SAMPLES;
     c->rc = error_say(c->err, -EDQUOT,
                       "JVM %d is short of %s, and could die of a recording: %s is %s, with %s "
@@ -168,13 +195,27 @@ static int check_metaspace(const struct process *jvm, struct error *err)
     return -ENOMEM;
 }
 
+static int check_kernel_limits(const struct process *jvm, const struct recording_needs *needs,
+                               struct error *err)
+{
+    uint64_t deadline = monotonic_ns() + STATISTICS_LAG_NS;
+    for (;;) {
+        struct check check = {
+            .jvm = jvm, .needs = needs, .has_listener = listener_exists(jvm), .err = err
+        };
+        headroom_each(jvm, check_limit, &check);
+        if (!check.stale || monotonic_ns() > deadline)
+            return check.rc;
+        usleep(100000);
+    }
+}
+
 int limits_check(const struct process *jvm, const struct recording_needs *needs, struct error *err)
 {
-    struct check check = { jvm, needs, listener_exists(jvm), err, 0 };
-    headroom_each(jvm, check_limit, &check);
-    if (check.rc == 0)
-        check.rc = check_metaspace(jvm, err);
-    return check.rc < 0 ? check.rc : check_heap(jvm, err);
+    int rc = check_kernel_limits(jvm, needs, err);
+    if (rc == 0)
+        rc = check_metaspace(jvm, err);
+    return rc < 0 ? rc : check_heap(jvm, err);
 }
 
 bool limits_metaspace_is_low(const struct process *jvm, struct error *why)

@@ -24,6 +24,7 @@ enum {
 struct memory_watch {
     ARRAY_OF(struct cgroup) groups; /* whose descriptors and paths it owns */
     uint64_t due;
+    uint64_t had_room; /* when */
 };
 
 static void keep_if_shared(void *context, const struct cgroup *group)
@@ -77,8 +78,10 @@ bool memory_watch_is_low(struct memory_watch *watch, struct error *why)
             tightest = limit;
     }
     uint64_t needed = bytes_for_saving();
-    if (tightest.free >= needed) {
-        uint64_t safe_ns = (tightest.free - needed) / BYTES_PER_NS;
+    if (tightest.free >= needed || !watch->had_room)
+        watch->had_room = now;
+    if (tightest.free >= needed || (tightest.stale && now - watch->had_room < STATISTICS_LAG_NS)) {
+        uint64_t safe_ns = (tightest.free - min_u64(tightest.free, needed)) / BYTES_PER_NS;
         watch->due = now + min_u64(max_u64(safe_ns, SHORTEST_PERIOD_NS), LONGEST_PERIOD_NS);
         return false;
     }

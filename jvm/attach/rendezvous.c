@@ -101,10 +101,10 @@ int rendezvous_open(const struct process *host, struct rendezvous *out, struct e
     if (rc == -EROFS)
         return error_say(err, rc,
                          "the JVM's /tmp is read-only, which stops its attach mechanism: mount a "
-                         "writable /tmp, or start the JVM with -agentpath");
+                         "writable /tmp, or start the JVM with -agentpath:...=start");
     return error_say(err, rc,
                      "cannot write in the JVM's /tmp as uid %u (%s), which attaching needs: make "
-                     "it writable, or start the JVM with -agentpath",
+                     "it writable, or start the JVM with -agentpath:...=start",
                      host->uid, strerror(-rc));
 }
 

@@ -65,9 +65,8 @@ bool headroom_of_machine_memory(struct limit *out)
 
 /* The fields are described in the kernel's Documentation/admin-guide/cgroup-v2.rst, and in
  * cgroup-v1/memory.rst. Files in tmpfs are not on these lists, and cannot be dropped. */
-static int64_t reclaimable_bytes(const struct cgroup *group, int64_t maximum)
+static int64_t reclaimable_bytes(const struct cgroup *group, const char *stat, int64_t maximum)
 {
-    char *stat = file_read_at(group->fd, "memory.stat");
     int64_t bytes;
     if (group->unified) {
         bytes = field(stat, "\nactive_file ") + field(stat, "\ninactive_file ") +
@@ -80,7 +79,23 @@ static int64_t reclaimable_bytes(const struct cgroup *group, int64_t maximum)
         int64_t pinned = maximum / 100 + 32 * MIB;
         bytes += kernel > pinned ? kernel - pinned : 0;
     }
-    free(stat);
+    return bytes;
+}
+
+/* How much of the group's usage, which is always current, its statistics account for. */
+static int64_t explained_bytes(const struct cgroup *group, const char *stat)
+{
+    static const char *const LISTS[] = { "active_anon", "inactive_anon", "active_file",
+                                         "inactive_file", "unevictable" };
+    int64_t bytes = group->unified ? field(stat, "\nslab ") + field(stat, "\nkernel_stack ") +
+                                         field(stat, "\npagetables ") + field(stat, "\nsock ") +
+                                         field(stat, "\nvmalloc ") + field(stat, "\npercpu ")
+                                   : file_read_number(group->fd, "memory.kmem.usage_in_bytes", 0);
+    for (size_t i = 0; i < ARRAY_SIZE(LISTS); i++) {
+        char key[32];
+        (void)snprintf(key, sizeof key, "\n%s%s ", group->unified ? "" : "total_", LISTS[i]);
+        bytes += field(stat, key);
+    }
     return bytes;
 }
 
@@ -112,8 +127,11 @@ bool headroom_of_cgroup_memory(const struct cgroup *group, struct limit *out)
         return false;
     int64_t used =
         file_read_number(group->fd, group->unified ? "memory.current" : "memory.usage_in_bytes", 0);
-    used -= reclaimable_bytes(group, maximum) + swappable_bytes(group, maximum, used);
-    *out = make_limit(RESOURCE_MEMORY, maximum, used, group->holds_us);
+    char *stat = file_read_at(group->fd, "memory.stat");
+    int64_t spare = reclaimable_bytes(group, stat, maximum) + swappable_bytes(group, maximum, used);
+    *out = make_limit(RESOURCE_MEMORY, maximum, used - spare, group->holds_us);
+    out->stale = used - explained_bytes(group, stat) > 4 * MIB + maximum / 100;
+    free(stat);
     name_cgroup_limit(out, group, file, "docker's --memory, a pod's limit, systemd's MemoryMax");
     return true;
 }

@@ -4,6 +4,9 @@
 #include "native/process/cgroup.h"
 #include "native/process/process.h"
 
+/* FLUSH_TIME in the kernel's mm/memcontrol.c, and a little. */
+#define STATISTICS_LAG_NS (2200 * NS_PER_MS)
+
 enum resource {
     RESOURCE_THREADS,
     RESOURCE_MEMORY,         /* bytes; cache that the kernel can take back counts as free */
@@ -17,7 +20,8 @@ enum resource {
 struct limit {
     enum resource resource;
     uint64_t maximum, free;
-    bool holds_us;  /* what the calling process uses counts against it too */
+    bool holds_us; /* what the calling process uses counts against it too */
+    bool stale;    /* more may be free: the kernel's statistics lag, by STATISTICS_LAG_NS at most */
     char name[256]; /* "pids.max of cgroup /shop", printable */
     char fix[128];  /* how to raise it: "raise that limit (...)" */
 };

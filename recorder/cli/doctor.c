@@ -145,7 +145,8 @@ static void check_attach(struct checkup *c, struct process *jvm)
         report(c, BLOCKED, "%s", err.message);
     } else {
         rendezvous_close(&rendezvous);
-        report(c, WORKS, "nothing is seen that would stop an attach, and it has room for one");
+        report(c, WORKS,
+               "nothing is seen that would stop an attach, and no limit that is too near");
         if (limits_metaspace_is_low(jvm, &err))
             report(c, LIMITED, "--span may be refused, since it needs Metaspace: %s", err.message);
     }

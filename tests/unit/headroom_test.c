@@ -69,6 +69,22 @@ static void a_group_over_its_limit_has_nothing_free(void **state)
     assert_int_equal(limit.free, 0);
 }
 
+static void statistics_that_do_not_add_up_are_stale(void **state)
+{
+    (void)state;
+    const char *files[] = {
+        "memory.max", "100000000",   "memory.current",
+        "100000000",  "memory.stat", "anon 60000000\nactive_anon 60000000\ninactive_file 0",
+        NULL
+    };
+    struct limit limit;
+    assert_true(read_limit(true, files, &limit));
+    assert_true(limit.stale);
+    files[5] = "anon 60000000\nactive_anon 60000000\ninactive_file 39000000";
+    assert_true(read_limit(true, files, &limit));
+    assert_false(limit.stale);
+}
+
 static void no_limit_is_not_a_limit_of_zero(void **state)
 {
     (void)state;
@@ -87,6 +103,7 @@ int main(void)
         cmocka_unit_test(version_2_counts_cache_but_not_tmpfs_as_free),
         cmocka_unit_test(version_1_counts_the_cache_of_its_children),
         cmocka_unit_test(a_group_over_its_limit_has_nothing_free),
+        cmocka_unit_test(statistics_that_do_not_add_up_are_stale),
         cmocka_unit_test(no_limit_is_not_a_limit_of_zero),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
