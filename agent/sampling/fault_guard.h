@@ -18,7 +18,7 @@ enum {
  * `is_jvm_code` says whether a handler is the JVM's own.
  */
 void fault_guard_keep(bool (*is_jvm_code)(const void *address));
-/* Asks the kernel whether the handlers are still those that fault_guard_keep last left. */
+/* Asks the kernel whether SIGSEGV's handler is still the one that fault_guard_keep last left. */
 SIGNAL_SAFE bool fault_guard_is_in_place(void);
 /*
  * Calls run(argument) on thread `tid`, which is the caller. False when that faulted. `index` is
