@@ -1,7 +1,7 @@
 #include "profile/profile.h"
 
 #include "profile/id_table.h"
-#include "profile/spans.h"
+#include "profile/served.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -41,7 +41,8 @@ struct profile *profile_new(void)
         return NULL;
     p->index = calloc(1, sizeof *p->index);
     p->spans = calloc(1, sizeof *p->spans);
-    if (p->index && p->spans && ARRAY_PUSH(p->index->texts, "") &&
+    p->served = calloc(SERVED_SOURCE_COUNT, sizeof *p->served);
+    if (p->index && p->spans && p->served && ARRAY_PUSH(p->index->texts, "") &&
         ARRAY_PUSH(p->frames, (struct frame){ .type = FRAME_MARK }) &&
         ARRAY_PUSH(p->stacks, (struct stack){ 0 }) &&
         ARRAY_PUSH(p->threads, (struct thread){ 0 }) &&
@@ -80,6 +81,13 @@ void profile_free(struct profile *p)
         free(p->spans->unmounts.items);
         free(p->spans);
     }
+    for (size_t i = 0; p->served && i < SERVED_SOURCE_COUNT; i++) {
+        free(p->served[i].endpoints.items);
+        free(p->served[i].kept.items);
+        free(p->served[i].legs.items);
+        free(p->served[i].open.items);
+    }
+    free(p->served);
     for (size_t i = 0; i < p->track_count; i++)
         free(p->tracks[i].events.items);
     free(p->warnings.items);
@@ -312,6 +320,19 @@ int profile_span_method(struct profile *p, const char *name)
         return -1;
     }
     return (int)spans->methods.count - 1;
+}
+
+int profile_endpoint(struct profile *p, enum served_source source, const char *name)
+{
+    struct served_set *served = &p->served[source];
+    string_id id = profile_string(p, name);
+    for (size_t i = 0; id && i < served->endpoints.count; i++)
+        if (served->endpoints.items[i].name == id)
+            return (int)i;
+    if (id && ARRAY_PUSH(served->endpoints, (struct span_method){ .name = id }))
+        return (int)served->endpoints.count - 1;
+    p->out_of_memory |= id != 0;
+    return -1;
 }
 
 bool profile_add_span(struct profile *p, const struct span *span)

@@ -242,7 +242,8 @@ struct profile {
         uint64_t other_ns; /* time in those that were not the collector's */
     } safepoints;
     ARRAY_OF(struct counter) counters;
-    struct span_set *spans; /* see spans.h; never NULL */
+    struct span_set *spans;    /* see spans.h; never NULL */
+    struct served_set *served; /* one for each enum served_source: see served.h; never NULL */
 
     struct profile_index *index;
 };
