@@ -81,3 +81,19 @@ jfieldID probe_find_field(JNIEnv *jni, jclass class, const char *name, const cha
     jfieldID field = class ? (*jni)->GetFieldID(jni, class, name, descriptor) : NULL;
     return probe_threw(jni) ? NULL : field;
 }
+
+jmethodID probe_find_method(JNIEnv *jni, const char *class_name, const char *name,
+                            const char *descriptor)
+{
+    jclass class = (*jni)->FindClass(jni, class_name);
+    jmethodID method = probe_threw(jni) ? NULL : (*jni)->GetMethodID(jni, class, name, descriptor);
+    bool threw = probe_threw(jni);
+    (*jni)->DeleteLocalRef(jni, class);
+    return threw ? NULL : method;
+}
+
+jobject probe_call(JNIEnv *jni, jobject object, jmethodID method)
+{
+    jobject result = object && method ? (*jni)->CallObjectMethod(jni, object, method) : NULL;
+    return probe_threw(jni) ? NULL : result;
+}

@@ -28,3 +28,8 @@ jclass probe_find_class(JNIEnv *jni, const char *name);
 jclass probe_unsafe_class(JNIEnv *jni);
 /* NULL if there is none, also when `class` is NULL. */
 jfieldID probe_find_field(JNIEnv *jni, jclass class, const char *name, const char *descriptor);
+/* An instance method, or NULL. */
+jmethodID probe_find_method(JNIEnv *jni, const char *class_name, const char *name,
+                            const char *descriptor);
+/* Calls a method that takes nothing and returns an object. NULL if it throws, or either is NULL. */
+jobject probe_call(JNIEnv *jni, jobject object, jmethodID method);

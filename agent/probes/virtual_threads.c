@@ -36,6 +36,60 @@ uint64_t virtual_thread_current(JNIEnv *jni)
     return id;
 }
 
+static jobject static_object(JNIEnv *jni, jclass class, const char *name, const char *descriptor)
+{
+    jfieldID field = (*jni)->GetStaticFieldID(jni, class, name, descriptor);
+    return probe_threw(jni) ? NULL : (*jni)->GetStaticObjectField(jni, class, field);
+}
+
+static uint64_t threads_in(JNIEnv *jni, jobject container, jmethodID thread_count)
+{
+    jlong count =
+        container && thread_count ? (*jni)->CallLongMethod(jni, container, thread_count) : 0;
+    bool threw = probe_threw(jni);
+    (*jni)->DeleteLocalRef(jni, container);
+    return threw ? 0 : (uint64_t)count;
+}
+
+/* JVMTI does not list virtual threads. Thread dumps find them in these containers. */
+static uint64_t count_in_containers(JNIEnv *jni)
+{
+    jclass all = (*jni)->FindClass(jni, "jdk/internal/vm/ThreadContainers");
+    if (probe_threw(jni))
+        return 0;
+    jmethodID count =
+        probe_find_method(jni, "jdk/internal/vm/ThreadContainer", "threadCount", "()J");
+    jmethodID get =
+        probe_find_method(jni, "java/lang/ref/Reference", "get", "()Ljava/lang/Object;");
+    jmethodID to_array =
+        probe_find_method(jni, "java/util/Set", "toArray", "()[Ljava/lang/Object;");
+    jobjectArray references =
+        probe_call(jni, static_object(jni, all, "CONTAINER_REGISTRY", "Ljava/util/Set;"), to_array);
+    jobject root = static_object(jni, all, "ROOT_CONTAINER",
+                                 "Ljdk/internal/vm/ThreadContainers$RootContainer;");
+    uint64_t total = threads_in(jni, root, count);
+    for (jsize i = references ? (*jni)->GetArrayLength(jni, references) : 0; i-- > 0;) {
+        jobject reference = (*jni)->GetObjectArrayElement(jni, references, i);
+        total += threads_in(jni, probe_call(jni, reference, get), count);
+        (*jni)->DeleteLocalRef(jni, reference);
+    }
+    return total;
+}
+
+uint64_t virtual_threads_count(JNIEnv *jni, uint64_t least)
+{
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
+    jthread self = NULL;
+    if (!virtual_thread_class || !local_frame_for_many(jni))
+        return 0;
+    /* Ids count up and the control thread is new, so most JVMs need run no Java code for this. */
+    bool may_be_many =
+        !(*jvmti)->GetCurrentThread(jvmti, &self) && self && virtual_thread_id(jni, self) >= least;
+    uint64_t count = may_be_many ? count_in_containers(jni) : 0;
+    (*jni)->PopLocalFrame(jni, NULL);
+    return count >= least ? count : 0;
+}
+
 bool virtual_thread_send(enum probe_type type, const void *body, size_t size)
 {
     jvmtiEnv *jvmti = host_jvm()->jvmti;

@@ -1,5 +1,8 @@
 #include "jvm/bytecode/method.h"
 
+#include "jvm/bytecode/stack_map.h"
+#include "jvm/bytecode/tables.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,8 +33,6 @@ enum {
     STACK_MAPS_SINCE = 50, /* older class files are verified by inference */
     EXIT_STACK = 3,        /* the token and the site */
 };
-
-static const uint32_t NO_INSTRUCTION = UINT32_MAX;
 
 /* By opcode, sixteen to a row; 0 where it varies. */
 static const char LENGTHS[] = "1111111111111111"
@@ -81,20 +82,6 @@ void method_put_constants(struct byte_writer *out, uint32_t first)
             bytes_put_u2(out, first + added[i].right);
         }
     }
-}
-
-void method_fail(struct method_edit *m, enum wrap_result result)
-{
-    if (m->result == WRAP_DONE)
-        m->result = result;
-}
-
-uint32_t method_moved(struct method_edit *m, uint32_t pc)
-{
-    if (pc <= m->code_length && m->moved[pc] != NO_INSTRUCTION)
-        return m->moved[pc];
-    method_fail(m, WRAP_MALFORMED);
-    return 0;
 }
 
 static bool is_return(uint32_t opcode)

@@ -1,6 +1,7 @@
 #include "jvm/bytecode/rewrite.h"
 
 #include "jvm/bytecode/method.h"
+#include "jvm/bytecode/tables.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -9,36 +9,11 @@
  */
 #pragma once
 
-#include "jvm/bytecode/class_file.h"
-
-/* In java.lang, because every class loader and module can see that package. */
-#define SPAN_HELPER_CLASS "java/lang/EverytickSpan"
-#define SPAN_ENTER_NAME "enter"
-#define SPAN_ENTER_DESCRIPTOR "(I)J"
-#define SPAN_EXIT_NAME "exit"
-#define SPAN_EXIT_DESCRIPTOR "(JI)V"
+#include "jvm/bytecode/wrap.h"
 
 enum {
     REWRITE_MAX_GROWTH = 16 << 20,
     REWRITE_MAX_SITE = INT16_MAX,
-};
-
-enum wrap_result {
-    WRAP_DONE,
-    WRAP_ABSTRACT,
-    WRAP_NATIVE,
-    WRAP_CONSTRUCTOR, /* the verifier lets no handler cover the call of super() */
-    WRAP_INTRINSIC,   /* the JIT would replace it, timing and all */
-    WRAP_JIT_LIMIT,   /* it would grow past the size up to which HotSpot compiles methods */
-    WRAP_TOO_LARGE,   /* code, a jump, locals, stack or constants would pass the format's limits */
-    WRAP_MALFORMED,
-    WRAP_RESULT_COUNT
-};
-
-/* The texts are modified UTF-8 inside the class file, and have no terminator. */
-struct class_method {
-    struct byte_reader class_name, name, descriptor;
-    uint32_t access;
 };
 
 struct rewrite_plan {

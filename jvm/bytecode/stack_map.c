@@ -3,7 +3,7 @@
  * locals can no longer be told as a difference: we follow the locals, and write such frames in
  * full.
  */
-#include "jvm/bytecode/method.h"
+#include "jvm/bytecode/stack_map.h"
 
 #include <stdlib.h>
 #include <string.h>

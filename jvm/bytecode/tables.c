@@ -1,5 +1,4 @@
-/* The tables of a method that do not affect how it runs: lines, variables and annotations. */
-#include "jvm/bytecode/method.h"
+#include "jvm/bytecode/tables.h"
 
 enum {
     TARGET_LOCAL_VARIABLE = 0x40,
@@ -20,7 +19,7 @@ static uint32_t moved_boundary(struct method_edit *m, uint32_t pc)
     if (pc == 0)
         return 0;
     for (uint32_t back = 0; back < 6 && back <= pc && pc < m->code_length; back++) {
-        if (m->moved[pc - back] != UINT32_MAX)
+        if (m->moved[pc - back] != NO_INSTRUCTION)
             return m->moved[pc - back] + back;
     }
     return method_moved(m, pc);

@@ -1,4 +1,5 @@
 import java.util.concurrent.Executors;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.LongAdder;
 
 /** Spans on virtual threads, whose carriers have other work meanwhile. See {@link Orders}. */
@@ -24,6 +25,17 @@ public class TimedVirtual {
             Thread.sleep(1);
         }
         return null;
+    }
+
+    /** Parks 6,000 virtual threads of an executor, and as many that belong to none. */
+    static int crowd() {
+        var threads = Executors.newVirtualThreadPerTaskExecutor();
+        var never = new Semaphore(0);
+        for (int i = 0; i < 6000; i++) {
+            threads.execute(never::acquireUninterruptibly);
+            Thread.startVirtualThread(never::acquireUninterruptibly);
+        }
+        return 12000;
     }
 
     /** Makes 40 calls of {@code handle}, and returns the nanoseconds that they slept. */

@@ -162,3 +162,18 @@ def test_a_breakpoint_is_not_cleared_unannounced(jdk, start_app, spawn, everytic
     assert "the breakpoints in Patcher were cleared" in result.warnings
     app.send("answer")
     harness.wait_until(lambda: "Breakpoint hit" in debugger.stdout, "the breakpoint to be hit")
+
+
+@pytest.mark.jdks(since=21)
+def test_many_virtual_threads_draw_a_warning(jdk, start_app, everytick):
+    app = start_app(jdk, "TimedVirtual", jvm_args=CHECK_JNI)
+
+    def counts_in_warnings():
+        report = everytick.json("-d", "50ms", "--span", "TimedVirtual.handle", app.pid)
+        return re.findall(r"has about (\d+) virtual threads", str(report["recording"]["warnings"]))
+
+    assert counts_in_warnings() == []
+    threads = int(order(app, "crowd"))
+    [count] = counts_in_warnings()
+    assert threads <= int(count) < threads + 100
+    assert_undisturbed(app)

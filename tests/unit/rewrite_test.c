@@ -1,5 +1,6 @@
 /* The rewriter on class files that no compiler writes. Real ones are in test_rewriter.py. */
 #include "jvm/bytecode/method.h"
+#include "jvm/bytecode/parameters.h"
 #include "jvm/bytecode/rewrite.h"
 
 #include <errno.h>
@@ -121,12 +122,54 @@ static void a_class_cut_short_is_refused(void **state)
     free(whole.bytes.items);
 }
 
+/* As when another agent has built the file anew: its pool has other indexes, and lacks the names.
+ */
+static void parameters_are_restored_into_another_pool(void **state)
+{
+    (void)state;
+    struct byte_writer constants = { .budget = SIZE_MAX };
+    put_text(&constants, "orderId");
+    put_text(&constants, "()V");
+    put_text(&constants, "a");
+    struct declared_method method = { 3, 2, .has_parameters = true, .parameter_count = 2 };
+    struct method_parameter parameters[] = { { 1, ACC_FINAL }, { 0, ACC_SYNTHETIC } };
+    struct class_outline outline = { .methods = { &method, 1, 1 },
+                                     .parameters = { parameters, 2, 2 } };
+    struct byte_reader entries = { constants.bytes.items, constants.bytes.count, false };
+    assert_int_equal(pool_read(&entries, 4, &outline.pool), 0);
+
+    struct byte_writer in = class_file((struct shape){ 0 }), out, again;
+    assert_int_equal(parameters_restore(in.bytes.items, in.bytes.count, &outline, &out), 1);
+    assert_int_equal(parameters_restore(out.bytes.items, out.bytes.count, &outline, &again), 0);
+    struct class_file file;
+    assert_int_equal(class_file_read(out.bytes.items, out.bytes.count, &file), 0);
+    struct byte_reader attributes = class_file_member(&file.methods).attributes;
+    assert_non_null(class_file_attribute(&file, attributes, "Code").whole.at);
+    struct byte_reader table = class_file_attribute(&file, attributes, "MethodParameters").content;
+    assert_int_equal(bytes_u1(&table), 2);
+    assert_true(bytes_equal(pool_text(&file.pool, bytes_u2(&table)), "orderId"));
+    assert_int_equal(bytes_u2(&table), ACC_FINAL);
+    assert_int_equal(bytes_u4(&table), ACC_SYNTHETIC);
+    assert_false(table.bad || table.left);
+
+    struct byte_writer full = class_file((struct shape){ .constants = UINT16_MAX - POOL_USED - 1 });
+    assert_int_equal(parameters_restore(full.bytes.items, full.bytes.count, &outline, &again),
+                     -E2BIG);
+    class_file_release(&file);
+    free(outline.pool.offsets);
+    free(constants.bytes.items);
+    free(in.bytes.items);
+    free(out.bytes.items);
+    free(full.bytes.items);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_limit_of_the_format_is_kept),
         cmocka_unit_test(stack_maps_that_would_fill_gigabytes_are_refused),
         cmocka_unit_test(a_class_cut_short_is_refused),
+        cmocka_unit_test(parameters_are_restored_into_another_pool),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -37,20 +37,6 @@ static bool has_limit(void)
     return (all && *all < UINT64_MAX / 2) || (classes && *classes < NO_LIMIT);
 }
 
-static jmethodID find_method(JNIEnv *jni, const char *class_name, const char *name,
-                             const char *descriptor)
-{
-    jclass class = (*jni)->FindClass(jni, class_name);
-    jmethodID method = probe_threw(jni) ? NULL : (*jni)->GetMethodID(jni, class, name, descriptor);
-    return probe_threw(jni) ? NULL : method;
-}
-
-static jobject call(JNIEnv *jni, jobject object, jmethodID method)
-{
-    jobject result = object && method ? (*jni)->CallObjectMethod(jni, object, method) : NULL;
-    return probe_threw(jni) ? NULL : result;
-}
-
 static jobjectArray all_beans(JNIEnv *jni)
 {
     jclass factory = (*jni)->FindClass(jni, "java/lang/management/ManagementFactory");
@@ -61,7 +47,8 @@ static jobjectArray all_beans(JNIEnv *jni)
     jobject list = probe_threw(jni) ? NULL : (*jni)->CallStaticObjectMethod(jni, factory, get);
     if (probe_threw(jni))
         return NULL;
-    return call(jni, list, find_method(jni, "java/util/List", "toArray", "()[Ljava/lang/Object;"));
+    return probe_call(jni, list,
+                      probe_find_method(jni, "java/util/List", "toArray", "()[Ljava/lang/Object;"));
 }
 
 static void keep_if_wanted(JNIEnv *jni, jobject bean, jstring name)
@@ -80,14 +67,14 @@ static void find_beans(JNIEnv *jni)
 {
     static const char BEAN[] = "java/lang/management/MemoryPoolMXBean";
     static const char USAGE[] = "java/lang/management/MemoryUsage";
-    jmethodID get_name = find_method(jni, BEAN, "getName", "()Ljava/lang/String;");
-    get_usage = find_method(jni, BEAN, "getUsage", "()Ljava/lang/management/MemoryUsage;");
-    get_max = find_method(jni, USAGE, "getMax", "()J");
-    get_committed = find_method(jni, USAGE, "getCommitted", "()J");
+    jmethodID get_name = probe_find_method(jni, BEAN, "getName", "()Ljava/lang/String;");
+    get_usage = probe_find_method(jni, BEAN, "getUsage", "()Ljava/lang/management/MemoryUsage;");
+    get_max = probe_find_method(jni, USAGE, "getMax", "()J");
+    get_committed = probe_find_method(jni, USAGE, "getCommitted", "()J");
     jobjectArray beans = get_max && get_committed ? all_beans(jni) : NULL;
     for (jsize i = beans ? (*jni)->GetArrayLength(jni, beans) : 0; i-- > 0;) {
         jobject bean = (*jni)->GetObjectArrayElement(jni, beans, i);
-        keep_if_wanted(jni, bean, call(jni, bean, get_name));
+        keep_if_wanted(jni, bean, probe_call(jni, bean, get_name));
     }
 }
 
@@ -112,7 +99,7 @@ static jlong figure(JNIEnv *jni, jobject usage, jmethodID getter)
 int metaspace_check(JNIEnv *jni, uint64_t bytes, struct error *err)
 {
     for (const struct pool *pool = pools; pool < pools + ARRAY_SIZE(pools); pool++) {
-        jobject usage = call(jni, pool->bean, get_usage);
+        jobject usage = probe_call(jni, pool->bean, get_usage);
         if (pool->bean && !usage)
             return error_say(err, -ENOSPC,
                              "needs to know how much Metaspace is free, and the JVM's heap is too "

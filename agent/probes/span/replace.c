@@ -4,6 +4,7 @@
 #include "agent/probes/span/live_class.h"
 #include "agent/probes/span/metaspace.h"
 #include "agent/probes/span/patterns.h"
+#include "agent/probes/virtual_threads.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -12,6 +13,7 @@
 
 enum {
     KEEPS_COMPILED_CODE_SINCE = 23, /* JDK-8324241 */
+    MANY_VIRTUAL_THREADS = 10000,
     PREPARE_TIMEOUT_MS = 5000,
 };
 
@@ -197,9 +199,25 @@ static bool has_debugger(JNIEnv *jni)
     return found;
 }
 
+static void warn_beforehand(JNIEnv *jni)
+{
+    if (has_debugger(jni))
+        agent_warn("a debugger is attached, and the end of this recording will clear any "
+                   "breakpoint that it sets in a timed class; set those afterwards");
+    /* Their frozen frames are of compiled code that is about to be discarded. */
+    uint64_t threads = virtual_threads_count(jni, MANY_VIRTUAL_THREADS);
+    if (threads)
+        agent_warn("this JVM has about %llu virtual threads. Each that is parked in code that uses "
+                   "a timed class must deoptimize when it next runs, after the recording's start "
+                   "and again after its end, which can double the CPU time of a request; allow "
+                   "for that, or record without --span",
+                   (unsigned long long)threads);
+}
+
 int replace_start(JNIEnv *jni, const struct class_editor *editor, struct error *err)
 {
     state.editor = editor;
+    warn_beforehand(jni);
     bool at_prepare = may_write_archive();
     int rc = class_hook_start(editor->rewrite, editor->refuse, !at_prepare, err);
     if (rc < 0)
@@ -208,9 +226,6 @@ int replace_start(JNIEnv *jni, const struct class_editor *editor, struct error *
         class_hook_stop();
         return rc;
     }
-    if (has_debugger(jni))
-        agent_warn("a debugger is attached, and the end of this recording will clear any "
-                   "breakpoint that it sets in a timed class; set those afterwards");
     return 0;
 }
 
