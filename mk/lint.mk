@@ -3,9 +3,9 @@ SOURCE_FOLDERS = $(wildcard agent analysis common converters jvm native packagin
 sources = $(sort $(shell find $(SOURCE_FOLDERS) -name '$(1)'))
 # One stamp for each file, so that only what changed is checked again.
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call sources,*.c))
-LINTERS = lint-format lint-python lint-shell lint-web lint-signal-safety lint-tidy
+LINTERS = lint-cycles lint-format lint-python lint-shell lint-web lint-signal-safety lint-tidy
 
-.PHONY: lint lint-cycles format $(LINTERS)
+.PHONY: lint format $(LINTERS)
 lint:
 	scripts/packages.sh check build lint
 	$(MAKE) $(PARALLEL) --keep-going $(LINTERS)

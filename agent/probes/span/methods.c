@@ -210,11 +210,11 @@ static void report_unmatched(const struct loaded_classes *classes, size_t index)
                    "a request, as in --span com.shop.Orders.place");
         return;
     }
-    char near[600] = "";
+    struct text near = { 0 };
     if (classes)
-        span_near_matches(classes, pattern, near, sizeof near);
-    if (near[0])
-        agent_warn("--span %s matched no method; near matches: %s", pattern, near);
+        span_near_matches(classes, pattern, &near);
+    if (near.length)
+        agent_warn("--span %s matched no method; near matches: %s", pattern, near.chars);
     else
         agent_warn("--span %s matched no method of a loaded class; give the package, class and "
                    "method, as in com.shop.Orders.place",

@@ -97,10 +97,8 @@ static void search_lineage(struct search *s, const struct loaded_classes *classe
     s->class_name = NULL;
 }
 
-void span_near_matches(const struct loaded_classes *classes, const char *pattern, char *out,
-                       size_t size)
+void span_near_matches(const struct loaded_classes *classes, const char *pattern, struct text *out)
 {
-    out[0] = '\0';
     struct search *s = calloc(1, sizeof *s);
     if (!s)
         return;
@@ -117,10 +115,8 @@ void span_near_matches(const struct loaded_classes *classes, const char *pattern
         }
     }
     for (size_t i = 0; i < SUGGESTIONS && s->best[i].name[0]; i++) {
-        size_t used = strlen(out);
-        if (s->best[i].distance <= s->best[0].distance + 1 &&
-            snprintf(out + used, size - used, "%s%s", i ? ", " : "", s->best[i].name) < 0)
-            break;
+        if (s->best[i].distance <= s->best[0].distance + 1)
+            text_add_item(out, ", ", "%s", s->best[i].name);
     }
     free(s);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/probes/span/loaded.h"
+#include "common/text/text.h"
 
-/* Writes the nearest loaded methods as "a.B.c, a.B.d", or "" when none is near. */
-void span_near_matches(const struct loaded_classes *classes, const char *pattern, char *out,
-                       size_t size);
+/* Adds the nearest loaded methods to an empty text, as "a.B.c, a.B.d", if any is near. */
+void span_near_matches(const struct loaded_classes *classes, const char *pattern, struct text *out);
