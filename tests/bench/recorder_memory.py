@@ -39,7 +39,7 @@ def measure(stage, folder, minutes):
             print(recorder.stderr, end="")
     report = json.loads(harness.run([stage.everytick, "convert", path, "-o", "json"]).stdout)
     print(f"{len(report['threads']):,} threads, and "
-          f"{sum(method['count'] for method in report['spans']):,} timed calls")
+          f"{sum(method['count'] for method in report['spans'].values()):,} timed calls")
 
 
 def main():

@@ -264,7 +264,9 @@ static void allocate(struct simulation *s, struct simulated_thread *t)
 {
     char record[sizeof(struct probe_alloc) + 2];
     struct probe_alloc alloc = { s->now, 16 + draw(s, 3000), draw(s, SLOTS), true };
-    memcpy(mempcpy(record, &alloc, sizeof alloc), draw(s, 2) ? "[B" : "[J", 2);
+    char *signature = mempcpy(record, &alloc, sizeof alloc);
+    signature[0] = '[';
+    signature[1] = draw(s, 2) ? 'B' : 'J';
     send_stack(s, t, STACK_PROBE, PROBE_ALLOC, record, sizeof record);
 }
 
