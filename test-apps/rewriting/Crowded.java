@@ -34,12 +34,25 @@ public class Crowded {
         throw new IllegalStateException("no Metaspace");
     }
 
-    static long fill() throws Exception {
+    private static long fillTo(long bytesFree) throws Exception {
         byte[] bytes = Files.readAllBytes(
                 Paths.get(Crowded.class.getResource("Crowded$Filler.class").toURI()));
-        while (free() > 1 << 20) {
+        while (free() > bytesFree) {
             kept.add(new Loader().define(bytes));
         }
+        return free();
+    }
+
+    static long fill() throws Exception {
+        return fillTo(1 << 20);
+    }
+
+    /** Leaves less, and collects, which brings the JVM's counters up to date. */
+    static long overfill() throws Exception {
+        do {
+            fillTo(700 << 10);
+            System.gc();
+        } while (free() > 700 << 10);
         return free();
     }
 

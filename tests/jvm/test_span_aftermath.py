@@ -141,6 +141,15 @@ def test_a_rewrite_that_metaspace_cannot_hold_is_refused(jdk, start_app, everyti
     assert_undisturbed(app)
 
 
+@pytest.mark.jdks(17)
+def test_asking_how_full_metaspace_is_needs_room_too(jdk, start_app, everytick):
+    app = start_app(jdk, "Crowded", jvm_args=CROWDED)
+    order(app, "overfill")
+    refusal = everytick("-d", "100ms", "--span", "Crowded.work", app.pid, status=1).stderr
+    assert "--span needs about 1.0 MB of Metaspace" in refusal
+    assert_undisturbed(app)
+
+
 @pytest.mark.jdks(8, 25)
 def test_a_breakpoint_is_not_cleared_unannounced(jdk, start_app, spawn, everytick, workdir):
     listen = "-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,address=127.0.0.1:0"

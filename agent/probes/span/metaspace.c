@@ -1,9 +1,11 @@
 /*
  * Only the JVM's management beans give the present use of Metaspace: its performance counters are
  * as old as the last collection. The beans' classes need a little Metaspace themselves, so they
- * are loaded only in a JVM that has a limit.
+ * are loaded only in a JVM that has a limit, and whose counters do not rule them out.
  */
 #include "agent/probes/span/metaspace.h"
+
+#include "jvm/layout/hsperfdata.h"
 
 #include <errno.h>
 #include <string.h>
@@ -13,6 +15,8 @@
 enum {
     /* Left for the program, and for the JVM's committing memory in chunks. */
     SPARE_BYTES = 512 * 1024,
+    /* For the beans, in a JVM that has used neither them nor lambdas. */
+    BEAN_BYTES = 512 * 1024,
 };
 
 /* CompressedClassSpaceSize defaults to 1 GB. MaxMetaspaceSize defaults to nearly SIZE_MAX. */
@@ -78,15 +82,42 @@ static void find_beans(JNIEnv *jni)
     }
 }
 
-void metaspace_prepare(JNIEnv *jni)
+static int refuse(const struct pool *pool, jlong needed, jlong max, jlong committed,
+                  struct error *err)
 {
-    if (pools[0].bean || !has_limit() || !local_frame_for_many(jni))
-        return;
+    return error_say(err, -ENOSPC,
+                     "needs about %.1f MB of %s, and the JVM has %.1f MB free of %.0f MB; name "
+                     "fewer classes, or raise -XX:%s",
+                     (double)needed / MB, pool->name, (double)(max - committed) / MB,
+                     (double)max / MB, pool->flag);
+}
+
+/* The counter, from memory/metaspaceCounters.cpp, is what was committed at the last collection. */
+static int check_room_for_beans(struct error *err)
+{
+    const struct vmstructs *vs = &host_jvm()->structs;
+    const void *const *prologue = (void *)vmstructs_static(vs, "PerfMemory::_prologue");
+    struct hsperfdata counters = hsperfdata_in_memory(prologue ? *prologue : NULL);
+    const volatile int64_t *committed = hsperfdata_number(&counters, "sun.gc.metaspace.capacity");
+    const uint64_t *max = vmstructs_flag_address(vs, pools[0].flag);
+    if (committed && max && *max < (uint64_t)*committed + BEAN_BYTES + SPARE_BYTES)
+        return refuse(&pools[0], BEAN_BYTES + SPARE_BYTES, (jlong)*max, *committed, err);
+    return 0;
+}
+
+int metaspace_prepare(JNIEnv *jni, struct error *err)
+{
+    if (pools[0].bean || !has_limit())
+        return 0;
+    int rc = check_room_for_beans(err);
+    if (rc < 0 || !local_frame_for_many(jni))
+        return rc;
     find_beans(jni);
     (*jni)->PopLocalFrame(jni, NULL);
     if (!pools[0].bean)
         agent_warn("--span cannot tell how much Metaspace is free, and a JVM that runs out of it "
                    "may exit; add the module java.management to this JVM");
+    return 0;
 }
 
 /* -1 when unknown. */
@@ -108,11 +139,7 @@ int metaspace_check(JNIEnv *jni, uint64_t bytes, struct error *err)
         (*jni)->DeleteLocalRef(jni, usage);
         jlong needed = (jlong)((bytes + SPARE_BYTES) / pool->share);
         if (max >= 0 && committed >= 0 && needed > max - committed)
-            return error_say(err, -ENOSPC,
-                             "needs about %.1f MB of %s, and the JVM has %.1f MB free of %.0f MB; "
-                             "name fewer classes, or raise -XX:%s",
-                             (double)needed / MB, pool->name, (double)(max - committed) / MB,
-                             (double)max / MB, pool->flag);
+            return refuse(pool, needed, max, committed, err);
     }
     return 0;
 }

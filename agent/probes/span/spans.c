@@ -164,9 +164,8 @@ static void finish(JNIEnv *jni, bool with_report)
 
 static int prepare(JNIEnv *jni, struct error *err)
 {
-    metaspace_prepare(jni);
-    int rc = metaspace_check(jni, 0, err);
-    if (rc < 0)
+    int rc = metaspace_prepare(jni, err);
+    if (rc < 0 || (rc = metaspace_check(jni, 0, err)) < 0)
         return error_prefix(err, rc, "--span ");
     if (!spans.class_class && (spans.class_class = probe_find_class(jni, "java/lang/Class")))
         spans.for_name = (*jni)->GetStaticMethodID(
