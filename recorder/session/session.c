@@ -3,6 +3,7 @@
 #include "common/text/printable.h"
 #include "recorder/session/compatibility.h"
 #include "recorder/session/first_agent.h"
+#include "recorder/session/freeze_watch.h"
 #include "recorder/session/kernel.h"
 #include "recorder/session/libraries.h"
 
@@ -24,7 +25,6 @@
 #define DEATH_TIMEOUT_NS NS_PER_S
 /* The start is set this far ahead, so that the agent hears of it in time. */
 #define START_LEAD_NS (5 * NS_PER_MS)
-#define STOP_CHECK_NS (50 * NS_PER_MS)
 /* For the few megabytes of one read, with any symbols that they make us load. */
 #define MAX_READING_CPU_NS (20 * NS_PER_S)
 
@@ -45,7 +45,8 @@ struct session {
 
     bool greeted, ready, flushed, exiting, done, stopped;
     struct error failure; /* the agent's, or the stream's */
-    uint64_t began, last_heard, next_stop_check;
+    uint64_t began, last_heard;
+    struct freeze_watch freeze;
     uint64_t ready_time;      /* on the JVM's clock */
     uint64_t unknown_records; /* in the current file */
     struct agent_link link;
@@ -428,16 +429,6 @@ struct profile *session_chunk(const struct session *s)
     return ingest_chunk(s->ingest);
 }
 
-/* The agent's wall sampler is stopped with its JVM, so only we can see that. */
-static void watch_for_stop(struct session *s)
-{
-    uint64_t now = monotonic_ns();
-    if (!s->plan.intervals[EVENT_WALL] || now < s->next_stop_check)
-        return;
-    s->next_stop_check = now + STOP_CHECK_NS;
-    ingest_note_stopped(s->ingest, now, process_frozen(s->jvm));
-}
-
 enum session_state session_poll(struct session *s, uint64_t deadline)
 {
     uint64_t left_ms = (deadline - min_u64(deadline, monotonic_ns())) / NS_PER_MS + 1;
@@ -445,8 +436,9 @@ enum session_state session_poll(struct session *s, uint64_t deadline)
         pump(s, (int)min_u64(left_ms, kernel_drain_period_ms(s->kernel)));
     if (!is_over(s) && libraries_update(s->libraries))
         ingest_libraries_changed(s->ingest);
-    if (!is_over(s))
-        watch_for_stop(s);
+    if (!is_over(s) && s->plan.intervals[EVENT_WALL] &&
+        freeze_watch_check(&s->freeze, s->jvm, s->last_heard))
+        ingest_note_stopped(s->ingest, s->freeze.running_at, s->freeze.frozen);
     return state_of(s);
 }
 
