@@ -63,8 +63,9 @@ static bool analyse_events(struct analysis *a)
     bool ok = timeline_build(&e.waits, p, waits) && timeline_trace_handoffs(&e.waits, a->facts) &&
               timeline_find_initializers(&e.waits, p, a->facts) &&
               timeline_build(&e.cpu, p, profile_find_track(p, EVENT_CPU)) &&
-              span_report_build(&a->spans, &e) && thread_time_build(&a->threads, &e) &&
-              method_table_build(&a->methods, &e) && find_allocators(a);
+              served_report_build(&a->served, &e) && span_report_build(&a->spans, &e) &&
+              thread_time_build(&a->threads, &e) && method_table_build(&a->methods, &e) &&
+              find_allocators(a);
     timeline_release(&e.waits);
     timeline_release(&e.cpu);
     return ok;
@@ -119,6 +120,7 @@ void analysis_free(struct analysis *a)
     request_log_free(a->requests);
     thread_time_release(&a->threads);
     method_table_release(&a->methods);
+    served_report_release(&a->served);
     span_report_release(&a->spans);
     pause_index_release(&a->pauses);
     jvm_pauses_release(&a->jvm_pauses);

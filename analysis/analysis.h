@@ -7,6 +7,7 @@
 #include "analysis/findings.h"
 #include "analysis/methods.h"
 #include "analysis/requests.h"
+#include "analysis/served_report.h"
 #include "analysis/span_report.h"
 #include "analysis/thread_time.h"
 #include "common/options/options.h"
@@ -28,6 +29,7 @@ struct analysis {
     struct stack_facts *facts;
     struct pause_index pauses; /* of all JVMs: a load generator does not say which one served it */
     struct jvm_pauses jvm_pauses;
+    struct served_report served;
     struct span_report spans;
     struct method_table methods;
     struct thread_time threads;

@@ -26,3 +26,9 @@ static inline const struct pause_index *pauses_of(const struct evidence *e, thre
 {
     return &e->pauses->indexes[thread_at(e->profile, thread)->jvm];
 }
+
+/* Whether a call or request that began at this time counts in the report. */
+static inline bool began_in_window(const struct evidence *e, uint64_t time)
+{
+    return !e->view->windowed || (time >= e->view->from && time < e->view->to);
+}

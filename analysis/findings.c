@@ -232,7 +232,7 @@ static void say_threads(struct wording *w)
     }
 }
 
-static void say_request(struct wording *w, const struct request *request)
+static void say_request(struct wording *w, const struct logged_request *request)
 {
     const struct analysis *a = w->analysis;
     const char *label = a->requests->labels.items[request->label];
@@ -245,10 +245,10 @@ static void say_request(struct wording *w, const struct request *request)
 
 static void say_slowest_overlapping(struct wording *w, const struct request_log *log)
 {
-    const struct request *top[REQUESTS_LISTED + 1];
+    const struct logged_request *top[REQUESTS_LISTED + 1];
     size_t count = 0;
     for (size_t i = 0; i < log->requests.count; i++) {
-        const struct request *request = &log->requests.items[i];
+        const struct logged_request *request = &log->requests.items[i];
         if (!request->pause_ns || request->duration < log->p99_ns)
             continue;
         size_t at = count;

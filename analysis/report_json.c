@@ -99,11 +99,48 @@ static json_t *spans_json(const struct analysis *a)
     return o;
 }
 
+static json_t *with_latency(json_t *o, const struct latency *latency)
+{
+    o = json_with(o, "count", json_count(latency->count));
+    o = json_with(o, "total_ms", json_ms(latency->total_ns));
+    o = json_with(o, "p50_ms", json_ms(latency->p50_ns));
+    o = json_with(o, "p90_ms", json_ms(latency->p90_ns));
+    o = json_with(o, "p99_ms", json_ms(latency->p99_ns));
+    o = json_with(o, "p999_ms", json_ms(latency->p999_ns));
+    return json_with(o, "max_ms", json_ms(latency->max_ns));
+}
+
+static json_t *endpoints_json(const struct analysis *a)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < a->served.endpoints.count; i++) {
+        const struct endpoint_summary *endpoint = &a->served.endpoints.items[i];
+        json_t *o = json_pack("{so ss}", "name", json_name(a->profile, endpoint->name), "source",
+                              served_source_key(endpoint->source));
+        list = json_then(list, with_latency(o, &endpoint->latency));
+    }
+    return list;
+}
+
+static json_t *open_json(const struct analysis *a)
+{
+    const struct served_report *served = &a->served;
+    return json_pack("{so so}", "count", json_count(served->open_count), "longest_ms",
+                     json_ms(served->open_longest_ns));
+}
+
+static json_t *served_json(const struct analysis *a)
+{
+    json_t *o = json_pack("{ss}", "source", served_source_key(a->served.source));
+    o = json_with(with_latency(o, &a->served.latency), "open", open_json(a));
+    return json_with(o, "endpoints", endpoints_json(a));
+}
+
 static json_t *requests_json(const struct analysis *a, const struct request_log *log)
 {
     json_t *slow = json_array();
     for (size_t i = 0; i < log->requests.count; i++) {
-        const struct request *r = &log->requests.items[i];
+        const struct logged_request *r = &log->requests.items[i];
         if (r->duration >= log->p99_ns && r->pause_ns)
             slow =
                 json_then(slow, json_pack("{so so so so so}", "line", json_count(r->line), "label",
@@ -209,7 +246,10 @@ static json_t *findings_json(const struct analysis *a)
 
 json_t *analysis_with_json(const struct analysis *a, json_t *root)
 {
-    root = json_with(json_with(root, "findings", findings_json(a)), "spans", spans_json(a));
+    root = json_with(root, "findings", findings_json(a));
+    if (a->served.recorded)
+        root = json_with(root, "served", served_json(a));
+    root = json_with(root, "spans", spans_json(a));
     if (a->profile->jvms.count > 1)
         root = json_with(root, "gc_by_jvm", jvms_json(a));
     if (a->requests)

@@ -55,9 +55,9 @@ static int collect(void *context, const struct result *result, struct error *err
 {
     struct collector *c = context;
     const struct results *r = c->results;
-    struct request request = { .time = result->start,
-                               .duration = result->duration,
-                               .line = result->line };
+    struct logged_request request = { .time = result->start,
+                                      .duration = result->duration,
+                                      .line = result->line };
     c->seen =
         (struct window){ min_u64(c->seen.from, request.time), max_u64(c->seen.to, request.time) };
     /* One that was partly outside the recording, or in a gap in it, may have met a pause unseen. */
@@ -92,8 +92,8 @@ static int refuse_outside(const struct collector *c, struct error *err)
 
 static int by_time_then_line(const void *left, const void *right)
 {
-    const struct request *a = left;
-    const struct request *b = right;
+    const struct logged_request *a = left;
+    const struct logged_request *b = right;
     int order = compare_u64(&a->time, &b->time);
     return order ? order : (a->line > b->line) - (a->line < b->line);
 }
@@ -106,7 +106,7 @@ static uint64_t sorted_percentile(const uint64_t *values, size_t count, unsigned
 static bool lay_over_pauses(struct request_log *log, const struct pause_index *pauses)
 {
     size_t count = log->requests.count;
-    struct request *requests = log->requests.items;
+    struct logged_request *requests = log->requests.items;
     uint64_t *sorted = calloc(count, sizeof *sorted);
     if (!sorted)
         return false;
@@ -120,7 +120,7 @@ static bool lay_over_pauses(struct request_log *log, const struct pause_index *p
 
     struct gc_overlap *gc = &log->gc;
     for (size_t i = 0; i < count; i++) {
-        struct request *r = &requests[i];
+        struct logged_request *r = &requests[i];
         uint64_t reach = r->duration + log->slack_ns;
         r->pause_ns = min_u64(
             r->duration, pause_overlap(pauses, (struct window){ r->time, end_of(r->time, reach) }));

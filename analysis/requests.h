@@ -3,7 +3,7 @@
 
 #include "analysis/pauses.h"
 
-struct request {
+struct logged_request {
     uint64_t time, duration; /* its start, on the profile's clock */
     uint64_t pause_ns;       /* its overlap with GC pauses */
     uint32_t line;           /* in the file */
@@ -11,9 +11,9 @@ struct request {
 };
 
 struct request_log {
-    const char *source;                /* "JMeter", "Gatling", "k6", "vegeta" or "CSV"; static */
-    ARRAY_OF(struct request) requests; /* those within the recording, by time */
-    ARRAY_OF(char *) labels;           /* the requests' names or URLs; any bytes */
+    const char *source; /* "JMeter", "Gatling", "k6", "vegeta" or "CSV"; static */
+    ARRAY_OF(struct logged_request) requests; /* those within the recording, by time */
+    ARRAY_OF(char *) labels;                  /* the requests' names or URLs; any bytes */
     ARRAY_OF(char *) notes; /* sentences on how the file was read, and what was left out */
     uint64_t outside;       /* requests that were not within the recording */
     /* Times are whole seconds, so a request may lie up to this much later, and its overlap is the

@@ -116,7 +116,7 @@ static void add_log(struct html_page *page, json_t *list, const struct request_l
 {
     struct profile *p = page->profile;
     struct payload *out = &page->payload;
-    const struct request *requests = log->requests.items;
+    const struct logged_request *requests = log->requests.items;
     struct series series = { 0 };
     for (size_t i = 0; i < log->requests.count; i++)
         add_point(page, &series,

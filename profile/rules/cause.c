@@ -2,7 +2,7 @@
 
 static const struct {
     const char *key, *label, *title;
-} NAMES[CAUSE_COUNT] = {
+} NAMES[REQUEST_CAUSE_COUNT] = {
     [CAUSE_CPU] = { "cpu", "CPU", "CPU" },
     [CAUSE_GC] = { "gc", "GC", "GC" },
     [CAUSE_LOCK] = { "lock", "locks", "Lock" },
@@ -14,6 +14,9 @@ static const struct {
     [CAUSE_CLASS_INIT] = { "class_init", "class initializers", "Class init" },
     [CAUSE_STOPPED] = { "stopped", "stopped from outside", "Stopped" },
     [CAUSE_UNKNOWN] = { "unknown", "unknown", "Unknown" },
+    [CAUSE_QUEUE] = { "queue", "waiting for a thread", "Queue" },
+    [CAUSE_SAFEPOINT] = { "safepoint", "safepoints", "Safepoint" },
+    [CAUSE_THROTTLED] = { "throttled", "throttling", "Throttled" },
 };
 
 const char *cause_key(enum cause cause)

@@ -15,7 +15,12 @@ enum cause {
     CAUSE_CLASS_INIT,
     CAUSE_STOPPED, /* from outside the JVM */
     CAUSE_UNKNOWN,
-    CAUSE_COUNT
+    CAUSE_COUNT,
+    /* Only a served request's time is divided so finely. */
+    CAUSE_QUEUE = CAUSE_COUNT, /* it had no thread */
+    CAUSE_SAFEPOINT,           /* but for the collector's */
+    CAUSE_THROTTLED,           /* by the cgroup's quota */
+    REQUEST_CAUSE_COUNT
 };
 
 /* "io": the key in JSON, and the name of its colour on the page. */

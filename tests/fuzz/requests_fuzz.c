@@ -10,7 +10,7 @@ static bool is_sound(const struct request_log *log, struct window recording)
     bool sound = log->requests.count && log->gc.slow && log->gc.overlapping <= log->gc.slow &&
                  log->gc.p99_without_ns <= log->p99_ns;
     for (size_t i = 0; i < log->requests.count; i++) {
-        const struct request *r = &log->requests.items[i];
+        const struct logged_request *r = &log->requests.items[i];
         sound &= r->time >= recording.from && r->time + r->duration <= recording.to &&
                  r->pause_ns <= r->duration && r->label < log->labels.count;
     }

@@ -38,7 +38,7 @@ static struct request_log *accept_text(struct scene *s, const char *text)
 /* The first request began 1.25 s into the recording, and took 1,500 ms. */
 static void check_first(struct request_log *log, const char *text)
 {
-    const struct request *r = log->requests.items;
+    const struct logged_request *r = log->requests.items;
     if (llabs((long long)(r->time - SCENE_START - MS(1250))) > 1 || r->duration != MS(1500))
         fail_msg("%s\nbegan at %lld ns and took %llu", text, (long long)(r->time - SCENE_START),
                  (unsigned long long)r->duration);

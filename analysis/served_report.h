@@ -1,0 +1,98 @@
+/* The requests that were served: their percentiles, why the slow ones were slow, and open ones. */
+#pragma once
+
+#include "analysis/evidence.h"
+#include "analysis/population.h"
+#include "profile/served.h"
+
+/* Why a request that is charged with CAUSE_QUEUE had no thread. */
+enum queue_reason {
+    QUEUE_UNEXPLAINED, /* it lay unread, and nothing shows why; also for every other cause */
+    QUEUE_NO_WORKER,   /* it lay unread, and the threads that read requests were all at work */
+    QUEUE_EVENT_LOOP,  /* it lay unread, and the one thread that could read it was held up */
+    QUEUE_EXECUTOR,    /* one of its tasks was submitted and had not begun */
+    QUEUE_CARRIER,     /* its virtual thread had not begun */
+    QUEUE_REASON_COUNT
+};
+
+/* A part of a request that one platform thread spent on it. */
+struct stretch {
+    struct window time;
+    thread_id thread;
+};
+
+struct request_split {
+    uint64_t ns[REQUEST_CAUSE_COUNT];    /* adds up to the request's duration */
+    uint64_t pause_ns;                   /* the part of ns[CAUSE_GC] in the collector's pauses */
+    size_t first_stretch, stretch_count; /* in `stretches`: what it was split by, latest first */
+    stack_id open_in; /* of an open request: where it, or the thread that it waits for, was last */
+    bool counts;      /* false where the sockets saw it too; all else is then zero */
+    bool in_tail;
+};
+
+/* The time that requests of one endpoint spent on one cause, under one method. */
+struct culprit {
+    uint64_t ns;
+    enum cause cause;
+    uint32_t jvm;
+    string_id endpoint; /* 0 for a cause that befalls every endpoint alike, such as a pause */
+    /* The heaviest stack, or 0. For CAUSE_QUEUE it is that of the threads that were waited for. */
+    stack_id stack;
+    thread_id waker;
+    stack_id waker_stack;
+    enum queue_reason reason;
+    enum cause threads_cause; /* CAUSE_QUEUE with a stack: what those threads did in it */
+};
+
+struct endpoint_summary {
+    string_id name;
+    enum served_source source;
+    uint32_t index; /* in that source's `endpoints` */
+    struct latency latency;
+    uint64_t tail_count, tail_ns, open_count;
+};
+
+/* Open requests of one endpoint that are in the same place. */
+struct stuck {
+    struct culprit where; /* `ns` is the age of the oldest */
+    uint64_t count;
+};
+
+/* A zeroed one is empty. */
+struct served_report {
+    bool recorded;             /* a source was on, even if no request came */
+    enum served_source source; /* of most of the requests */
+    enum basis basis;
+    struct latency latency;
+    /*
+     * Those that count, most requests first. A probe's endpoint is left out where the sockets saw
+     * the same requests.
+     */
+    ARRAY_OF(struct endpoint_summary) endpoints;
+    /* In the order of each source's `kept` and `open`. */
+    struct request_split *splits[SERVED_SOURCE_COUNT], *open_splits[SERVED_SOURCE_COUNT];
+    ARRAY_OF(struct stretch) stretches;
+
+    /* The tail is the requests of `threshold_ns` or more. Each counts as often as its weight. */
+    uint64_t threshold_ns;
+    uint64_t tail_kept;
+    struct gc_overlap gc;                  /* gc.slow is the tail's count, gc.slow_ns its time */
+    uint64_t tail_ns[REQUEST_CAUSE_COUNT]; /* adds up to gc.slow_ns */
+    uint64_t queue_ns[QUEUE_REASON_COUNT]; /* adds up to tail_ns[CAUSE_QUEUE] */
+    uint64_t unfollowed_ns; /* the part of tail_ns[CAUSE_UNKNOWN] on no thread that is known */
+    ARRAY_OF(struct culprit) culprits; /* most first */
+
+    uint64_t open_count, open_longest_ns;
+    uint64_t stuck_count;         /* those that are open for longer than requests should take */
+    ARRAY_OF(struct stuck) stuck; /* oldest first */
+};
+
+/*
+ * Covers the requests that began in the view's window. With --from or --to, counts and percentiles
+ * come from the kept requests' weights. False when memory is short; release the report either way.
+ */
+MUST_CHECK bool served_report_build(struct served_report *report, const struct evidence *e);
+void served_report_release(struct served_report *report);
+
+/* "socket" */
+const char *served_source_key(enum served_source source);
