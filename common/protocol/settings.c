@@ -43,6 +43,9 @@ size_t settings_encode(const struct settings *settings, void *body, size_t room)
     put(&w, SETTING_DEPTH, &settings->depth, sizeof settings->depth);
     if (settings->span_count)
         put(&w, SETTING_SPANS, settings->spans, settings_spans_size(settings));
+    if (settings->dependency_flag.flag)
+        put(&w, SETTING_DEPENDENCY_FLAG, &settings->dependency_flag,
+            sizeof settings->dependency_flag);
     return w.size <= room ? w.size : 0;
 }
 
@@ -78,6 +81,8 @@ static int take(struct settings *out, uint32_t tag, const char *value, size_t si
         return take_fixed(&out->walker, sizeof out->walker, value, size);
     case SETTING_DEPTH:
         return take_fixed(&out->depth, sizeof out->depth, value, size);
+    case SETTING_DEPENDENCY_FLAG:
+        return take_fixed(&out->dependency_flag, sizeof out->dependency_flag, value, size);
     case SETTING_SPANS:
         out->spans = value;
         out->span_count = 0;

@@ -3,6 +3,15 @@
 
 #include "common/event_kinds.h"
 
+/*
+ * Addresses in the file libjvm.so, from its symbol table, or 0. They are of JvmtiExport's
+ * _all_dependencies_are_recorded, and of its _can_hotswap_or_post_breakpoint, by which the agent
+ * checks that the table is the running JVM's.
+ */
+struct setting_dependency_flag {
+    uint64_t flag, neighbour;
+};
+
 struct settings {
     /* 0 leaves a kind out. EVENT_CPU's is 0 unless the agent's own timers are to sample it. */
     uint64_t intervals[EVENT_KIND_COUNT];
@@ -12,6 +21,7 @@ struct settings {
     uint32_t depth;
     uint32_t span_count;
     const char *spans; /* the --span patterns, each ending in NUL */
+    struct setting_dependency_flag dependency_flag;
 };
 
 /*
@@ -25,6 +35,7 @@ enum setting_tag {
     SETTING_WALKER,
     SETTING_DEPTH,
     SETTING_SPANS,
+    SETTING_DEPENDENCY_FLAG, /* a setting_dependency_flag, for an agent that has AGENT_KEEPS_CODE */
 };
 
 struct setting_event {

@@ -80,7 +80,10 @@ enum agent_capability {
     AGENT_AWAITS_START = 1 << 1,
     /* --span keeps parameter names and other agents' changes, and stays out of CDS archives. */
     AGENT_REWRITES_SAFELY = 1 << 2,
-    AGENT_CAPABILITIES = AGENT_CAN_FLUSH | AGENT_AWAITS_START | AGENT_REWRITES_SAFELY,
+    /* It takes SETTING_DEPENDENCY_FLAG, and warns before --span discards all compiled code. */
+    AGENT_KEEPS_CODE = 1 << 3,
+    AGENT_CAPABILITIES =
+        AGENT_KEEPS_CODE | AGENT_CAN_FLUSH | AGENT_AWAITS_START | AGENT_REWRITES_SAFELY,
 };
 
 struct stream_hello {

@@ -94,8 +94,7 @@ static uint32_t switch_padding(uint32_t pc)
     return 3 - pc % 4;
 }
 
-/* Returns SIZE_MAX for what is no instruction. */
-static size_t instruction_length(struct byte_reader in, uint32_t pc)
+size_t instruction_length(struct byte_reader in, uint32_t pc)
 {
     uint32_t opcode = bytes_u1(&in);
     if (opcode > OP_JSR_W)

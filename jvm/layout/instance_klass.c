@@ -170,3 +170,80 @@ bool klass_swap_cached_file(const struct klass_layout *layout, uintptr_t klass, 
     _Atomic uintptr_t *field = (void *)cached_file_field(layout, klass);
     return atomic_compare_exchange_strong(field, &expected, replacement);
 }
+
+uint32_t klass_method_count(const struct klass_layout *layout, uintptr_t klass)
+{
+    return method_count(layout, peek_field(&layout->mem, klass, layout->methods));
+}
+
+uintptr_t klass_method(const struct klass_layout *layout, uintptr_t klass, uint32_t index)
+{
+    uintptr_t methods = peek_field(&layout->mem, klass, layout->methods);
+    return index < method_count(layout, methods) ? method_at(layout, methods, index) : 0;
+}
+
+static uintptr_t pool_slot(const struct klass_layout *layout, uintptr_t pool, uint16_t index)
+{
+    return peek(&layout->mem, pool + layout->vm->pool.entries_offset + index * sizeof(void *));
+}
+
+static uintptr_t method_pool(const struct klass_layout *layout, uintptr_t method)
+{
+    uintptr_t const_method = peek_field(&layout->mem, method, layout->vm->method.const_method);
+    return peek_field(&layout->mem, const_method, layout->vm->method.pool);
+}
+
+uintptr_t method_klass(const struct klass_layout *layout, uintptr_t method)
+{
+    return peek_field(&layout->mem, method_pool(layout, method), layout->vm->pool.holder);
+}
+
+struct method_symbols method_symbols(const struct klass_layout *layout, uintptr_t method)
+{
+    const struct memory *mem = &layout->mem;
+    const struct hotspot *vm = layout->vm;
+    uintptr_t const_method = peek_field(mem, method, vm->method.const_method);
+    uintptr_t pool = method_pool(layout, method);
+    return (struct method_symbols){
+        peek_field(mem, method_klass(layout, method), vm->pool.class_name),
+        pool_slot(layout, pool, peek_field(mem, const_method, vm->method.name_index)),
+        pool_slot(layout, pool, peek_field(mem, const_method, vm->method.signature_index)),
+    };
+}
+
+/*
+ * In JDK 8 a Class entry is the Klass, or until it is resolved its name plus 1 (CPSlot in
+ * oops/constantPool.hpp). Later, its upper half is the index of the name (klass_slot_at).
+ */
+static uintptr_t class_entry_name(const struct klass_layout *layout, uintptr_t pool, uint16_t index)
+{
+    uintptr_t slot = pool_slot(layout, pool, index);
+    if (layout->vm->version > 8)
+        return pool_slot(layout, pool, slot >> 16);
+    return slot & 1 ? slot - 1 : peek_field(&layout->mem, slot, layout->vm->pool.class_name);
+}
+
+/* A reference and a NameAndType each hold two indexes of 16 bits, with the first one below. */
+struct method_symbols klass_reference(const struct klass_layout *layout, uintptr_t klass,
+                                      uint32_t index)
+{
+    uintptr_t pool = peek_field(&layout->mem, klass, layout->pool);
+    uintptr_t reference = pool_slot(layout, pool, index);
+    uintptr_t name_and_type = pool_slot(layout, pool, reference >> 16);
+    return (struct method_symbols){ class_entry_name(layout, pool, reference),
+                                    pool_slot(layout, pool, name_and_type),
+                                    pool_slot(layout, pool, name_and_type >> 16) };
+}
+
+bool klass_read_pool(const struct klass_layout *layout, uintptr_t klass, address_list *slots)
+{
+    uintptr_t pool = peek_field(&layout->mem, klass, layout->pool);
+    size_t count = min_u64(peek_field(&layout->mem, pool, layout->pool_length), UINT16_MAX);
+    slots->count = 0;
+    if (!ARRAY_RESERVE(*slots, count) ||
+        !memory_read(&layout->mem, pool + layout->vm->pool.entries_offset, slots->items,
+                     count * sizeof *slots->items))
+        return false;
+    slots->count = count;
+    return true;
+}

@@ -44,3 +44,24 @@ bool cached_file_holds(uintptr_t cached_file, const uint8_t *data);
  */
 MUST_CHECK bool klass_swap_cached_file(const struct klass_layout *layout, uintptr_t klass,
                                        uintptr_t expected, uintptr_t replacement);
+
+/* The addresses of its methods. */
+uint32_t klass_method_count(const struct klass_layout *layout, uintptr_t klass);
+uintptr_t klass_method(const struct klass_layout *layout, uintptr_t klass, uint32_t index);
+
+/* A method, by the addresses of three Symbols. HotSpot has one Symbol for each text. */
+struct method_symbols {
+    uintptr_t class_name, name, descriptor;
+};
+
+uintptr_t method_klass(const struct klass_layout *layout, uintptr_t method);
+struct method_symbols method_symbols(const struct klass_layout *layout, uintptr_t method);
+/* What the Methodref or InterfaceMethodref at `index` of the class's constant pool names. */
+struct method_symbols klass_reference(const struct klass_layout *layout, uintptr_t klass,
+                                      uint32_t index);
+
+typedef ARRAY_OF(uintptr_t) address_list;
+
+/* Replaces `slots` with the words of its constant pool. Those of Utf8 entries are Symbols. */
+MUST_CHECK bool klass_read_pool(const struct klass_layout *layout, uintptr_t klass,
+                                address_list *slots);

@@ -3,6 +3,7 @@
 #include "common/text/printable.h"
 #include "native/elf/elf_file.h"
 #include "native/elf/module_files.h"
+#include "native/elf/symbols.h"
 
 #include <errno.h>
 #include <string.h>
@@ -25,24 +26,15 @@ void jvm_symbols_explain(const struct mapping *libjvm, struct error *why)
     (void)text_make_printable(why->message, sizeof why->message, ONE_LINE);
 }
 
+/* Gives `use` the file that has libjvm.so's symbols, or NULL if there is none. */
 struct search {
     const struct process *process;
-    struct error *why;
-    bool found, missing;
+    void (*use)(void *context, const struct mapping *libjvm, Elf *symbols);
+    void *context;
+    bool found;
 };
 
-static bool has_symbols(const struct process *process, const struct mapping *mapping, Elf *elf)
-{
-    GElf_Shdr header;
-    if (elf_file_section(elf, ".symtab", &header))
-        return true;
-    int debug_fd = debug_file_open(process, mapping->path, elf);
-    if (debug_fd >= 0)
-        close(debug_fd);
-    return debug_fd >= 0;
-}
-
-static void check_mapping(void *context, const struct mapping *mapping)
+static void search_mapping(void *context, const struct mapping *mapping)
 {
     struct search *search = context;
     if (search->found || !mapping->executable || strcmp(mapping->name, "libjvm.so") != 0)
@@ -50,17 +42,63 @@ static void check_mapping(void *context, const struct mapping *mapping)
     search->found = true;
     int fd = module_file_open(search->process, mapping);
     Elf *elf = fd < 0 ? NULL : elf_file_open(fd);
-    search->missing = !elf || !has_symbols(search->process, mapping, elf);
-    if (search->missing)
-        jvm_symbols_explain(mapping, search->why);
+    GElf_Shdr header;
+    if (elf && !elf_file_section(elf, ".symtab", &header)) {
+        int debug_fd = debug_file_open(search->process, mapping->path, elf);
+        elf_end(elf);
+        close(fd);
+        fd = debug_fd;
+        elf = fd < 0 ? NULL : elf_file_open(fd);
+    }
+    search->use(search->context, mapping, elf);
     elf_end(elf);
     if (fd >= 0)
         close(fd);
 }
 
+struct check {
+    struct error *why;
+    bool missing;
+};
+
+static void check_symbols(void *context, const struct mapping *libjvm, Elf *symbols)
+{
+    struct check *check = context;
+    check->missing = !symbols;
+    if (check->missing)
+        jvm_symbols_explain(libjvm, check->why);
+}
+
 bool jvm_symbols_missing(const struct process *process, struct error *why)
 {
-    struct search search = { .process = process, .why = why };
-    (void)process_each_mapping(process, check_mapping, &search);
-    return search.missing;
+    struct check check = { .why = why };
+    struct search search = { .process = process, .use = check_symbols, .context = &check };
+    (void)process_each_mapping(process, search_mapping, &search);
+    return check.missing;
+}
+
+struct lookup {
+    const char *const *names;
+    size_t count, found;
+    uint64_t *addresses;
+};
+
+static void look_up(void *context, const struct mapping *libjvm, Elf *symbols)
+{
+    (void)libjvm;
+    struct lookup *lookup = context;
+    for (size_t i = 0; symbols && i < lookup->count; i++) {
+        lookup->addresses[i] = symtab_find_variable(symbols, lookup->names[i], 1);
+        lookup->found += lookup->addresses[i] != 0;
+    }
+}
+
+bool jvm_symbols_find_bytes(const struct process *process, const char *const *names, size_t count,
+                            uint64_t *addresses)
+{
+    struct lookup lookup = { .names = names, .count = count };
+    lookup.addresses = addresses;
+    struct search search = { .process = process, .use = look_up, .context = &lookup };
+    (void)process_each_mapping(process, search_mapping, &search);
+    return lookup.found == count;
 }

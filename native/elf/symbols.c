@@ -104,6 +104,20 @@ bool functions_add_symtab(function_table *table, Elf *elf)
     return add_symbols(table, elf, source_in_section(elf, ".symtab"), true);
 }
 
+uint64_t symtab_find_variable(Elf *elf, const char *name, uint64_t size)
+{
+    struct symbol_source source = source_in_section(elf, ".symtab");
+    for (size_t i = 0; i < source.count; i++) {
+        const Elf64_Sym *symbol = &source.symbols[i];
+        if (ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT || symbol->st_size != size)
+            continue;
+        const char *found = elf_file_string(source.strings, symbol->st_name);
+        if (found && strcmp(found, name) == 0)
+            return symbol->st_value;
+    }
+    return 0;
+}
+
 static int compare_starts(const void *a, const void *b)
 {
     uint64_t left = ((const struct function *)a)->start;

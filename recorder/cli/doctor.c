@@ -8,6 +8,7 @@
 #include "native/bpf/tracer.h"
 #include "native/elf/jvm_symbols.h"
 #include "native/elf/kallsyms.h"
+#include "recorder/cli/code_loss.h"
 #include "recorder/cli/commands.h"
 #include "recorder/cli/target.h"
 #include "recorder/control/control.h"
@@ -171,6 +172,8 @@ static void check_jvm(struct checkup *c, const char *target)
     if (is_jvm && traits.is_jdk8)
         report(c, LIMITED, "no alloc, which needs JDK 11 or later");
     if (is_jvm && jvm_symbols_missing(&jvm, &err))
+        report(c, LIMITED, "%s", err.message);
+    if (is_jvm && !started_with_agent(&jvm) && code_loss_is_likely(&jvm, &err))
         report(c, LIMITED, "%s", err.message);
     if (is_jvm &&
         (jvm_flag(&jvm, "DebugNonSafepoints").state == FLAG_ON || started_with_agent(&jvm)))

@@ -1,5 +1,6 @@
 #include "recorder/session/compatibility.h"
 
+#include "common/protocol/code_keeping.h"
 #include "recorder/session/first_agent.h"
 
 #include <errno.h>
@@ -45,6 +46,9 @@ int compatibility_fit_settings(const struct stream_hello *hello, struct settings
                                  "timed class's parameter names and undoes other agents' "
                                  "changes to it (JDK 8 to 17), and can spoil a CDS archive "
                                  "that is written at exit" RESTART);
+    if (settings->span_count && !(hello->capabilities & AGENT_KEEPS_CODE) &&
+        hello->java_version < HOTSPOT_KEEPS_CODE_SINCE)
+        profile_warn(profile, DISCARDS_CODE_WARNING, OLDER_AGENT_REASON);
     return 0;
 }
 

@@ -40,7 +40,8 @@ int recording_start(struct recording *r, const struct process *jvm, const char *
                     struct error *err)
 {
     r->memory = memory_watch_new(jvm);
-    int rc = session_start(r->options, jvm, name, agent_fd, &r->session, err);
+    struct session_watcher watcher = { r->watcher, r->watcher_context };
+    int rc = session_start(r->options, jvm, name, agent_fd, watcher, &r->session, err);
     if (rc < 0)
         return rc;
     struct error kept;

@@ -1,7 +1,9 @@
 #include "recorder/session/session.h"
 
+#include "common/protocol/code_keeping.h"
 #include "common/text/printable.h"
 #include "recorder/session/compatibility.h"
+#include "recorder/session/dependency_flag.h"
 #include "recorder/session/first_agent.h"
 #include "recorder/session/freeze_watch.h"
 #include "recorder/session/kernel.h"
@@ -38,6 +40,7 @@ struct session {
     struct settings settings;
     char *spans; /* what settings.spans points to */
     struct stream_hello hello;
+    struct session_watcher watcher;
 
     struct libraries *libraries;
     struct kernel *kernel;
@@ -165,6 +168,13 @@ static void pump(struct session *s, int timeout_ms)
     }
 }
 
+/* What --span is about to do to the JVM is told before the agent is ready, and has done it. */
+static void show_warnings(const struct session *s)
+{
+    if (s->watcher.show && s->ingest && !s->ready)
+        s->watcher.show(s->watcher.context, session_chunk(s));
+}
+
 static bool await(struct session *s, const bool *flag, uint64_t timeout)
 {
     uint64_t deadline = monotonic_ns() + timeout;
@@ -175,6 +185,7 @@ static bool await(struct session *s, const bool *flag, uint64_t timeout)
     (void)clock_getcpuclockid(s->jvm->pid, &jvm_clock);
     for (uint64_t used = 0; !*flag && !is_over(s) && monotonic_ns() < deadline;) {
         pump(s, kernel_drain_period_ms(s->kernel));
+        show_warnings(s);
         /* On an overloaded machine, the reply can be behind seconds' worth of other records. */
         deadline = max_u64(deadline, min_u64(s->last_heard + timeout, latest));
         if (monotonic_ns() < progress_due)
@@ -384,8 +395,12 @@ static int start(struct session *s, const struct options *options, const char *n
         profile_warn(session_chunk(s),
                      "the JVM holds the agent of an older everytick, with which --live takes two "
                      "full collections at the end; restart the JVM to load this one's");
+    show_warnings(s);
     (void)libraries_update(s->libraries);
 
+    if (s->settings.span_count && s->hello.capabilities & AGENT_KEEPS_CODE &&
+        s->hello.java_version < HOTSPOT_KEEPS_CODE_SINCE)
+        s->settings.dependency_flag = dependency_flag_find(s->jvm);
     if ((rc = send_settings(s, err)) < 0)
         return rc;
     if (has_kernel_frames(&s->plan))
@@ -402,7 +417,8 @@ static int start(struct session *s, const struct options *options, const char *n
 }
 
 int session_start(const struct options *options, const struct process *jvm, const char *name,
-                  int agent_fd, struct session **out, struct error *err)
+                  int agent_fd, struct session_watcher watcher, struct session **out,
+                  struct error *err)
 {
     struct session *s = calloc(1, sizeof *s);
     if (!s) {
@@ -410,6 +426,7 @@ int session_start(const struct options *options, const struct process *jvm, cons
         return error_set(err, -ENOMEM, "cannot start a recording");
     }
     s->jvm = jvm;
+    s->watcher = watcher;
     s->link.fd = agent_fd;
     int rc = start(s, options, name, err);
     if (rc < 0)

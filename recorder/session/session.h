@@ -19,6 +19,12 @@ enum session_request {
     SESSION_DUMP,  /* and first, with --live, has the JVM collect and takes a census */
 };
 
+/* Shown the open chunk while the session starts, for its warnings. `show` may be NULL. */
+struct session_watcher {
+    void (*show)(void *context, const struct profile *chunk);
+    void *context;
+};
+
 /* Refuses events and engines that are unknown or not allowed here, before a JVM is touched. */
 MUST_CHECK int session_check(const struct options *options, struct error *err);
 /*
@@ -26,8 +32,8 @@ MUST_CHECK int session_check(const struct options *options, struct error *err);
  * `jvm` and `name`, its main class, must outlive the session. On success the caller owns *out.
  */
 MUST_CHECK int session_start(const struct options *options, const struct process *jvm,
-                             const char *name, int agent_fd, struct session **out,
-                             struct error *err);
+                             const char *name, int agent_fd, struct session_watcher watcher,
+                             struct session **out, struct error *err);
 /* When sampling began, on CLOCK_MONOTONIC. That is some time before session_start returns. */
 uint64_t session_began(const struct session *s);
 /* The open chunk, for warnings. It is good until the next seal. */

@@ -64,6 +64,14 @@ public class Stress {
         started.acquireUninterruptibly(workload.threads());
     }
 
+    /** For another program: takes the arguments of main, and only starts the workloads. */
+    public static void beside(String[] args) throws ReflectiveOperationException {
+        seeds = new Random(Long.parseLong(args[0]));
+        for (int i = 1; i < args.length; i++) {
+            add(args[i]);
+        }
+    }
+
     static void noteStall(long nanos) {
         LONGEST_STALL.accumulateAndGet(nanos, Math::max);
     }

@@ -1,7 +1,6 @@
 """--span on a running JVM: what is counted, what is kept, and that the program is unchanged."""
 
 import signal
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -52,34 +51,6 @@ def test_running_frames_keep_their_names_and_return_unharmed(jdk, start_app, eve
     assert first.counts == {} and "no call both began and ended" in first.warnings
     assert second.counts == {"Timed.hold": 1}
     assert app.finish() == 0
-
-
-def test_the_user_is_told_when_the_jvm_discards_its_code(jdk, start_app, everytick, stage, workdir):
-    def record(app):
-        report = everytick.json("-d", "100ms", "--span", "Timed.hold", app.pid)
-        return "discard all its compiled code" in str(report["recording"]["warnings"])
-
-    def discarded(log):
-        return "all nmethods" in (workdir / log).read_text()
-
-    def start(log, *flags):
-        logging = [f"-Xlog:redefine+class+nmethod=debug:file={log}"] * (jdk.version >= 17)
-        return start_app(jdk, "Timed", jvm_args=[*logging, *flags])
-
-    def java_agent(able):
-        with zipfile.ZipFile(workdir / f"{able}.jar", "w") as jar:
-            jar.writestr("META-INF/MANIFEST.MF",
-                         f"Premain-Class: stress.Redefinition\nCan-Retransform-Classes: {able}\n")
-        return f"-javaagent:{able}.jar"
-
-    attached = start("attached.log")
-    assert [record(attached), record(attached)] == [jdk.version < 23, False]
-    assert not record(start("preloaded.log", f"-agentpath:{stage.agent}"))
-    assert not record(start("able.log", java_agent("true")))
-    assert record(start("unable.log", java_agent("false"))) == (jdk.version < 23)
-    if jdk.version >= 17:
-        assert discarded("attached.log") == discarded("unable.log") == (jdk.version < 23)
-        assert not discarded("preloaded.log") and not discarded("able.log")
 
 
 def test_code_is_restored_when_the_recorder_dies(any_jdk, start_app, everytick):

@@ -11,6 +11,7 @@
  */
 #include "agent/probes/span/class_hook.h"
 
+#include "agent/probes/span/dependency_flag.h"
 #include "agent/probes/span/history.h"
 #include "agent/probes/span/live_class.h"
 #include "agent/probes/span/loaded.h"
@@ -135,6 +136,8 @@ static void JNICALL on_main(HOOK_PARAMETERS)
 {
     (void)domain;
     char own_name[PROBE_MAX_NAME];
+    if (class && !class_hook_is_retransforming())
+        dependency_flag_yield();
     if (!class && !hook.at_load)
         return;
     if (!name_of(name, data, size, own_name))

@@ -20,7 +20,7 @@ const size_t entry_point_count = ARRAY_SIZE(entry_points);
 
 /* These run while a call is linked, while threads are switched, or in place of the JIT's code. */
 static const char *const OFF_LIMITS[] = {
-    SPAN_HELPER_CLASS,    "everytick/Boot",        "java/lang/Object",
+    SPAN_HELPER_CLASS,    "everytick/*",           "java/lang/Object",
     "java/lang/Class",    "java/lang/ClassLoader", "java/lang/Thread",
     "java/lang/Math",     "java/lang/StrictMath",  "java/lang/VirtualThread*",
     "java/lang/invoke/*", "java/lang/ref/*",       "java/lang/ScopedValue*",

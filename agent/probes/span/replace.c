@@ -1,10 +1,12 @@
 #include "agent/probes/span/replace.h"
 
 #include "agent/probes/span/history.h"
+#include "agent/probes/span/keep_code.h"
 #include "agent/probes/span/live_class.h"
 #include "agent/probes/span/metaspace.h"
 #include "agent/probes/span/patterns.h"
 #include "agent/probes/virtual_threads.h"
+#include "common/protocol/code_keeping.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -12,7 +14,6 @@
 #include <unistd.h>
 
 enum {
-    KEEPS_COMPILED_CODE_SINCE = 23, /* JDK-8324241 */
     MANY_VIRTUAL_THREADS = 10000,
     PREPARE_TIMEOUT_MS = 5000,
 };
@@ -20,22 +21,10 @@ enum {
 static struct {
     jvmtiEnv *prepare_jvmti;
     const struct class_editor *editor;
-    bool has_rewritten;
+    bool at_prepare; /* see may_write_archive */
     _Atomic bool follows_prepares;
     _Atomic uint32_t preparing; /* threads in on_prepare */
 } state;
-
-/* Without an agent from its start, a JVM has not noted which compiled code depends on a class. */
-static void warn_of_discarded_code(void)
-{
-    if (!state.has_rewritten && !host_jvm()->began_with_agent &&
-        host_jvm()->java_version < KEEPS_COMPILED_CODE_SINCE)
-        agent_warn(
-            "the first rewrite of a class, as by --span, makes this JVM discard all its compiled "
-            "code, so it is slower than usual until the JIT has caught up; record again then. "
-            "JDK 23 and later keep their code, as does a JVM started with -agentpath");
-    state.has_rewritten = true;
-}
 
 static void report_failure(jclass class, jvmtiError code, bool restoring)
 {
@@ -68,7 +57,6 @@ static void retransform(JNIEnv *jni, const jclass *classes, size_t count, bool r
         return;
     jvmtiError code = class_hook_retransform(classes, count);
     if (code == JVMTI_ERROR_NONE) {
-        warn_of_discarded_code();
         if (restoring && history_is_needed())
             tell_history(jni, classes, count, history_drop_copy);
     } else if (code == JVMTI_ERROR_WRONG_PHASE) {
@@ -80,6 +68,21 @@ static void retransform(JNIEnv *jni, const jclass *classes, size_t count, bool r
         report_failure(classes[0], code, restoring);
         tell_history(jni, classes, 1, history_retract);
     }
+}
+
+/* Where classes are retransformed as they are linked, any number of threads may be at it. */
+static void retransform_keeping_code(JNIEnv *jni, const jclass *classes, size_t count,
+                                     bool restoring)
+{
+    if (count == 0)
+        return;
+    struct keep_code keep = { 0 };
+    if (state.at_prepare)
+        keep_code_forgo(CLASS_ARCHIVE_REASON);
+    else
+        keep_code_begin(&keep, jni, classes, count, restoring);
+    retransform(jni, classes, count, restoring);
+    keep_code_end(&keep);
 }
 
 static uint64_t redefinition_bytes(JNIEnv *jni, const jclass *classes, size_t count)
@@ -114,7 +117,7 @@ static int replace(JNIEnv *jni, jclass *classes, size_t count, struct error *err
     /* Restoring takes as much again, and the JVM frees the older versions only later. */
     int rc = kept ? metaspace_check(jni, 2 * redefinition_bytes(jni, classes, kept), err) : 0;
     if (rc == 0)
-        retransform(jni, classes, kept, false);
+        retransform_keeping_code(jni, classes, kept, false);
     return rc;
 }
 
@@ -218,11 +221,11 @@ int replace_start(JNIEnv *jni, const struct class_editor *editor, struct error *
 {
     state.editor = editor;
     warn_beforehand(jni);
-    bool at_prepare = may_write_archive();
-    int rc = class_hook_start(editor->rewrite, editor->refuse, !at_prepare, err);
+    state.at_prepare = may_write_archive();
+    int rc = class_hook_start(editor->rewrite, editor->refuse, !state.at_prepare, err);
     if (rc < 0)
         return rc;
-    if (at_prepare && (rc = follow_prepares(err)) < 0) {
+    if (state.at_prepare && (rc = follow_prepares(err)) < 0) {
         class_hook_stop();
         return rc;
     }
@@ -252,7 +255,7 @@ static void restore(JNIEnv *jni, struct loaded_classes *classes)
     }
     if (count)
         class_hook_watch_final_files();
-    retransform(jni, classes->items, count, true);
+    retransform_keeping_code(jni, classes->items, count, true);
 }
 
 void replace_stop(JNIEnv *jni, struct loaded_classes *classes)

@@ -1,6 +1,7 @@
 /* --span: finds the classes that have methods to time, and starts and ends their timing. */
 #include "agent/probes/probe.h"
 #include "agent/probes/span/calls.h"
+#include "agent/probes/span/dependency_flag.h"
 #include "agent/probes/span/live_class.h"
 #include "agent/probes/span/metaspace.h"
 #include "agent/probes/span/methods.h"
@@ -180,6 +181,7 @@ static int prepare(JNIEnv *jni, struct error *err)
 static int start(JNIEnv *jni, const struct settings *settings, struct error *err)
 {
     static const struct class_editor editor = { rewrite, wants, span_methods_refuse };
+    dependency_flag_locate(settings->dependency_flag);
     int rc = span_methods_open(settings, err);
     if (rc == 0 && (rc = prepare(jni, err)) == 0 && (rc = replace_start(jni, &editor, err)) < 0)
         span_calls_stop();

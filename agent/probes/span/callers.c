@@ -1,0 +1,280 @@
+#include "agent/probes/span/callers.h"
+
+#include "agent/probes/span/live_class.h"
+#include "agent/probes/span/methods.h"
+#include "agent/sampling/fault_guard.h"
+#include "common/text/utf8.h"
+#include "jvm/bytecode/call_paths.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* A chain that cannot return without more calls than this is taken to leave a trace. */
+    MAX_TRACELESS_CALLS = 8,
+    MAX_CALLEES = 4096,
+    NAME_FILTER_BITS = 1 << 16,
+};
+
+struct known_class {
+    jclass class;
+    uintptr_t klass, name;
+};
+
+/* A method that could be inlined without trace, along with the chain from it to a timed one. */
+struct callee {
+    struct known_class holder;
+    uintptr_t method;
+    struct method_symbols symbols;
+    uint32_t calls; /* the least that the chain makes */
+};
+
+struct search {
+    JNIEnv *jni;
+    struct klass_layout layout;
+    uint64_t max_inlined_bytes;
+    ARRAY_OF(struct known_class) classes;
+    ARRAY_OF(struct callee) callees;
+    size_t first, end; /* the callees whose callers this round looks for */
+    address_list *marks;
+    bool failed;
+
+    struct callee caller; /* the method that is being read */
+    bool caller_is_small;
+};
+
+static void mark(struct search *s, uintptr_t address)
+{
+    address_list *marks = s->marks;
+    if (marks->count == 0 || marks->items[marks->count - 1] != address)
+        s->failed |= !ARRAY_PUSH(*marks, address);
+}
+
+/* Adds the method that is being read, unless it is there with as few calls. */
+static void add_callee(struct search *s, uint32_t calls)
+{
+    if (!s->caller_is_small || calls > MAX_TRACELESS_CALLS)
+        return;
+    for (size_t i = 0; i < s->callees.count; i++) {
+        if (s->callees.items[i].method == s->caller.method && s->callees.items[i].calls <= calls)
+            return;
+    }
+    s->caller.calls = calls;
+    s->failed |= s->callees.count == MAX_CALLEES || !ARRAY_PUSH(s->callees, s->caller);
+}
+
+static bool is_boot_class(JNIEnv *jni, jclass class)
+{
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
+    jobject loader = NULL;
+    (*jvmti)->GetClassLoader(jvmti, class, &loader);
+    (*jni)->DeleteLocalRef(jni, loader);
+    return loader == NULL;
+}
+
+/* Whether a call that names this class, and the callee's name and descriptor, can reach it. */
+static bool can_reach(struct search *s, uintptr_t class_name, const struct callee *callee)
+{
+    JNIEnv *jni = s->jni;
+    jclass holder = callee->holder.class;
+    if (class_name == callee->holder.name)
+        return true;
+    for (size_t i = 0; i < s->classes.count; i++) {
+        jclass named = s->classes.items[i].class;
+        if (s->classes.items[i].name != class_name)
+            continue;
+        if ((*jni)->IsAssignableFrom(jni, named, holder))
+            return true;
+        if (!(*jni)->IsAssignableFrom(jni, holder, named))
+            continue;
+        if (!is_boot_class(jni, s->caller.holder.class) || is_boot_class(jni, holder))
+            return true;
+        /*
+         * The JDK calls Runnable.run or Object.equals everywhere. To inline the application's
+         * method there, it checks for the receiver's class or has made the object, and so names it.
+         */
+        mark(s, callee->holder.klass);
+    }
+    return false;
+}
+
+static void visit_call(void *search, uint32_t pool_index, uint32_t least_calls)
+{
+    struct search *s = search;
+    struct method_symbols called = klass_reference(&s->layout, s->caller.holder.klass, pool_index);
+    for (size_t i = s->first; i < s->end; i++) {
+        struct callee callee = s->callees.items[i];
+        if (called.name == callee.symbols.name && called.descriptor == callee.symbols.descriptor &&
+            can_reach(s, called.class_name, &callee)) {
+            mark(s, s->caller.method);
+            add_callee(s, callee.calls + least_calls);
+        }
+    }
+}
+
+/* Returns the least number of calls that it makes. Up to JDK 25, an id points to the Method. */
+static uint32_t read_method(struct search *s, struct known_class holder, jmethodID id,
+                            call_visitor *visit)
+{
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
+    jint size = 0;
+    unsigned char *code = NULL;
+    jvmtiError error = (*jvmti)->GetBytecodes(jvmti, id, &size, &code);
+    s->failed |= error != JVMTI_ERROR_NONE && error != JVMTI_ERROR_NATIVE_METHOD;
+    int calls = NO_PATH;
+    if (error == JVMTI_ERROR_NONE && size > 0) {
+        uintptr_t method = peek(&s->layout.mem, (uintptr_t)id);
+        s->caller = (struct callee){ holder, method, method_symbols(&s->layout, method), 0 };
+        s->caller_is_small = (uint64_t)size <= s->max_inlined_bytes;
+        calls = call_paths_visit((struct byte_reader){ code, (size_t)size, false }, visit, s);
+    }
+    probe_release(code);
+    s->failed |= calls < 0;
+    return calls < 0 ? NO_PATH : (uint32_t)calls;
+}
+
+/* None for a class that is not linked, of which nothing has been compiled. */
+static jmethodID *methods_of(struct search *s, jclass class, jint *count)
+{
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
+    jmethodID *ids = NULL;
+    *count = 0;
+    jvmtiError error = (*jvmti)->GetClassMethods(jvmti, class, count, &ids);
+    s->failed |= error != JVMTI_ERROR_NONE && error != JVMTI_ERROR_CLASS_NOT_PREPARED;
+    return ids;
+}
+
+static struct known_class know(struct search *s, jclass class)
+{
+    struct klass klass = live_class_klass(s->jni, class);
+    s->layout = klass.layout;
+    s->failed |= !klass.address;
+    return (struct known_class){ class, klass.address,
+                                 peek_field(&klass.layout.mem, klass.address,
+                                            klass.layout.vm->pool.class_name) };
+}
+
+static bool is_timed(const char *class_name, jmethodID id)
+{
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
+    char *name = NULL, *descriptor = NULL;
+    jint access = 0;
+    bool matches = true;
+    if (!(*jvmti)->GetMethodName(jvmti, id, &name, &descriptor, NULL) &&
+        !(*jvmti)->GetMethodModifiers(jvmti, id, &access)) {
+        utf8_from_java(name, name, strlen(name));
+        matches = span_methods_match(class_name, name, descriptor, (uint32_t)access);
+    }
+    probe_release(name);
+    probe_release(descriptor);
+    return matches;
+}
+
+/* What `auto` rewrites hands requests and tasks on to other code, which always leaves a trace. */
+static void add_timed_methods(struct search *s, jclass class)
+{
+    char name[PROBE_MAX_NAME];
+    if (!loaded_name(class, name) || !span_methods_may_match(name))
+        return;
+    struct known_class holder = know(s, class);
+    jint count;
+    jmethodID *ids = methods_of(s, class, &count);
+    for (jint i = 0; i < count; i++) {
+        if (is_timed(name, ids[i]))
+            add_callee(s, read_method(s, holder, ids[i], NULL));
+    }
+    probe_release(ids);
+}
+
+static void know_all(struct search *s, const struct loaded_classes *all)
+{
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
+    for (jint i = 0; i < all->count && !s->failed; i++) {
+        jint status = 0;
+        (*jvmti)->GetClassStatus(jvmti, all->items[i], &status);
+        if (!(status & (JVMTI_CLASS_STATUS_ARRAY | JVMTI_CLASS_STATUS_PRIMITIVE))) {
+            struct known_class class = know(s, all->items[i]);
+            s->failed |= !ARRAY_PUSH(s->classes, class);
+        }
+    }
+}
+
+static size_t filter_bit(uintptr_t symbol)
+{
+    return hash_mix(0, symbol) % NAME_FILTER_BITS;
+}
+
+static bool pool_has(const address_list *pool, uintptr_t symbol)
+{
+    for (size_t i = 0; i < pool->count; i++) {
+        if (pool->items[i] == symbol)
+            return true;
+    }
+    return false;
+}
+
+/* Reading bytecode is slow, and few classes have both the name and the descriptor of a callee. */
+static bool pool_names_callee(const struct search *s, const address_list *pool,
+                              const uint8_t *filter)
+{
+    for (size_t slot = 0; slot < pool->count; slot++) {
+        size_t bit = filter_bit(pool->items[slot]);
+        for (size_t i = s->first; filter[bit / 8] >> bit % 8 & 1 && i < s->end; i++) {
+            const struct method_symbols *symbols = &s->callees.items[i].symbols;
+            if (symbols->name == pool->items[slot] && pool_has(pool, symbols->descriptor))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void find_callers(struct search *s)
+{
+    uint8_t filter[NAME_FILTER_BITS / 8] = { 0 };
+    for (size_t i = s->first; i < s->end; i++) {
+        size_t bit = filter_bit(s->callees.items[i].symbols.name);
+        filter[bit / 8] |= 1 << bit % 8;
+    }
+    address_list pool = { 0 };
+    for (size_t i = 0; i < s->classes.count && !s->failed; i++) {
+        struct known_class class = s->classes.items[i];
+        s->layout.mem = fault_guard_memory();
+        s->failed |= !klass_read_pool(&s->layout, class.klass, &pool);
+        if (!pool_names_callee(s, &pool, filter))
+            continue;
+        jint count;
+        jmethodID *ids = methods_of(s, class.class, &count);
+        for (jint k = 0; k < count; k++)
+            read_method(s, class, ids[k], visit_call);
+        probe_release(ids);
+    }
+    free(pool.items);
+}
+
+/* The limits on what C2 inlines at a hot call and at any other. C1's are lower. */
+static uint64_t max_inlined_bytes(void)
+{
+    const intptr_t *hot = vmstructs_flag_address(&host_jvm()->structs, "FreqInlineSize");
+    const intptr_t *any = vmstructs_flag_address(&host_jvm()->structs, "MaxInlineSize");
+    return hot && any ? max_u64((uint64_t)*hot, (uint64_t)*any) : UINT64_MAX;
+}
+
+bool callers_find(const struct loaded_classes *all, const jclass *timed, size_t count,
+                  address_list *marks)
+{
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
+    const jvmtiCapabilities wanted = { .can_get_bytecodes = 1 };
+    struct search s = { .jni = all->jni, .max_inlined_bytes = max_inlined_bytes(), .marks = marks };
+    s.failed = (*jvmti)->AddCapabilities(jvmti, &wanted) != JVMTI_ERROR_NONE;
+    for (size_t i = 0; i < count && !s.failed; i++)
+        add_timed_methods(&s, timed[i]);
+    if (s.callees.count > 0)
+        know_all(&s, all);
+    for (; !s.failed && s.first < s.callees.count; s.first = s.end) {
+        s.end = s.callees.count;
+        find_callers(&s);
+    }
+    free(s.classes.items);
+    free(s.callees.items);
+    return !s.failed;
+}

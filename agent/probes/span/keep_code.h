@@ -1,0 +1,27 @@
+/*
+ * Keeps a retransformation from discarding all compiled code. Before JDK 23 (JDK-8324241), the
+ * first in a JVM that had no agent at its start does that, since HotSpot has not noted what its
+ * code has inlined. We discard the code that is affected, and tell HotSpot for the length of our
+ * own call that it knows enough. Any other agent's redefinition still discards everything.
+ */
+#pragma once
+
+#include "agent/probes/span/stale_code.h"
+
+struct keep_code {
+    bool is_listed, is_raised;
+    struct loaded_classes all;
+    jfieldID count_field;
+    ARRAY_OF(jint) counts; /* how often each of `all` has been redefined */
+    retransformed_list own;
+};
+
+/*
+ * These go round the retransformation of `classes`, one thread at a time, with the class hook on.
+ * If the JVM is going to discard everything, the user has been warned when the first returns.
+ */
+void keep_code_begin(struct keep_code *keep, JNIEnv *jni, const jclass *classes, size_t count,
+                     bool restoring);
+void keep_code_end(struct keep_code *keep);
+/* In place of those two, on any thread. `reason` completes "because ...". */
+void keep_code_forgo(const char *reason);

@@ -1,0 +1,108 @@
+#include "jvm/walk/nmethods.h"
+
+#include "common/search.h"
+#include "jvm/walk/code_cache.h"
+
+enum {
+    /* Dependencies are written by type, and this type comes first: share/code/dependencies.hpp. */
+    EVOL_METHOD = 1,
+    PCDESC_REEXECUTE = 1, /* share/code/pcDesc.hpp; set for an uncommon trap, and not for a call */
+    LEVEL_C2 = 4,
+    MAP_PAGE = 4096,
+    MAX_METADATA_BYTES = 1 << 20,
+};
+
+/* The method is cleared when an nmethod becomes a zombie, or is unloaded. */
+static struct nmethod nmethod_at(const struct hotspot *vm, const struct memory *mem,
+                                 uintptr_t address)
+{
+    struct blob blob = code_cache_find(vm, mem, address);
+    if (blob.kind != BLOB_NMETHOD || blob.address != address)
+        return (struct nmethod){ 0 };
+    return (struct nmethod){ address, peek_field(mem, address, vm->nmethod.method),
+                             (uint32_t)peek_field(mem, address, vm->nmethod.compile_id),
+                             (uint32_t)peek_field(mem, address, vm->nmethod.level) };
+}
+
+static bool has_dependencies(const struct hotspot *vm, const struct memory *mem, uintptr_t nmethod)
+{
+    uintptr_t dependencies = nmethod + peek_field(mem, nmethod, vm->nmethod.pcs_end_offset);
+    return peek_field(mem, dependencies, (struct field){ 0, 1 }) == EVOL_METHOD;
+}
+
+/* A block begins at each segment whose byte in the map is 0. The map is committed page by page. */
+static bool scan_heap(const struct hotspot *vm, const struct memory *mem,
+                      const struct code_heap *heap, nmethod_list *out)
+{
+    uint8_t map[MAP_PAGE];
+    size_t segments = (heap->high - heap->low) >> heap->segment_bits;
+    for (size_t first = 0;
+         first < segments && memory_read(mem, heap->segment_map + first, map, sizeof map);
+         first += sizeof map) {
+        for (size_t i = 0; i < min_u64(sizeof map, segments - first); i++) {
+            if (map[i] != 0)
+                continue;
+            uintptr_t block = heap->low + ((first + i) << heap->segment_bits);
+            struct nmethod found = nmethod_at(vm, mem, block + vm->blob.block_header_size);
+            if (found.method && !has_dependencies(vm, mem, found.address) &&
+                !ARRAY_PUSH(*out, found))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool nmethods_without_dependencies(const struct hotspot *vm, const struct memory *mem,
+                                   nmethod_list *out)
+{
+    for (uint32_t i = 0; i < vm->heap_count; i++) {
+        if (!scan_heap(vm, mem, &vm->heaps[i], out))
+            return false;
+    }
+    return true;
+}
+
+bool nmethod_is_alive(const struct hotspot *vm, const struct memory *mem, struct nmethod nmethod)
+{
+    struct nmethod now = nmethod_at(vm, mem, nmethod.address);
+    return now.method == nmethod.method && now.compile_id == nmethod.compile_id;
+}
+
+static bool is_among(uintptr_t address, const uintptr_t *sorted, size_t count)
+{
+    size_t index = PARTITION_POINT(i, count, sorted[i] < address);
+    return index < count && sorted[index] == address;
+}
+
+/* The metadata section ends where the scopes begin: share/code/nmethod.hpp. */
+uintptr_t nmethod_find_metadata(const struct hotspot *vm, const struct memory *mem,
+                                struct nmethod nmethod, const uintptr_t *sorted, size_t count)
+{
+    if (is_among(nmethod.method, sorted, count))
+        return nmethod.method;
+    uintptr_t at = nmethod.address + peek_field(mem, nmethod.address, vm->nmethod.metadata_offset);
+    uintptr_t end = peek_address(mem, nmethod.address, vm->nmethod.scopes);
+    for (end = min_u64(end, at + MAX_METADATA_BYTES); at < end; at += sizeof(uintptr_t)) {
+        uintptr_t metadata = peek(mem, at);
+        if (is_among(metadata, sorted, count))
+            return metadata;
+    }
+    return 0;
+}
+
+bool nmethod_root_calls(const struct hotspot *vm, const struct memory *mem, struct nmethod nmethod,
+                        struct field flags)
+{
+    if (nmethod.level != LEVEL_C2 || !flags.width)
+        return false;
+    uintptr_t at = nmethod.address + peek_field(mem, nmethod.address, vm->nmethod.pcs_offset);
+    uintptr_t end = nmethod.address + peek_field(mem, nmethod.address, vm->nmethod.pcs_end_offset);
+    for (end = min_u64(end, at + MAX_METADATA_BYTES); at < end; at += vm->pc_desc.size) {
+        struct pc_desc desc = { 0, (uint32_t)peek_field(mem, at, vm->pc_desc.scope_offset) };
+        struct scope scope;
+        if (desc.scope_offset && !(peek_field(mem, at, flags) & PCDESC_REEXECUTE) &&
+            nmethod_scopes(vm, mem, nmethod.address, desc, &scope, 1) == 1 && scope.bci >= 0)
+            return true;
+    }
+    return false;
+}

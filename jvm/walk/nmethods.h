@@ -1,0 +1,40 @@
+/*
+ * Finding the compiled methods that HotSpot would overlook when a class is redefined. For JDK 8 to
+ * 22. It takes no lock, so code that comes or goes meanwhile may be listed or not.
+ */
+#pragma once
+
+#include "common/array.h"
+#include "jvm/layout/hotspot.h"
+
+enum {
+    /* CompLevel_full_profile. Such code counts each inlined call, and so names every callee. */
+    LEVEL_FULL_PROFILE = 3
+};
+
+struct nmethod {
+    uintptr_t address;
+    uintptr_t method;
+    uint32_t compile_id, level;
+};
+
+typedef ARRAY_OF(struct nmethod) nmethod_list;
+
+/*
+ * Appends the nmethods that have no evol_method dependency, which a compiler records only once some
+ * agent has asked for a capability. That includes OSR code, and code that can no longer be entered
+ * but may still be running. False when memory is short.
+ */
+MUST_CHECK bool nmethods_without_dependencies(const struct hotspot *vm, const struct memory *mem,
+                                              nmethod_list *out);
+/* Whether it is still there, and not yet dead. The answer lasts only at a safepoint. */
+bool nmethod_is_alive(const struct hotspot *vm, const struct memory *mem, struct nmethod nmethod);
+/*
+ * The first of `sorted`, which are addresses of methods and classes, that the nmethod is the code
+ * of, or names in its debug information, dependencies or relocations; or 0.
+ */
+uintptr_t nmethod_find_metadata(const struct hotspot *vm, const struct memory *mem,
+                                struct nmethod nmethod, const uintptr_t *sorted, size_t count);
+/* Whether C2's code has a real call that is made by its outermost method. `flags` is PcDesc's. */
+bool nmethod_root_calls(const struct hotspot *vm, const struct memory *mem, struct nmethod nmethod,
+                        struct field flags);

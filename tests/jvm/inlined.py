@@ -1,0 +1,29 @@
+"""Drives `Inlined`, whose hot methods were compiled before any agent came."""
+
+import re
+import socket
+import zipfile
+
+CALLS = {"Inlined$Tiny.price": 3000, "Inlined$Large.store": 2000}
+DISCARDS_ALL = "discard all its compiled code"
+LOG_COMPILATION = ["-XX:+PrintCompilation", "-XX:+DisplayVMOutputToStderr"]
+
+
+def compiled_methods(log):
+    """The ids of the compilations that can be entered, by the output of LOG_COMPILATION."""
+    compiled, gone = set(), set()
+    for number, rest in re.findall(r"^ *\d+ +(\d+) (.*::.*)$", log, re.MULTILINE):
+        if "(native)" not in rest:
+            (gone if re.search("made |SKIPPED", rest) else compiled).add(int(number))
+    return compiled - gone
+
+
+def load_java_agent(app, folder):
+    """Makes `Inlined` an agent of its own JVM, whose attach listener a recording has started."""
+    with zipfile.ZipFile(folder / "inlined.jar", "w") as jar:
+        jar.writestr("META-INF/MANIFEST.MF", "Agent-Class: Inlined\nCan-Redefine-Classes: true\n")
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.connect(f"/tmp/.java_pid{app.pid}")
+        listener.sendall(f"1\0load\0instrument\0false\0{folder / 'inlined.jar'}\0".encode())
+        reply = listener.makefile().read()
+    assert re.fullmatch(r"0\n(return code: )?0\n", reply), reply

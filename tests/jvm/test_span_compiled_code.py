@@ -1,0 +1,98 @@
+"""Before JDK 23, --span discards only the compiled code that it must, or says so beforehand."""
+
+import zipfile
+
+import pytest
+
+import harness
+from harness import NOBODY, require_root, run
+from inlined import CALLS, DISCARDS_ALL, LOG_COMPILATION, compiled_methods, load_java_agent
+from probing import ALLOW_AGENTS, order, recording, spans
+
+
+def start_compiled(start_app, jdk, *flags):
+    """With -Xbatch, what is hot has been compiled once it is ready, however busy the machine is."""
+    return start_app(jdk, "Inlined", jvm_args=["-Xbatch", *LOG_COMPILATION, *ALLOW_AGENTS, *flags])
+
+
+def still_compiled(app):
+    order(app, "calls")
+    return compiled_methods(app.stderr)
+
+
+@pytest.mark.jdks(8, 11, 17, 21)
+def test_little_is_discarded_and_nothing_is_missed(jdk, start_app, everytick, workdir):
+    app = start_compiled(start_app, jdk)
+    before = still_compiled(app)
+    assert len(before) > 300
+
+    with recording(everytick, app, workdir / "auto.json", "--span", "auto") as auto:
+        order(app, "requests")
+    assert auto.counts["com.sun.net.httpserver.Filter$Chain.doFilter"] in (99, 100)
+    for name in ("named.json", "again.json"):
+        with recording(everytick, app, workdir / name, *spans(*CALLS)) as named:
+            order(app, "calls")
+        assert named.counts == CALLS
+        assert DISCARDS_ALL not in auto.warnings + named.warnings
+    assert len(before - still_compiled(app)) < 0.05 * len(before)
+
+    load_java_agent(app, workdir)
+    assert order(app, "patch") == "true"
+    harness.wait_until(lambda: len(before & still_compiled(app)) < 0.05 * len(before),
+                       "the log to show that the other agent had everything discarded")
+    assert app.finish() == 0
+
+
+@pytest.mark.jdks(11, 17)
+def test_a_lambda_and_another_agent_meanwhile(jdk, start_app, everytick, workdir):
+    """From JDK 13 on, nothing short of everything discards a lambda that names no other method."""
+    app = start_compiled(start_app, jdk)
+    with recording(everytick, app, workdir / "out.json", "--span", "*OfLambda.price") as result:
+        load_java_agent(app, workdir)
+        assert order(app, "patch") == "true"
+        order(app, "calls")
+    assert result.counts == {"Inlined$OfLambda.price": 1000}
+    assert ("a lambda may have inlined it" in result.warnings) == (jdk.version == 17)
+    assert order(app, "patch") == "true"
+    assert app.finish() == 0
+
+
+@pytest.mark.jdks(17)
+def test_a_stripped_jvm_draws_a_warning(jdk, start_app, everytick, stage, workdir):
+    require_root()
+    original = (jdk.home / "lib/server/libjvm.so").resolve()
+    run(["objcopy", "-S", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink", original,
+         workdir / "libjvm.so"])
+    wrapper = ["unshare", "--mount", "sh", "-c",
+               f'mount --bind libjvm.so "{original}" && exec "$@"', "sh"]
+
+    def start(*flags):
+        return start_app(jdk, "Timed", jvm_args=flags, wrapper=wrapper)
+
+    def warned(app):
+        return everytick("-d", "50ms", "-f", "out.json", "--span", "Timed.hold", app.pid).stderr
+
+    def java_agent(able):
+        with zipfile.ZipFile(workdir / f"{able}.jar", "w") as jar:
+            jar.writestr("META-INF/MANIFEST.MF",
+                         f"Premain-Class: stress.Redefinition\nCan-Retransform-Classes: {able}\n")
+        return f"-javaagent:{able}.jar"
+
+    def doctor(app):
+        return " ".join(everytick("doctor", app.pid, status=None).stdout.split())
+
+    app = start()
+    assert f"{DISCARDS_ALL}, because its libjvm.so has no symbols" in doctor(app)
+    assert f"{DISCARDS_ALL}, because its libjvm.so has no symbols" in warned(app)
+    assert DISCARDS_ALL not in warned(app)
+    preloaded = start(f"-agentpath:{stage.agent}")
+    assert DISCARDS_ALL not in doctor(preloaded) + warned(preloaded)
+    assert DISCARDS_ALL not in warned(start(java_agent("true")))
+    assert DISCARDS_ALL in warned(start(java_agent("false")))
+    assert DISCARDS_ALL not in doctor(start_app(jdk, "Timed", user=NOBODY))
+
+
+@pytest.mark.jdks(25)
+def test_a_recent_jvm_needs_no_help(jdk, start_app, everytick):
+    app = start_app(jdk, "Timed")
+    assert DISCARDS_ALL not in everytick("-d", "50ms", "--span", "Timed.hold", app.pid).stderr
