@@ -27,4 +27,5 @@ static inline bool can_keep_code_of(uint32_t java_version)
 #define OTHER_COMPILER_REASON "it uses JVMCI or ahead-of-time code"
 #define CLASS_ARCHIVE_REASON "it may write a class archive"
 #define OLDER_AGENT_REASON                                                                         \
-    "it holds the agent of an older everytick (unless a class has been rewritten before)"
+    "it holds the agent of an older everytick (unless it began with an agent, or has rewritten a " \
+    "class before)"

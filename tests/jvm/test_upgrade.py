@@ -97,6 +97,15 @@ def test_span_with_the_released_agent_works_and_warns(any_jdk, start_app, everyt
     assert re.search(r"ThreadStorm\.work: [1-9][\d,]* calls", text)
 
 
+def test_the_released_agent_cannot_keep_compiled_code(any_jdk, start_app, everytick, old_everytick):
+    app = start_app(any_jdk, "Spin")
+    old_everytick("-d", "50ms", "-o", "collapsed", app.pid)
+    warning = "discard all its compiled code, because it holds the agent of an older everytick"
+    doctor = " ".join(everytick("doctor", app.pid, status=None).stdout.split())
+    terminal = everytick("-d", "50ms", "--span", "Spin.spin", app.pid).stderr
+    assert (warning in doctor) == (warning in terminal) == (any_jdk.version < 23)
+
+
 def test_the_released_command_refuses_this_agent(any_jdk, start_app, everytick, old_everytick,
                                                  stage):
     app = start_app(any_jdk, "Spin", jvm_args=[f"-agentpath:{stage.agent}"])
