@@ -34,31 +34,31 @@ _everytick_commands() {
 _everytick_options() {
     case $1 in
     '') echo --event --duration --interval --wall --alloc --lock --all --live --span --file \
-        --output --loop --keep --title --requests --quiet --threads --total --reverse \
-        --include --exclude --from --to --jstackdepth --ann --simple --sig --lib --lines \
-        --dot --norm --engine --walker --signal --help --version ;;
+        --output --loop --keep --title --requests --slow --quiet --threads --total \
+        --reverse --include --exclude --from --to --jstackdepth --ann --simple --sig \
+        --lib --lines --dot --norm --engine --walker --signal --help --version ;;
     run) echo --event --duration --interval --wall --alloc --lock --all --live --span \
-        --file --output --loop --keep --title --requests --quiet --threads --total \
+        --file --output --loop --keep --title --requests --slow --quiet --threads --total \
         --reverse --include --exclude --from --to --jstackdepth --ann --simple --sig \
         --lib --lines --dot --norm --engine --walker --signal --help ;;
     start) echo --event --duration --interval --wall --alloc --lock --all --live --span \
-        --file --output --loop --keep --title --requests --quiet --threads --total \
+        --file --output --loop --keep --title --requests --slow --quiet --threads --total \
         --reverse --include --exclude --from --to --jstackdepth --ann --simple --sig \
         --lib --lines --dot --norm --engine --walker --signal --help ;;
     status) echo --help ;;
-    dump) echo --event --live --file --output --title --requests --quiet --threads --total \
-        --reverse --include --exclude --from --to --jstackdepth --ann --simple --sig \
-        --lib --lines --dot --norm --help ;;
-    stop) echo --event --live --file --output --title --requests --quiet --threads --total \
-        --reverse --include --exclude --from --to --jstackdepth --ann --simple --sig \
-        --lib --lines --dot --norm --help ;;
-    convert) echo --event --live --file --output --title --requests --quiet --threads \
+    dump) echo --event --live --file --output --title --requests --slow --quiet --threads \
+        --total --reverse --include --exclude --from --to --jstackdepth --ann --simple \
+        --sig --lib --lines --dot --norm --help ;;
+    stop) echo --event --live --file --output --title --requests --slow --quiet --threads \
+        --total --reverse --include --exclude --from --to --jstackdepth --ann --simple \
+        --sig --lib --lines --dot --norm --help ;;
+    convert) echo --event --live --file --output --title --requests --slow --quiet --threads \
         --total --reverse --include --exclude --from --to --jstackdepth --ann --simple \
         --sig --lib --lines --dot --norm --help ;;
     diff) echo --event --live --file --output --title --quiet --threads --total --reverse \
         --include --exclude --from --to --jstackdepth --ann --simple --sig --lib --lines \
         --dot --norm --help ;;
-    explain) echo --event --file --output --json --requests --quiet --threads --include \
+    explain) echo --event --file --output --json --requests --slow --quiet --threads --include \
         --exclude --from --to --ann --simple --sig --lib --lines --dot --norm --help ;;
     doctor) echo --help ;;
     list) echo --help ;;
@@ -97,6 +97,7 @@ _everytick_value() {
     --keep) ;;
     --title) ;;
     --requests) _everytick_files ;;
+    --slow) ;;
     -I | --include) ;;
     -X | --exclude) ;;
     --from) ;;

@@ -33,7 +33,8 @@ bool options_shape_report(const struct options *options)
     const struct report_options *r = &options->report;
     return r->threads || r->annotate || r->total || r->simple || r->signatures || r->libraries ||
            r->lines || r->dots || r->normalize || r->reverse || r->include.count ||
-           r->exclude.count || r->from.base || r->to.base || r->title || r->requests;
+           r->exclude.count || r->from.base || r->to.base || r->title || r->requests ||
+           r->slow.ns || r->slow.percentile > 0;
 }
 
 /* `value` is NULL when none was given. */

@@ -48,11 +48,18 @@ struct time_bound {
     uint64_t ns;
 };
 
+/* --slow: which requests are the tail. At most one is set, and neither when it was not given. */
+struct slow_option {
+    uint64_t ns;       /* those that took at least this long */
+    double percentile; /* those from this percentile up: 99.9; above 0 and below 100 */
+};
+
 /* What a report shows, and how it names frames. Zeroed, it shows everything. */
 struct report_options {
     bool threads, annotate, total, simple, signatures, libraries, lines, dots, normalize, reverse;
     struct pattern_list include, exclude;
     struct time_bound from, to;
+    struct slow_option slow;
     const char *title;
     const char *requests; /* a load generator's results */
 };

@@ -183,6 +183,24 @@ static int set_requests(struct option_parser *parser, const char *text)
     return 0;
 }
 
+static int set_slow(struct option_parser *parser, const char *text)
+{
+    const uint64_t parts = 1000000; /* of one percent */
+    uint64_t value = 0;
+    if (*text == 'p' && !text[1 + strspn(text + 1, "0123456789.")] &&
+        quantity_time(text + 1, parts, &value) && value && value < 100 * parts)
+        parser->options->report.slow =
+            (struct slow_option){ .percentile = (double)value / (double)parts };
+    else if (quantity_time(text, 0, &value) && value)
+        parser->options->report.slow = (struct slow_option){ .ns = value };
+    else
+        return option_refuse(parser,
+                             "'%s' is neither a time with its unit, such as 200ms, nor a "
+                             "percentile below 100, such as p90",
+                             text);
+    return 0;
+}
+
 static int add_pattern(struct option_parser *parser, struct pattern_list *list, const char *text)
 {
     if (list->count == MAX_PATTERNS)
@@ -309,6 +327,11 @@ const struct option_spec OPTION_TABLE[] = {
     { "requests", 0, "FILE", REPORTS & ~SCOPE_DIFF,
       "lay a load generator's results over the recording",
       .takes = TAKES_FILE, .set = set_requests },
+    { "slow", 0, "LIMIT", REPORTS & ~SCOPE_DIFF, "which requests are the slow ones: 200ms, or p90",
+      .manual = "Which served requests are the tail that a report explains: those that took at "
+                "least a time such as `200ms`, or those from a percentile such as `p90` or "
+                "`p99.9` up. `p99` by default, or lower where that leaves too few to judge by",
+      .set = set_slow },
     { "quiet", 'q', NULL, REPORTS, "print only warnings and errors", FLAG(quiet) },
 
     { "threads", 't', NULL, REPORTS, "split stacks by thread",

@@ -212,6 +212,19 @@ static void patterns_have_a_limit(void **state)
     expect_refusal(SCOPE_CONVERT, line, "more than 64 times");
 }
 
+static void the_tail_is_a_time_or_a_percentile(void **state)
+{
+    (void)state;
+    accept_line(SCOPE_EXPLAIN, "--slow p90 --slow 200ms a.jfr");
+    assert_true(options.report.slow.ns == 200 * NS_PER_MS && options.report.slow.percentile == 0);
+    accept_line(SCOPE_AGENT, "start,file=a.html,slow=p99.9");
+    assert_true(options.report.slow.ns == 0 && options.report.slow.percentile == 99.9);
+    static const char *const REFUSED[] = { "--slow 90", "--slow p100", "--slow p0",
+                                           "--slow p",  "--slow p9ms", "--slow 0ms" };
+    for (size_t i = 0; i < ARRAY_SIZE(REFUSED); i++)
+        expect_refusal(SCOPE_CONVERT, REFUSED[i], "such as p90");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -223,6 +236,7 @@ int main(void)
         cmocka_unit_test(run_leaves_the_programs_options_alone),
         cmocka_unit_test(refusals_name_the_fault),
         cmocka_unit_test(patterns_have_a_limit),
+        cmocka_unit_test(the_tail_is_a_time_or_a_percentile),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
