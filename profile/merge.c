@@ -2,6 +2,7 @@
 
 #include "profile/copy.h"
 #include "profile/origins.h"
+#include "profile/served_merge.h"
 #include "profile/text_clean.h"
 #include "profile/thread_index.h"
 #include "profile/totals.h"
@@ -22,6 +23,7 @@ struct merger {
     struct thread_index threads;
     ARRAY_OF(struct latest_events) latest; /* by thread */
     ARRAY_OF(uint64_t) census_times;       /* by JVM */
+    struct served_merger served[SERVED_SOURCE_COUNT];
     bool repeated;
     uint64_t overlap_ns;
 };
@@ -53,6 +55,8 @@ void merger_free(struct merger *m)
     thread_index_release(&m->threads);
     free(m->latest.items);
     free(m->census_times.items);
+    for (size_t i = 0; i < SERVED_SOURCE_COUNT; i++)
+        free(m->served[i].lists.items);
     free(m);
 }
 
@@ -122,6 +126,8 @@ static void begin(struct merger *m)
             note_event(m, track, i);
     for (size_t i = 0; i < m->census_times.count; i++)
         m->census_times.items[i] = p->census_time;
+    for (enum served_source i = 0; i < SERVED_SOURCE_COUNT; i++)
+        served_merger_begin(&m->served[i], p, i);
 }
 
 static bool clip(const struct addition *a, uint64_t *time, uint64_t *duration)
@@ -330,14 +336,6 @@ static int add_track(struct addition *a, const struct track *from, struct error 
 }
 
 /* Within a window, the histograms can only be estimated from the calls that were kept. */
-static void count_kept_span(struct span_method *sum, const struct span *span)
-{
-    sum->count += span->weight;
-    sum->total_ns += span->weight * span->duration;
-    sum->max_ns = max_u64(sum->max_ns, span->duration);
-    sum->buckets[histogram_bucket(span->duration)] += span->weight;
-}
-
 static void add_spans(struct addition *a)
 {
     const struct span_set *from = a->from->spans;
@@ -358,7 +356,7 @@ static void add_spans(struct addition *a)
         span.method = (uint32_t)methods[span.method];
         span.thread = a->threads[span.thread];
         if (profile_add_span(a->into, &span) && windowed)
-            count_kept_span(&into->methods.items[span.method], &span);
+            span_method_count(&into->methods.items[span.method], span.duration, span.weight);
     }
     for (size_t i = 0; i < from->unmounts.count; i++) {
         struct unmount unmount = from->unmounts.items[i];
@@ -402,6 +400,9 @@ static int add_contents(struct addition *a, struct error *err)
     for (size_t i = 0; rc == 0 && i < (a->view ? a->view->track_count : from->track_count); i++)
         rc = add_track(a, a->view ? a->view->tracks[i] : &from->tracks[i], err);
     add_spans(a);
+    const struct served_addition served = { from, a->view, a->threads, a->jvms };
+    for (enum served_source i = 0; i < SERVED_SOURCE_COUNT; i++)
+        served_merger_add(&a->m->served[i], p, i, &served);
     return rc;
 }
 

@@ -5,7 +5,8 @@
  * - A thread is one thread in all chunks of its recording, under its latest name. In two recordings
  *   of one JVM, it is known by its tid, name and Java id.
  * - A chunk that was added before is left out.
- * - Of each JVM's heap censuses, the latest counts.
+ * - Of each JVM's heap censuses, the latest counts. So does its latest list of open requests.
+ * - Requests' paths get new numbers, so that no two share one.
  * - JVMs are kept apart, and gaps are noted: see `jvms` and `periods` in profile.h.
  *
  * Frames and stacks are numbered in the order in which events use them, so a copy into an empty

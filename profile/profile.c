@@ -322,19 +322,6 @@ int profile_span_method(struct profile *p, const char *name)
     return (int)spans->methods.count - 1;
 }
 
-int profile_endpoint(struct profile *p, enum served_source source, const char *name)
-{
-    struct served_set *served = &p->served[source];
-    string_id id = profile_string(p, name);
-    for (size_t i = 0; id && i < served->endpoints.count; i++)
-        if (served->endpoints.items[i].name == id)
-            return (int)i;
-    if (id && ARRAY_PUSH(served->endpoints, (struct span_method){ .name = id }))
-        return (int)served->endpoints.count - 1;
-    p->out_of_memory |= id != 0;
-    return -1;
-}
-
 bool profile_add_span(struct profile *p, const struct span *span)
 {
     return ARRAY_PUSH(p->spans->kept, *span) || no_memory(p);

@@ -10,9 +10,9 @@ enum {
 
 /*
  * Does nothing within the limits. Past them it thins the calls by rank, so that the slowest all
- * stay and the weights of the rest make up for those dropped. Unmounts go with their calls. Returns
- * how many unmounts of kept calls had to go as well.
+ * stay and the weights of the rest make up for those dropped. Unmounts go with their calls, or
+ * their requests' legs. Returns how many unmounts of kept calls had to go as well.
  */
-MUST_CHECK uint64_t spans_limit(struct span_set *set);
+MUST_CHECK uint64_t spans_limit(struct profile *p);
 /* Does nothing for 0. */
 void spans_warn_of_dropped_unmounts(struct profile *p, uint64_t count);

@@ -28,6 +28,14 @@ void span_method_add(struct span_method *sum, const struct span_method *more)
         sum->buckets[i] += more->buckets[i];
 }
 
+void span_method_count(struct span_method *sum, uint64_t duration, uint64_t calls)
+{
+    sum->count += calls;
+    sum->total_ns += calls * duration;
+    sum->max_ns = max_u64(sum->max_ns, duration);
+    sum->buckets[histogram_bucket(duration)] += calls;
+}
+
 void profile_add_totals(struct profile *sum, const struct profile *more)
 {
     sum->safepoints.known |= more->safepoints.known;

@@ -67,6 +67,36 @@ static void put_spans(const struct output *o, struct event_progress *done)
     }
 }
 
+static void put_request(const struct output *o, enum type_id type, enum served_source source,
+                        const struct request *r)
+{
+    string_id name = o->p->served[source].endpoints.items[r->endpoint].name;
+    uint64_t reader = use_thread(o->pools, r->reader);
+    uint64_t source_key = use_symbol(o->pools, served_source_name(source));
+    uint64_t endpoint = use_symbol(o->pools, profile_text(o->p, name));
+    PUT_EVENT(o->b, type, NULL, r->time - o->origin, r->duration, reader, source_key, endpoint,
+              use_thread(o->pools, r->writer), r->unread_ns, r->path, r->weight, r->port, r->jvm);
+}
+
+static void put_served(const struct output *o, enum served_source source,
+                       struct served_progress *done)
+{
+    const struct served_set *set = &o->p->served[source];
+    for (; done->kept < set->kept.count && !is_full(o); done->kept++)
+        put_request(o, T_REQUEST, source, &set->kept.items[done->kept]);
+    for (; done->open < set->open.count && !is_full(o); done->open++)
+        put_request(o, T_OPEN_REQUEST, source, &set->open.items[done->open]);
+    for (; done->legs < set->legs.count && !is_full(o); done->legs++) {
+        const struct leg *leg = &set->legs.items[done->legs];
+        uint64_t thread = use_thread(o->pools, leg->thread);
+        PUT_EVENT(o->b, T_LEG, NULL, leg->start - o->origin, leg->end - leg->start, thread,
+                  use_symbol(o->pools, served_source_name(source)), leg->path,
+                  leg->start - leg->queued, leg->virtual_thread,
+                  use_thread(o->pools, leg->submitter),
+                  leg->scheduled ? leg->queued - leg->scheduled : 0);
+    }
+}
+
 /* The name of the stack's leaf if that is a class and no more, else 0. */
 static string_id leaf_class(const struct profile *p, stack_id stack)
 {
@@ -209,6 +239,8 @@ bool put_events(struct buffer *b, struct pool_writer *pools, const struct profil
     struct output o = { b, pools, p, origin, .full_at = b->bytes.count + CHUNK_EVENT_BYTES };
     put_pauses(&o, first_pause, &done->pauses);
     put_spans(&o, done);
+    for (enum served_source i = 0; i < SERVED_SOURCE_COUNT; i++)
+        put_served(&o, i, &done->served[i]);
     for (size_t i = 0; i < p->track_count; i++)
         put_track(&o, &p->tracks[i], &done->events[i]);
     return !is_full(&o);

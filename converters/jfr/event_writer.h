@@ -1,12 +1,16 @@
-/* Writes a profile's pauses, timed calls and samples as JFR events. */
+/* Writes a profile's pauses, timed calls, requests and samples as JFR events. */
 #pragma once
 
 #include "converters/jfr/pool_writer.h"
+#include "profile/served.h"
 
 /* How much of each of the profile's lists has been written. A zeroed one is at their start. */
 struct event_progress {
     size_t events[MAX_TRACKS];
     size_t pauses, spans, unmounts;
+    struct served_progress {
+        size_t kept, open, legs;
+    } served[SERVED_SOURCE_COUNT];
 };
 
 /*

@@ -8,20 +8,21 @@
 /* The fields that we look at, in any type. F_startTime stands for "startTime". */
 /* clang-format off */
 #define JFR_FIELD_NAMES(X) \
-    X(activity) X(address) X(allocationSize) X(blockedTime) X(buckets) \
-    X(busyInterval) X(cause) X(censusTime) X(chunk) X(chunkId) X(coarse) X(collector) X(command) \
-    X(compared) X(copies) X(count) X(cpuTime) X(descriptor) X(disagreed) X(duration) X(engine) \
+    X(activity) X(address) X(allocationSize) X(blockedTime) X(buckets) X(busyInterval) X(cause) \
+    X(censusTime) X(chunk) X(chunkId) X(coarse) X(collector) X(command) X(compared) X(copies) \
+    X(count) X(cpuTime) X(delay) X(descriptor) X(disagreed) X(duration) X(endThread) X(engine) \
     X(event) X(eventThread) X(formatVersion) X(frames) X(gcId) X(host) X(hwThreads) X(id) \
     X(incomplete) X(interval) X(javaArguments) X(javaName) X(javaThreadId) X(jvm) X(jvmStartTime) \
     X(jvmStarted) X(jvmSystem) X(jvmUser) X(jvmVersion) X(kind) X(known) X(lastChunk) \
-    X(lineNumber) X(longestTime) X(lostSamples) X(lostSpans) X(message) X(method) X(modifiers) \
-    X(monitorClass) X(name) X(notifier) X(objectClass) X(oldCollector) X(osName) X(osThreadId) \
-    X(otherTime) X(outOfMemory) X(parkedClass) X(part) X(partial) X(path) X(pid) X(port) \
-    X(previousOwner) X(processCpuTime) X(raisedInterval) X(recordingId) X(recovered) X(resumedOn) \
-    X(runQueueTime) X(sampledThread) X(samples) X(samplingPeriod) X(seen) X(serial) X(stackTrace) \
-    X(startTime) X(state) X(sumOfPauses) X(syncTime) X(thread) X(tlabSize) X(totalTime) \
-    X(truncated) X(type) X(value) X(virtualThreadId) X(waker) X(wakerStackTrace) X(walker) \
-    X(weight) X(weightOfCopies)
+    X(lineNumber) X(longestTime) X(lostRequests) X(lostSamples) X(lostSpans) X(message) X(method) \
+    X(modifiers) X(monitorClass) X(name) X(notifier) X(objectClass) X(oldCollector) X(openCount) \
+    X(openTime) X(osName) X(osThreadId) X(otherTime) X(outOfMemory) X(parkedClass) X(part) \
+    X(partial) X(path) X(pid) X(port) X(previousOwner) X(processCpuTime) X(queueTime) \
+    X(raisedInterval) X(recordingId) X(recovered) X(requestId) X(resumedOn) X(runQueueTime) \
+    X(sampledThread) X(samples) X(samplingPeriod) X(seen) X(serial) X(source) X(stackTrace) \
+    X(startTime) X(state) X(submitter) X(sumOfPauses) X(syncTime) X(thread) X(tlabSize) \
+    X(totalTime) X(truncated) X(type) X(unreadTime) X(value) X(virtualThreadId) X(waker) \
+    X(wakerStackTrace) X(walker) X(weight) X(weightOfCopies)
 
 enum field_name {
 #define X(name) F_##name,

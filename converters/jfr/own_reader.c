@@ -2,8 +2,9 @@
 
 #include "converters/jfr/constants.h"
 #include "converters/jfr/events.h"
+#include "converters/jfr/histograms.h"
 #include "converters/jfr/schema.h"
-#include "profile/spans.h"
+#include "converters/jfr/served_reader.h"
 
 #include <inttypes.h>
 #include <zlib.h>
@@ -204,21 +205,8 @@ static void read_histogram(void *context, const struct record *e)
 {
     struct own_reader *r = context;
     int index = span_method_of(r, e);
-    if (index < 0)
-        return;
-    struct span_method *method = &r->p->spans->methods.items[index];
-    method->count = number_of(e, F_count);
-    method->total_ns = number_of(e, F_totalTime);
-    method->max_ns = number_of(e, F_longestTime);
-    memset(method->buckets, 0, sizeof method->buckets);
-    for (const char *at = chars_of(r->chunk, e, F_buckets); *at;) {
-        char *end;
-        uint64_t least = strtoull(at, &end, 10);
-        if (*end != ':')
-            return;
-        method->buckets[histogram_bucket(least)] += strtoull(end + 1, &end, 10);
-        at = end;
-    }
+    if (index >= 0)
+        get_histogram_fields(r->chunk, e, &r->p->spans->methods.items[index]);
 }
 
 static void read_span(void *context, const struct record *e)
@@ -248,6 +236,36 @@ static void read_unmount(void *context, const struct record *e)
                                   .resumed = thread_of(r->constants, e, F_resumedOn),
                                   .stack = event.stack,
                               });
+}
+
+static void read_served(void *context, const struct record *e)
+{
+    struct own_reader *r = context;
+    read_served_totals(r->chunk, e);
+}
+
+static void read_endpoint(void *context, const struct record *e)
+{
+    struct own_reader *r = context;
+    read_served_endpoint(r->chunk, e);
+}
+
+static void read_request(void *context, const struct record *e)
+{
+    struct own_reader *r = context;
+    read_served_request(r->chunk, r->constants, e, false);
+}
+
+static void read_open_request(void *context, const struct record *e)
+{
+    struct own_reader *r = context;
+    read_served_request(r->chunk, r->constants, e, true);
+}
+
+static void read_leg(void *context, const struct record *e)
+{
+    struct own_reader *r = context;
+    read_served_leg(r->chunk, r->constants, e);
 }
 
 static void read_pause(void *context, const struct record *e)
@@ -350,6 +368,11 @@ static void read_checksum(void *context, const struct record *e)
     { "everytick.chunk.Jvm", read_jvm }, \
     { "everytick.chunk.Period", read_period }, \
     { "everytick.chunk.PausedJvm", read_paused_jvm }, \
+    { "everytick.chunk.Served", read_served }, \
+    { "everytick.chunk.Endpoint", read_endpoint }, \
+    { "everytick.Request", read_request }, \
+    { "everytick.OpenRequest", read_open_request }, \
+    { "everytick.RequestTask", read_leg }, \
     { "everytick.Span", read_span }, \
     { "everytick.Unmount", read_unmount }, \
     { "everytick.Weighting", read_weighting }, \

@@ -5,7 +5,7 @@
 #include "converters/jfr/events.h"
 #include "converters/jfr/other_reader.h"
 #include "converters/jfr/own_reader.h"
-#include "profile/spans.h"
+#include "profile/served.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -59,6 +59,8 @@ static void hand_over(struct jfr_reader *r)
     if (r->content == EMPTY || !goes_on(r))
         return;
     r->events += r->p->pauses.count + r->p->spans->methods.count;
+    for (size_t i = 0; i < SERVED_SOURCE_COUNT; i++)
+        r->events += r->p->served[i].endpoints.count;
     for (size_t i = 0; i < r->p->track_count; i++)
         r->events += r->p->tracks[i].events.count;
     struct profile *next = profile_new();

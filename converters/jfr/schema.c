@@ -51,6 +51,12 @@ struct type {
 #define WEIGHTING(form) KEY("event", T_TRACK_NAME), LONG("weight", form), LONG("samples", PLAIN), \
     KEY("activity", T_ACTIVITY)
 #define WAKER KEY("waker", T_THREAD), KEY("wakerStackTrace", T_STACK_TRACE)
+#define SOURCE KEY("source", T_SYMBOL)
+#define REQUEST STRETCH, SOURCE, KEY("endpoint", T_SYMBOL), KEY("endThread", T_THREAD), \
+    LONG("unreadTime", NANOS), LONG("requestId", PLAIN), LONG("weight", PLAIN), INT("port"), \
+    INT("jvm")
+#define HISTOGRAM LONG("count", PLAIN), LONG("totalTime", NANOS), LONG("longestTime", NANOS), \
+    TEXT("buckets")
 #define TOTALS(id, name, label, ...) \
     [T_##id] = { "everytick." name, EVENT, label, FIELDS(START, __VA_ARGS__) }, \
     [T_CHUNK_##id] = { "everytick.chunk." name, EVENT, label " of One Chunk", \
@@ -120,6 +126,11 @@ static const struct type TYPES[T_END] = {
         STRETCH, KEY("method", T_SYMBOL), LONG("virtualThreadId", PLAIN), LONG("weight", PLAIN)) },
     [T_UNMOUNT] = { "everytick.Unmount", EVENT, "Virtual Thread Without Carrier", FIELDS(
         STRETCH, STACK, LONG("virtualThreadId", PLAIN), KEY("resumedOn", T_THREAD)) },
+    [T_REQUEST] = { "everytick.Request", EVENT, "Served Request", FIELDS(REQUEST) },
+    [T_OPEN_REQUEST] = { "everytick.OpenRequest", EVENT, "Open Request", FIELDS(REQUEST) },
+    [T_LEG] = { "everytick.RequestTask", EVENT, "Task of a Request", FIELDS(
+        STRETCH, SOURCE, LONG("requestId", PLAIN), LONG("queueTime", NANOS),
+        LONG("virtualThreadId", PLAIN), KEY("submitter", T_THREAD), LONG("delay", NANOS)) },
     [T_RECORDING] = { "everytick.Recording", EVENT, "Recording", FIELDS(
         START, LONG("duration", TICKS), INT("formatVersion"), LONG("chunk", PLAIN),
         FLAG("lastChunk"), FLAG("partial"), FLAG("outOfMemory"), LONG("pid", PLAIN),
@@ -140,9 +151,7 @@ static const struct type TYPES[T_END] = {
     TOTALS(SAFEPOINTS, "Safepoints", "Safepoint Totals",
         LONG("count", PLAIN), LONG("syncTime", NANOS), LONG("otherTime", NANOS)),
     TOTALS(COUNTER, "Counter", "Counter", LONG("value", PLAIN), TEXT("name")),
-    TOTALS(SPAN_METHOD, "SpanHistogram", "Timed Method",
-        KEY("method", T_SYMBOL), LONG("count", PLAIN), LONG("totalTime", NANOS),
-        LONG("longestTime", NANOS), TEXT("buckets")),
+    TOTALS(SPAN_METHOD, "SpanHistogram", "Timed Method", KEY("method", T_SYMBOL), HISTOGRAM),
     TOTALS(WARNING, "Warning", "Warning", TEXT("message")),
     [T_CHUNK] = { "everytick.Chunk", EVENT, "Chunk", FIELDS(
         START, LONG("duration", TICKS), LONG("recordingId", PLAIN), LONG("chunkId", PLAIN),
@@ -154,6 +163,11 @@ static const struct type TYPES[T_END] = {
         START, LONG("duration", TICKS), INT("jvm")) },
     [T_PAUSED_JVM] = { "everytick.chunk.PausedJvm", EVENT, "JVM of the Pauses That Follow", FIELDS(
         START, INT("jvm")) },
+    [T_SERVED] = { "everytick.chunk.Served", EVENT, "Source of Requests", FIELDS(
+        START, SOURCE, FLAG("known"), LONG("lostRequests", PLAIN), LONG("openTime", PLAIN),
+        LONG("openCount", PLAIN)) },
+    [T_ENDPOINT] = { "everytick.chunk.Endpoint", EVENT, "Endpoint in One Chunk", FIELDS(
+        START, SOURCE, KEY("endpoint", T_SYMBOL), HISTOGRAM) },
     [T_CHECKSUM] = { "everytick.Checksum", EVENT, "CRC-32 of the Chunk So Far", FIELDS(
         START, LONG("count", BYTES), LONG("value", PLAIN)) },
 };

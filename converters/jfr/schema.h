@@ -56,6 +56,9 @@ enum type_id {
     T_OFFCPU_WAIT,
     T_SPAN,
     T_UNMOUNT,
+    T_REQUEST,
+    T_OPEN_REQUEST,
+    T_LEG,
     T_RECORDING,
     T_CHECKSUM,
 
@@ -83,6 +86,8 @@ enum type_id {
     T_JVM,
     T_PERIOD,
     T_PAUSED_JVM,
+    T_SERVED,
+    T_ENDPOINT,
     T_END
 };
 

@@ -1,10 +1,9 @@
 #include "converters/jfr/totals_writer.h"
 
+#include "converters/jfr/histograms.h"
 #include "profile/id_table.h"
+#include "profile/served.h"
 #include "profile/totals.h"
-
-#include <inttypes.h>
-#include <stdio.h>
 
 enum {
     /* Later chunks repeat this many of the earlier ones' warnings. */
@@ -148,24 +147,12 @@ static void put_accounting(const struct output *o, const struct track *track)
                       a->walk_errors[i].seen, a->walk_errors[i].recovered);
 }
 
-/* The buckets are text, "LEAST_NS:CALLS ...", because `jfr print` fails on arrays of numbers. */
 static void put_histogram(const struct output *o, const struct span_method *m)
 {
-    struct buffer text = { 0 };
-    for (uint32_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
-        char pair[48];
-        if (m->buckets[i])
-            put_bytes(&text, pair,
-                      (size_t)snprintf(pair, sizeof pair, "%" PRIu64 ":%" PRIu64 " ",
-                                       histogram_floor(i), m->buckets[i]));
-    }
-    put_bytes(&text, "", 1);
-    o->b->failed |= text.failed;
-    if (!text.failed)
-        PUT_EVENT(o->b, T_SPAN_METHOD + o->scope, (const char *)text.bytes.items, o->now,
-                  use_symbol(o->pools, profile_text(o->p, m->name)), m->count, m->total_ns,
-                  m->max_ns);
-    free(text.bytes.items);
+    size_t start = begin_event(o->b, T_SPAN_METHOD + o->scope);
+    PUT_VALUES(o->b, o->now, use_symbol(o->pools, profile_text(o->p, m->name)));
+    put_histogram_fields(o->b, m);
+    end_event(o->b, start);
 }
 
 static void put_set(const struct output *o)
@@ -206,5 +193,25 @@ void put_thread_totals(struct buffer *b, struct pool_writer *pools,
         if (sum->changed)
             PUT_EVENT(b, T_THREAD_TOTALS, NULL, now, key, sum->known, sum->cpu_ns, sum->blocked_ns,
                       sum->runqueue_ns, t->serial, t->jvm);
+    }
+}
+
+void put_served_totals(struct buffer *b, struct pool_writer *pools, const struct profile *chunk,
+                       uint64_t now)
+{
+    for (enum served_source source = 0; source < SERVED_SOURCE_COUNT; source++) {
+        const struct served_set *set = &chunk->served[source];
+        if (!set->recorded && !set->endpoints.count)
+            continue;
+        uint64_t key = use_symbol(pools, served_source_name(source));
+        PUT_EVENT(b, T_SERVED, NULL, now, key, set->recorded, set->lost, set->open_time,
+                  set->open_count);
+        for (size_t i = 0; i < set->endpoints.count; i++) {
+            const struct span_method *endpoint = &set->endpoints.items[i];
+            size_t start = begin_event(b, T_ENDPOINT);
+            PUT_VALUES(b, now, key, use_symbol(pools, profile_text(chunk, endpoint->name)));
+            put_histogram_fields(b, endpoint);
+            end_event(b, start);
+        }
     }
 }

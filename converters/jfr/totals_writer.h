@@ -28,3 +28,6 @@ void put_totals(struct buffer *b, struct pool_writer *pools, const struct totals
 void put_thread_totals(struct buffer *b, struct pool_writer *pools,
                        const struct totals_writer *totals, const struct profile *chunk,
                        uint64_t now);
+/* Only the chunk's own: sums of so many histograms would make up most of a long recording. */
+void put_served_totals(struct buffer *b, struct pool_writer *pools, const struct profile *chunk,
+                       uint64_t now);

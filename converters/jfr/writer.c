@@ -134,6 +134,7 @@ static bool build_part(struct jfr_writer *w, struct chunk_output *c, struct pool
     if (!c->part) {
         put_jvms_and_periods(events, w, c->p);
         put_thread_totals(events, pools, w->totals, c->p, now);
+        put_served_totals(events, pools, c->p, now);
     }
     bool final = put_events(events, pools, c->p, w->origin, w->pauses, &c->done);
 

@@ -115,7 +115,7 @@ bool take_span(struct span_records *r, const struct probe_record *record)
     p->spans->lost += !profile_add_span(p, &span);
     if (span.virtual_thread)
         unmounts_keep_since(&r->unmounts, span.virtual_thread, span.time);
-    r->unmounts.dropped += spans_limit(p->spans);
+    r->unmounts.dropped += spans_limit(p);
     return true;
 }
 

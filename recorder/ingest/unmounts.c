@@ -115,7 +115,7 @@ static void hand_over(struct unmount_log *log, struct virtual_thread *thread)
         let_go(log, held);
     }
     thread->unmounts.count = count;
-    log->dropped += spans_limit(p->spans);
+    log->dropped += spans_limit(p);
 }
 
 static void forget(struct unmount_log *log, struct virtual_thread *thread)

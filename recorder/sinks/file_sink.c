@@ -3,6 +3,7 @@
 #include "converters/jfr/writer.h"
 #include "converters/output.h"
 #include "profile/merge.h"
+#include "profile/served_limit.h"
 #include "profile/span_limit.h"
 #include "recorder/sinks/output_file.h"
 #include "recorder/sinks/rescue.h"
@@ -97,7 +98,9 @@ static void keep(struct file_sink *sink, const struct profile *chunk)
     struct profile *p = sink->merged;
     struct error ignored; /* the only failure is of memory, which the profile notes */
     (void)!merger_add(sink->merger, chunk, &ignored);
-    sink->dropped_unmounts += spans_limit(p->spans);
+    for (size_t i = 0; i < SERVED_SOURCE_COUNT; i++)
+        served_limit(&p->served[i]);
+    sink->dropped_unmounts += spans_limit(p);
     sink->state.is_full = p->out_of_memory || profile_is_huge(p);
 }
 

@@ -1,7 +1,8 @@
 #include "tests/unit/random_profile.h"
 
 #include "converters/load.h"
-#include "profile/spans.h"
+#include "profile/served.h"
+#include "profile/totals.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -101,15 +102,51 @@ static void grow_spans(struct profile *p, uint64_t *seed)
     span.method = (uint32_t)profile_span_method(p, below(seed, 2) ? "a.B.get" : "a.B.put");
     span.thread = (thread_id)below(seed, p->threads.count);
     span.virtual_thread = below(seed, 2);
-    struct span_method *method = &p->spans->methods.items[span.method];
-    method->count += span.weight;
-    method->total_ns += span.weight * span.duration;
-    method->max_ns = max_u64(method->max_ns, span.duration);
-    method->buckets[histogram_bucket(span.duration)] += span.weight;
+    span_method_count(&p->spans->methods.items[span.method], span.duration, span.weight);
     p->spans->lost += below(seed, 2);
     profile_add_span(p, &span);
     profile_add_unmount(p, &(struct unmount){ span.time, span.duration / 2, 1, span.thread, 1,
                                               any_stack(p, seed) });
+}
+
+static struct request any_request(struct profile *p, uint64_t *seed, enum served_source source)
+{
+    struct request r = { .time = p->end - NS_PER_S - below(seed, NS_PER_MS), .port = 8080 };
+    r.duration = 1 + below(seed, NS_PER_S);
+    r.unread_ns = below(seed, r.duration);
+    r.weight = 1U << below(seed, 3);
+    r.reader = (thread_id)below(seed, p->threads.count);
+    r.writer = (thread_id)below(seed, p->threads.count);
+    /* A probe can name an endpoint after a method that is also timed. */
+    string_id name = any_name(p, seed);
+    r.endpoint = (uint32_t)profile_endpoint(p, source, name ? profile_text(p, name) : "a.B.get");
+    r.path = source == SERVED_PROBE ? 1 + below(seed, UINT64_MAX) : 0;
+    for (uint64_t legs = r.path ? below(seed, 3) : 0; legs; legs--) {
+        struct leg leg = { .path = r.path, .queued = r.time, .end = r.time + r.duration };
+        leg.start = r.time + below(seed, r.duration);
+        leg.scheduled = below(seed, 2) * (leg.queued - 1 - below(seed, 1000));
+        leg.virtual_thread = below(seed, 2);
+        leg.thread = (thread_id)below(seed, p->threads.count);
+        leg.submitter = (thread_id)below(seed, p->threads.count);
+        p->out_of_memory |= !ARRAY_PUSH(p->served[source].legs, leg);
+    }
+    return r;
+}
+
+static void grow_served(struct profile *p, uint64_t *seed, enum served_source source)
+{
+    struct served_set *set = &p->served[source];
+    set->recorded = true;
+    set->lost += below(seed, 2);
+    for (int i = 0; i < 3; i++) {
+        struct request r = any_request(p, seed, source);
+        span_method_count(&set->endpoints.items[r.endpoint], r.duration, r.weight);
+        p->out_of_memory |= !ARRAY_PUSH(set->kept, r);
+    }
+    struct request open = any_request(p, seed, source);
+    p->out_of_memory |= !ARRAY_PUSH(set->open, open);
+    set->open_time = p->end;
+    set->open_count = set->open.count + below(seed, 3);
 }
 
 void random_profile_grow(struct profile *p, uint64_t *seed, size_t events)
@@ -137,6 +174,8 @@ void random_profile_grow(struct profile *p, uint64_t *seed, size_t events)
         pause.cause = any_name(p, seed);
         profile_add_pause(p, pause);
     }
+    grow_served(p, seed, SERVED_SOCKET);
+    grow_served(p, seed, SERVED_PROBE);
     p->safepoints.known = true;
     p->safepoints.count++;
     p->safepoints.sync_ns += below(seed, NS_PER_MS);
@@ -183,14 +222,42 @@ static void dump_track(FILE *out, const struct profile *p, const struct track *t
     }
 }
 
+static void dump_histogram(FILE *out, const struct profile *p, const struct span_method *m)
+{
+    fputs(profile_text(p, m->name), out);
+    DUMP(out, m->count, m->total_ns, m->max_ns);
+    dump_numbers(out, m->buckets, HISTOGRAM_BUCKETS);
+}
+
+/* With its legs, in place of its path's number, which a merge changes. */
+static void dump_request(FILE *out, const struct served_set *set, const struct request *r)
+{
+    DUMP(out, r->time, r->duration, r->unread_ns, r->path != 0, r->endpoint, r->weight, r->reader,
+         r->writer, r->jvm, r->port);
+    for (size_t i = 0; r->path && i < set->legs.count; i++) {
+        const struct leg *l = &set->legs.items[i];
+        if (l->path == r->path)
+            DUMP(out, l->queued, l->start, l->end, l->virtual_thread, l->thread, l->submitter,
+                 l->scheduled);
+    }
+}
+
+static void dump_served(FILE *out, const struct profile *p, const struct served_set *set)
+{
+    DUMP(out, set->recorded, set->lost, set->open_time, set->open_count, set->kept.count,
+         set->legs.count);
+    for (size_t i = 0; i < set->endpoints.count; i++)
+        dump_histogram(out, p, &set->endpoints.items[i]);
+    for (size_t i = 0; i < set->kept.count; i++)
+        dump_request(out, set, &set->kept.items[i]);
+    for (size_t i = 0; i < set->open.count; i++)
+        dump_request(out, set, &set->open.items[i]);
+}
+
 static void dump_spans(FILE *out, const struct profile *p)
 {
-    for (size_t i = 0; i < p->spans->methods.count; i++) {
-        const struct span_method *m = &p->spans->methods.items[i];
-        fputs(profile_text(p, m->name), out);
-        DUMP(out, m->count, m->total_ns, m->max_ns);
-        dump_numbers(out, m->buckets, HISTOGRAM_BUCKETS);
-    }
+    for (size_t i = 0; i < p->spans->methods.count; i++)
+        dump_histogram(out, p, &p->spans->methods.items[i]);
     for (size_t i = 0; i < p->spans->kept.count; i++) {
         const struct span *s = &p->spans->kept.items[i];
         DUMP(out, s->time, s->duration, s->virtual_thread, s->method, s->thread, s->weight);
@@ -230,6 +297,8 @@ char *profile_dump(const struct profile *p)
         DUMP(out, p->counters.items[i].value);
     }
     dump_spans(out, p);
+    for (size_t i = 0; i < SERVED_SOURCE_COUNT; i++)
+        dump_served(out, p, &p->served[i]);
     fclose(out);
     return text;
 }
