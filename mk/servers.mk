@@ -1,0 +1,44 @@
+# Applications on real servers, built where Debian's jars are. See docs/development.md.
+# Each of the two folders gets a file `classpath`, which lists the jars that its classes need.
+SERVERS = $(BUILD)/test-apps/servers
+JAVAX_JARS = $(patsubst %,/usr/share/java/%.jar, \
+	$(addprefix tomcat9-,annotations-api api catalina coyote jaspic-api jni juli servlet-api util \
+		util-scan websocket websocket-api) \
+	$(addprefix spring3-,aop beans context core expression web web.servlet) commons-logging \
+	$(addprefix jetty9-,http io security server servlet util util-ajax) \
+	$(addprefix netty-,buffer codec codec-http codec-http2 common handler resolver transport) \
+	$(addprefix grpc-,api context core netty stub) guava jctools-core perfmark-api \
+	zookeeper zookeeper-jute metrics-core snappy-java slf4j-api slf4j-nop)
+JAKARTA_JARS = $(patsubst %,/usr/share/java/%.jar, \
+	tomcat10-embed-core tomcat10-embed-websocket jakarta-annotation-api)
+JAKARTA_APPS = $(patsubst %,$(SERVERS)/jakarta/%.java,OrderServlet Setup SlowFilter TomcatServer Work)
+class_path = $(subst $() ,:,$(strip $1))
+
+ifeq ($(wildcard $(JAVAX_JARS) $(JAKARTA_JARS)),$(JAVAX_JARS) $(JAKARTA_JARS))
+test-apps: $(SERVERS)/javax/classpath $(SERVERS)/jakarta/classpath $(SERVERS)/key.p12
+endif
+
+$(SERVERS)/javax/classpath: $(wildcard test-apps/servers/*.java) mk/servers.mk
+	$(call step,JAVAC,test-apps/servers)
+	$(APPS_JAVAC) $(APPS_RELEASE_8) -proc:none -implicit:none -nowarn -cp $(call class_path,$(JAVAX_JARS)) \
+		-d $(@D) $(filter %.java,$^)
+	echo $(call class_path,$(JAVAX_JARS)) >$@
+
+$(JAKARTA_APPS): $(SERVERS)/jakarta/%.java: test-apps/servers/%.java
+	mkdir -p $(@D)
+	sed -E 's/javax\.(servlet|websocket)/jakarta.\1/' $< >$@
+
+$(SERVERS)/jakarta/classpath: $(JAKARTA_APPS) mk/servers.mk
+	$(call step,JAVAC,test-apps/servers for Tomcat 10)
+	$(APPS_JAVAC) --release 11 -cp $(call class_path,$(JAKARTA_JARS)) -d $(@D) $(JAKARTA_APPS)
+	echo $(call class_path,$(JAKARTA_JARS)) >$@
+
+$(SERVERS)/key.p12:
+	$(call step,KEYTOOL,$@)
+	$(JAVA_HOME)/bin/keytool -genkeypair -keyalg EC -alias tomcat -dname CN=localhost \
+		-validity 3650 -storetype PKCS12 -storepass testing -keystore $@ 2>/dev/null
+
+# `make served SERVED='tomcat10-filter --user root'` sets a client's figures beside everytick's.
+.PHONY: served
+served: all test-apps
+	EVERYTICK_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/servers/compare.py $(SERVED)
