@@ -14,6 +14,11 @@ static inline uint64_t end_of(uint64_t time, uint64_t duration)
     return time + min_u64(duration, UINT64_MAX - time);
 }
 
+static inline uint64_t distance_u64(uint64_t a, uint64_t b)
+{
+    return max_u64(a, b) - min_u64(a, b);
+}
+
 static inline uint64_t window_length(struct window w)
 {
     return w.to > w.from ? w.to - w.from : 0;

@@ -198,10 +198,10 @@ static bool find_subjects(struct blame *blame, enum cause cause, const struct pi
     return ok;
 }
 
-/* The others befall whatever code happens to be running. */
-static bool has_code_to_blame(enum cause cause)
+bool has_code_to_blame(enum cause cause)
 {
-    return cause != CAUSE_GC && cause != CAUSE_RUNQUEUE && cause != CAUSE_STOPPED;
+    return cause != CAUSE_GC && cause != CAUSE_SAFEPOINT && cause != CAUSE_THROTTLED &&
+           cause != CAUSE_RUNQUEUE && cause != CAUSE_STOPPED;
 }
 
 bool blame_find_all(struct blame blames[CAUSE_COUNT], struct pieces *pieces,

@@ -23,6 +23,9 @@ struct pieces {
 MUST_CHECK bool pieces_add(struct pieces *pieces, struct piece piece);
 void pieces_release(struct pieces *pieces);
 
+/* False for the causes that befall whatever code happens to be running. */
+bool has_code_to_blame(enum cause cause);
+
 /*
  * Fills in all of `blame` but `ns`, which the pieces of this cause are taken to be a fair sample
  * of. No piece can be added afterwards. False when memory is short.

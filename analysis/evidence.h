@@ -5,6 +5,12 @@
 #include "analysis/timeline.h"
 #include "profile/view.h"
 
+/* A part of a request that one platform thread spent on it. */
+struct stretch {
+    struct window time;
+    thread_id thread;
+};
+
 struct evidence {
     const struct view *view;
     const struct profile *profile;
@@ -19,6 +25,14 @@ struct evidence {
 static inline enum cause wait_cause(const struct evidence *e, const struct event *event)
 {
     return track_event_cause(e->facts, e->waits.track, event);
+}
+
+/* Whether an event of `waits` shows a thread that has nothing to do, and is free to take work. */
+static inline bool waits_for_work(const struct evidence *e, const struct event *event)
+{
+    enum cause cause = wait_cause(e, event);
+    return cause != CAUSE_GC && cause != CAUSE_STOPPED && cause != CAUSE_LOCK &&
+           event_idle_kind(e->facts, event);
 }
 
 /* The pauses that could stop this thread: those of its own JVM. */

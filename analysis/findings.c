@@ -1,5 +1,5 @@
 /* The topics of an explanation, in the order in which they are read. */
-#include "analysis/wording.h"
+#include "analysis/served_findings.h"
 
 #include <stdlib.h>
 
@@ -13,11 +13,6 @@ enum {
     FEW_SAMPLES = 20,  /* too few to say which code ran */
 };
 
-static void note_done(struct wording *w, bool brief)
-{
-    say_done(w, (struct finding){ .kind = FINDING_NOTE, .brief = brief });
-}
-
 static void say_tail_limits(struct wording *w, const struct span_summary *s)
 {
     const struct analysis *a = w->analysis;
@@ -29,18 +24,8 @@ static void say_tail_limits(struct wording *w, const struct span_summary *s)
         say(w, "These figures are scaled up from %s of the slow calls.", AS_COUNT(s->tail_kept));
         note_done(w, false);
     }
-    if (s->tail[CAUSE_UNKNOWN].ns <= s->gc.slow_ns / NOTABLE_PART || a->spans.unsplit)
-        return;
-    if (a->spans.basis == BASIS_CPU || a->spans.basis == BASIS_WAIT_EVENTS)
-        say(w, "Time is unknown because waits were not recorded; record with -e all.");
-    else if (a->spans.basis == BASIS_WALL)
-        say(w, "Time is unknown where no wall sample told what a call did; sample more often, as "
-               "with -e all,wall@2ms, or record as root.");
-    else
-        say(w, "Time is unknown where neither a recorded wait nor the CPU samples account for it. "
-               "Waits may have been too short to keep (-e all,offcpu@100us keeps more), or a "
-               "hypervisor took the CPU.");
-    note_done(w, true);
+    if (s->tail[CAUSE_UNKNOWN].ns > s->gc.slow_ns / NOTABLE_PART && !a->spans.unsplit)
+        say_unknown_remedy(w, a->spans.basis, "call");
 }
 
 static void say_method(struct wording *w, const struct span_summary *s)
@@ -60,6 +45,8 @@ static void say_method(struct wording *w, const struct span_summary *s)
         return;
     w->pause_ns = s->gc.overlap_ns;
     say_causes(w, s->tail, s->gc.slow_ns, a->spans.basis);
+    if (w->told_served)
+        say(w, "Within these calls alone: ");
     say_verdict(w, &s->gc, s->p99_ns, "call");
     say_tail_limits(w, s);
 }
@@ -81,6 +68,12 @@ static int next_method(const struct span_report *spans, const int *explained, si
 static void say_span_limits(struct wording *w, size_t unexplained)
 {
     const struct analysis *a = w->analysis;
+    if (w->told_served) {
+        say(w,
+            "A timed call is only a part of a request. Its figures leave out queues, work on other "
+            "threads, and calls that have not returned.");
+        note_done(w, true);
+    }
     if (unexplained) {
         say(w, "%s more timed method%s had less time in slow calls; --json has them all.",
             AS_COUNT(unexplained), plural(unexplained));
@@ -170,7 +163,7 @@ static void say_thread_limits(struct wording *w)
     if (a->spans.method_count) {
         say(w, "No timed method returned during the recording.");
         note_done(w, true);
-    } else if (a->profile->end) {
+    } else if (a->profile->end && !w->told_served) {
         say(w, "To learn why requests are slow, record with -e all --span auto.");
         note_done(w, false);
     }
@@ -211,6 +204,8 @@ static void say_threads(struct wording *w)
         if (a->pauses.recorded_ns)
             say(w, " during %s", AS_TIME(a->pauses.recorded_ns));
         say(w, "%s:", time->idle_ns ? ", not counting idle time" : "");
+    } else if (w->told_served) {
+        return;
     } else if (time->idle_ns) {
         say(w, "Every thread was idle.");
     } else {
@@ -343,8 +338,12 @@ bool findings_build(struct findings *findings, const struct analysis *a)
 {
     struct wording w = { .analysis = a, .findings = findings, .brief = true, .span_method = -1 };
     bool was_short = a->profile->out_of_memory;
-    if (!say_spans(&w))
+    w.told_served = say_served(&w);
+    if (!say_spans(&w)) {
+        w.brief = !w.told_served;
         say_threads(&w);
+        w.brief = true;
+    }
     if (a->requests)
         say_requests(&w, a->requests);
     say_pauses(&w);

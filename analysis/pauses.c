@@ -203,6 +203,23 @@ void gc_overlap_judge(struct gc_overlap *o, const struct pause_index *index, uin
         o->verdict = exceeds_chance(o, index) ? GC_A_CAUSE : GC_BY_CHANCE;
 }
 
+void gc_overlap_judge_among(struct gc_overlap *overlap, const struct jvm_pauses *jvms,
+                            const bool *chosen, uint64_t p99_ns)
+{
+    bool any = false;
+    for (size_t jvm = 0; jvm < jvms->count; jvm++)
+        any |= chosen[jvm];
+    struct pause_index totals = { 0 };
+    for (size_t jvm = 0; jvm < jvms->count; jvm++) {
+        if (any && !chosen[jvm])
+            continue;
+        totals.covered_count += jvms->indexes[jvm].covered_count;
+        totals.total_ns += jvms->indexes[jvm].total_ns;
+        totals.recorded_ns += jvms->indexes[jvm].recorded_ns;
+    }
+    gc_overlap_judge(overlap, &totals, p99_ns);
+}
+
 const char *gc_verdict_key(enum gc_verdict verdict)
 {
     static const char *const keys[] = {

@@ -67,5 +67,8 @@ void gc_overlap_add(struct gc_overlap *overlap, uint64_t weight, uint64_t durati
                     uint64_t pause_ns, double chance);
 /* Sets `verdict` from the other fields, and from the totals in `index`. */
 void gc_overlap_judge(struct gc_overlap *overlap, const struct pause_index *index, uint64_t p99_ns);
+/* The same against the pauses of some JVMs: those marked in `chosen`, or all if none is. */
+void gc_overlap_judge_among(struct gc_overlap *overlap, const struct jvm_pauses *jvms,
+                            const bool *chosen, uint64_t p99_ns);
 /* "main_cause" */
 const char *gc_verdict_key(enum gc_verdict verdict);

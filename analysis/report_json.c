@@ -116,24 +116,105 @@ static json_t *endpoints_json(const struct analysis *a)
     for (size_t i = 0; i < a->served.endpoints.count; i++) {
         const struct endpoint_summary *endpoint = &a->served.endpoints.items[i];
         json_t *o = json_pack("{so ss}", "name", json_name(a->profile, endpoint->name), "source",
-                              served_source_key(endpoint->source));
-        list = json_then(list, with_latency(o, &endpoint->latency));
+                              served_source_name(endpoint->source));
+        o = json_with(with_latency(o, &endpoint->latency), "open",
+                      json_count(endpoint->open_count));
+        o = json_with(o, "tail_count", json_count(endpoint->tail_count));
+        list = json_then(list, json_with(o, "tail_ms", json_ms(endpoint->tail_ns)));
     }
     return list;
+}
+
+static const char *const QUEUE_KEYS[QUEUE_REASON_COUNT] = {
+    [QUEUE_UNEXPLAINED] = "unexplained", [QUEUE_NO_WORKER] = "no_free_worker",
+    [QUEUE_EVENT_LOOP] = "event_loop",   [QUEUE_EXECUTOR] = "executor",
+    [QUEUE_CARRIER] = "carrier",
+};
+
+static json_t *site_json(const struct analysis *a, stack_id stack)
+{
+    if (!stack)
+        return json_null();
+    struct report_options naming = { .dots = true, .normalize = true };
+    frame_id site = stack_frame_id(a->profile, stack_site(a->facts, stack));
+    return json_name(a->profile, frame_name(a->profile, site, &naming));
+}
+
+static json_t *with_culprit(json_t *o, const struct analysis *a, const struct culprit *culprit)
+{
+    o = json_with(o, "cause", json_string(cause_key(served_cause(culprit->cause))));
+    o = json_with(o, "frame", site_json(a, culprit->stack));
+    o = json_with(o, "endpoint", json_name(a->profile, culprit->endpoint));
+    if (a->profile->jvms.count > 1)
+        o = json_with(o, "pid", json_count(a->profile->jvms.items[culprit->jvm].pid));
+    if (culprit->cause == CAUSE_QUEUE)
+        o = json_with(o, "reason", json_string(QUEUE_KEYS[culprit->reason]));
+    if (culprit->cause == CAUSE_QUEUE && culprit->stack)
+        o = json_with(o, "threads_cause",
+                      json_string(cause_key(served_cause(culprit->threads_cause))));
+    if (culprit->waker)
+        o = json_with(o, "waker",
+                      json_name(a->profile, thread_at(a->profile, culprit->waker)->name));
+    return culprit->stack ? json_with(o, "stack", json_stack(a->view, culprit->stack)) : o;
 }
 
 static json_t *open_json(const struct analysis *a)
 {
     const struct served_report *served = &a->served;
-    return json_pack("{so so}", "count", json_count(served->open_count), "longest_ms",
-                     json_ms(served->open_longest_ns));
+    json_t *list = json_array();
+    for (size_t i = 0; i < served->stuck.count; i++) {
+        const struct stuck *stuck = &served->stuck.items[i];
+        json_t *o = json_pack("{so so}", "count", json_count(stuck->count), "longest_ms",
+                              json_ms(stuck->where.ns));
+        list = json_then(list, with_culprit(o, a, &stuck->where));
+    }
+    return json_pack("{so so so}", "count", json_count(served->open_count), "longest_ms",
+                     json_ms(served->open_longest_ns), "stuck", list);
+}
+
+static json_t *culprits_json(const struct analysis *a)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < a->served.culprits.list.count; i++) {
+        const struct culprit *culprit = &a->served.culprits.list.items[i];
+        json_t *o = with_culprit(json_pack("{so}", "ms", json_ms(culprit->ns)), a, culprit);
+        list = json_then(list, json_with(o, "endpoint_ms", json_ms(culprit->endpoint_ns)));
+    }
+    return list;
+}
+
+static json_t *served_tail_json(const struct analysis *a)
+{
+    const struct served_report *served = &a->served;
+    uint64_t ns[REQUEST_CAUSE_COUNT] = { 0 };
+    for (enum cause cause = 0; cause < REQUEST_CAUSE_COUNT; cause++)
+        ns[served_cause(cause)] += served->tail_ns[cause];
+    json_t *causes = json_object();
+    for (enum cause cause = 0; cause < REQUEST_CAUSE_COUNT; cause++) {
+        bool is_optional =
+            cause == CAUSE_UNMOUNTED || cause == CAUSE_STOPPED || cause != served_cause(cause);
+        if (ns[cause] || !is_optional)
+            causes = json_with(causes, cause_key(cause), json_ms(ns[cause]));
+    }
+    json_t *queues = json_object();
+    for (enum queue_reason reason = 0; reason < QUEUE_REASON_COUNT; reason++)
+        queues = json_with(queues, QUEUE_KEYS[reason], json_ms(served->queue_ns[reason]));
+    json_t *o = tail_json(&served->gc, served->threshold_ns);
+    o = json_with(o, "kept", json_count(served->tail_kept));
+    o = json_with(json_with(o, "ms_by_cause", causes), "queue_ms_by_reason", queues);
+    return json_with(o, "culprits", culprits_json(a));
 }
 
 static json_t *served_json(const struct analysis *a)
 {
-    json_t *o = json_pack("{ss}", "source", served_source_key(a->served.source));
-    o = json_with(with_latency(o, &a->served.latency), "open", open_json(a));
-    return json_with(o, "endpoints", endpoints_json(a));
+    const struct served_report *served = &a->served;
+    json_t *o = json_pack("{ss}", "source", served_source_name(served->source));
+    o = with_latency(o, &served->latency);
+    o = json_with(o, "p99_without_gc_ms", json_ms(served->gc.p99_without_ns));
+    o = json_with(o, "basis", json_string(basis_key(served->basis)));
+    o = json_with(o, "estimate", json_boolean(served->basis != BASIS_OFFCPU));
+    o = json_with(json_with(o, "open", open_json(a)), "endpoints", endpoints_json(a));
+    return json_with(o, "tail", served_tail_json(a));
 }
 
 static json_t *requests_json(const struct analysis *a, const struct request_log *log)

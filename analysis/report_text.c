@@ -137,7 +137,8 @@ static void write_methods(const struct analysis *a, FILE *out)
 
 void analysis_write_sections(const struct analysis *a, FILE *out)
 {
-    if (a->threads.basis != BASIS_CPU || a->spans.method_count || a->requests) {
+    if (a->threads.basis != BASIS_CPU || a->spans.method_count || a->requests ||
+        a->served.latency.count || a->served.open_count) {
         fputc('\n', out);
         analysis_write_findings(a, out);
     }

@@ -1,83 +1,322 @@
 #include "analysis/served_report.h"
 
-#include <stdlib.h>
+#include "analysis/culprits.h"
+#include "analysis/served_sources.h"
 
-static uint64_t requests_in(const struct served_set *set)
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* Where p99 leaves fewer, the tail is so many requests, or one part in so many of all. */
+    TAIL_AT_LEAST = 20,
+    TAIL_AT_MOST_PART = 4,
+    MINOR_CULPRIT = 50, /* a method with under one part in so many of the tail is not named */
+    STUCK_AFTER_NS = NS_PER_S,
+};
+
+struct builder {
+    struct served_report *report;
+    const struct evidence *evidence;
+    struct request_splitter splitter;
+    struct served_sources sources;
+    /* The kept requests that count. A group is an index into the report's `endpoints`. */
+    ARRAY_OF(struct member) members;
+    size_t first_group[SERVED_SOURCE_COUNT];
+    struct population all;
+    struct culprit_tally tally;
+    uint64_t sampled_cpu_ns; /* in the tail */
+    bool *serving;           /* by JVM */
+    struct key_set stuck_keys;
+};
+
+/* Lists every endpoint and the requests that count. */
+static bool gather(struct builder *b, enum served_source source)
 {
-    uint64_t count = set->open_count;
-    for (size_t i = 0; i < set->endpoints.count; i++)
-        count += set->endpoints.items[i].count;
-    return count;
+    struct served_report *report = b->report;
+    const struct served_set *set = &b->evidence->profile->served[source];
+    report->recorded |= set->recorded || set->endpoints.count;
+    report->splits[source] = calloc(set->kept.count + 1, sizeof(struct request_split));
+    report->open_splits[source] = calloc(set->open.count + 1, sizeof(struct request_split));
+    bool ok = report->splits[source] && report->open_splits[source] &&
+              ARRAY_RESERVE(b->members, b->members.count + set->kept.count + 1);
+    b->first_group[source] = report->endpoints.count;
+    for (uint32_t i = 0; ok && i < set->endpoints.count; i++)
+        ok = ARRAY_PUSH(report->endpoints,
+                        (struct endpoint_summary){
+                            .name = set->endpoints.items[i].name, .source = source, .index = i });
+    for (size_t i = 0; ok && i < set->kept.count; i++) {
+        const struct request *r = &set->kept.items[i];
+        uint32_t group = (uint32_t)b->first_group[source] + r->endpoint;
+        if (b->sources.counts[source][r->endpoint] && began_in_window(b->evidence, r->time))
+            b->members.items[b->members.count++] =
+                (struct member){ r->duration, i, group, r->weight ? r->weight : 1 };
+    }
+    return ok;
+}
+
+static void measure(struct builder *b)
+{
+    const struct evidence *e = b->evidence;
+    members_sort(b->members.items, b->members.count);
+    size_t at = 0;
+    for (size_t i = 0; i < b->report->endpoints.count; i++) {
+        struct endpoint_summary *endpoint = &b->report->endpoints.items[i];
+        struct population own = { .kept = b->members.items + at };
+        for (; at < b->members.count && b->members.items[at].group == i; at++)
+            own.kept_count++;
+        if (e->view->windowed) {
+            population_count_kept(&own);
+        } else if (b->sources.counts[endpoint->source][endpoint->index]) {
+            const struct span_method *histogram =
+                &e->profile->served[endpoint->source].endpoints.items[endpoint->index];
+            population_add_histogram(&own, histogram);
+            population_add_histogram(&b->all, histogram);
+        }
+        endpoint->latency = population_latency(&own);
+    }
+    qsort(b->members.items, b->members.count, sizeof *b->members.items, compare_u64);
+    b->all.kept = b->members.items;
+    b->all.kept_count = b->members.count;
+    if (e->view->windowed)
+        population_count_kept(&b->all);
+    b->report->latency = population_latency(&b->all);
+}
+
+static void choose_tail(struct builder *b)
+{
+    struct served_report *report = b->report;
+    struct slow_option slow = b->evidence->view->options->slow;
+    uint64_t count = b->all.count;
+    uint64_t rank = permille_rank(count, 990);
+    uint64_t enough = min_u64(TAIL_AT_LEAST, count / TAIL_AT_MOST_PART);
+    if (slow.percentile > 0) {
+        uint64_t billionths = (uint64_t)llround((100 - slow.percentile) * 1e7);
+        rank = max_u64(count - scale_u64(count, billionths, 1000000000), 1);
+    } else if (!slow.ns && count - rank + 1 < enough) {
+        rank = count - enough + 1;
+    }
+    report->threshold_ns = slow.ns ? slow.ns : population_at_rank(&b->all, rank);
+}
+
+/* Splits a request, and returns the name that says most about it. */
+static string_id split_request(struct builder *b, enum served_source source,
+                               const struct request *r, bool open, struct request_split *out)
+{
+    const struct profile *p = b->evidence->profile;
+    struct request_splitter *s = &b->splitter;
+    const struct request *probe = source == SERVED_PROBE ? r : request_match(&s->index, r, open);
+    request_split(s, r, probe, open);
+    *out = (struct request_split){ .pause_ns = pause_overlap(s->pauses, request_window(r)),
+                                   .first_stretch = b->report->stretches.count,
+                                   .counts = true };
+    for (size_t i = 0; i < s->charges.count; i++)
+        out->ns[s->charges.items[i].cause] += s->charges.items[i].piece.ns;
+    for (size_t i = 0; i < s->stretches.count; i++)
+        if (ARRAY_PUSH(b->report->stretches, s->stretches.items[i]))
+            out->stretch_count++;
+        else
+            s->splitter.out_of_memory = true;
+
+    /* Under TLS a socket has only its port to be named by. */
+    string_id name = p->served[source].endpoints.items[r->endpoint].name;
+    string_id probed = probe ? p->served[SERVED_PROBE].endpoints.items[probe->endpoint].name : 0;
+    return !strchr(profile_text(p, name), '/') && strchr(profile_text(p, probed), '/') ? probed
+                                                                                       : name;
+}
+
+static bool add_to_tail(struct builder *b, const struct member *member, const struct request *r,
+                        string_id name, uint64_t pause_ns)
+{
+    struct served_report *report = b->report;
+    const struct request_splitter *s = &b->splitter;
+    struct endpoint_summary *endpoint = &report->endpoints.items[member->group];
+    endpoint->tail_count += member->weight;
+    endpoint->tail_ns += member->weight * r->duration;
+    gc_overlap_add(&report->gc, member->weight, r->duration, pause_ns,
+                   pause_chance(s->pauses, r->duration));
+    report->tail_kept++;
+    b->sampled_cpu_ns += member->weight * s->sampled_cpu_ns;
+    for (size_t i = 0; i < s->charges.count; i++) {
+        struct charge charge = s->charges.items[i];
+        charge.piece.ns *= member->weight;
+        report->tail_ns[charge.cause] += charge.piece.ns;
+        if (charge.cause == CAUSE_QUEUE)
+            report->queue_ns[charge.reason] += charge.piece.ns;
+        if (charge.unfollowed)
+            report->unfollowed_ns += charge.piece.ns;
+        if (!culprit_tally_add(&b->tally, &charge, r->jvm, name))
+            return false;
+    }
+    return true;
+}
+
+/* The slowest go first, so that they are not the ones left if the steps run out. */
+static bool split_kept(struct builder *b)
+{
+    struct served_report *report = b->report;
+    for (size_t i = b->members.count; i-- > 0;) {
+        const struct member *member = &b->members.items[i];
+        enum served_source source = report->endpoints.items[member->group].source;
+        const struct request *r = &b->evidence->profile->served[source].kept.items[member->index];
+        struct request_split *split = &report->splits[source][member->index];
+        string_id name = split_request(b, source, r, false, split);
+        population_take_out_pauses(&b->all, member, split->pause_ns);
+        b->serving[r->jvm] = true;
+        split->in_tail = r->duration >= report->threshold_ns;
+        if (split->in_tail && !add_to_tail(b, member, r, name, split->pause_ns))
+            return false;
+    }
+    report->gc.p99_without_ns = population_p99_without_pauses(&b->all, report->latency.p99_ns);
+    gc_overlap_judge_among(&report->gc, b->evidence->pauses, b->serving, report->latency.p99_ns);
+    return culprit_tally_rank(&b->tally, report->gc.slow_ns / MINOR_CULPRIT, &report->culprits);
+}
+
+/* Where the whole tail has too few samples for its CPU time, the part that has none is unknown. */
+static void check_tail_cpu(struct builder *b)
+{
+    struct served_report *report = b->report;
+    if (!tail_cpu_is_refuted(b->evidence, b->sampled_cpu_ns, report->tail_ns[CAUSE_CPU],
+                             report->gc.slow, report->tail_kept))
+        return;
+    for (size_t i = 0; i < report->culprits.list.count; i++) {
+        struct culprit *culprit = &report->culprits.list.items[i];
+        if (culprit->cause != CAUSE_CPU || culprit->stack)
+            continue;
+        culprit->cause = culprit->threads_cause = CAUSE_UNKNOWN;
+        culprit->spread = false;
+        report->tail_ns[CAUSE_CPU] -= culprit->ns;
+        report->tail_ns[CAUSE_UNKNOWN] += culprit->ns;
+    }
+}
+
+static bool add_stuck(struct builder *b, const struct request *r, string_id name,
+                      const struct charge *charge)
+{
+    struct served_report *report = b->report;
+    struct culprit where = culprit_of(charge, r->jvm);
+    uint64_t key = hash_mix(culprit_key(&where, b->evidence->facts), name);
+    if (!ARRAY_RESERVE(report->stuck, report->stuck.count + 1))
+        return false;
+    uint32_t number = key_set_add(&b->stuck_keys, key);
+    if (!number)
+        return false;
+    where.endpoint = name;
+    where.endpoint_count = 1;
+    if (number > report->stuck.count)
+        report->stuck.items[report->stuck.count++] = (struct stuck){ .where = where };
+    struct stuck *stuck = &report->stuck.items[number - 1];
+    stuck->where.ns = max_u64(stuck->where.ns, r->duration);
+    stuck->count++;
+    report->stuck_count++;
+    report->stuck_ns = end_of(report->stuck_ns, r->duration);
+    return true;
+}
+
+/* For a request that no thread has read: the reader of the oldest open one on its port, or 0. */
+static thread_id likely_reader(const struct served_set *set, const struct request *unread)
+{
+    const struct request *oldest = NULL;
+    for (size_t i = 0; i < set->open.count; i++) {
+        const struct request *r = &set->open.items[i];
+        if (r->reader && r->jvm == unread->jvm && r->port == unread->port &&
+            request_read_time(r) <= unread->time && (!oldest || r->time < oldest->time))
+            oldest = r;
+    }
+    return oldest ? oldest->reader : 0;
+}
+
+static bool split_open(struct builder *b, enum served_source source)
+{
+    struct served_report *report = b->report;
+    const struct view *view = b->evidence->view;
+    const struct served_set *set = &b->evidence->profile->served[source];
+    uint64_t counted = 0;
+    for (size_t i = 0; i < set->open.count; i++) {
+        struct request r = set->open.items[i];
+        if (!b->sources.counts[source][r.endpoint] || (view->windowed && r.time >= view->to))
+            continue;
+        if (source == SERVED_SOCKET && !r.reader && r.unread_ns >= r.duration)
+            r.reader = likely_reader(set, &r);
+        struct request_split *split = &report->open_splits[source][i];
+        string_id name = split_request(b, source, &r, true, split);
+        struct charge last = request_last_charge(&b->splitter);
+        split->open_in = last.piece.stack;
+        counted++;
+        report->endpoints.items[b->first_group[source] + r.endpoint].open_count++;
+        report->open_longest_ns = max_u64(report->open_longest_ns, r.duration);
+        if (r.duration > max_u64(STUCK_AFTER_NS, report->latency.p99_ns) &&
+            !add_stuck(b, &r, name, &last))
+            return false;
+    }
+    /* Those that are not listed are taken to count as often as those that are. */
+    if (set->open.count)
+        report->open_count +=
+            scale_u64(max_u64(set->open_count, set->open.count), counted, set->open.count);
+    else if (source == report->source)
+        report->open_count += set->open_count;
+    return true;
 }
 
 static int most_requests_first(const void *left, const void *right)
 {
     const struct endpoint_summary *a = left;
     const struct endpoint_summary *b = right;
-    return compare_u64(&b->latency.count, &a->latency.count);
+    int order = compare_u64(&b->latency.count, &a->latency.count);
+    return order ? order : compare_u64(&b->open_count, &a->open_count);
 }
 
-static struct latency measure(const struct view *v, const struct member *kept, size_t count,
-                              const struct span_method *histograms, size_t histogram_count)
+static int oldest_first(const void *left, const void *right)
 {
-    struct population all = { .kept = kept, .kept_count = count };
-    if (v->windowed)
-        population_count_kept(&all);
-    for (size_t i = 0; !v->windowed && i < histogram_count; i++)
-        population_add_histogram(&all, &histograms[i]);
-    return population_latency(&all);
+    return compare_u64(right, left);
+}
+
+static void put_in_order(struct served_report *report)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < report->endpoints.count; i++)
+        if (report->endpoints.items[i].latency.count || report->endpoints.items[i].open_count)
+            report->endpoints.items[count++] = report->endpoints.items[i];
+    report->endpoints.count = count;
+    if (count)
+        qsort(report->endpoints.items, count, sizeof *report->endpoints.items, most_requests_first);
+    if (report->stuck.count)
+        qsort(report->stuck.items, report->stuck.count, sizeof *report->stuck.items, oldest_first);
+}
+
+static bool build(struct builder *b)
+{
+    struct served_report *report = b->report;
+    if (!request_splitter_init(&b->splitter, b->evidence) ||
+        !served_sources_choose(&b->sources, &b->splitter.index) || !gather(b, SERVED_SOCKET) ||
+        !gather(b, SERVED_PROBE))
+        return false;
+    report->source = b->sources.main;
+    report->uncounted = b->sources.uncounted;
+    report->has_legs = b->splitter.index.leg_count;
+    measure(b);
+    choose_tail(b);
+    if (!split_open(b, SERVED_SOCKET) || !split_open(b, SERVED_PROBE) || !split_kept(b))
+        return false;
+    check_tail_cpu(b);
+    put_in_order(report);
+    return !b->splitter.splitter.out_of_memory;
 }
 
 bool served_report_build(struct served_report *report, const struct evidence *e)
 {
-    const struct served_set *sets = e->profile->served;
-    bool by_probe = !requests_in(&sets[SERVED_SOCKET]) &&
-                    (requests_in(&sets[SERVED_PROBE]) || !sets[SERVED_SOCKET].recorded);
-    *report = (struct served_report){ .source = by_probe ? SERVED_PROBE : SERVED_SOCKET,
-                                      .basis = e->basis };
-    const struct served_set *set = &sets[report->source];
-    report->recorded = set->recorded || requests_in(set);
-    report->open_count = set->open_count;
-    for (size_t i = 0; i < set->open.count; i++)
-        report->open_longest_ns = max_u64(report->open_longest_ns, set->open.items[i].duration);
-    for (enum served_source source = 0; source < SERVED_SOURCE_COUNT; source++) {
-        report->splits[source] = calloc(sets[source].kept.count + 1, sizeof(struct request_split));
-        report->open_splits[source] =
-            calloc(sets[source].open.count + 1, sizeof(struct request_split));
-        if (!report->splits[source] || !report->open_splits[source])
-            return false;
-    }
-    struct member *kept = calloc(set->kept.count + 1, sizeof *kept);
-    size_t count = 0;
-    for (size_t i = 0; kept && i < set->kept.count; i++) {
-        const struct request *r = &set->kept.items[i];
-        if (began_in_window(e, r->time))
-            kept[count++] = (struct member){ r->duration, i, r->endpoint, max_u64(r->weight, 1) };
-    }
-    if (!kept)
-        return false;
-    members_sort(kept, count);
-    bool ok = true;
-    size_t at = 0;
-    for (uint32_t i = 0; ok && i < set->endpoints.count; i++) {
-        size_t first = at;
-        while (at < count && kept[at].group == i)
-            at++;
-        const struct span_method *endpoint = &set->endpoints.items[i];
-        struct endpoint_summary summary = {
-            .name = endpoint->name,
-            .source = report->source,
-            .index = i,
-            .latency = measure(e->view, kept + first, at - first, endpoint, 1),
-        };
-        ok = !summary.latency.count || ARRAY_PUSH(report->endpoints, summary);
-    }
-    if (report->endpoints.count)
-        qsort(report->endpoints.items, report->endpoints.count, sizeof *report->endpoints.items,
-              most_requests_first);
-    qsort(kept, count, sizeof *kept, compare_u64);
-    report->latency = measure(e->view, kept, count, set->endpoints.items, set->endpoints.count);
-    free(kept);
+    *report = (struct served_report){ .basis = e->basis };
+    struct builder b = { .report = report,
+                         .evidence = e,
+                         .tally = { .facts = e->facts },
+                         .serving = calloc(e->pauses->count, sizeof *b.serving) };
+    bool ok = b.serving && build(&b);
+    request_splitter_release(&b.splitter);
+    served_sources_release(&b.sources);
+    culprit_tally_release(&b.tally);
+    key_set_release(&b.stuck_keys);
+    free(b.members.items);
+    free(b.serving);
     return ok;
 }
 
@@ -89,12 +328,7 @@ void served_report_release(struct served_report *report)
         free(report->open_splits[source]);
     }
     free(report->stretches.items);
-    free(report->culprits.items);
+    free(report->culprits.list.items);
     free(report->stuck.items);
     *report = (struct served_report){ 0 };
-}
-
-const char *served_source_key(enum served_source source)
-{
-    return source == SERVED_SOCKET ? "socket" : "probe";
 }

@@ -15,12 +15,6 @@ enum queue_reason {
     QUEUE_REASON_COUNT
 };
 
-/* A part of a request that one platform thread spent on it. */
-struct stretch {
-    struct window time;
-    thread_id thread;
-};
-
 struct request_split {
     uint64_t ns[REQUEST_CAUSE_COUNT];    /* adds up to the request's duration */
     uint64_t pause_ns;                   /* the part of ns[CAUSE_GC] in the collector's pauses */
@@ -30,18 +24,26 @@ struct request_split {
     bool in_tail;
 };
 
-/* The time that requests of one endpoint spent on one cause, under one method. */
+/* The time that requests spent on one cause, under one method of one JVM. */
 struct culprit {
     uint64_t ns;
     enum cause cause;
     uint32_t jvm;
-    string_id endpoint; /* 0 for a cause that befalls every endpoint alike, such as a pause */
+    string_id endpoint; /* that has most of the time */
+    uint64_t endpoint_ns;
+    uint32_t endpoint_count;
     /* The heaviest stack, or 0. For CAUSE_QUEUE it is that of the threads that were waited for. */
     stack_id stack;
     thread_id waker;
     stack_id waker_stack;
     enum queue_reason reason;
-    enum cause threads_cause; /* CAUSE_QUEUE with a stack: what those threads did in it */
+    enum cause threads_cause; /* what was done in `stack`; it differs only for CAUSE_QUEUE */
+    bool spread;              /* it holds the methods that have too little time for their own */
+    bool unfollowed;          /* CAUSE_UNKNOWN: the requests were on no thread that is known */
+};
+
+struct culprits {
+    ARRAY_OF(struct culprit) list; /* most first */
 };
 
 struct endpoint_summary {
@@ -62,6 +64,8 @@ struct stuck {
 struct served_report {
     bool recorded;             /* a source was on, even if no request came */
     enum served_source source; /* of most of the requests */
+    bool has_legs;             /* requests could be followed across threads */
+    uint64_t uncounted; /* the probes counted so many more on the same servers than the sockets */
     enum basis basis;
     struct latency latency;
     /*
@@ -79,12 +83,12 @@ struct served_report {
     struct gc_overlap gc;                  /* gc.slow is the tail's count, gc.slow_ns its time */
     uint64_t tail_ns[REQUEST_CAUSE_COUNT]; /* adds up to gc.slow_ns */
     uint64_t queue_ns[QUEUE_REASON_COUNT]; /* adds up to tail_ns[CAUSE_QUEUE] */
-    uint64_t unfollowed_ns; /* the part of tail_ns[CAUSE_UNKNOWN] on no thread that is known */
-    ARRAY_OF(struct culprit) culprits; /* most first */
+    uint64_t unfollowed_ns;   /* the part of tail_ns[CAUSE_UNKNOWN] on no thread that is known */
+    struct culprits culprits; /* they add up to gc.slow_ns too */
 
     uint64_t open_count, open_longest_ns;
-    uint64_t stuck_count;         /* those that are open for longer than requests should take */
-    ARRAY_OF(struct stuck) stuck; /* oldest first */
+    uint64_t stuck_count, stuck_ns; /* those open for over a second, and for longer than p99 */
+    ARRAY_OF(struct stuck) stuck;   /* oldest first */
 };
 
 /*
@@ -94,5 +98,8 @@ struct served_report {
 MUST_CHECK bool served_report_build(struct served_report *report, const struct evidence *e);
 void served_report_release(struct served_report *report);
 
-/* "socket" */
-const char *served_source_key(enum served_source source);
+/* The cause that the JSON counts this one under. */
+static inline enum cause served_cause(enum cause cause)
+{
+    return cause == CAUSE_CLASS_INIT ? CAUSE_LOCK : cause;
+}

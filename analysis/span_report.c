@@ -53,17 +53,11 @@ static bool add_to_tail(struct span_summary *summary, struct pieces *tail,
     return true;
 }
 
-/*
- * Time that no recorded wait explains is taken for CPU time. The samples of one call are too few to
- * contradict that, but those of all the slow calls together may.
- */
 static void check_tail_cpu(struct span_summary *summary, const struct evidence *e)
 {
-    if (e->basis != BASIS_OFFCPU || !e->cpu.track)
-        return;
-    uint64_t interval = scale_u64(e->cpu.track->interval, summary->gc.slow, summary->tail_kept);
     struct blame *cpu = &summary->tail[CAUSE_CPU];
-    if (!samples_refute(summary->tail_sampled_cpu_ns, cpu->ns, interval))
+    if (!tail_cpu_is_refuted(e, summary->tail_sampled_cpu_ns, cpu->ns, summary->gc.slow,
+                             summary->tail_kept))
         return;
     summary->tail[CAUSE_UNKNOWN].ns += cpu->ns - summary->tail_sampled_cpu_ns;
     cpu->ns = summary->tail_sampled_cpu_ns;
@@ -88,16 +82,7 @@ static bool judge_pauses(struct span_summary *summary, const struct evidence *e,
         return false;
     for (size_t i = 0; i < calls->kept_count; i++)
         called[thread_at(e->profile, span_of(e, &calls->kept[i])->thread)->jvm] = true;
-    struct pause_index totals = { 0 };
-    for (size_t jvm = 0; jvm < e->pauses->count; jvm++) {
-        const struct pause_index *index = &e->pauses->indexes[jvm];
-        if (!called[jvm] && calls->kept_count)
-            continue;
-        totals.covered_count += index->covered_count;
-        totals.total_ns += index->total_ns;
-        totals.recorded_ns += index->recorded_ns;
-    }
-    gc_overlap_judge(&summary->gc, &totals, summary->p99_ns);
+    gc_overlap_judge_among(&summary->gc, e->pauses, called, summary->p99_ns);
     free(called);
     return true;
 }

@@ -33,13 +33,16 @@ bool splitter_init(struct splitter *s, const struct evidence *e)
     const struct span_set *spans = e->profile->spans;
     size_t count = spans->unmounts.count;
     size_t items = count + spans->kept.count + event_count(&e->waits) + event_count(&e->cpu);
+    for (enum served_source source = 0; source < SERVED_SOURCE_COUNT; source++)
+        items += e->profile->served[source].kept.count + e->profile->served[source].legs.count;
     *s = (struct splitter){
         .evidence = e,
         .unmounts = calloc(count + 1, sizeof *s->unmounts),
         .unmount_count = count,
         .steps_left = STEPS_AT_LEAST + STEPS_PER_ITEM * (uint64_t)items,
+        .classifier = wait_classifier_new(e->profile),
     };
-    if (!s->unmounts)
+    if (!s->unmounts || !s->classifier)
         return false;
     if (count)
         memcpy(s->unmounts, spans->unmounts.items, count * sizeof *s->unmounts);
@@ -50,11 +53,13 @@ bool splitter_init(struct splitter *s, const struct evidence *e)
 void splitter_release(struct splitter *s)
 {
     free(s->unmounts);
+    free(s->stretches.items);
+    wait_classifier_free(s->classifier);
     pieces_release(&s->pieces);
     pieces_release(&s->samples);
 }
 
-static bool take_step(struct splitter *s)
+bool splitter_take_step(struct splitter *s)
 {
     return s->steps_left && s->steps_left--;
 }
@@ -70,6 +75,13 @@ static uint64_t unpaused(const struct splitter *s, struct window w)
     return window_length(w) - pause_overlap(s->pauses, w);
 }
 
+static enum cause cause_of(const struct splitter *s, const struct event *event)
+{
+    if (s->of_request && event->activity == ACTIVITY_SAFEPOINT)
+        return CAUSE_SAFEPOINT;
+    return wait_cause(s->evidence, event);
+}
+
 static void add_wait(struct splitter *s, const struct moment *moment, struct window w)
 {
     const struct evidence *e = s->evidence;
@@ -79,9 +91,12 @@ static void add_wait(struct splitter *s, const struct moment *moment, struct win
         .stack = event->stack,
         .waker = moment->released_by->waker,
         .waker_stack = moment->released_by->waker_stack,
-        .cause = wait_cause(e, event),
+        .cause = cause_of(s, event),
         .attributes = event->attributes,
     };
+    /* A thread that waits for work has left the request, in a way that was not recorded. */
+    if (s->of_request && waits_for_work(e, event))
+        piece = (struct piece){ .ns = piece.ns, .cause = CAUSE_UNKNOWN };
     bool sampled = event->weight > event->duration;
     if (sampled)
         piece.ns = scale_u64(piece.ns, event->weight, event->duration);
@@ -96,9 +111,10 @@ static void add_wait(struct splitter *s, const struct moment *moment, struct win
 static void add_wall_samples(struct splitter *s, const struct moment *moment, struct window w)
 {
     const struct event *event = moment->event;
-    const struct stack_facts *facts = s->evidence->facts;
     struct window shared = window_clip(w, event->time, event->duration);
-    if (!window_length(shared) || event_idle_kind(facts, event))
+    if (!window_length(shared) ||
+        (s->of_request ? waits_for_work(s->evidence, event)
+                       : event_idle_kind(s->evidence->facts, event) != NULL))
         return;
     uint64_t interval = s->evidence->waits.track->interval;
     uint64_t count = interval ? end_of(event->duration, interval / 2) / interval : event->count;
@@ -112,7 +128,7 @@ static void add_wall_samples(struct splitter *s, const struct moment *moment, st
                               .stack = event->stack,
                               .waker = moment->released_by->waker,
                               .waker_stack = moment->released_by->waker_stack,
-                              .cause = event_cause(facts, event),
+                              .cause = cause_of(s, event),
                               .attributes = event->attributes });
     s->widest_sample = max_u64(s->widest_sample, step);
 }
@@ -133,8 +149,11 @@ static void add_mounted(struct splitter *s, thread_id thread, struct window w)
         add_piece(s, &s->pieces, (struct piece){ .ns = unpaused(s, w), .cause = CAUSE_UNKNOWN });
         return;
     }
+    if (s->of_request && window_length(w) &&
+        !ARRAY_PUSH(s->stretches, (struct stretch){ w, thread }))
+        s->out_of_memory = true;
     struct moment_range waits = timeline_from(&e->waits, thread, w.from);
-    for (; waits.next != waits.end && waits.next->event->time < w.to && take_step(s);
+    for (; waits.next != waits.end && waits.next->event->time < w.to && splitter_take_step(s);
          waits.next++) {
         if (e->basis == BASIS_WALL)
             add_wall_samples(s, waits.next, w);
@@ -142,14 +161,34 @@ static void add_mounted(struct splitter *s, thread_id thread, struct window w)
             add_wait(s, waits.next, w);
     }
     struct moment_range cpu = timeline_from(&e->cpu, thread, w.from);
-    for (; cpu.next != cpu.end && cpu.next->event->time < w.to && take_step(s); cpu.next++)
+    for (; cpu.next != cpu.end && cpu.next->event->time < w.to && splitter_take_step(s); cpu.next++)
         add_cpu_sample(s, cpu.next->event);
 }
 
-static size_t first_unmount(const struct splitter *s, const struct span *span)
+static const struct unmount *first_unmount(const struct splitter *s, uint64_t virtual_thread,
+                                           uint64_t time)
 {
-    struct unmount key = { .virtual_thread = span->virtual_thread, .time = span->time };
-    return PARTITION_POINT(i, s->unmount_count, compare_unmounts(&s->unmounts[i], &key) < 0);
+    struct unmount key = { .virtual_thread = virtual_thread, .time = time };
+    return s->unmounts +
+           PARTITION_POINT(i, s->unmount_count, compare_unmounts(&s->unmounts[i], &key) < 0);
+}
+
+struct unmount_range splitter_unmounts(const struct splitter *s, const struct leg *leg,
+                                       uint64_t time)
+{
+    if (!leg->virtual_thread || time <= leg->start)
+        return (struct unmount_range){ NULL, NULL };
+    return (struct unmount_range){ first_unmount(s, leg->virtual_thread, leg->start),
+                                   first_unmount(s, leg->virtual_thread, time) };
+}
+
+enum cause splitter_unmount_cause(const struct splitter *s, const struct unmount *unmount)
+{
+    enum activity activity = wait_classify_unmount(s->classifier, unmount->stack);
+    if (activity == ACTIVITY_RUNQUEUE)
+        return CAUSE_QUEUE;
+    return event_cause(s->evidence->facts,
+                       &(struct event){ .stack = unmount->stack, .activity = activity });
 }
 
 /* Carriers that disagree mean that an unmount was lost, and the stretch is nobody's for certain. */
@@ -158,44 +197,49 @@ static thread_id carrier_between(thread_id resumed_on, thread_id left)
     return !resumed_on || resumed_on == left ? left : 0;
 }
 
-static void follow_thread(struct splitter *s, const struct span *span, struct window rest)
+/*
+ * Collects `*rest` up to the end of the leg's last unmount in it, and leaves what comes after.
+ * Returns the carrier that it is on by then.
+ */
+static thread_id follow_unmounts(struct splitter *s, const struct leg *leg, struct window *rest)
 {
-    thread_id resumed_on = 0;
-    size_t at = span->virtual_thread ? first_unmount(s, span) : s->unmount_count;
-    for (; at < s->unmount_count && take_step(s); at++) {
-        const struct unmount *unmount = &s->unmounts[at];
-        if (unmount->virtual_thread != span->virtual_thread || unmount->time >= rest.to)
-            break;
+    thread_id resumed_on = leg->thread;
+    struct unmount_range range = splitter_unmounts(s, leg, rest->to);
+    for (; range.next != range.end && splitter_take_step(s); range.next++) {
+        const struct unmount *unmount = range.next;
         /* Each JVM numbers its virtual threads for itself. */
         if (pauses_of(s->evidence, unmount->left) != s->pauses)
             continue;
-        struct window away = window_clip(rest, unmount->time, unmount->duration);
-        add_mounted(s, carrier_between(resumed_on, unmount->left),
-                    (struct window){ rest.from, away.from });
+        struct window away = window_clip(*rest, unmount->time, unmount->duration);
+        if (away.from > rest->from || !s->of_request)
+            add_mounted(s, carrier_between(resumed_on, unmount->left),
+                        (struct window){ rest->from, away.from });
         add_piece(s, &s->pieces,
-                  (struct piece){
-                      .ns = unpaused(s, away), .stack = unmount->stack, .cause = CAUSE_UNMOUNTED });
-        rest.from = max_u64(away.from, away.to);
+                  (struct piece){ .ns = unpaused(s, away),
+                                  .stack = unmount->stack,
+                                  .cause = s->of_request ? splitter_unmount_cause(s, unmount)
+                                                         : CAUSE_UNMOUNTED });
+        rest->from = max_u64(away.from, away.to);
         resumed_on = unmount->resumed;
     }
-    add_mounted(s, carrier_between(resumed_on, span->thread), rest);
+    return resumed_on;
 }
 
 /* Returns the room that is left. CPU samples are there for their stacks, and take none. */
-static uint64_t charge_measured(struct splitter *s, uint64_t room, struct span_split *out)
+static uint64_t charge_measured(struct splitter *s, uint64_t room, uint64_t *ns)
 {
     for (size_t i = 0; i < s->pieces.list.count; i++) {
         struct piece *piece = &s->pieces.list.items[i];
         if (piece->cause == CAUSE_CPU)
             continue;
         piece->ns = min_u64(piece->ns, room);
-        out->ns[piece->cause] += piece->ns;
+        ns[piece->cause] += piece->ns;
         room -= piece->ns;
     }
     return room;
 }
 
-static uint64_t charge_samples(struct splitter *s, uint64_t room, struct span_split *out)
+static uint64_t charge_samples(struct splitter *s, uint64_t room, uint64_t *ns)
 {
     uint64_t weight = 0;
     for (size_t i = 0; i < s->samples.list.count; i++)
@@ -212,7 +256,7 @@ static uint64_t charge_samples(struct splitter *s, uint64_t room, struct span_sp
         covered -= share;
         room -= share;
         piece.ns = share;
-        out->ns[piece.cause] += share;
+        ns[piece.cause] += share;
         add_piece(s, &s->pieces, piece);
     }
     return room;
@@ -229,25 +273,80 @@ static uint64_t cpu_within(const struct splitter *s, uint64_t room)
     return min_u64(room, s->sampled_cpu_ns);
 }
 
-bool splitter_split(struct splitter *s, const struct span *span, struct span_split *out)
+bool tail_cpu_is_refuted(const struct evidence *e, uint64_t sampled_ns, uint64_t cpu_ns,
+                         uint64_t count, uint64_t kept)
 {
-    struct window w = { span->time, end_of(span->time, span->duration) };
-    s->pauses = pauses_of(s->evidence, span->thread);
-    *out = (struct span_split){ .pause_ns = pause_overlap(s->pauses, w) };
-    out->ns[CAUSE_GC] = out->pause_ns;
-    uint64_t room = span->duration - out->pause_ns;
+    return e->basis == BASIS_OFFCPU && e->cpu.track &&
+           samples_refute(sampled_ns, cpu_ns, scale_u64(e->cpu.track->interval, count, kept));
+}
 
-    s->pieces.list.count = s->samples.list.count = 0;
+static void begin_split(struct splitter *s, thread_id thread, bool of_request)
+{
+    s->of_request = of_request;
+    s->pauses = pauses_of(s->evidence, thread);
+    s->pieces.list.count = s->samples.list.count = s->stretches.count = 0;
     s->sampled_cpu_ns = s->widest_sample = 0;
-    follow_thread(s, span, w);
+}
+
+/* Divides `room` among what was collected, and adds it to `ns`, by cause. */
+static bool charge(struct splitter *s, uint64_t room, uint64_t *ns)
+{
     if (!s->steps_left) {
         s->pieces.list.count = s->sampled_cpu_ns = 0;
-        out->ns[CAUSE_UNKNOWN] = room;
+        ns[CAUSE_UNKNOWN] = room;
         return false;
     }
-    room = charge_samples(s, charge_measured(s, room, out), out);
+    room = charge_samples(s, charge_measured(s, room, ns), ns);
     uint64_t cpu = cpu_within(s, room);
-    out->ns[CAUSE_CPU] += cpu;
-    out->ns[CAUSE_UNKNOWN] += room - cpu;
+    ns[CAUSE_CPU] += cpu;
+    ns[CAUSE_UNKNOWN] += room - cpu;
     return true;
+}
+
+bool splitter_split(struct splitter *s, const struct span *span, struct span_split *out)
+{
+    struct window rest = { span->time, end_of(span->time, span->duration) };
+    begin_split(s, span->thread, false);
+    *out = (struct span_split){ .pause_ns = pause_overlap(s->pauses, rest) };
+    out->ns[CAUSE_GC] = out->pause_ns;
+    struct leg call = { .start = span->time, .virtual_thread = span->virtual_thread };
+    thread_id resumed_on = follow_unmounts(s, &call, &rest);
+    add_mounted(s, carrier_between(resumed_on, span->thread), rest);
+    return charge(s, span->duration - out->pause_ns, out->ns);
+}
+
+/* Scales the pieces of one cause to `ns`, or adds one with no stack if there are none. */
+static void fit_pieces(struct splitter *s, enum cause cause, uint64_t ns)
+{
+    uint64_t weight = 0;
+    for (size_t i = 0; i < s->pieces.list.count; i++)
+        if (s->pieces.list.items[i].cause == cause)
+            weight = end_of(weight, s->pieces.list.items[i].ns);
+    for (size_t i = 0; i < s->pieces.list.count; i++) {
+        struct piece *piece = &s->pieces.list.items[i];
+        if (piece->cause != cause)
+            continue;
+        uint64_t share = min_u64(ns, scale_u64(piece->ns, ns, weight));
+        weight -= min_u64(weight, piece->ns);
+        ns -= share;
+        piece->ns = share;
+    }
+    add_piece(s, &s->pieces, (struct piece){ .ns = ns, .cause = cause });
+}
+
+void splitter_split_leg(struct splitter *s, const struct leg *leg, struct window part,
+                        bool unfinished)
+{
+    begin_split(s, leg->thread, true);
+    struct window rest = part;
+    thread_id carrier = follow_unmounts(s, leg, &rest);
+    /* An unmount that has not ended may be missing, and the carrier be at other work. */
+    add_mounted(s, unfinished && leg->virtual_thread ? 0 : carrier, rest);
+    uint64_t ns[REQUEST_CAUSE_COUNT] = { 0 };
+    charge(s, unpaused(s, part), ns);
+    fit_pieces(s, CAUSE_CPU, ns[CAUSE_CPU]);
+    for (size_t i = 0; i < s->pieces.list.count; i++)
+        if (s->pieces.list.items[i].cause == CAUSE_UNKNOWN)
+            ns[CAUSE_UNKNOWN] -= s->pieces.list.items[i].ns;
+    add_piece(s, &s->pieces, (struct piece){ .ns = ns[CAUSE_UNKNOWN], .cause = CAUSE_UNKNOWN });
 }

@@ -1,8 +1,10 @@
-/* Divides one call's duration among its causes. */
+/* Divides one call's duration, or a part of a request, among its causes. */
 #pragma once
 
 #include "analysis/blame.h"
 #include "analysis/span_report.h"
+#include "profile/rules/wait_classifier.h"
+#include "profile/served.h"
 
 struct splitter {
     const struct evidence *evidence;
@@ -10,13 +12,16 @@ struct splitter {
     size_t unmount_count;
     uint64_t steps_left; /* bounds the work on calls that nest without end */
     bool out_of_memory;
+    struct wait_classifier *classifier; /* for the stacks of unmounts */
 
     /* Of the last call split. */
+    bool of_request;
     const struct pause_index *pauses; /* those of its JVM */
     struct pieces pieces;
     uint64_t sampled_cpu_ns;
     struct pieces samples; /* its sampled waits or wall samples, before they are scaled */
     uint64_t widest_sample;
+    ARRAY_OF(struct stretch) stretches; /* of a request: the threads that it was on */
 };
 
 /* False when memory is short. Release it either way. */
@@ -24,3 +29,28 @@ MUST_CHECK bool splitter_init(struct splitter *s, const struct evidence *e);
 void splitter_release(struct splitter *s);
 /* False when the steps have run out, and all of the call but its pauses is left unknown. */
 bool splitter_split(struct splitter *s, const struct span *span, struct span_split *out);
+/*
+ * Divides a part of a leg's run. The pieces then add up to that part, less its pauses. Safepoints
+ * are told from GC, and an unmount has the cause that its stack shows. `unfinished` says that the
+ * leg had not ended.
+ */
+void splitter_split_leg(struct splitter *s, const struct leg *leg, struct window part,
+                        bool unfinished);
+
+/*
+ * Time that no recorded wait explains is taken for CPU time. The samples of one call are too few to
+ * contradict that, but those of a whole tail, of `count` calls of which `kept` were split, may.
+ */
+bool tail_cpu_is_refuted(const struct evidence *e, uint64_t sampled_ns, uint64_t cpu_ns,
+                         uint64_t count, uint64_t kept);
+
+/* False when the steps have run out. */
+bool splitter_take_step(struct splitter *s);
+
+struct unmount_range {
+    const struct unmount *next, *end;
+};
+/* Those of a leg's virtual thread that began before `time`. Some may be of another JVM's. */
+struct unmount_range splitter_unmounts(const struct splitter *s, const struct leg *leg,
+                                       uint64_t time);
+enum cause splitter_unmount_cause(const struct splitter *s, const struct unmount *unmount);

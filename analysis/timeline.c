@@ -1,6 +1,5 @@
 #include "analysis/timeline.h"
 
-#include "analysis/arithmetic.h"
 #include "common/search.h"
 #include "profile/sort.h"
 
@@ -63,6 +62,15 @@ struct moment_range timeline_from(const struct timeline *t, thread_id thread, ui
     size_t count = t->thread_starts[thread + 1] - t->thread_starts[thread];
     return (struct moment_range){ first + PARTITION_POINT(i, count, first[i].end < time),
                                   first + count };
+}
+
+struct moment_range timeline_within(const struct timeline *t, thread_id thread, struct window w)
+{
+    struct moment_range range = timeline_from(t, thread, w.from);
+    size_t count = (size_t)(range.end - range.next);
+    if (count)
+        range.end = range.next + PARTITION_POINT(i, count, range.next[i].event->time < w.to);
+    return range;
 }
 
 /*

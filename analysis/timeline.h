@@ -1,6 +1,7 @@
 /* A track's events by thread and time, to find what one thread did during one stretch. */
 #pragma once
 
+#include "analysis/arithmetic.h"
 #include "profile/rules/stack_facts.h"
 
 struct moment {
@@ -28,6 +29,8 @@ struct moment_range {
     const struct moment *next, *end;
 };
 struct moment_range timeline_from(const struct timeline *t, thread_id thread, uint64_t time);
+/* Those of them that also begin before the end of `w`. */
+struct moment_range timeline_within(const struct timeline *t, thread_id thread, struct window w);
 
 /*
  * When a lock that was held for long is released, its waiters wake one another in turn, and most

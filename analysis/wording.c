@@ -35,6 +35,11 @@ void say_done(struct wording *w, struct finding finding)
     text_clear(&w->text);
 }
 
+void note_done(struct wording *w, bool brief)
+{
+    say_done(w, (struct finding){ .kind = FINDING_NOTE, .brief = brief });
+}
+
 const char *plural(uint64_t count)
 {
     return count == 1 ? "" : "s";
@@ -131,10 +136,9 @@ static const char *stop_phrase(const struct wording *w, uint64_t ns)
     return mostly_gc ? "Stopped for GC" : "Stopped for GC or another safepoint";
 }
 
-static const char *cause_phrase(const struct wording *w, enum cause cause, uint64_t ns,
-                                enum basis basis)
+const char *cause_phrase(const struct wording *w, enum cause cause, uint64_t ns, enum basis basis)
 {
-    static const char *const phrases[CAUSE_COUNT] = {
+    static const char *const phrases[REQUEST_CAUSE_COUNT] = {
         [CAUSE_CPU] = "Running",
         [CAUSE_LOCK] = "Waiting for a lock",
         [CAUSE_IO] = "Waiting for I/O",
@@ -145,11 +149,60 @@ static const char *cause_phrase(const struct wording *w, enum cause cause, uint6
         [CAUSE_CLASS_INIT] = "Waiting for a class's initializer",
         [CAUSE_STOPPED] = "Stopped from outside",
         [CAUSE_UNKNOWN] = "Unknown",
+        [CAUSE_QUEUE] = "Waiting for a thread",
+        [CAUSE_SAFEPOINT] = "Stopped at safepoints other than GC",
+        [CAUSE_THROTTLED] = "Throttled by the CPU quota",
     };
     if (cause == CAUSE_GC)
         return stop_phrase(w, ns);
     return cause == CAUSE_CPU && basis == BASIS_WALL ? "Running, or waiting for a CPU"
                                                      : phrases[cause];
+}
+
+void say_cause_details(struct wording *w, enum cause cause, const struct blame *blame)
+{
+    if (cause == CAUSE_RUNQUEUE)
+        say(w, " The machine was busy, or the container had used up its quota.");
+    if (cause == CAUSE_STOPPED)
+        say(w, " A signal such as SIGSTOP, a debugger or the cgroup freezer held the JVM.");
+    if (cause == CAUSE_LOCK && stack_in_jvm_lock(w->analysis->facts, blame->stack))
+        say(w, " That is one of the JVM's own locks.");
+    say_subjects(w, blame);
+    say_waker(w, cause, blame);
+}
+
+void say_unknown_remedy(struct wording *w, enum basis basis, const char *noun)
+{
+    if (basis == BASIS_CPU || basis == BASIS_WAIT_EVENTS)
+        say(w, "Time is unknown because waits were not recorded; record with -e all.");
+    else if (basis == BASIS_WALL)
+        say(w,
+            "Time is unknown where no wall sample told what a %s did; sample more often, as "
+            "with -e all,wall@2ms, or record as root.",
+            noun);
+    else
+        say(w, "Time is unknown where neither a recorded wait nor the CPU samples account for it. "
+               "Waits may have been too short to keep (-e all,offcpu@100us keeps more), or a "
+               "hypervisor took the CPU.");
+    note_done(w, true);
+}
+
+void say_rest(struct wording *w, uint64_t *ns, size_t cause_count)
+{
+    for (;;) {
+        enum cause most = 0;
+        for (enum cause cause = 0; cause < cause_count; cause++)
+            most = ns[cause] > ns[most] ? cause : most;
+        if (!ns[most])
+            break;
+        say(w, "%s%s %s", w->text.length ? ", " : "The rest: ", cause_label(most),
+            AS_TIME(ns[most]));
+        ns[most] = 0;
+    }
+    if (w->text.length) {
+        say(w, ".");
+        say_done(w, (struct finding){ .kind = FINDING_DETAIL });
+    }
 }
 
 void say_causes(struct wording *w, const struct blame causes[CAUSE_COUNT], uint64_t total_ns,
@@ -164,14 +217,7 @@ void say_causes(struct wording *w, const struct blame causes[CAUSE_COUNT], uint6
             share_text(blame->ns, total_ns).text);
         say_where(w, blame);
         say(w, ".");
-        if (order[rank] == CAUSE_RUNQUEUE)
-            say(w, " The machine was busy, or the container had used up its quota.");
-        if (order[rank] == CAUSE_STOPPED)
-            say(w, " A signal such as SIGSTOP, a debugger or the cgroup freezer held the JVM.");
-        if (order[rank] == CAUSE_LOCK && stack_in_jvm_lock(w->analysis->facts, blame->stack))
-            say(w, " That is one of the JVM's own locks.");
-        say_subjects(w, blame);
-        say_waker(w, order[rank], blame);
+        say_cause_details(w, order[rank], blame);
         say_done(w, (struct finding){ .kind = FINDING_CAUSE,
                                       .brief = rank < BRIEF_CAUSES,
                                       .cause = order[rank],
@@ -180,13 +226,10 @@ void say_causes(struct wording *w, const struct blame causes[CAUSE_COUNT], uint6
                                       .stack = blame->stack,
                                       .waker_stack = blame->waker_stack });
     }
-    for (; rank < CAUSE_COUNT && causes[order[rank]].ns; rank++)
-        say(w, "%s%s %s", w->text.length ? ", " : "The rest: ", cause_label(order[rank]),
-            AS_TIME(causes[order[rank]].ns));
-    if (w->text.length) {
-        say(w, ".");
-        say_done(w, (struct finding){ .kind = FINDING_DETAIL });
-    }
+    uint64_t rest[CAUSE_COUNT] = { 0 };
+    for (; rank < CAUSE_COUNT; rank++)
+        rest[order[rank]] = causes[order[rank]].ns;
+    say_rest(w, rest, CAUSE_COUNT);
 }
 
 void say_verdict(struct wording *w, const struct gc_overlap *gc, uint64_t p99_ns, const char *noun)

@@ -17,6 +17,7 @@ struct wording {
     int span_method;   /* of the topic */
     uint64_t pause_ns; /* the part of the topic's GC time that is known to be the collector's */
     bool blames_gc;    /* some topic has found that pauses matter */
+    bool told_served;  /* requests have been told, and what follows is a part of them */
     struct text text;
 };
 
@@ -34,8 +35,19 @@ const char *leaf_name(const struct wording *w, stack_id stack);
 /* The name of the method that is to blame for a stack. */
 const char *site_name(const struct wording *w, stack_id stack);
 
+/* "Waiting for a lock". `ns` is the cause's time in the topic. */
+const char *cause_phrase(const struct wording *w, enum cause cause, uint64_t ns, enum basis basis);
+/* The sentences that follow a cause's figures: what it means, and who ended the wait. */
+void say_cause_details(struct wording *w, enum cause cause, const struct blame *blame);
+/* What would tell the time that a thread's events leave unknown. `noun` is "call" or "request". */
+void say_unknown_remedy(struct wording *w, enum basis basis, const char *noun);
+/* Ends a FINDING_NOTE. */
+void note_done(struct wording *w, bool brief);
+
 /* A finding for each cause that matters, most first, and one for the rest together. */
 void say_causes(struct wording *w, const struct blame causes[CAUSE_COUNT], uint64_t total_ns,
                 enum basis basis);
+/* One finding for these causes together, most first. It uses `ns` up. */
+void say_rest(struct wording *w, uint64_t *ns, size_t cause_count);
 /* `noun` is "call" or "request". */
 void say_verdict(struct wording *w, const struct gc_overlap *gc, uint64_t p99_ns, const char *noun);

@@ -80,6 +80,19 @@ const struct idle_rule *idle_rule_find(const char *owner, const char *method)
     return NULL;
 }
 
+bool is_event_loop(const char *owner, const char *method)
+{
+    static const char *const loops[] = {
+        "io/netty/channel/nio/NioEventLoop",        "io/netty/channel/epoll/EpollEventLoop",
+        "io/netty/channel/SingleThreadIoEventLoop", "org/xnio/nio/WorkerThread",
+        "sun/net/httpserver/ServerImpl$Dispatcher",
+    };
+    for (size_t i = 0; strcmp(method, "run") == 0 && i < ARRAY_SIZE(loops); i++)
+        if (names_class(owner, loops[i]))
+            return true;
+    return false;
+}
+
 /* The kernel cuts a name at 15 bytes, so these are beginnings. */
 bool is_jvm_service_thread(const char *name)
 {

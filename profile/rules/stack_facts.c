@@ -12,7 +12,7 @@ struct frame_fact {
     const struct idle_rule *idle;
     uint32_t method;
     uint8_t origin; /* enum origin */
-    bool takes_lock, takes_jvm_lock, is_initializer;
+    bool takes_lock, takes_jvm_lock, is_initializer, is_event_loop;
 };
 
 /* In order of how good an answer it is to "where in the code?". */
@@ -30,7 +30,7 @@ struct stack_fact {
     uint64_t java_path;
     stack_id site;
     uint8_t site_kind;
-    bool takes_lock, in_jvm_lock, in_initializer;
+    bool takes_lock, in_jvm_lock, in_initializer, in_event_loop;
 };
 
 struct stack_facts {
@@ -50,6 +50,7 @@ static void learn_java_frame(struct frame_fact *fact, const struct profile *p,
     fact->origin = frame_origin(p, frame);
     fact->takes_lock = class_is_lock(owner);
     fact->is_initializer = strcmp(name, "<clinit>") == 0;
+    fact->is_event_loop = is_event_loop(owner, name);
 }
 
 static bool learn_frames(struct stack_facts *facts)
@@ -109,6 +110,7 @@ static void learn_stack(struct stack_facts *facts, stack_id id)
                                                   : SITE_APPLICATION);
     fact->takes_lock |= leaf->takes_lock;
     fact->in_initializer |= leaf->is_initializer;
+    fact->in_event_loop |= leaf->is_event_loop;
     fact->java_path = hash_mix(fact->java_path, leaf->method);
 }
 
@@ -228,4 +230,14 @@ enum origin leaf_origin(const struct stack_facts *facts, stack_id stack)
 bool stack_in_initializer(const struct stack_facts *facts, stack_id stack)
 {
     return facts->stacks[stack].in_initializer;
+}
+
+bool stack_in_event_loop(const struct stack_facts *facts, stack_id stack)
+{
+    return facts->stacks[stack].in_event_loop;
+}
+
+bool stack_is_idle(const struct stack_facts *facts, stack_id stack)
+{
+    return facts->stacks[stack].idle != NULL;
 }

@@ -46,3 +46,7 @@ uint64_t stack_java_path(const struct stack_facts *facts, stack_id stack);
 enum origin leaf_origin(const struct stack_facts *facts, stack_id stack);
 /* Whether a class's static initializer is among its frames. */
 bool stack_in_initializer(const struct stack_facts *facts, stack_id stack);
+/* Whether its thread is an event loop: see is_event_loop. */
+bool stack_in_event_loop(const struct stack_facts *facts, stack_id stack);
+/* Whether it is where a thread waits for work, whatever the thread is doing there. */
+bool stack_is_idle(const struct stack_facts *facts, stack_id stack);

@@ -16,6 +16,9 @@ struct frame_verdict {
     bool waits_on_monitor : 1;  /* one of MONITOR_WAITS */
     bool unnamed_jvm : 1;       /* in a libjvm.so that has no symbols */
     bool asks_to_wait : 1;      /* one of JAVA_WAITS */
+    bool unmounts : 1;          /* one of UNMOUNTING */
+    bool parks_virtual : 1;     /* one of VIRTUAL_PARKS */
+    bool yields : 1;
 };
 
 struct wait_classifier {
@@ -69,6 +72,12 @@ static const char JVM_LOCKS[] = "Mutex::lock Monitor::lock";
 static const char JAVA_WAITS[] =
     "sun/misc/Unsafe.park jdk/internal/misc/Unsafe.park java/lang/Object.wait "
     "java/lang/Thread.sleep java/lang/ref/Reference.waitForReferencePendingList";
+
+/* The frames between a virtual thread's wait and its unmount, which all kinds of wait share. */
+static const char UNMOUNTING[] =
+    "jdk/internal/vm/Continuation java/lang/VirtualThread java/lang/System$ "
+    "jdk/internal/misc/VirtualThreads java/util/concurrent/locks/LockSupport sun/nio/ch/Poller";
+static const char VIRTUAL_PARKS[] = "java/lang/VirtualThread.park";
 
 /* The first rule that any frame meets decides. */
 static const struct rule RULES[] = {
@@ -194,6 +203,9 @@ static struct frame_verdict judge_frame(const struct profile *p, const struct fr
         .waits_on_monitor = starts_with_any(text, MONITOR_WAITS),
         .unnamed_jvm = strcmp(text, "libjvm.so") == 0,
         .asks_to_wait = starts_with_any(text, JAVA_WAITS),
+        .unmounts = starts_with_any(text, UNMOUNTING),
+        .parks_virtual = starts_with_any(text, VIRTUAL_PARKS),
+        .yields = starts_with_any(text, "java/lang/VirtualThread.tryYield"),
     };
     while (verdict.first_rule < NO_RULE &&
            !meets_rule(&RULES[verdict.first_rule], domain, class, text))
@@ -281,4 +293,21 @@ enum activity wait_classify(struct wait_classifier *classifier, stack_id stack, 
         if (RULES[rule].evidence & evidence)
             best = rule;
     return best < NO_RULE ? RULES[best].activity : ACTIVITY_UNKNOWN;
+}
+
+enum activity wait_classify_unmount(struct wait_classifier *classifier, stack_id stack)
+{
+    const struct profile *p = classifier->profile;
+    enum activity activity = ACTIVITY_UNKNOWN;
+    for (; stack; stack = stack_parent(p, stack)) {
+        struct frame_verdict verdict = verdict_on(classifier, stack_frame_id(p, stack));
+        if (frame_is_java(stack_leaf(p, stack)) && !verdict.unmounts)
+            break;
+        if (verdict.parks_virtual)
+            activity = ACTIVITY_PARK;
+        else if (verdict.yields)
+            return ACTIVITY_RUNQUEUE;
+    }
+    size_t best = read_java_frames(classifier, stack, NO_RULE);
+    return best < NO_RULE ? RULES[best].activity : activity;
 }

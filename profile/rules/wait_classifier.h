@@ -31,5 +31,11 @@ void wait_classifier_free(struct wait_classifier *classifier);
  */
 enum activity wait_classify(struct wait_classifier *classifier, stack_id stack, unsigned evidence);
 
+/*
+ * Why a virtual thread left its carrier, from the stack in which it did. ACTIVITY_RUNQUEUE means
+ * that it yielded, and so waited only for a carrier.
+ */
+enum activity wait_classify_unmount(struct wait_classifier *classifier, stack_id stack);
+
 /* Whether a function of libjvm.so takes one of the JVM's internal locks. */
 bool function_takes_jvm_lock(const char *name);

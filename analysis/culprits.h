@@ -1,0 +1,28 @@
+/* Adds up the charges of many requests, by cause and by the method that is to blame. */
+#pragma once
+
+#include "analysis/request_split.h"
+
+/* Set `facts` in a zeroed one. */
+struct culprit_tally {
+    const struct stack_facts *facts;
+    struct key_set group_keys, share_keys;
+    ARRAY_OF(struct culprit_group) groups;
+    ARRAY_OF(struct endpoint_share) shares;
+};
+
+/* The culprit of one charge, with no time and no endpoint yet. */
+struct culprit culprit_of(const struct charge *charge, uint32_t jvm);
+/* Equal for those that count as one. */
+uint64_t culprit_key(const struct culprit *culprit, const struct stack_facts *facts);
+
+/* False when memory is short. */
+MUST_CHECK bool culprit_tally_add(struct culprit_tally *tally, const struct charge *charge,
+                                  uint32_t jvm, string_id endpoint);
+/*
+ * Gives the culprits, most first. Methods with `least_ns` or less are put together for each cause.
+ * Nothing can be added afterwards. False when memory is short.
+ */
+MUST_CHECK bool culprit_tally_rank(struct culprit_tally *tally, uint64_t least_ns,
+                                   struct culprits *out);
+void culprit_tally_release(struct culprit_tally *tally);

@@ -1,0 +1,181 @@
+#include "analysis/request_split.h"
+
+#include <stdlib.h>
+
+enum {
+    /* The last so many waits of a thread stand for all that it did while a request waited. */
+    WAITS_PER_QUEUE = 128,
+    /* An open request is wherever it spent most of this last stretch. */
+    LATELY_NS = 500 * NS_PER_MS,
+};
+
+bool request_splitter_init(struct request_splitter *s, const struct evidence *e)
+{
+    *s = (struct request_splitter){ .path = { .index = &s->index, .splitter = &s->splitter } };
+    return splitter_init(&s->splitter, e) && request_index_build(&s->index, e);
+}
+
+void request_splitter_release(struct request_splitter *s)
+{
+    request_index_release(&s->index);
+    splitter_release(&s->splitter);
+    free(s->path.steps.items);
+    free(s->charges.items);
+    free(s->stretches.items);
+}
+
+static void add_charge(struct request_splitter *s, struct charge charge)
+{
+    if (!has_code_to_blame(charge.cause))
+        charge.piece = (struct piece){ .ns = charge.piece.ns, .cause = charge.piece.cause };
+    if (charge.piece.ns && !ARRAY_PUSH(s->charges, charge))
+        s->splitter.out_of_memory = true;
+}
+
+static struct charge plain_charge(enum cause cause, uint64_t ns)
+{
+    return (struct charge){ .cause = cause, .piece = { .ns = ns, .cause = cause } };
+}
+
+static uint64_t unpaused(const struct request_splitter *s, struct window w)
+{
+    return window_length(w) - pause_overlap(s->pauses, w);
+}
+
+static void charge_run(struct request_splitter *s, const struct step *step, bool unfinished)
+{
+    struct splitter *splitter = &s->splitter;
+    splitter_split_leg(splitter, &step->leg, step->time, unfinished);
+    s->sampled_cpu_ns = end_of(s->sampled_cpu_ns, splitter->sampled_cpu_ns);
+    for (size_t i = 0; i < splitter->pieces.list.count; i++) {
+        struct piece piece = splitter->pieces.list.items[i];
+        enum queue_reason reason = piece.cause == CAUSE_QUEUE ? QUEUE_CARRIER : QUEUE_UNEXPLAINED;
+        if (piece.cause == CAUSE_QUEUE)
+            piece.stack = 0;
+        add_charge(s, (struct charge){ .cause = piece.cause, .reason = reason, .piece = piece });
+    }
+    for (size_t i = splitter->stretches.count; i-- > 0;)
+        if (!ARRAY_PUSH(s->stretches, splitter->stretches.items[i]))
+            splitter->out_of_memory = true;
+}
+
+/* What holds up a thread that is free to take the request holds up the request itself. */
+static bool befalls_request(const struct evidence *e, const struct piece *piece)
+{
+    if (piece->cause == CAUSE_RUNQUEUE)
+        return stack_is_idle(e->facts, piece->stack);
+    return !has_code_to_blame(piece->cause);
+}
+
+/* Charges a request's wait during `w` to what the thread that it waited for was doing. */
+static void charge_behind(struct request_splitter *s, thread_id thread, struct window w,
+                          enum queue_reason reason)
+{
+    struct splitter *splitter = &s->splitter;
+    const struct evidence *e = splitter->evidence;
+    uint64_t ns = unpaused(s, w);
+    if (!ns)
+        return;
+    struct moment_range waits = timeline_within(&e->waits, thread, w);
+    if (waits.end - waits.next > WAITS_PER_QUEUE)
+        w.from = max_u64(w.from, waits.end[-WAITS_PER_QUEUE].event->time);
+    splitter_split_leg(splitter, &(struct leg){ .thread = thread }, w, false);
+    uint64_t weight = unpaused(s, w);
+    for (size_t i = 0; i < splitter->pieces.list.count; i++) {
+        struct piece piece = splitter->pieces.list.items[i];
+        uint64_t share = min_u64(ns, scale_u64(piece.ns, ns, weight));
+        weight -= min_u64(weight, piece.ns);
+        ns -= share;
+        piece.ns = share;
+        /* A submitted task that waits had no thread, but data can lie unread for other reasons. */
+        bool is_seen = piece.stack || reason == QUEUE_EXECUTOR || reason == QUEUE_CARRIER;
+        if (befalls_request(e, &piece))
+            add_charge(s, plain_charge(piece.cause, share));
+        else if (reason == QUEUE_UNEXPLAINED || !is_seen)
+            add_charge(s, plain_charge(CAUSE_QUEUE, share));
+        else
+            add_charge(s,
+                       (struct charge){ .cause = CAUSE_QUEUE, .reason = reason, .piece = piece });
+    }
+    add_charge(s, plain_charge(CAUSE_QUEUE, ns));
+}
+
+static enum queue_reason reason_for(const struct evidence *e, const struct step *step)
+{
+    if (step->leg.virtual_thread)
+        return QUEUE_CARRIER;
+    if (thread_is_event_loop(e, step->leg.thread, step->time.to))
+        return QUEUE_EVENT_LOOP;
+    return step->kind == STEP_UNREAD ? QUEUE_NO_WORKER : QUEUE_EXECUTOR;
+}
+
+/*
+ * The thread that took the request in the end speaks for its pool: had another been free, that one
+ * would have taken it. Until it last waited for work, the request was with whoever then woke it.
+ */
+static void charge_queue(struct request_splitter *s, const struct step *step)
+{
+    const struct evidence *e = s->splitter.evidence;
+    struct window busy = step->time;
+    struct moment_range waits = timeline_within(&e->waits, step->leg.thread, busy);
+    for (int looked = 0; waits.end != waits.next && looked < WAITS_PER_QUEUE; looked++) {
+        const struct moment *wait = --waits.end;
+        if (!waits_for_work(e, wait->event))
+            continue;
+        thread_id waker = wait->event->waker;
+        bool is_ours = thread_at(e->profile, waker)->is_java && pauses_of(e, waker) == s->pauses;
+        busy.from = min_u64(max_u64(wait->end, busy.from), busy.to);
+        charge_behind(s, is_ours ? waker : 0, (struct window){ step->time.from, busy.from },
+                      QUEUE_UNEXPLAINED);
+        break;
+    }
+    charge_behind(s, step->leg.thread, busy, reason_for(e, step));
+}
+
+static void charge_step(struct request_splitter *s, const struct step *step, bool unfinished)
+{
+    if (step->kind == STEP_RUN) {
+        charge_run(s, step, unfinished);
+    } else if (step->kind == STEP_UNREAD || step->kind == STEP_QUEUED) {
+        charge_queue(s, step);
+    } else {
+        struct charge charge = plain_charge(step->kind == STEP_TIMER ? CAUSE_SLEEP : CAUSE_UNKNOWN,
+                                            unpaused(s, step->time));
+        charge.unfollowed = step->kind == STEP_UNFOLLOWED;
+        add_charge(s, charge);
+    }
+}
+
+void request_split(struct request_splitter *s, const struct request *request,
+                   const struct request *probe, bool open)
+{
+    s->pauses = &s->splitter.evidence->pauses->indexes[request->jvm];
+    s->charges.count = s->stretches.count = s->sampled_cpu_ns = 0;
+    add_charge(s, plain_charge(CAUSE_GC, pause_overlap(s->pauses, request_window(request))));
+    request_path_trace(&s->path, request, probe, open);
+    for (size_t i = 0; i < s->path.steps.count; i++)
+        charge_step(s, &s->path.steps.items[i], open && i == 0);
+}
+
+struct charge request_last_charge(struct request_splitter *s)
+{
+    struct charge best = plain_charge(CAUSE_UNKNOWN, 0);
+    if (!s->path.steps.count)
+        return best;
+    struct step last = s->path.steps.items[0];
+    last.time.from = last.time.to - min_u64(window_length(last.time), LATELY_NS);
+    s->charges.count = 0;
+    charge_step(s, &last, true);
+    /* A long wait can come in several pieces, and running comes in many. */
+    uint64_t ns[REQUEST_CAUSE_COUNT] = { 0 };
+    for (size_t i = 0; i < s->charges.count; i++)
+        ns[s->charges.items[i].piece.cause] += s->charges.items[i].piece.ns;
+    for (size_t i = 0; i < s->charges.count; i++) {
+        const struct charge *charge = &s->charges.items[i];
+        if (charge->piece.cause == best.piece.cause
+                ? charge->piece.ns > best.piece.ns
+                : ns[charge->piece.cause] > ns[best.piece.cause])
+            best = *charge;
+    }
+    return best;
+}

@@ -1,0 +1,302 @@
+#include "analysis/served_findings.h"
+
+enum {
+    CULPRITS_LISTED = 6,
+    CULPRITS_IN_BRIEF = 3,
+    ENDPOINTS_LISTED = 5,
+    MINOR_PART = 50, /* under one part in so many of the tail gets no line of its own */
+    NOTABLE_PART = 20,
+    FEW_REQUESTS = 10,
+};
+
+static const char *name_of(const struct wording *w, string_id name)
+{
+    return profile_text(w->analysis->profile, name);
+}
+
+static const char *culprit_phrase(const struct wording *w, const struct culprit *culprit)
+{
+    static const char *const queues[QUEUE_REASON_COUNT] = {
+        [QUEUE_UNEXPLAINED] = "Waiting to be taken up by a thread",
+        [QUEUE_NO_WORKER] = "Waiting for a free worker",
+        [QUEUE_EVENT_LOOP] = "Waiting for a busy event loop",
+        [QUEUE_EXECUTOR] = "Waiting in an executor's queue",
+        [QUEUE_CARRIER] = "Waiting for a carrier thread",
+    };
+    bool is_blocked = culprit->stack && culprit->threads_cause != CAUSE_CPU;
+    if (culprit->cause == CAUSE_QUEUE)
+        return culprit->reason == QUEUE_EVENT_LOOP && is_blocked
+                   ? "Waiting for a blocked event loop"
+                   : queues[culprit->reason];
+    if (culprit->cause == CAUSE_GC)
+        return "Stopped for GC";
+    if (culprit->cause == CAUSE_SLEEP && !culprit->stack && !culprit->spread)
+        return "Waiting for a timer";
+    if (culprit->unfollowed)
+        return "Unknown, on no thread that was followed";
+    return cause_phrase(w, culprit->cause, culprit->ns, w->analysis->served.basis);
+}
+
+static const char *doing(enum cause cause)
+{
+    static const char *const phrases[REQUEST_CAUSE_COUNT] = {
+        [CAUSE_CPU] = "running",
+        [CAUSE_LOCK] = "waiting for a lock",
+        [CAUSE_IO] = "waiting for I/O",
+        [CAUSE_SLEEP] = "sleeping",
+        [CAUSE_PARK] = "parked",
+        [CAUSE_RUNQUEUE] = "waiting for a CPU",
+        [CAUSE_CLASS_INIT] = "waiting for a class's initializer",
+    };
+    return phrases[cause] ? phrases[cause] : "held up";
+}
+
+/* Ends the sentence of a culprit's figures, and says what there is to add. */
+static void say_place(struct wording *w, const struct culprit *culprit)
+{
+    const struct profile *p = w->analysis->profile;
+    bool is_queue = culprit->cause == CAUSE_QUEUE;
+    if (!is_queue && culprit->stack)
+        say(w, ", in %.300s", site_name(w, culprit->stack));
+    else if (!is_queue && culprit->spread)
+        say(w, ", spread over many methods");
+    if (p->jvms.count > 1)
+        say(w, ", in pid %u", p->jvms.items[culprit->jvm].pid);
+    say(w, ".");
+    if (is_queue && culprit->stack)
+        say(w, " The %s %s in %.300s.",
+            culprit->reason == QUEUE_EVENT_LOOP ? "loop was" : "threads were",
+            doing(culprit->threads_cause), site_name(w, culprit->stack));
+    else if (is_queue && culprit->reason == QUEUE_UNEXPLAINED)
+        say(w, " Nothing that was recorded shows why.");
+    struct blame blame = { .stack = culprit->stack,
+                           .waker = culprit->waker,
+                           .waker_stack = culprit->waker_stack };
+    say_cause_details(w, culprit->threads_cause, &blame);
+}
+
+static void culprit_done(struct wording *w, const struct culprit *culprit, size_t rank,
+                         double share)
+{
+    say_done(w, (struct finding){ .kind = FINDING_CAUSE,
+                                  .brief = rank < CULPRITS_IN_BRIEF,
+                                  .cause = culprit->cause,
+                                  .ns = culprit->ns,
+                                  .share = share,
+                                  .stack = culprit->stack,
+                                  .waker_stack = culprit->waker_stack });
+}
+
+static void say_culprit(struct wording *w, const struct culprit *culprit, size_t rank)
+{
+    uint64_t total_ns = w->analysis->served.gc.slow_ns;
+    say(w, "%s: %s (%s)", culprit_phrase(w, culprit), AS_TIME(culprit->ns),
+        share_text(culprit->ns, total_ns).text);
+    if (percent_of(culprit->endpoint_ns, culprit->ns) >= 99.5)
+        say(w, ", for %.300s", name_of(w, culprit->endpoint));
+    else
+        say(w, ", for %.300s (%s of it) and %u other endpoint%s", name_of(w, culprit->endpoint),
+            share_text(culprit->endpoint_ns, culprit->ns).text, culprit->endpoint_count - 1,
+            plural(culprit->endpoint_count - 1));
+    say_place(w, culprit);
+    culprit_done(w, culprit, rank, percent_of(culprit->ns, total_ns) / 100);
+}
+
+static void say_culprits(struct wording *w)
+{
+    const struct served_report *served = &w->analysis->served;
+    uint64_t rest[REQUEST_CAUSE_COUNT] = { 0 };
+    for (size_t i = 0; i < served->culprits.list.count; i++) {
+        const struct culprit *culprit = &served->culprits.list.items[i];
+        if (i < CULPRITS_LISTED && culprit->ns > served->gc.slow_ns / MINOR_PART)
+            say_culprit(w, culprit, i);
+        else
+            rest[culprit->cause] += culprit->ns;
+    }
+    say_rest(w, rest, REQUEST_CAUSE_COUNT);
+}
+
+/* The endpoints with most time in the tail, and then with most requests. */
+static void say_endpoints(struct wording *w)
+{
+    const struct served_report *served = &w->analysis->served;
+    const struct endpoint_summary *top[ENDPOINTS_LISTED + 1];
+    size_t count = 0;
+    for (size_t i = 0; served->endpoints.count > 1 && i < served->endpoints.count; i++) {
+        const struct endpoint_summary *endpoint = &served->endpoints.items[i];
+        if (!endpoint->latency.count)
+            continue;
+        size_t at = count;
+        for (; at > 0 && top[at - 1]->tail_ns < endpoint->tail_ns; at--)
+            top[at] = top[at - 1];
+        top[at] = endpoint;
+        count += count < ENDPOINTS_LISTED;
+    }
+    if (!count)
+        return;
+    say(w, "Endpoints");
+    if (served->endpoints.count > count)
+        say(w, " (%zu of %zu; --json has them all)", count, served->endpoints.count);
+    say(w, ":");
+    say_done(w, (struct finding){ .kind = FINDING_HEADLINE });
+    for (size_t i = 0; i < count; i++) {
+        const struct latency *latency = &top[i]->latency;
+        say(w, "%.300s: %s request%s, p50 %s, p99 %s", name_of(w, top[i]->name),
+            AS_COUNT(latency->count), plural(latency->count), AS_TIME(latency->p50_ns),
+            AS_TIME(latency->p99_ns));
+        if (top[i]->tail_ns)
+            say(w, ", %s of the slow requests' time",
+                share_text(top[i]->tail_ns, served->gc.slow_ns).text);
+        say(w, ".");
+        say_done(w, (struct finding){ .kind = FINDING_DETAIL });
+    }
+}
+
+static void say_unfollowed_remedy(struct wording *w)
+{
+    const struct analysis *a = w->analysis;
+    if (a->served.has_legs || a->profile->served[SERVED_PROBE].recorded)
+        say(w, "Time is unknown where a request was handed on in a way that --span auto does not "
+               "follow, such as a queue of the application's own, or a client library's callback.");
+    else
+        say(w, "Time is unknown where a request left the thread that read it; --span auto follows "
+               "it through executors and event loops.");
+    note_done(w, true);
+}
+
+static void say_tail_limits(struct wording *w)
+{
+    const struct served_report *served = &w->analysis->served;
+    uint64_t notable_ns = served->gc.slow_ns / NOTABLE_PART;
+    if (served->gc.slow < FEW_REQUESTS) {
+        say(w, "So few slow requests are thin evidence; record for longer, or take in more with "
+               "--slow.");
+        note_done(w, false);
+    }
+    if (served->tail_kept < served->gc.slow) {
+        say(w, "These figures are scaled up from %s of the slow requests.",
+            AS_COUNT(served->tail_kept));
+        note_done(w, false);
+    }
+    uint64_t unseen_ns = served->tail_ns[CAUSE_UNKNOWN] - served->unfollowed_ns;
+    if (served->tail_ns[CAUSE_UNKNOWN] > notable_ns && served->unfollowed_ns > notable_ns / 2)
+        say_unfollowed_remedy(w);
+    if (served->tail_ns[CAUSE_UNKNOWN] > notable_ns && unseen_ns > notable_ns / 2)
+        say_unknown_remedy(w, served->basis, "request");
+}
+
+static void say_source_limits(struct wording *w)
+{
+    const struct analysis *a = w->analysis;
+    const struct served_report *served = &a->served;
+    const struct served_set *sets = a->profile->served;
+    if (served->source == SERVED_PROBE) {
+        say(w, "These requests were timed inside the JVM, which cannot see how long one lay unread "
+               "in its "
+               "socket: behind a blocked event loop, in a GC pause, or before it was accepted. ");
+        say(w, sets[SERVED_SOCKET].recorded
+                   ? "The sockets cannot tell this protocol's requests apart."
+                   : "As root, -e all measures that too.");
+        note_done(w, true);
+    }
+    if (served->uncounted) {
+        say(w,
+            "The server counted %s more requests than its sockets showed, perhaps over HTTP/2. "
+            "They "
+            "are left out; --span auto without -e served counts them.",
+            AS_COUNT(served->uncounted));
+        note_done(w, true);
+    }
+    if (sets[served->source].lost) {
+        say(w,
+            "Requests that count in the percentiles, but were dropped before their causes could be "
+            "told: %s.",
+            AS_COUNT(sets[served->source].lost));
+        note_done(w, true);
+    }
+    if (a->profile->jvms.count > 1) {
+        say(w, "The percentiles are of all the JVMs together. For one JVM's, explain its files "
+               "alone.");
+        note_done(w, false);
+    }
+}
+
+static void say_finished(struct wording *w)
+{
+    const struct served_report *served = &w->analysis->served;
+    const struct latency *latency = &served->latency;
+    uint64_t slow = served->gc.slow;
+    say(w, "%s request%s served, p50 %s, p99 %s, slowest %s", AS_COUNT(latency->count),
+        plural(latency->count), AS_TIME(latency->p50_ns), AS_TIME(latency->p99_ns),
+        AS_TIME(latency->max_ns));
+    if (served->stuck_count)
+        say(w, ", not counting the %s that had not ended", AS_COUNT(served->open_count));
+    if (slow)
+        say(w, ". The %s of %s or more took %s%s:", AS_COUNT(slow), AS_TIME(served->threshold_ns),
+            AS_TIME(served->gc.slow_ns), served->basis == BASIS_WALL ? ", by estimate" : "");
+    else if (latency->max_ns < served->threshold_ns)
+        say(w, ". None took %s or more.", AS_TIME(served->threshold_ns));
+    else
+        say(w, ". None of the slow ones was kept, so their causes are unknown.");
+    say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
+    if (slow) {
+        say_culprits(w);
+        say_verdict(w, &served->gc, latency->p99_ns, "request");
+        say_tail_limits(w);
+    }
+}
+
+static void say_open(struct wording *w)
+{
+    const struct served_report *served = &w->analysis->served;
+    say(w, "%s request%s had not ended when the recording did, after %s%s",
+        AS_COUNT(served->open_count), plural(served->open_count),
+        served->open_count > 1 ? "up to " : "", AS_TIME(served->open_longest_ns));
+    if (!served->stuck_count) {
+        say(w, ".");
+        say_done(w,
+                 (struct finding){ .kind = served->latency.count ? FINDING_NOTE : FINDING_HEADLINE,
+                                   .brief = !served->latency.count });
+        return;
+    }
+    if (served->stuck_count < served->open_count)
+        say(w, ". Of these, %s", AS_COUNT(served->stuck_count));
+    else
+        say(w, ", and");
+    say(w, " seem%s stuck:", served->stuck_count == 1 ? "s" : "");
+    say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
+    uint64_t untold = served->stuck_count;
+    for (size_t i = 0; i < served->stuck.count && i < CULPRITS_LISTED; i++) {
+        const struct stuck *stuck = &served->stuck.items[i];
+        say(w, "%s: %s of %.300s, open for %s%s", culprit_phrase(w, &stuck->where),
+            AS_COUNT(stuck->count), name_of(w, stuck->where.endpoint),
+            stuck->count > 1 ? "up to " : "", AS_TIME(stuck->where.ns));
+        say_place(w, &stuck->where);
+        culprit_done(w, &stuck->where, i, percent_of(stuck->count, served->stuck_count) / 100);
+        untold -= stuck->count;
+    }
+    if (untold) {
+        say(w, "And %s more; --json lists them.", AS_COUNT(untold));
+        say_done(w, (struct finding){ .kind = FINDING_DETAIL });
+    }
+    if (served->stuck.items[0].where.unfollowed && !served->has_legs)
+        say_unfollowed_remedy(w);
+}
+
+bool say_served(struct wording *w)
+{
+    const struct served_report *served = &w->analysis->served;
+    if (!served->latency.count && !served->open_count)
+        return false;
+    bool open_is_worse = served->stuck_count && (served->open_longest_ns > served->latency.max_ns ||
+                                                 served->stuck_ns > served->gc.slow_ns);
+    if (open_is_worse)
+        say_open(w);
+    if (served->latency.count)
+        say_finished(w);
+    if (served->open_count && !open_is_worse)
+        say_open(w);
+    say_source_limits(w);
+    say_endpoints(w);
+    return true;
+}
