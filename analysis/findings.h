@@ -11,6 +11,13 @@ enum finding_kind {
     FINDING_NOTE,     /* a limit of the data, and how to lift it */
 };
 
+/* The served requests that a finding tells of. */
+enum finding_subject {
+    ABOUT_NO_REQUESTS,
+    ABOUT_SLOW_REQUESTS,
+    ABOUT_OPEN_REQUESTS,
+};
+
 struct finding {
     enum finding_kind kind;
     char *text;       /* whole sentences, as clean text (see text_clean.h) */
@@ -19,6 +26,7 @@ struct finding {
     enum cause cause; /* FINDING_CAUSE: with `ns` and its share of the topic's time, 0 to 1 */
     uint64_t ns;
     double share;
+    enum finding_subject served;
     stack_id stack;       /* the code behind it, or 0 */
     stack_id waker_stack; /* the code that ended the wait, or 0 */
 };

@@ -51,15 +51,20 @@ static const char *doing(enum cause cause)
     return phrases[cause] ? phrases[cause] : "held up";
 }
 
-/* Ends the sentence of a culprit's figures, and says what there is to add. */
-static void say_place(struct wording *w, const struct culprit *culprit)
+/* Says where a culprit is, as the end of the sentence of its figures. */
+static void say_site(struct wording *w, const struct culprit *culprit)
+{
+    if (culprit->cause != CAUSE_QUEUE && culprit->stack)
+        say(w, ", in %.300s", site_name(w, culprit->stack));
+    else if (culprit->cause != CAUSE_QUEUE && culprit->spread)
+        say(w, ", spread over many methods");
+}
+
+/* Ends that sentence, and says what there is to add. */
+static void say_details(struct wording *w, const struct culprit *culprit)
 {
     const struct profile *p = w->analysis->profile;
     bool is_queue = culprit->cause == CAUSE_QUEUE;
-    if (!is_queue && culprit->stack)
-        say(w, ", in %.300s", site_name(w, culprit->stack));
-    else if (!is_queue && culprit->spread)
-        say(w, ", spread over many methods");
     if (p->jvms.count > 1)
         say(w, ", in pid %u", p->jvms.items[culprit->jvm].pid);
     say(w, ".");
@@ -92,13 +97,14 @@ static void say_culprit(struct wording *w, const struct culprit *culprit, size_t
     uint64_t total_ns = w->analysis->served.gc.slow_ns;
     say(w, "%s: %s (%s)", culprit_phrase(w, culprit), AS_TIME(culprit->ns),
         share_text(culprit->ns, total_ns).text);
+    say_site(w, culprit);
     if (percent_of(culprit->endpoint_ns, culprit->ns) >= 99.5)
         say(w, ", for %.300s", name_of(w, culprit->endpoint));
     else
         say(w, ", for %.300s (%s of it) and %u other endpoint%s", name_of(w, culprit->endpoint),
             share_text(culprit->endpoint_ns, culprit->ns).text, culprit->endpoint_count - 1,
             plural(culprit->endpoint_count - 1));
-    say_place(w, culprit);
+    say_details(w, culprit);
     culprit_done(w, culprit, rank, percent_of(culprit->ns, total_ns) / 100);
 }
 
@@ -226,6 +232,7 @@ static void say_finished(struct wording *w)
     const struct served_report *served = &w->analysis->served;
     const struct latency *latency = &served->latency;
     uint64_t slow = served->gc.slow;
+    w->served = ABOUT_SLOW_REQUESTS;
     say(w, "%s request%s served, p50 %s, p99 %s, slowest %s", AS_COUNT(latency->count),
         plural(latency->count), AS_TIME(latency->p50_ns), AS_TIME(latency->p99_ns),
         AS_TIME(latency->max_ns));
@@ -249,6 +256,7 @@ static void say_finished(struct wording *w)
 static void say_open(struct wording *w)
 {
     const struct served_report *served = &w->analysis->served;
+    w->served = ABOUT_OPEN_REQUESTS;
     say(w, "%s request%s had not ended when the recording did, after %s%s",
         AS_COUNT(served->open_count), plural(served->open_count),
         served->open_count > 1 ? "up to " : "", AS_TIME(served->open_longest_ns));
@@ -271,7 +279,8 @@ static void say_open(struct wording *w)
         say(w, "%s: %s of %.300s, open for %s%s", culprit_phrase(w, &stuck->where),
             AS_COUNT(stuck->count), name_of(w, stuck->where.endpoint),
             stuck->count > 1 ? "up to " : "", AS_TIME(stuck->where.ns));
-        say_place(w, &stuck->where);
+        say_site(w, &stuck->where);
+        say_details(w, &stuck->where);
         culprit_done(w, &stuck->where, i, percent_of(stuck->count, served->stuck_count) / 100);
         untold -= stuck->count;
     }
@@ -296,6 +305,7 @@ bool say_served(struct wording *w)
         say_finished(w);
     if (served->open_count && !open_is_worse)
         say_open(w);
+    w->served = ABOUT_NO_REQUESTS;
     say_source_limits(w);
     say_endpoints(w);
     return true;

@@ -28,6 +28,7 @@ void say_done(struct wording *w, struct finding finding)
     finding.text = clean ? strdup(profile_text(p, clean)) : NULL;
     finding.brief &= w->brief;
     finding.span_method = w->span_method;
+    finding.served = w->served;
     if (!finding.text || !ARRAY_PUSH(w->findings->list, finding)) {
         free(finding.text);
         w->failed = true;

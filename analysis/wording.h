@@ -12,9 +12,10 @@
 struct wording {
     const struct analysis *analysis;
     struct findings *findings;
-    bool failed;       /* memory was short */
-    bool brief;        /* the topic belongs in the brief form */
-    int span_method;   /* of the topic */
+    bool failed;                 /* memory was short */
+    bool brief;                  /* the topic belongs in the brief form */
+    int span_method;             /* of the topic */
+    enum finding_subject served; /* likewise */
     uint64_t pause_ns; /* the part of the topic's GC time that is known to be the collector's */
     bool blames_gc;    /* some topic has found that pauses matter */
     bool told_served;  /* requests have been told, and what follows is a part of them */

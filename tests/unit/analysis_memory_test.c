@@ -1,4 +1,5 @@
 /* Fails each allocation of an analysis in turn. Under the sanitizers, this also finds its leaks. */
+#include "profile/totals.h"
 #include "tests/unit/scene.h"
 
 #include <errno.h>
@@ -56,6 +57,17 @@ static void a_failed_allocation_fails_the_analysis(void **state)
     scene_event(s, EVENT_ALLOC, t, 2, 0, ACTIVITY_RUNNING, "a/Shop.order")->weight = 1;
     scene_pause(s, 40, 50);
     s->options.requests = path;
+    for (enum served_source source = 0; source < SERVED_SOURCE_COUNT; source++) {
+        struct served_set *set = &s->p->served[source];
+        struct request request = { SCENE_START, MS(100), .path = 1, .reader = t, .writer = t };
+        assert_int_equal(profile_endpoint(s->p, source, "GET /a"), 0);
+        span_method_count(set->endpoints.items, request.duration, 1);
+        assert_true(ARRAY_PUSH(set->kept, request));
+        request.duration = MS(2000);
+        assert_true(ARRAY_PUSH(set->open, request));
+    }
+    struct leg leg = { 1, SCENE_START, SCENE_START, SCENE_START + MS(100), .thread = t };
+    assert_true(ARRAY_PUSH(s->p->served[SERVED_PROBE].legs, leg));
 
     long failing = 0;
     for (bool reached = true; reached; failing++) {
