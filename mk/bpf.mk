@@ -4,13 +4,15 @@ BPF_CFLAGS = -target bpf -std=gnu11 -O2 -g $(WARNINGS) -I. \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
 $(BUILD)/obj/%.bpf.o: %.bpf.c $(wildcard native/bpf/kernel_*.h) native/kernel_record.h \
-		| $(PACKAGES_CHECKED)
+		native/socket_event.h | $(PACKAGES_CHECKED)
 	$(call step,BPF,$<)
 	$(CLANG) $(BPF_CFLAGS) -fdebug-compilation-dir=. -c -o $@.full $<
 	$(BPFTOOL) gen object $@ $@.full
 
-$(BUILD)/gen/tracer.skel.h: $(BUILD)/obj/native/bpf/tracer.bpf.o
+SKELETONS = $(BUILD)/gen/tracer.skel.h $(BUILD)/gen/sockets.skel.h
+$(SKELETONS): $(BUILD)/gen/%.skel.h: $(BUILD)/obj/native/bpf/%.bpf.o
 	$(call step,GEN,$@)
-	$(BPFTOOL) gen skeleton $< name tracer_bpf > $@
+	$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
 $(BUILD)/obj/native/bpf/tracer.o: $(BUILD)/gen/tracer.skel.h
+$(BUILD)/obj/native/bpf/sockets.o: $(BUILD)/gen/sockets.skel.h

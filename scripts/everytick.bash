@@ -33,18 +33,18 @@ _everytick_commands() {
 
 _everytick_options() {
     case $1 in
-    '') echo --event --duration --interval --wall --alloc --lock --all --live --span --file \
-        --output --loop --keep --title --requests --slow --quiet --threads --total \
+    '') echo --event --duration --interval --wall --alloc --lock --all --live --span --no-paths \
+        --file --output --loop --keep --title --requests --slow --quiet --threads --total \
         --reverse --include --exclude --from --to --jstackdepth --ann --simple --sig \
         --lib --lines --dot --norm --engine --walker --signal --help --version ;;
     run) echo --event --duration --interval --wall --alloc --lock --all --live --span \
-        --file --output --loop --keep --title --requests --slow --quiet --threads --total \
-        --reverse --include --exclude --from --to --jstackdepth --ann --simple --sig \
-        --lib --lines --dot --norm --engine --walker --signal --help ;;
+        --no-paths --file --output --loop --keep --title --requests --slow --quiet \
+        --threads --total --reverse --include --exclude --from --to --jstackdepth --ann \
+        --simple --sig --lib --lines --dot --norm --engine --walker --signal --help ;;
     start) echo --event --duration --interval --wall --alloc --lock --all --live --span \
-        --file --output --loop --keep --title --requests --slow --quiet --threads --total \
-        --reverse --include --exclude --from --to --jstackdepth --ann --simple --sig \
-        --lib --lines --dot --norm --engine --walker --signal --help ;;
+        --no-paths --file --output --loop --keep --title --requests --slow --quiet \
+        --threads --total --reverse --include --exclude --from --to --jstackdepth --ann \
+        --simple --sig --lib --lines --dot --norm --engine --walker --signal --help ;;
     status) echo --help ;;
     dump) echo --event --live --file --output --title --requests --slow --quiet --threads \
         --total --reverse --include --exclude --from --to --jstackdepth --ann --simple \

@@ -94,6 +94,7 @@ static int refuse_near_miss(struct option_parser *parser, const char *name)
 {
     struct suggestion near = { .typed = name };
     suggestion_consider(&near, "all");
+    suggestion_consider(&near, "served");
     for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++) {
         const struct event_kind_info *info = event_kind_info(kind);
         if (info->is_census && (parser->scope & SCOPES_THAT_RECORD) && !strcmp(name, info->name))
@@ -129,6 +130,12 @@ static int add_listed_event(struct option_parser *parser, char *name)
     if (strcmp(name, "all") == 0) {
         parser->options->all_events = true;
         return interval ? option_refuse(parser, "'all' takes its interval from -i") : 0;
+    }
+    if (strcmp(name, "served") == 0) {
+        parser->options->served = true;
+        return interval
+                   ? option_refuse(parser, "'served' counts every request, and has no interval")
+                   : 0;
     }
     if (strcmp(name, "itimer") == 0 || strcmp(name, "ctimer") == 0) {
         parser->options->engine = ENGINE_TIMER; /* async-profiler's names for it */

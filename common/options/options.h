@@ -69,6 +69,7 @@ struct options {
     struct event_option events[MAX_EVENTS];
     size_t event_count;   /* 0 when -e was not given: record cpu, or convert every event */
     bool all_events;      /* -e all: the best set allowed here, beside any that are listed */
+    bool served;          /* -e served: requests, which are no events and have no interval */
     uint64_t interval;    /* -i as given, for the events that `all` or the default chooses; or 0 */
     uint64_t duration_ns; /* 0 when not given */
     uint64_t loop_ns;
@@ -77,7 +78,7 @@ struct options {
     int signal;     /* SIGURG unless given */
     uint32_t depth; /* 2048 unless given */
     bool depth_given;
-    bool live;
+    bool live, no_paths;
     struct pattern_list spans;
     const char *file;
     enum output_format format;

@@ -28,6 +28,7 @@ static const struct choice SIGNALS[] = {
     { "STKFLT", SIGSTKFLT }, { "PWR", SIGPWR },   { "IO", SIGIO },         { NULL, 0 },
 };
 
+static const struct choice EVENT_WORDS[] = { { "served", 0 }, { NULL, 0 } };
 static const struct choice SPAN_WORDS[] = { { "auto", 0 }, { NULL, 0 } };
 
 const char *option_value_word(const struct option_spec *spec, size_t index)
@@ -268,7 +269,7 @@ const struct option_spec OPTION_TABLE[] = {
       .manual = "{values}, a perf event, or `all`; `cpu` by default. Up to eight join with "
                 "commas, and each may have its own interval: `cpu@1ms,wall@50ms`. GC pauses are "
                 "always recorded. Where a recording is read, this selects among its events",
-      .takes = TAKES_EVENTS, .set = option_set_events, .heading = "Events" },
+      .takes = TAKES_EVENTS, .choices = EVENT_WORDS, .set = option_set_events, .heading = "Events" },
     { "duration", 'd', "TIME", RECORDS, "how long to record: 30, 500ms, 2m",
       .manual = "How long to record. A number alone is in seconds. Without it, `everytick PID` "
                 "records for 30 seconds, and `run`, `start` and the agent until they are stopped",
@@ -302,6 +303,9 @@ const struct option_spec OPTION_TABLE[] = {
       .manual = "Time every call of a method such as `com.shop.Orders.place` as a request. `*` "
                 "matches anything, and `auto` finds common entry points. Up to 64 times",
       .choices = SPAN_WORDS, .set = add_span },
+    { "no-paths", 0, NULL, RECORDS, "record no request's path",
+      .manual = "Record no request's path. Requests are then named by their port or entry point",
+      FLAG(no_paths) },
 
     { "file", 'f', "FILE", REPORTS, "where to write; %p is the pid and %t the time",
       .manual = "Where to write; without it, or with `-`, standard output. `%p` becomes the JVM's "

@@ -6,7 +6,7 @@
 #define RELOCATED __attribute__((preserve_access_index))
 
 struct pt_regs {
-    unsigned long ax, orig_ax, ip, sp;
+    unsigned long ax, orig_ax, ip, sp, di, si, dx, r10;
 } RELOCATED;
 
 struct ns_common {
@@ -35,6 +35,7 @@ struct task_struct {
     __u64 start_time, self_exec_id;
     struct task_struct *group_leader;
     struct pid *thread_pid;
+    struct files_struct *files;
     struct {
         unsigned long sig[1];
     } blocked;
@@ -84,26 +85,44 @@ static inline int in_syscall(const struct pt_regs *regs)
 }
 
 /* The numbers of system calls are from arch/x86/entry/syscalls/syscall_64.tbl. */
+enum {
+    CALL_READ = 0,
+    CALL_WRITE = 1,
+    CALL_READV = 19,
+    CALL_WRITEV = 20,
+    CALL_NANOSLEEP = 35,
+    CALL_SENDFILE = 40,
+    CALL_SENDTO = 44,
+    CALL_RECVFROM = 45,
+    CALL_SENDMSG = 46,
+    CALL_RECVMSG = 47,
+    CALL_FUTEX = 202,
+    CALL_CLOCK_NANOSLEEP = 230
+};
+
+static inline unsigned long call_number(const struct pt_regs *regs)
+{
+    return regs->orig_ax;
+}
+
+/* They are still in their registers when the call ends. */
+static inline void call_arguments(const struct pt_regs *regs, unsigned long first_four[4])
+{
+    first_four[0] = regs->di;
+    first_four[1] = regs->si;
+    first_four[2] = regs->dx;
+    first_four[3] = regs->r10;
+}
+
 static inline int in_send(const struct pt_regs *regs)
 {
-    enum {
-        WRITE = 1,
-        WRITEV = 20,
-        SENDTO = 44,
-        SENDMSG = 46
-    };
-    unsigned long call = regs->orig_ax;
-    return call == WRITE || call == WRITEV || call == SENDTO || call == SENDMSG;
+    unsigned long call = call_number(regs);
+    return call == CALL_WRITE || call == CALL_WRITEV || call == CALL_SENDTO || call == CALL_SENDMSG;
 }
 
 /* Whether it is in a system call that no data from a socket can end. */
 static inline int in_futex_or_sleep(const struct pt_regs *regs)
 {
-    enum {
-        NANOSLEEP = 35,
-        FUTEX = 202,
-        CLOCK_NANOSLEEP = 230
-    };
-    unsigned long call = regs->orig_ax;
-    return call == NANOSLEEP || call == FUTEX || call == CLOCK_NANOSLEEP;
+    unsigned long call = call_number(regs);
+    return call == CALL_NANOSLEEP || call == CALL_FUTEX || call == CALL_CLOCK_NANOSLEEP;
 }

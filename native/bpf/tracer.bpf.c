@@ -7,7 +7,7 @@
  *
  * SPDX-License-Identifier: MIT OR GPL-2.0-only
  */
-#include "native/bpf/kernel_x86_64.h"
+#include "native/bpf/kernel_ids.h"
 #include "native/kernel_record.h"
 
 #include <linux/bpf.h>
@@ -92,21 +92,6 @@ struct {
     __type(value, __u32);
 } in_timer SEC(".maps");
 
-static __always_inline struct upid *innermost_id(struct pid *pid)
-{
-    return (void *)pid + bpf_core_field_offset(pid->numbers) +
-           BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid);
-}
-
-static __always_inline __u32 inner_tid(struct task_struct *task)
-{
-    struct pid *pid = BPF_CORE_READ(task, thread_pid);
-    if (!pid)
-        return 0;
-    struct upid *id = innermost_id(pid);
-    return BPF_CORE_READ(id, nr);
-}
-
 /* Changes when the pid is reused, and when the process runs another program. */
 static __always_inline __u64 identity(struct task_struct *task)
 {
@@ -124,11 +109,7 @@ static __always_inline int is_target(struct task_struct *task)
 {
     if (target_tgid)
         return (__u32)task->tgid == target_tgid;
-    if (!start_time)
-        return 0;
-    struct upid *id = innermost_id(BPF_CORE_READ(task, group_leader, thread_pid));
-    if ((__u32)BPF_CORE_READ(id, nr) != target_pid ||
-        BPF_CORE_READ(id, ns, ns.inum) != target_namespace)
+    if (!start_time || !is_of_process(task, target_namespace, target_pid))
         return 0;
     target_identity = identity(task);
     target_tgid = task->tgid;

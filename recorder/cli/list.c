@@ -1,6 +1,7 @@
 /* everytick list [PID]: the events that can be recorded here, and the running JVMs. */
 #include "common/text/text.h"
 #include "common/text/wrap.h"
+#include "native/bpf/tracer.h"
 #include "native/process/process_files.h"
 #include "profile/amount.h"
 #include "recorder/cli/commands.h"
@@ -56,10 +57,16 @@ static void print_own_events(const struct process *jvm)
         else
             print_event(info, &plan);
     }
+    struct error no_bpf;
+    bool has_bpf = tracer_check(&no_bpf) == 0;
+    if (has_bpf)
+        printf("  %-18s  requests, from their arrival to the end of the reply\n", "served");
     printf("  %-18s  the best set of these that is allowed here\n", "all");
     for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
         if (absence[kind])
             printf("  (no %s%s)\n", event_kind_info(kind)->name, absence[kind]);
+    if (!has_bpf)
+        printf("  (no served here; --span auto times requests inside the JVM)\n");
 }
 
 static void print_perf_events(void)

@@ -4,6 +4,7 @@
 #include "recorder/ingest/agent_totals.h"
 #include "recorder/ingest/kernel_samples.h"
 #include "recorder/ingest/probe_events.h"
+#include "recorder/ingest/socket_requests.h"
 #include "recorder/ingest/span_records.h"
 #include "recorder/ingest/wall.h"
 
@@ -32,6 +33,7 @@ struct ingest {
     struct wall_stretches wall;
     struct live_objects *live; /* NULL without --live */
     struct span_records *spans;
+    struct socket_requests requests;
 
     uint64_t next_expiry;
     size_t agent_warnings;
@@ -66,6 +68,8 @@ struct ingest *ingest_new(const struct ingest_setup *setup)
     };
     in->wall = (struct wall_stretches){ .chunk = chunk, .waits = in->waits };
     in->spans = span_records_new(chunk, &in->threads);
+    in->requests.chunk = chunk;
+    in->requests.threads = &in->threads;
     bool wants_live = setup->plan->intervals[EVENT_LIVE];
     in->live = wants_live ? live_objects_new() : NULL;
     if (in->code && in->stacks && in->waits && in->spans && (in->live || !wants_live))
@@ -315,6 +319,17 @@ void ingest_take_kernel(void *context, const struct kernel_record *record)
     } else {
         kernel_samples_take(&in->kernel, thread, record);
     }
+}
+
+void ingest_take_request(struct ingest *in, const struct socket_request *request)
+{
+    socket_requests_take(&in->requests, request);
+}
+
+void ingest_take_open_requests(struct ingest *in, uint64_t time, struct socket_request *open,
+                               size_t count)
+{
+    socket_requests_take_open(&in->requests, time, open, count);
 }
 
 void ingest_libraries_changed(struct ingest *in)

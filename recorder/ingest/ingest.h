@@ -14,6 +14,7 @@
 #include "profile/chunk_end.h"
 #include "profile/profile.h"
 #include "recorder/ingest/setup.h"
+#include "recorder/sockets/request.h"
 
 struct ingest;
 
@@ -29,6 +30,11 @@ void ingest_free(struct ingest *in);
 MUST_CHECK bool ingest_take_record(struct ingest *in, uint32_t type, const void *body, size_t size);
 /* A kernel_record_taker, whose context is the ingest. */
 void ingest_take_kernel(void *context, const struct kernel_record *record);
+/* A request that has ended, as seen at a socket. */
+void ingest_take_request(struct ingest *in, const struct socket_request *request);
+/* All such requests that are open at `time`. It reorders `open`. */
+void ingest_take_open_requests(struct ingest *in, uint64_t time, struct socket_request *open,
+                               size_t count);
 /* Some addresses may have other names from now on. */
 void ingest_libraries_changed(struct ingest *in);
 /* Counts what the kernel could not record, for one of the plan's sources or for waits. */

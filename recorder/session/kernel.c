@@ -3,7 +3,9 @@
 #include "native/bpf/tracer.h"
 #include "native/perf/counters.h"
 #include "native/perf/sampler.h"
+#include "profile/served.h"
 #include "recorder/session/wait_rate.h"
+#include "recorder/sockets/watch.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -32,10 +34,21 @@ struct kernel {
     struct perf_counters *counters;
     uint64_t lost_ticks[MAX_EVENTS], lost_waits; /* that the ingest has been told of */
 
+    struct socket_watch *sockets;
+    struct error no_sockets; /* why -e all goes without them */
+
     struct wait_rate rate;
     uint64_t cpus_due;
     int cpus_failure;
 };
+
+static int watch_sockets(struct kernel *k, struct error *err)
+{
+    bool is_needed = k->plan->served_by_name;
+    int rc =
+        socket_watch_new(k->jvm, !k->plan->no_paths, &k->sockets, is_needed ? err : &k->no_sockets);
+    return is_needed ? rc : 0;
+}
 
 int kernel_new(const struct plan *plan, const struct process *jvm, int signal, struct kernel **out,
                struct error *err)
@@ -62,8 +75,10 @@ int kernel_new(const struct plan *plan, const struct process *jvm, int signal, s
     struct tracer_config config = { events, k->traced_count, plan->intervals[EVENT_OFFCPU],
                                     signal };
     int rc = plan_uses_bpf(plan) ? tracer_new(jvm, &config, &k->tracer, err) : 0;
+    if (rc == 0 && plan->served)
+        rc = watch_sockets(k, err);
     if (rc < 0)
-        free(k);
+        kernel_free(k);
     else
         *out = k;
     return rc;
@@ -74,6 +89,7 @@ void kernel_free(struct kernel *k)
     if (!k)
         return;
     tracer_free(k->tracer);
+    socket_watch_free(k->sockets);
     for (size_t i = 0; i < MAX_EVENTS; i++)
         perf_sampler_free(k->samplers[i]);
     perf_counters_free(k->counters);
@@ -95,6 +111,8 @@ void kernel_start(struct kernel *k, uint64_t time)
     wait_rate_start(&k->rate, waits_per_second(k), k->plan->intervals[EVENT_OFFCPU], time);
     if (k->tracer)
         tracer_start(k->tracer, time);
+    if (k->sockets)
+        socket_watch_start(k->sockets, time);
 }
 
 int kernel_prepare(struct kernel *k, struct error *err)
@@ -163,6 +181,8 @@ void kernel_drain(struct kernel *k, struct ingest *ingest)
         hold_rate(k);
         follow_cpus(k);
     }
+    if (k->sockets)
+        socket_watch_drain(k->sockets, ingest);
     for (size_t i = 0; i < MAX_EVENTS; i++) {
         if (k->samplers[i])
             perf_sampler_drain(k->samplers[i], ingest_take_kernel, ingest);
@@ -227,12 +247,29 @@ static void set_counter(void *profile, const char *name, uint64_t value)
     profile_set_counter(profile, name, value);
 }
 
+void kernel_report_requests(struct kernel *k, struct ingest *ingest, bool is_last)
+{
+    if (!k->sockets)
+        return;
+    socket_watch_report(k->sockets, ingest, is_last);
+    if (k->plan->served_by_name && !socket_watch_saw_port(k->sockets))
+        profile_warn(ingest_chunk(ingest),
+                     "-e served found no requests, because the JVM listens on no TCP port; --span "
+                     "can time the method that does its work");
+}
+
 void kernel_report(struct kernel *k, struct ingest *ingest)
 {
     struct profile *profile = ingest_chunk(ingest);
     k->ingest = ingest;
     if (k->tracer)
         report_tracer(k, ingest, profile);
+    profile->served[SERVED_SOCKET].recorded = k->sockets != NULL;
+    if (k->no_sockets.message[0])
+        profile_warn(profile,
+                     "requests are not seen at the sockets, because %s; --span auto times them "
+                     "inside the JVM",
+                     k->no_sockets.message);
     for (size_t i = 0; i < MAX_EVENTS; i++) {
         if (!k->samplers[i])
             continue;

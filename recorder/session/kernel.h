@@ -21,5 +21,7 @@ void kernel_note_sleep(void *kernel, uint64_t sp, bool idle);
 /* How long it can go without being drained. */
 int kernel_drain_period_ms(const struct kernel *k);
 void kernel_end(struct kernel *k, uint64_t time);
+/* Before a dump or a file's end: adds the open requests. If `is_last`, no request follows. */
+void kernel_report_requests(struct kernel *k, struct ingest *ingest, bool is_last);
 /* Before a seal: adds the open waits, and the totals and troubles since the last report. */
 void kernel_report(struct kernel *k, struct ingest *ingest);

@@ -160,6 +160,20 @@ static int add_rest_of_all(struct planner *p)
     return rc;
 }
 
+/* Named alone, it brings the events that say where a request's time went. */
+static int add_served(struct planner *p)
+{
+    const struct options *options = p->options;
+    p->plan->served = p->has_bpf && (options->served || options->all_events);
+    p->plan->served_by_name = options->served;
+    if (options->served && !p->has_bpf)
+        return error_say(p->err, -EPERM,
+                         "cannot record served: %s. --span auto times requests inside the JVM, "
+                         "and needs no privilege",
+                         p->no_bpf.message);
+    return options->served && options->event_count == 0 ? add_for_all(p, EVENT_OFFCPU) : 0;
+}
+
 static void add_censuses(struct plan *plan)
 {
     for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
@@ -234,6 +248,9 @@ int plan_make(const struct options *options, const struct error *bpf_failure, st
     }
     if (rc == 0 && options->all_events)
         rc = add_rest_of_all(&p);
+    if (rc == 0)
+        rc = add_served(&p);
+    out->no_paths = options->no_paths;
     if (options->live)
         add_censuses(out);
     return rc < 0 ? rc : check_signalling(&p);

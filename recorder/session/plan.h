@@ -28,7 +28,9 @@ struct plan {
     size_t order_count;
     struct planned_source sources[MAX_EVENTS];
     size_t source_count;
-    bool counts; /* keep the totals that `perf stat` would */
+    bool counts;                 /* keep the totals that `perf stat` would */
+    bool served, served_by_name; /* requests, from the sockets; and whether -e named them */
+    bool no_paths;
     /* What was given up, each with its cause and fix. */
     struct error notes[MAX_PLAN_NOTES];
     size_t note_count;

@@ -473,6 +473,8 @@ struct profile *session_seal(struct session *s, enum session_request request, en
 {
     uint64_t now = monotonic_ns();
     (void)catch_up(s, request);
+    if (request == SESSION_DUMP)
+        kernel_report_requests(s->kernel, s->ingest, false);
     kernel_report(s->kernel, s->ingest);
     libraries_report(s->libraries, session_chunk(s));
     if (end != END_OF_CHUNK)
@@ -501,6 +503,7 @@ enum session_state session_stop(struct session *s, struct profile **last)
     uint64_t end = is_over(s) ? s->last_heard : monotonic_ns();
     kernel_end(s->kernel, end);
     ingest_end_at(s->ingest, end);
+    kernel_report_requests(s->kernel, s->ingest, true);
 
     bool responsive = catch_up(s, must_collect_twice(s) ? SESSION_DUMP : SESSION_FLUSH);
     for (uint64_t deadline = monotonic_ns() + STACKS_TIMEOUT_NS;
