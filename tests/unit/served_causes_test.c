@@ -14,7 +14,7 @@
 #define LOCKED "a/Shop.order;a/Prices.get"
 #define IDLE "java/lang/Thread.run;java/util/concurrent/ThreadPoolExecutor.getTask"
 #define LOOP "io/netty/channel/nio/NioEventLoop.run;"
-#define SELECTS LOOP "io/netty/channel/nio/NioEventLoop.select"
+#define SELECTS "io/netty/channel/nio/NioEventLoop.run;io/netty/channel/nio/NioEventLoop.select"
 #define UNMOUNTS "java/lang/VirtualThread.park;java/lang/VirtualThread.yieldContinuation"
 
 #define AT(ms) (SCENE_START + MS(ms))
