@@ -28,9 +28,11 @@ struct culprit culprit_of(const struct charge *charge, uint32_t jvm)
 
 uint64_t culprit_key(const struct culprit *culprit, const struct stack_facts *facts)
 {
-    uint32_t kind = (uint32_t)culprit->unfollowed << 24 | culprit->cause << 16 |
-                    culprit->reason << 8 | culprit->threads_cause;
-    return hash_mix(hash_mix(0, key_pair(kind, site_method(facts, culprit->stack))), culprit->jvm);
+    uint32_t kind = (uint32_t)culprit->unfollowed << 24 | (uint32_t)culprit->spread << 16 |
+                    culprit->cause << 8 | culprit->reason;
+    /* A queue is one culprit, whatever the threads ahead of it were doing. */
+    uint32_t method = culprit->cause == CAUSE_QUEUE ? 0 : site_method(facts, culprit->stack);
+    return hash_mix(hash_mix(0, key_pair(kind, method)), culprit->jvm);
 }
 
 /* Finds or adds the group of a culprit. Returns its number, from 1, or 0 when memory is short. */
@@ -66,20 +68,21 @@ bool culprit_tally_add(struct culprit_tally *tally, const struct charge *charge,
            (!piece->stack || pieces_add(&tally->groups.items[group - 1].pieces, *piece));
 }
 
-static bool fold_minor_groups(struct culprit_tally *tally, uint64_t least_ns)
+static bool fold_groups(struct culprit_tally *tally, uint64_t least_ns, bool doubts_cpu)
 {
     for (size_t i = 0, count = tally->groups.count; i < count; i++) {
-        struct culprit minor = tally->groups.items[i].culprit;
-        if (minor.ns > least_ns || !tally->groups.items[i].pieces.list.count)
+        struct culprit culprit = tally->groups.items[i].culprit;
+        bool unsampled = culprit.cause == CAUSE_CPU && !culprit.stack;
+        bool minor = culprit.cause != CAUSE_QUEUE && culprit.stack && culprit.ns <= least_ns;
+        if (!unsampled && !minor)
             continue;
-        minor.ns = minor.stack = 0;
-        minor.threads_cause = minor.cause;
-        uint32_t rest = group_of(tally, minor);
+        enum cause cause = unsampled && doubts_cpu ? CAUSE_UNKNOWN : culprit.cause;
+        uint32_t rest = group_of(tally, (struct culprit){ .cause = cause,
+                                                          .jvm = culprit.jvm,
+                                                          .threads_cause = cause,
+                                                          .spread = cause != CAUSE_UNKNOWN });
         if (!rest)
             return false;
-        if (rest == i + 1)
-            continue;
-        tally->groups.items[rest - 1].culprit.spread = true;
         tally->groups.items[i].folded_into = rest;
     }
     for (size_t i = 0, count = tally->shares.count; i < count; i++) {
@@ -96,9 +99,32 @@ static int most_time_first(const void *left, const void *right)
     return compare_u64(right, left);
 }
 
-bool culprit_tally_rank(struct culprit_tally *tally, uint64_t least_ns, struct culprits *out)
+/* Finds the method and cause that have most of a group's time. */
+static bool find_place(struct culprit *culprit, struct pieces *pieces,
+                       const struct stack_facts *facts)
 {
-    if (!fold_minor_groups(tally, least_ns))
+    uint64_t ns[REQUEST_CAUSE_COUNT] = { 0 };
+    for (size_t i = 0; i < pieces->list.count; i++)
+        ns[pieces->list.items[i].cause] += pieces->list.items[i].ns;
+    for (enum cause cause = 0; cause < REQUEST_CAUSE_COUNT; cause++) {
+        struct blame blame = { .ns = ns[cause] };
+        if (blame.ns > culprit->stack_ns && !blame_find(&blame, cause, pieces, facts))
+            return false;
+        if (blame.stack_ns <= culprit->stack_ns)
+            continue;
+        culprit->stack = blame.stack;
+        culprit->stack_ns = blame.stack_ns;
+        culprit->threads_cause = cause;
+        culprit->waker = blame.waker;
+        culprit->waker_stack = blame.waker_stack;
+    }
+    return true;
+}
+
+bool culprit_tally_rank(struct culprit_tally *tally, uint64_t least_ns, bool doubts_cpu,
+                        struct culprits *out)
+{
+    if (!fold_groups(tally, least_ns, doubts_cpu))
         return false;
     for (size_t i = 0; i < tally->shares.count; i++) {
         const struct endpoint_share *share = &tally->shares.items[i];
@@ -113,14 +139,8 @@ bool culprit_tally_rank(struct culprit_tally *tally, uint64_t least_ns, struct c
         struct culprit_group *group = &tally->groups.items[i];
         if (group->folded_into)
             continue;
-        struct culprit culprit = group->culprit;
-        struct blame blame = { .ns = culprit.ns };
-        if (!blame_find(&blame, culprit.threads_cause, &group->pieces, tally->facts))
-            return false;
-        culprit.stack = blame.stack;
-        culprit.waker = blame.waker;
-        culprit.waker_stack = blame.waker_stack;
-        if (!ARRAY_PUSH(out->list, culprit))
+        if (!find_place(&group->culprit, &group->pieces, tally->facts) ||
+            !ARRAY_PUSH(out->list, group->culprit))
             return false;
     }
     if (out->list.count)

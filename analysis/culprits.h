@@ -21,8 +21,9 @@ MUST_CHECK bool culprit_tally_add(struct culprit_tally *tally, const struct char
                                   uint32_t jvm, string_id endpoint);
 /*
  * Gives the culprits, most first. Methods with `least_ns` or less are put together for each cause.
- * Nothing can be added afterwards. False when memory is short.
+ * With `doubts_cpu`, CPU time that has no sample becomes unknown. Nothing can be added afterwards.
+ * False when memory is short.
  */
-MUST_CHECK bool culprit_tally_rank(struct culprit_tally *tally, uint64_t least_ns,
+MUST_CHECK bool culprit_tally_rank(struct culprit_tally *tally, uint64_t least_ns, bool doubts_cpu,
                                    struct culprits *out);
 void culprit_tally_release(struct culprit_tally *tally);

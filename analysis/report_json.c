@@ -178,6 +178,7 @@ static json_t *culprits_json(const struct analysis *a)
     for (size_t i = 0; i < a->served.culprits.list.count; i++) {
         const struct culprit *culprit = &a->served.culprits.list.items[i];
         json_t *o = with_culprit(json_pack("{so}", "ms", json_ms(culprit->ns)), a, culprit);
+        o = json_with(o, "frame_ms", json_ms(culprit->stack_ns));
         list = json_then(list, json_with(o, "endpoint_ms", json_ms(culprit->endpoint_ns)));
     }
     return list;

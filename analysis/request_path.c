@@ -107,13 +107,15 @@ static void cross_gap(struct request_path *path, uint64_t from, thread_id first,
         uint64_t since = breaks.found    ? breaks.last
                          : last == first ? gap.from
                                          : taken_up_at(path->index->evidence, last, gap);
-        add_step(path, STEP_RUN, since, (struct leg){ .thread = last });
+        add_step(path, last == first && !breaks.found ? STEP_RUN : STEP_NEARBY, since,
+                 (struct leg){ .thread = last });
     }
     if (first) {
         struct breaks breaks = find_breaks(path, first, gap);
         if (breaks.found)
             add_step(path, STEP_UNFOLLOWED, breaks.first, (struct leg){ 0 });
-        add_step(path, STEP_RUN, gap.from, (struct leg){ .thread = first });
+        add_step(path, last || breaks.found ? STEP_NEARBY : STEP_RUN, gap.from,
+                 (struct leg){ .thread = first });
     }
     add_step(path, STEP_UNFOLLOWED, gap.from, (struct leg){ 0 });
 }

@@ -6,6 +6,7 @@
 
 enum step_kind {
     STEP_RUN,        /* on the leg's thread */
+    STEP_NEARBY,     /* on that thread, as far as its events show: it had the request at one end */
     STEP_UNREAD,     /* in its socket, or in the server's queue, until that thread took it */
     STEP_QUEUED,     /* as a task, until that thread ran it */
     STEP_TIMER,      /* as a task that was not yet due */

@@ -37,6 +37,13 @@ static struct charge plain_charge(enum cause cause, uint64_t ns)
     return (struct charge){ .cause = cause, .piece = { .ns = ns, .cause = cause } };
 }
 
+static struct charge unfollowed_charge(uint64_t ns)
+{
+    struct charge charge = plain_charge(CAUSE_UNKNOWN, ns);
+    charge.unfollowed = true;
+    return charge;
+}
+
 static uint64_t unpaused(const struct request_splitter *s, struct window w)
 {
     return window_length(w) - pause_overlap(s->pauses, w);
@@ -52,7 +59,12 @@ static void charge_run(struct request_splitter *s, const struct step *step, bool
         enum queue_reason reason = piece.cause == CAUSE_QUEUE ? QUEUE_CARRIER : QUEUE_UNEXPLAINED;
         if (piece.cause == CAUSE_QUEUE)
             piece.stack = 0;
-        add_charge(s, (struct charge){ .cause = piece.cause, .reason = reason, .piece = piece });
+        struct charge charge = { .cause = piece.cause, .reason = reason, .piece = piece };
+        /* Waits for work are thinned out, so where no event speaks the thread may have left. */
+        if (step->kind == STEP_NEARBY && !piece.stack &&
+            (piece.cause == CAUSE_CPU || piece.cause == CAUSE_UNKNOWN))
+            charge = unfollowed_charge(piece.ns);
+        add_charge(s, charge);
     }
     for (size_t i = splitter->stretches.count; i-- > 0;)
         if (!ARRAY_PUSH(s->stretches, splitter->stretches.items[i]))
@@ -60,10 +72,10 @@ static void charge_run(struct request_splitter *s, const struct step *step, bool
 }
 
 /* What holds up a thread that is free to take the request holds up the request itself. */
-static bool befalls_request(const struct evidence *e, const struct piece *piece)
+static bool befalls_request(const struct evidence *e, const struct piece *piece, bool is_free)
 {
     if (piece->cause == CAUSE_RUNQUEUE)
-        return stack_is_idle(e->facts, piece->stack);
+        return is_free || stack_is_idle(e->facts, piece->stack);
     return !has_code_to_blame(piece->cause);
 }
 
@@ -89,7 +101,7 @@ static void charge_behind(struct request_splitter *s, thread_id thread, struct w
         piece.ns = share;
         /* A submitted task that waits had no thread, but data can lie unread for other reasons. */
         bool is_seen = piece.stack || reason == QUEUE_EXECUTOR || reason == QUEUE_CARRIER;
-        if (befalls_request(e, &piece))
+        if (befalls_request(e, &piece, reason == QUEUE_UNEXPLAINED))
             add_charge(s, plain_charge(piece.cause, share));
         else if (reason == QUEUE_UNEXPLAINED || !is_seen)
             add_charge(s, plain_charge(CAUSE_QUEUE, share));
@@ -134,16 +146,14 @@ static void charge_queue(struct request_splitter *s, const struct step *step)
 
 static void charge_step(struct request_splitter *s, const struct step *step, bool unfinished)
 {
-    if (step->kind == STEP_RUN) {
+    if (step->kind == STEP_RUN || step->kind == STEP_NEARBY)
         charge_run(s, step, unfinished);
-    } else if (step->kind == STEP_UNREAD || step->kind == STEP_QUEUED) {
+    else if (step->kind == STEP_UNREAD || step->kind == STEP_QUEUED)
         charge_queue(s, step);
-    } else {
-        struct charge charge = plain_charge(step->kind == STEP_TIMER ? CAUSE_SLEEP : CAUSE_UNKNOWN,
-                                            unpaused(s, step->time));
-        charge.unfollowed = step->kind == STEP_UNFOLLOWED;
-        add_charge(s, charge);
-    }
+    else if (step->kind == STEP_TIMER)
+        add_charge(s, plain_charge(CAUSE_SLEEP, unpaused(s, step->time)));
+    else
+        add_charge(s, unfollowed_charge(unpaused(s, step->time)));
 }
 
 void request_split(struct request_splitter *s, const struct request *request,

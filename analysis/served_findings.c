@@ -23,7 +23,8 @@ static const char *culprit_phrase(const struct wording *w, const struct culprit 
         [QUEUE_EXECUTOR] = "Waiting in an executor's queue",
         [QUEUE_CARRIER] = "Waiting for a carrier thread",
     };
-    bool is_blocked = culprit->stack && culprit->threads_cause != CAUSE_CPU;
+    bool is_blocked = culprit->stack && culprit->threads_cause != CAUSE_CPU &&
+                      culprit->threads_cause != CAUSE_RUNQUEUE;
     if (culprit->cause == CAUSE_QUEUE)
         return culprit->reason == QUEUE_EVENT_LOOP && is_blocked
                    ? "Waiting for a blocked event loop"
@@ -68,9 +69,13 @@ static void say_details(struct wording *w, const struct culprit *culprit)
     if (p->jvms.count > 1)
         say(w, ", in pid %u", p->jvms.items[culprit->jvm].pid);
     say(w, ".");
-    if (is_queue && culprit->stack)
-        say(w, " The %s %s in %.300s.",
-            culprit->reason == QUEUE_EVENT_LOOP ? "loop was" : "threads were",
+    bool is_loop = culprit->reason == QUEUE_EVENT_LOOP;
+    if (is_queue && culprit->stack_ns)
+        say(w, " The %s spent %s of that time %s in %.300s.", is_loop ? "loop" : "threads",
+            share_text(culprit->stack_ns, culprit->ns).text, doing(culprit->threads_cause),
+            site_name(w, culprit->stack));
+    else if (is_queue && culprit->stack)
+        say(w, " The %s %s in %.300s.", is_loop ? "loop was" : "threads were",
             doing(culprit->threads_cause), site_name(w, culprit->stack));
     else if (is_queue && culprit->reason == QUEUE_UNEXPLAINED)
         say(w, " Nothing that was recorded shows why.");
@@ -130,8 +135,6 @@ static void say_endpoints(struct wording *w)
     size_t count = 0;
     for (size_t i = 0; served->endpoints.count > 1 && i < served->endpoints.count; i++) {
         const struct endpoint_summary *endpoint = &served->endpoints.items[i];
-        if (!endpoint->latency.count)
-            continue;
         size_t at = count;
         for (; at > 0 && top[at - 1]->tail_ns < endpoint->tail_ns; at--)
             top[at] = top[at - 1];
@@ -147,9 +150,11 @@ static void say_endpoints(struct wording *w)
     say_done(w, (struct finding){ .kind = FINDING_HEADLINE });
     for (size_t i = 0; i < count; i++) {
         const struct latency *latency = &top[i]->latency;
-        say(w, "%.300s: %s request%s, p50 %s, p99 %s", name_of(w, top[i]->name),
-            AS_COUNT(latency->count), plural(latency->count), AS_TIME(latency->p50_ns),
-            AS_TIME(latency->p99_ns));
+        say(w, "%.300s: %s served", name_of(w, top[i]->name), AS_COUNT(latency->count));
+        if (top[i]->open_count)
+            say(w, ", %s open", AS_COUNT(top[i]->open_count));
+        if (latency->count)
+            say(w, ", p50 %s, p99 %s", AS_TIME(latency->p50_ns), AS_TIME(latency->p99_ns));
         if (top[i]->tail_ns)
             say(w, ", %s of the slow requests' time",
                 share_text(top[i]->tail_ns, served->gc.slow_ns).text);
@@ -239,8 +244,9 @@ static void say_finished(struct wording *w)
     if (served->stuck_count)
         say(w, ", not counting the %s that had not ended", AS_COUNT(served->open_count));
     if (slow)
-        say(w, ". The %s of %s or more took %s%s:", AS_COUNT(slow), AS_TIME(served->threshold_ns),
-            AS_TIME(served->gc.slow_ns), served->basis == BASIS_WALL ? ", by estimate" : "");
+        say(w, ". The slowest %s, from %s up, took %s%s:", AS_COUNT(slow),
+            AS_TIME(served->threshold_ns), AS_TIME(served->gc.slow_ns),
+            served->basis == BASIS_WALL ? ", by estimate" : "");
     else if (latency->max_ns < served->threshold_ns)
         say(w, ". None took %s or more.", AS_TIME(served->threshold_ns));
     else

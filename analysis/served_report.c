@@ -25,8 +25,8 @@ struct builder {
     size_t first_group[SERVED_SOURCE_COUNT];
     struct population all;
     struct culprit_tally tally;
-    uint64_t sampled_cpu_ns; /* in the tail */
-    bool *serving;           /* by JVM */
+    uint64_t cpu_ns, sampled_cpu_ns; /* in the tail */
+    bool *serving;                   /* by JVM */
     struct key_set stuck_keys;
 };
 
@@ -140,11 +140,7 @@ static bool add_to_tail(struct builder *b, const struct member *member, const st
     for (size_t i = 0; i < s->charges.count; i++) {
         struct charge charge = s->charges.items[i];
         charge.piece.ns *= member->weight;
-        report->tail_ns[charge.cause] += charge.piece.ns;
-        if (charge.cause == CAUSE_QUEUE)
-            report->queue_ns[charge.reason] += charge.piece.ns;
-        if (charge.unfollowed)
-            report->unfollowed_ns += charge.piece.ns;
+        b->cpu_ns += charge.cause == CAUSE_CPU ? charge.piece.ns : 0;
         if (!culprit_tally_add(&b->tally, &charge, r->jvm, name))
             return false;
     }
@@ -169,25 +165,26 @@ static bool split_kept(struct builder *b)
     }
     report->gc.p99_without_ns = population_p99_without_pauses(&b->all, report->latency.p99_ns);
     gc_overlap_judge_among(&report->gc, b->evidence->pauses, b->serving, report->latency.p99_ns);
-    return culprit_tally_rank(&b->tally, report->gc.slow_ns / MINOR_CULPRIT, &report->culprits);
+    return true;
 }
 
-/* Where the whole tail has too few samples for its CPU time, the part that has none is unknown. */
-static void check_tail_cpu(struct builder *b)
+static bool find_culprits(struct builder *b)
 {
     struct served_report *report = b->report;
-    if (!tail_cpu_is_refuted(b->evidence, b->sampled_cpu_ns, report->tail_ns[CAUSE_CPU],
-                             report->gc.slow, report->tail_kept))
-        return;
+    bool doubts_cpu = tail_cpu_is_refuted(b->evidence, b->sampled_cpu_ns, b->cpu_ns,
+                                          report->gc.slow, report->tail_kept);
+    if (!culprit_tally_rank(&b->tally, report->gc.slow_ns / MINOR_CULPRIT, doubts_cpu,
+                            &report->culprits))
+        return false;
     for (size_t i = 0; i < report->culprits.list.count; i++) {
-        struct culprit *culprit = &report->culprits.list.items[i];
-        if (culprit->cause != CAUSE_CPU || culprit->stack)
-            continue;
-        culprit->cause = culprit->threads_cause = CAUSE_UNKNOWN;
-        culprit->spread = false;
-        report->tail_ns[CAUSE_CPU] -= culprit->ns;
-        report->tail_ns[CAUSE_UNKNOWN] += culprit->ns;
+        const struct culprit *culprit = &report->culprits.list.items[i];
+        report->tail_ns[culprit->cause] += culprit->ns;
+        if (culprit->cause == CAUSE_QUEUE)
+            report->queue_ns[culprit->reason] += culprit->ns;
+        if (culprit->unfollowed)
+            report->unfollowed_ns += culprit->ns;
     }
+    return true;
 }
 
 static bool add_stuck(struct builder *b, const struct request *r, string_id name,
@@ -296,9 +293,9 @@ static bool build(struct builder *b)
     report->has_legs = b->splitter.index.leg_count;
     measure(b);
     choose_tail(b);
-    if (!split_open(b, SERVED_SOCKET) || !split_open(b, SERVED_PROBE) || !split_kept(b))
+    if (!split_open(b, SERVED_SOCKET) || !split_open(b, SERVED_PROBE) || !split_kept(b) ||
+        !find_culprits(b))
         return false;
-    check_tail_cpu(b);
     put_in_order(report);
     return !b->splitter.splitter.out_of_memory;
 }

@@ -34,6 +34,7 @@ struct culprit {
     uint32_t endpoint_count;
     /* The heaviest stack, or 0. For CAUSE_QUEUE it is that of the threads that were waited for. */
     stack_id stack;
+    uint64_t stack_ns; /* the part of `ns` under its method; less only for CAUSE_QUEUE */
     thread_id waker;
     stack_id waker_stack;
     enum queue_reason reason;

@@ -298,7 +298,8 @@ enum activity wait_classify(struct wait_classifier *classifier, stack_id stack, 
 enum activity wait_classify_unmount(struct wait_classifier *classifier, stack_id stack)
 {
     const struct profile *p = classifier->profile;
-    enum activity activity = ACTIVITY_UNKNOWN;
+    /* Only a monitor unmounts a thread without a call that shows in its stack (JEP 491). */
+    enum activity activity = frame_is_java(stack_leaf(p, stack)) ? ACTIVITY_LOCK : ACTIVITY_UNKNOWN;
     for (; stack; stack = stack_parent(p, stack)) {
         struct frame_verdict verdict = verdict_on(classifier, stack_frame_id(p, stack));
         if (frame_is_java(stack_leaf(p, stack)) && !verdict.unmounts)
@@ -307,6 +308,8 @@ enum activity wait_classify_unmount(struct wait_classifier *classifier, stack_id
             activity = ACTIVITY_PARK;
         else if (verdict.yields)
             return ACTIVITY_RUNQUEUE;
+        else if (activity == ACTIVITY_LOCK)
+            activity = ACTIVITY_UNKNOWN;
     }
     size_t best = read_java_frames(classifier, stack, NO_RULE);
     return best < NO_RULE ? RULES[best].activity : activity;

@@ -143,9 +143,9 @@ static void unread_time_is_named_by_what_the_reader_did(void **state)
     assert_int_equal(served->queue_ns[QUEUE_EVENT_LOOP], MS(300));
     assert_int_equal(served->queue_ns[QUEUE_UNEXPLAINED], MS(200));
     assert_split(s, SERVED_SOCKET, 2, [CAUSE_GC] = 50, [CAUSE_QUEUE] = 200);
-    assert_says(s, "The threads were waiting for I/O in a.Db.query.");
+    assert_says(s, "The threads spent 100% of that time waiting for I/O in a.Db.query.");
     assert_says(s, "Waiting for a blocked event loop: 300 ms");
-    assert_says(s, "The loop was sleeping in a.Shop.order.");
+    assert_says(s, "The loop spent 100% of that time sleeping in a.Shop.order.");
 }
 
 static void a_poller_without_a_cpu_is_no_lack_of_workers(void **state)
@@ -173,7 +173,7 @@ static void sockets_alone_do_not_charge_other_requests_work(void **state)
     waits(s, other, 0, 450, ACTIVITY_PARK, IDLE);
     waits(s, other, 450, 500, ACTIVITY_SLEEP, SLEEPS);
     scene_analyse(s);
-    assert_split(s, SERVED_SOCKET, 0, [CAUSE_CPU] = 2, [CAUSE_UNKNOWN] = 348, [CAUSE_SLEEP] = 50);
+    assert_split(s, SERVED_SOCKET, 0, [CAUSE_UNKNOWN] = 350, [CAUSE_SLEEP] = 50);
     assert_says(s, "--span auto follows it");
 }
 
