@@ -42,10 +42,12 @@ void population_count_kept(struct population *all)
 /* The bucket that holds this rank. `*rank` becomes its rank within the bucket. */
 static uint32_t bucket_of_rank(const uint64_t *buckets, uint64_t *rank)
 {
-    uint32_t bucket = 0;
-    for (; bucket + 1 < HISTOGRAM_BUCKETS && *rank > buckets[bucket]; bucket++)
+    for (uint32_t bucket = 0; bucket < HISTOGRAM_BUCKETS - 1; bucket++) {
+        if (*rank <= buckets[bucket])
+            return bucket;
         *rank -= buckets[bucket];
-    return bucket;
+    }
+    return HISTOGRAM_BUCKETS - 1;
 }
 
 static uint64_t bucket_middle(uint32_t bucket)

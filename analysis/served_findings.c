@@ -189,6 +189,14 @@ static void say_tail_limits(struct wording *w)
             AS_COUNT(served->tail_kept));
         note_done(w, false);
     }
+    if (served->tail_unsplit) {
+        say(w,
+            "Slow requests left unknown, because there were too many to follow: %s. Take in fewer "
+            "with --slow, or --from and --to.",
+            AS_COUNT(served->tail_unsplit));
+        note_done(w, true);
+        return;
+    }
     uint64_t unseen_ns = served->tail_ns[CAUSE_UNKNOWN] - served->unfollowed_ns;
     if (served->tail_ns[CAUSE_UNKNOWN] > notable_ns && served->unfollowed_ns > notable_ns / 2)
         say_unfollowed_remedy(w);

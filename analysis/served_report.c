@@ -136,6 +136,7 @@ static bool add_to_tail(struct builder *b, const struct member *member, const st
     gc_overlap_add(&report->gc, member->weight, r->duration, pause_ns,
                    pause_chance(s->pauses, r->duration));
     report->tail_kept++;
+    report->tail_unsplit += !s->splitter.steps_left;
     b->sampled_cpu_ns += member->weight * s->sampled_cpu_ns;
     for (size_t i = 0; i < s->charges.count; i++) {
         struct charge charge = s->charges.items[i];

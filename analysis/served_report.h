@@ -81,7 +81,8 @@ struct served_report {
     /* The tail is the requests of `threshold_ns` or more. Each counts as often as its weight. */
     uint64_t threshold_ns;
     uint64_t tail_kept;
-    struct gc_overlap gc;                  /* gc.slow is the tail's count, gc.slow_ns its time */
+    uint64_t tail_unsplit; /* of those kept: left unknown, because the work on them is bounded */
+    struct gc_overlap gc;  /* gc.slow is the tail's count, gc.slow_ns its time */
     uint64_t tail_ns[REQUEST_CAUSE_COUNT]; /* adds up to gc.slow_ns */
     uint64_t queue_ns[QUEUE_REASON_COUNT]; /* adds up to tail_ns[CAUSE_QUEUE] */
     uint64_t unfollowed_ns;   /* the part of tail_ns[CAUSE_UNKNOWN] on no thread that is known */
