@@ -16,7 +16,7 @@ import javax.net.ssl.SSLContext;
 /** What every server here is told by system properties, and how it starts and ends. */
 final class Setup {
     static final String ADDRESS = System.getProperty("address", "127.0.0.1");
-    static final int WORKERS = Integer.getInteger("workers", 64);
+    static final int WORKERS = Integer.getInteger("workers", 100);
     static final boolean VIRTUAL = Boolean.getBoolean("virtual");
     /** A PKCS #12 file, which turns TLS on. */
     static final String KEYSTORE = System.getProperty("keystore");

@@ -17,8 +17,8 @@ import java.util.concurrent.ForkJoinPool;
  * The reply is the System.nanoTime at which the application first saw the request.
  */
 final class Work {
-    static final ExecutorService BACKGROUND = Setup.pool("background", 32);
-    private static final ForkJoinPool FORK_JOIN = new ForkJoinPool(32);
+    static final ExecutorService BACKGROUND = Setup.pool("background", 64);
+    private static final ForkJoinPool FORK_JOIN = new ForkJoinPool(64);
     private static final Object[] ACCOUNTS = {new Object(), new Object()};
     private static final CountDownLatch BOTH_LOCKED = new CountDownLatch(2);
 

@@ -9,25 +9,21 @@ import shutil
 import sys
 
 import harness
-import load
 import scenarios
+import verdict
 from harness import NOBODY, ROOT
 
 
-def figures(count, p50, p99, longest, still_open):
-    return f"{count:6} done  p50 {p50:7.1f}  p99 {p99:7.1f}  max {longest:7.1f}  {still_open} open"
+def show_figures(name, served):
+    times = "  ".join(f"{p} {served.get(f'{p}_ms') or 0:7.1f}" for p in ("p50", "p99", "max"))
+    print(f"  {name:6} {served['count']:6} done  {times}  {served['open']['count']} open")
 
 
-def show(scenario, user, outcome):
-    ms = outcome.client_ms(scenario.waits_in_socket and user != ROOT)
-    print("  client", figures(len(ms), *(load.percentile(ms or [0], p) for p in (50, 99, 100)),
-                              len(outcome.unanswered)))
+def show(scenario, outcome):
+    show_figures("client", verdict.client_figures(scenario, outcome))
     if not (served := outcome.report.get("served")):
-        print("  the JSON has no `served`")
         return
-    print(f"  {served['source']:6}",
-          figures(served["count"], *(served.get(f"{p}_ms") or 0 for p in ("p50", "p99", "max")),
-                  served["open"]["count"]))
+    show_figures(served["source"], served)
     if (tail := served.get("tail")) and tail["total_ms"]:
         shares = {cause: ms / tail["total_ms"] for cause, ms in tail["ms_by_cause"].items()}
         print(f"  tail of {tail['count']}, planted {scenario.cause}:", ", ".join(
@@ -39,11 +35,13 @@ def parse_arguments():
                                      epilog="Scenarios: " + " ".join(scenarios.SCENARIOS))
     parser.add_argument("patterns", nargs="+", metavar="SCENARIO", help="a name, or a glob")
     parser.add_argument("--user", choices=(ROOT, NOBODY), help="by default, each in turn")
+    parser.add_argument("--setup", choices=scenarios.SETUPS, help="in place of --user")
     parser.add_argument("--jdk", type=int)
     parser.add_argument("--options", type=shlex.split, help="for `everytick start`")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=scenarios.COUNT, help="of requests")
     parser.add_argument("--json", action="store_true", help="also print all of `served`")
+    parser.add_argument("--text", action="store_true", help="also print the explanation")
     parser.add_argument("--keep", metavar="FOLDER", help="for the recordings")
     args = parser.parse_args()
     for pattern in args.patterns:
@@ -52,34 +50,45 @@ def parse_arguments():
     return args
 
 
-def compare(stage, name, user, args):
+def setups(args):
+    if args.setup:
+        return [scenarios.SETUPS[args.setup]]
+    if args.options:
+        return [scenarios.Setup(user, tuple(args.options)) for user in (ROOT, NOBODY)
+                if args.user in (user, None)]
+    return [setup for setup in scenarios.SETUPS.values() if args.user in (setup.user, None)]
+
+
+def compare(stage, name, setup, args):
     scenario = scenarios.SCENARIOS[name]
-    print(f"{name} as {user}", flush=True)
+    print(f"{name} as {setup.user} with {shlex.join(setup.options)}", flush=True)
     workdir = harness.public_folder(0o777)
     try:
         jdk = args.jdk and harness.require_jdk(args.jdk)
-        outcome = scenarios.record(stage, workdir, scenario, user, args.options, jdk, args.seed,
-                                   args.count)
+        outcome = scenarios.record(stage, workdir, scenario, setup, jdk, args.seed, args.count)
         if args.keep:
-            shutil.copy(workdir / "served.jfr", f"{args.keep}/{name}-{user}.jfr")
+            shutil.copy(workdir / "served.jfr", f"{args.keep}/{name}-{setup.user}.jfr")
     except AssertionError as error:
         print(f"  FAILED: {error}")
         return False
     finally:
         shutil.rmtree(workdir)
-    show(scenario, user, outcome)
+    show(scenario, outcome)
     if args.json:
-        print(outcome.messages, json.dumps(outcome.report.get("served"), indent=1))
-    return True
+        print(json.dumps(outcome.report.get("served"), indent=1))
+    if args.text:
+        print(outcome.messages, outcome.text, sep="")
+    found = verdict.shortcomings(scenario, outcome)
+    print("  FAILED: " + "; ".join(found) if found else "  passed")
+    return not found
 
 
 def main():
     args = parse_arguments()
     with contextlib.closing(harness.Stage()) as stage:
-        passed = [compare(stage, name, user, args) for pattern in args.patterns
+        passed = [compare(stage, name, setup, args) for pattern in args.patterns
                   for name in fnmatch.filter(scenarios.SCENARIOS, pattern)
-                  for user in ([args.user] if args.user else [ROOT, NOBODY])
-                  if user == ROOT or not scenarios.SCENARIOS[name].own_network]
+                  for setup in setups(args)]
     sys.exit(not all(passed))
 
 

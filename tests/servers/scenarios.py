@@ -4,9 +4,9 @@ import contextlib
 import ctypes
 import dataclasses
 import json
-import os
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -14,7 +14,7 @@ import bystanders
 import harness
 import load
 import protocols
-from harness import ROOT
+from harness import NOBODY, ROOT
 
 # name: the folder of its classes, its main class, its protocol
 SERVERS = {
@@ -28,43 +28,42 @@ SERVERS = {
     "zookeeper": ("javax", "ZooKeeper", protocols.ZooKeeper),
     "broker": ("javax", "Broker", None),
 }
-COUNT, RATE = 300, 150
+WITHOUT_PROBES = ("zookeeper", "broker")
+COUNT, RATE = 200, 125
 # Delays this long stand clear of the waits for a CPU on a busy machine.
-USUAL_MS, SLOW_MS = 80, 400
+USUAL_MS, SLOW_MS = 120, 600
+WORKERS_IN_BURST = 4
 SILENCE_SECONDS = 0.5
 CLONE_NEWNET = 0x40000000
 
 
-def some_slow(kind, usual_ms=USUAL_MS):
-    """One request in 25 is slow."""
+def some_slow(kind):
+    """One request in ten is slow."""
     def schedule(seed, count):
-        slow = random.Random(seed).sample(range(count), count // 25)
-        return [(due, f"/{kind}/{1000 + i}?ms={SLOW_MS if i in slow else usual_ms}")
+        slow = random.Random(seed).sample(range(count), count // 10)
+        return [(due, f"/{kind}/{1000 + i}?ms={SLOW_MS if i in slow else USUAL_MS}")
                 for i, due in enumerate(load.arrivals(seed, count, RATE))]
     return schedule
 
 
 def burst(seed, count):
-    """A third of the requests come at once, to WORKERS_IN_BURST that just keep up with the rest."""
-    steady = load.arrivals(seed, count - count // 3, RATE * 2 / 3)
-    return [(due, f"/orders/{1000 + i}?ms=40")
-            for i, due in enumerate(steady + [steady[len(steady) // 3]] * (count // 3))]
+    """Half of the requests come at once, to WORKERS_IN_BURST that just keep up with the rest."""
+    steady = load.arrivals(seed, count - count // 2, RATE * 2 / 3)
+    return [(due, f"/orders/{1000 + i}?ms=30")
+            for i, due in enumerate(steady + [steady[len(steady) // 4]] * (count // 2))]
 
 
 def stalled_loop(seed, count):
     """Netty's event loop is blocked once, by a task that is part of no reply."""
     schedule = [(due, f"/orders/{1000 + i}?ms={USUAL_MS}")
                 for i, due in enumerate(load.arrivals(seed, count - 1, RATE))]
-    return schedule + [(schedule[count // 3][0], "/stall/1?ms=700")]
+    return schedule + [(schedule[count // 3][0], "/stall/1?ms=1400")]
 
 
 def one_at_a_time(seed, count):
     """For ZooKeeper, which serves all reads on one thread."""
     return [(due, f"/orders/{1000 + i}?ms=2")
             for i, due in enumerate(load.arrivals(seed, count, RATE))]
-
-
-WORKERS_IN_BURST = 8
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,6 +80,37 @@ class Scenario:
     deadlocked: int = 0  # further requests, which never end
     bystander: object = None
     waits_in_socket: bool = False  # where only the kernel sees it
+    asynchronous: bool = False  # the application passes the work to another thread
+
+    @property
+    def multiplexed(self):
+        return self.server == "grpc"
+
+    @property
+    def hands_over(self):
+        """Whether the work is done by another thread than reads the request, or a virtual one."""
+        return (self.asynchronous or self.server in ("netty", "grpc", "zookeeper")
+                or "virtual=true" in self.properties)
+
+
+@dataclasses.dataclass(frozen=True)
+class Setup:
+    user: str
+    options: tuple
+
+    @property
+    def sockets(self):
+        words = ",".join(self.options).split(",")
+        return self.user == ROOT and ("all" in words or "served" in words)
+
+    @property
+    def probes(self):
+        return "auto" in self.options
+
+
+SETUPS = {"sockets": Setup(ROOT, ("-e", "all")),
+          "both": Setup(ROOT, ("-e", "all", "--span", "auto")),
+          "probes": Setup(NOBODY, ("-e", "cpu,wall", "--span", "auto"))}
 
 
 def _table():
@@ -94,15 +124,16 @@ def _table():
         ("plain", ("zookeeper",), {"schedule": one_at_a_time}),
         ("filter", (*servlets, "spring"),
          {"schedule": some_slow("filtered"), "cause": "sleep", "frame": "SlowFilter.checkToken"}),
-        ("async", (*servlets, "spring", "jdk"), {"schedule": some_slow("async"), **sleeps}),
-        ("dispatch", servlets, {"schedule": some_slow("dispatch"), **sleeps}),
+        ("async", (*servlets, "spring", "jdk"),
+         {"schedule": some_slow("async"), "asynchronous": True, **sleeps}),
+        ("dispatch", servlets, {"schedule": some_slow("dispatch"), "asynchronous": True, **sleeps}),
         ("error", servlets, {"schedule": some_slow("error"), **sleeps}),
         ("exhausted", (*http, "grpc"),
          {"schedule": burst, "cause": "queue", "properties": (f"workers={WORKERS_IN_BURST}",)}),
         ("blocked", ("netty",),
          {"schedule": stalled_loop, "cause": "queue", "waits_in_socket": True}),
         ("hops", ("tomcat10", "spring", "netty", "grpc"),
-         {"schedule": some_slow("hops"), **queries}),
+         {"schedule": some_slow("hops"), "asynchronous": True, **queries}),
         ("tls", http, {**plain, "tls": True}),
         ("ipv6", ("tomcat10", "netty"), {**plain, "address": "::1"}),
         ("namespace", ("tomcat10", "netty"), {**plain, "own_network": True}),
@@ -134,54 +165,50 @@ def server_command(stage, jdk, scenario, jvm_args=()):
 
 
 @contextlib.contextmanager
-def _new_network():
-    """Sockets and children that this thread makes meanwhile are in a new network namespace."""
+def _network(own):
+    """If `own`, this thread's new sockets and children are in a new network namespace.
+
+    Yields a function that runs a command as harness.run does, in the usual namespace.
+    """
+    if not own:
+        yield harness.run
+        return
     harness.require_root()
     libc = ctypes.CDLL(None)
-    with open("/proc/thread-self/ns/net") as home:
+    with open("/proc/thread-self/ns/net") as home, ThreadPoolExecutor(1) as outside:
+        outside.submit(int).result()  # starts its thread, which stays behind
         assert libc.unshare(CLONE_NEWNET) == 0
         try:
             harness.run([harness.require_tool("ip"), "link", "set", "lo", "up"])
-            yield
+            yield lambda *args, **options: outside.submit(harness.run, *args, **options).result()
         finally:
             assert libc.setns(home.fileno(), CLONE_NEWNET) == 0
 
 
 @dataclasses.dataclass
 class Outcome:
+    setup: Setup
     requests: list  # that were answered during the recording
     unanswered: list
     stopping: int  # time.time_ns() just before the recording was stopped, and just after
     stopped: int
     messages: str  # what `start` and `stop` printed
     report: dict  # explain --json
-
-    def client_ms(self, inside_jvm=False):
-        return [(request.answered - (request.seen if inside_jvm else request.sent)) / 1e6
-                for request in self.requests]
+    text: str  # explain
 
 
-def default_options(user):
-    return ["-e", "all"] if user == ROOT else ["-e", "cpu,wall", "--span", "auto"]
-
-
-def record(stage, workdir, scenario, user, options=None, jdk=None, seed=1, count=COUNT):
+def record(stage, workdir, scenario, setup, jdk=None, seed=1, count=COUNT):
     """Starts the server, warms it up, and records it under load to served.jfr in `workdir`."""
     jdk = jdk or harness.require_jdk(scenario.jdk)
-    everytick = harness.Everytick(stage.everytick, workdir, None)
+    everytick, user = harness.Everytick(stage.everytick, workdir, None), setup.user
     with contextlib.ExitStack() as stack:
         def closing(thing):
             return stack.enter_context(contextlib.closing(thing))
 
-        outside = []
-        if scenario.own_network:
-            home = stack.enter_context(open("/proc/thread-self/ns/net"))
-            outside = [harness.require_tool("nsenter"),
-                       f"--net=/proc/{os.getpid()}/fd/{home.fileno()}"]
-            stack.enter_context(_new_network())
+        run = stack.enter_context(_network(scenario.own_network))
 
         def command(*args):
-            return harness.run([*outside, everytick.path, *args], user=user, cwd=workdir)
+            return run([everytick.path, *args], user=user, cwd=workdir)
 
         # With little to compile and no collection, what was planted is the only cause.
         quiet = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms512m", "-Xmn400m"]
@@ -197,17 +224,19 @@ def record(stage, workdir, scenario, user, options=None, jdk=None, seed=1, count
             steps = closing(scenario.bystander(address))
             next(steps)
 
-        started = command("start", *(options or default_options(user)), "-f", "served.jfr",
-                          server.pid)
+        started = command("start", *setup.options, "-f", "served.jfr", server.pid)
         unanswered = [request for i in range(scenario.deadlocked)
                       for request in client.send(f"/deadlock/{i}?ms=0")]
         requests = client.run(scenario.schedule(seed, count)) if scenario.schedule else []
         for _ in range(bystanders.STEPS if scenario.bystander else 0):
             next(steps)
             time.sleep(SILENCE_SECONDS)
+        # The client has its last reply a moment before the server is done with it.
+        time.sleep(0.1)
         stopping = time.time_ns()
         stopped = command("stop", server.pid)
         times = stopping, time.time_ns()
         assert server.finish() == 0, server.stderr
     report = json.loads(everytick("explain", "--json", "served.jfr", user=user).stdout)
-    return Outcome(requests, unanswered, *times, started.stderr + stopped.stderr, report)
+    return Outcome(setup, requests, unanswered, *times, started.stderr + stopped.stderr, report,
+                   everytick("explain", "served.jfr", user=user).stdout)
