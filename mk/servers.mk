@@ -42,3 +42,7 @@ $(SERVERS)/key.p12:
 .PHONY: served
 served: all test-apps
 	EVERYTICK_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/servers/compare.py $(SERVED)
+
+.PHONY: bench-served
+bench-served: all test-apps
+	EVERYTICK_BUILD=$(BUILD) PYTHONPATH=tests:tests/servers $(PYTHON) tests/bench/served.py $(BENCH)

@@ -2,7 +2,7 @@
 STRESS_MINUTES ?= 30
 STRESS_SECONDS ?= 10
 STRESS_JOBS ?= 1
-STRESS_PYTHON = EVERYTICK_BUILD=$(BUILD) PYTHONPATH=tests:tests/jvm:tests/stress $(PYTHON)
+STRESS_PYTHON = EVERYTICK_BUILD=$(BUILD) PYTHONPATH=tests:tests/jvm:tests/servers:tests/stress $(PYTHON)
 
 .PHONY: stress agent-costs
 stress: all test-apps
