@@ -25,7 +25,11 @@ public final class SlowFilter extends HttpFilter {
         chain.doFilter(request, response);
     }
 
-    private static void checkToken(Work work) {
-        Work.sleep(work.ms);
+    private static void checkToken(Work work) throws ServletException {
+        try {
+            Thread.sleep(work.ms);
+        } catch (InterruptedException e) {
+            throw new ServletException(e);
+        }
     }
 }

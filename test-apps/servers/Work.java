@@ -62,7 +62,12 @@ final class Work {
     }
 
     private void findOrder() {
-        sleep(ms);
+        try {
+            if (ms > 0)
+                Thread.sleep(ms);
+        } catch (InterruptedException e) {
+            throw new IllegalStateException(e);
+        }
     }
 
     /** Waits on a socket to which nothing is sent. */
@@ -91,8 +96,7 @@ final class Work {
 
     static void sleep(int ms) {
         try {
-            if (ms > 0)
-                Thread.sleep(ms);
+            Thread.sleep(ms);
         } catch (InterruptedException e) {
             throw new IllegalStateException(e);
         }

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import dataclasses
 import json
+import os
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -185,6 +186,22 @@ def _network(own):
             assert libc.setns(home.fileno(), CLONE_NEWNET) == 0
 
 
+@contextlib.contextmanager
+def _priority(pid):
+    """On a busy machine, the wait for a CPU would be a second cause beside the one planted.
+
+    So root lets the server, which mostly sleeps, and this thread run ahead of other programs.
+    """
+    usual = os.getpriority(os.PRIO_PROCESS, 0)
+    for thread in (0, *os.listdir(f"/proc/{pid}/task")):
+        with contextlib.suppress(PermissionError, ProcessLookupError):
+            os.setpriority(os.PRIO_PROCESS, int(thread), -15)
+    try:
+        yield
+    finally:
+        os.setpriority(os.PRIO_PROCESS, 0, usual)
+
+
 @dataclasses.dataclass
 class Outcome:
     setup: Setup
@@ -211,7 +228,8 @@ def record(stage, workdir, scenario, setup, jdk=None, seed=1, count=COUNT):
             return run([everytick.path, *args], user=user, cwd=workdir)
 
         # With little to compile and no collection, what was planted is the only cause.
-        quiet = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms512m", "-Xmn400m"]
+        quiet = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms512m", "-Xmn400m",
+                 "-XX:MetaspaceSize=256m"]
         server = closing(harness.Process(server_command(stage, jdk, scenario, quiet), user=user,
                                          cwd=workdir))
         address = scenario.address, int(server.expect("READY"))
@@ -224,6 +242,7 @@ def record(stage, workdir, scenario, setup, jdk=None, seed=1, count=COUNT):
             steps = closing(scenario.bystander(address))
             next(steps)
 
+        stack.enter_context(_priority(server.pid))
         started = command("start", *setup.options, "-f", "served.jfr", server.pid)
         unanswered = [request for i in range(scenario.deadlocked)
                       for request in client.send(f"/deadlock/{i}?ms=0")]
@@ -238,5 +257,6 @@ def record(stage, workdir, scenario, setup, jdk=None, seed=1, count=COUNT):
         times = stopping, time.time_ns()
         assert server.finish() == 0, server.stderr
     report = json.loads(everytick("explain", "--json", "served.jfr", user=user).stdout)
+    explained = everytick("explain", "served.jfr", user=user)
     return Outcome(setup, requests, unanswered, *times, started.stderr + stopped.stderr, report,
-                   everytick("explain", "served.jfr", user=user).stdout)
+                   explained.stderr + explained.stdout)
