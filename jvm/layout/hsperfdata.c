@@ -35,7 +35,7 @@ static const char *find(const struct hsperfdata *counters, const char *name, cha
         memcpy(&entry, start, sizeof entry);
         if (entry.size < sizeof entry || entry.size > counters->size - at)
             break;
-        if (entry.type == type && entry.data_offset <= entry.size &&
+        if (entry.type == (uint8_t)type && entry.data_offset <= entry.size &&
             entry.name_offset + name_size <= entry.size &&
             memcmp(start + entry.name_offset, name, name_size) == 0) {
             *size = entry.size - entry.data_offset;

@@ -116,6 +116,7 @@ struct live_thread *threads_get_foreign(struct thread_table *table, uint32_t tid
 static void drop(struct thread_table *table, struct live_thread *thread)
 {
     table->forget(table->context, thread);
+    // NOLINTNEXTLINE(clang-analyzer-*): it cannot tell that uthash's last item is also its head
     HASH_DEL(table->threads, thread);
     thread->identity->has_totals = false;
     identity_hold(&thread->identity, NULL);
