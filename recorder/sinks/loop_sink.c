@@ -56,11 +56,14 @@ struct file_sink *loop_sink_file(struct loop_sink *sink)
     return sink->file;
 }
 
-/* Counts a file that has just appeared. Only files of this recording are ever removed. */
+/*
+ * Counts a file that has just appeared. Only files of this recording are ever removed, and none for
+ * the short one that follows a failure.
+ */
 static void note_new_file(struct loop_sink *sink, const struct file_state *file)
 {
     sink->state.files_written++;
-    if (!sink->options->keep || !file->is_regular)
+    if (!sink->options->keep || !file->is_regular || sink->state.file.failure)
         return;
     char *name = strdup(file->name);
     if (!name || !ARRAY_PUSH(sink->kept, name)) {

@@ -11,9 +11,11 @@
 
 #include <glob.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -202,10 +204,55 @@ static void a_long_recording_has_calls_from_all_of_it(void **state)
     unlink(path);
 }
 
+static void take_empty_chunk(struct loop_sink *sink, struct rig *rig, uint64_t ms,
+                             enum chunk_end end)
+{
+    struct profile *chunk = ingest_seal(rig->ingest, at(rig, ms), end);
+    loop_sink_take(sink, chunk, end);
+    profile_free(chunk);
+}
+
+/* The moment between the failure and the recording's end goes to one more file. */
+static void a_file_that_failed_is_not_removed_for_the_next(void **state)
+{
+    (void)state;
+    char folder[] = "/tmp/everytick-chunks-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    assert_int_equal(chdir(folder), 0);
+    struct options options;
+    struct loop_sink *sink = NULL;
+    struct error err;
+    options_init(&options);
+    options.file = "%t.jfr";
+    options.keep = 1;
+    assert_int_equal(loop_sink_new(&options, 42, &sink, &err), 0);
+    struct rig *rig = rig_new();
+    take_empty_chunk(sink, rig, 1000, END_OF_CHUNK);
+    struct file_state first = loop_sink_state(sink)->file;
+
+    /* Room for the next file's probe, and for no chunk anywhere. */
+    struct rlimit size;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &size), 0);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 1, size.rlim_max }), 0);
+    take_empty_chunk(sink, rig, 2000, END_OF_FILE);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &size), 0);
+    take_empty_chunk(sink, rig, 2050, END_OF_RECORDING);
+
+    const struct file_state *last = &loop_sink_state(sink)->file;
+    assert_non_null(strstr(last->error.message, "It keeps the chunks that were finished."));
+    assert_int_equal(unlink(first.name), 0);
+    assert_int_equal(unlink(last->name), 0);
+    assert_int_equal(rmdir(folder), 0);
+    rig_free(rig);
+    loop_sink_free(sink);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_recording_has_calls_from_all_of_it),
+        cmocka_unit_test(a_file_that_failed_is_not_removed_for_the_next),
         cmocka_unit_test(reports_do_not_depend_on_the_cuts),
     };
     return cmocka_run_group_tests_name("chunks", tests, NULL, NULL);
