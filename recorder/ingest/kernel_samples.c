@@ -364,7 +364,9 @@ static void await_waker(struct kernel_samples *k, struct pending_sample *s)
     if (record->flags & KERNEL_WAKER_OURS) {
         struct live_thread *waker = threads_get(k->threads, record->waker.tid);
         identity_hold(&s->waker, identity_of(waker));
-        enqueue(k, waker, (struct queue_entry){ s, true });
+        /* The agent's control thread has our signal blocked, so its stack would never come. */
+        if (waker && !waker->is_agent)
+            enqueue(k, waker, (struct queue_entry){ s, true });
     } else if (record->flags & KERNEL_WAKER_FOREIGN) {
         identity_hold(&s->waker, identity_of(threads_get_foreign(k->threads, record->waker.tid,
                                                                  record->waker.name)));

@@ -177,6 +177,21 @@ static void a_wait_that_ended_before_the_listing_counts_when_it_comes_after(void
     assert_int_equal(weight_of(ingest_chunk(r->ingest), EVENT_OFFCPU), (90 + 7) * NS_PER_MS);
 }
 
+static void a_wait_that_our_own_thread_ends_is_not_held_for_its_stack(void **state)
+{
+    struct rig *r = *state;
+    struct stream_thread ours = { .tid = TID + 1, .is_agent = true };
+    assert_true(rig_take(r, STREAM_THREAD, &ours, sizeof ours));
+    struct kernel_record wait = wait_record(r, 100, 130, 30, KERNEL_WAKER_OURS);
+    wait.waker.tid = ours.tid;
+    ingest_take_kernel(r->ingest, &wait);
+    send_stack(r, &(struct stream_stack){ .time = at(r, 131), .pc = PC, .sp = SP }, 0xc);
+    const struct profile *p = ingest_chunk(r->ingest);
+    assert_int_equal(weight_of(p, EVENT_OFFCPU), 30 * NS_PER_MS);
+    thread_id waker = profile_find_track(p, EVENT_OFFCPU)->events.items->waker;
+    assert_int_equal(thread_at(p, waker)->tid, ours.tid);
+}
+
 static void waits_for_work_add_up_to_the_kernels_total(void **state)
 {
     struct rig *r = *state;
@@ -392,6 +407,7 @@ int main(void)
         TEST(a_wait_across_a_seal_is_counted_once),
         TEST(the_rest_of_a_sampled_wait_keeps_its_factor),
         TEST(a_wait_that_ended_before_the_listing_counts_when_it_comes_after),
+        TEST(a_wait_that_our_own_thread_ends_is_not_held_for_its_stack),
         TEST(waits_for_work_add_up_to_the_kernels_total),
         TEST(time_in_which_the_jvm_is_stopped_is_not_what_it_was_doing),
         TEST(threads_that_come_and_go_leave_nothing_behind),
