@@ -26,6 +26,7 @@ enum match {
 struct pending_sample {
     int missing;       /* how many of those it waits for */
     bool is_remainder; /* the first part of this wait was listed while it was open */
+    uint64_t began;    /* the whole wait's start, where a remainder's record has its own */
     enum match match;
     struct taken_stack own;
     stack_id waker_stack;
@@ -208,19 +209,20 @@ static bool match_unblocking(struct kernel_samples *k, struct pending_sample *s,
 
 /* A snapshot fits a thread that was asleep when the agent looked, and until the record's end. */
 static bool snapshot_fits(const struct kernel_samples *k, const struct taken_stack *snapshot,
-                          const struct kernel_record *record)
+                          const struct pending_sample *s)
 {
+    const struct kernel_record *record = &s->record;
     bool still_asleep = snapshot->time <= record->time || record->flags & KERNEL_OPEN ||
                         record->time >= k->chunk->end;
     return snapshot->stack && same_context(record->user, snapshot->user) &&
-           record->kind != KERNEL_TICK && record->since <= snapshot->time && still_asleep;
+           record->kind != KERNEL_TICK && s->began <= snapshot->time && still_asleep;
 }
 
 /* For a record whose own stack will not come: tries those that the thread sent before. */
 static void match_earlier(const struct kernel_samples *k, const struct thread_samples *state,
                           struct pending_sample *s)
 {
-    if (snapshot_fits(k, &state->snapshot, &s->record)) {
+    if (snapshot_fits(k, &state->snapshot, s)) {
         s->match = MATCHED;
         s->own = state->snapshot;
     } else {
@@ -383,7 +385,7 @@ void kernel_samples_take(struct kernel_samples *k, struct live_thread *thread,
     if (s) {
         memcpy(&s->record, record, size);
         s->record.time = time_from_kernel(k->chunk, record->time);
-        s->record.since = time_from_kernel(k->chunk, record->since);
+        s->record.since = s->began = time_from_kernel(k->chunk, record->since);
     }
     k->chunk->profile->out_of_memory |= !s;
     if (!s || !state || !is_wanted(k, state, s)) {

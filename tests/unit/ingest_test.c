@@ -161,6 +161,20 @@ static void a_wait_across_a_seal_is_counted_once(void **state)
     profile_free(last);
 }
 
+static void a_wait_that_the_jvms_death_ends_keeps_its_stack_after_a_seal(void **state)
+{
+    struct rig *r = *state;
+    list_open_wait(r);
+    profile_free(ingest_seal(r->ingest, at(r, 100), END_OF_CHUNK));
+    struct kernel_record wait = wait_record(r, 10, 130, 120, 0);
+    ingest_take_kernel(r->ingest, &wait);
+    struct profile *last = ingest_seal(r->ingest, at(r, 140), END_OF_RECORDING);
+    assert_string_equal(root_of(last, EVENT_OFFCPU, 0), "fc");
+    assert_int_equal(weight_of(last, EVENT_OFFCPU), 30 * NS_PER_MS);
+    assert_int_equal(profile_find_track(last, EVENT_OFFCPU)->accounting.lost[LOSS_NO_STACK], 0);
+    profile_free(last);
+}
+
 static void the_rest_of_a_sampled_wait_keeps_its_factor(void **state)
 {
     struct rig *r = *state;
@@ -405,6 +419,7 @@ int main(void)
         TEST(a_record_whose_stack_was_dropped_does_not_get_the_next),
         TEST(nor_does_one_whose_signal_was_passed_over),
         TEST(a_wait_across_a_seal_is_counted_once),
+        TEST(a_wait_that_the_jvms_death_ends_keeps_its_stack_after_a_seal),
         TEST(the_rest_of_a_sampled_wait_keeps_its_factor),
         TEST(a_wait_that_ended_before_the_listing_counts_when_it_comes_after),
         TEST(a_wait_that_our_own_thread_ends_is_not_held_for_its_stack),
