@@ -5,6 +5,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Paths;
 import java.security.ProtectionDomain;
+import java.util.concurrent.locks.LockSupport;
 
 /** Another agent. It redefines a class, as a hot fix does, or instruments it, as a tracer does. */
 public class Patcher {
@@ -25,6 +26,22 @@ public class Patcher {
             return name.equals("Patcher$Target") ? replace(bytes, "(traced x*)_", "$1x") : null;
         }
     };
+
+    private static class Rival implements Runnable {
+        final Thread thread = new Thread(this);
+        String outcome;
+
+        @Override
+        public void run() {
+            try {
+                outcome = retransform();
+            } catch (Exception refused) {
+                outcome = refused.toString();
+            }
+        }
+    }
+
+    private static final Rival RIVAL = new Rival();
 
     public static void premain(String options, Instrumentation given) {
         instrumentation = given;
@@ -82,6 +99,38 @@ public class Patcher {
     static String untrace() throws Exception {
         instrumentation.removeTransformer(TRACER);
         return retransform();
+    }
+
+    /**
+     * Has a rival thread ask for a retransformation while the next one is under way. The rival gets
+     * the class as soon as that ends, takes its time, and is refused, since it renames a method.
+     */
+    static String ambush() {
+        instrumentation.addTransformer(new ClassFileTransformer() {
+            @Override
+            public byte[] transform(ClassLoader loader, String name, Class<?> redefined,
+                    ProtectionDomain domain, byte[] bytes) {
+                if (redefined != Target.class) {
+                    return null;
+                }
+                boolean isRival = Thread.currentThread() == RIVAL.thread;
+                if (isRival) {
+                    instrumentation.removeTransformer(this);
+                } else {
+                    RIVAL.thread.start();
+                }
+                LockSupport.parkNanos(200_000_000);
+                return isRival ? replace(bytes, "answer", "reply_") : null;
+            }
+        }, true);
+        return answer();
+    }
+
+    /** A full collection frees what the JVM made of the refused file. */
+    static String awaitRival() throws Exception {
+        RIVAL.thread.join();
+        System.gc();
+        return RIVAL.outcome;
     }
 
     public static void main(String[] args) throws Exception {

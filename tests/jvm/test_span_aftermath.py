@@ -80,6 +80,20 @@ def test_a_patch_by_another_agent_stays(jdk, start_app, everytick, workdir):
     assert_undisturbed(app)
 
 
+@pytest.mark.jdks(8)
+def test_a_cached_file_is_not_freed_twice(jdk, start_app, everytick, workdir):
+    """The JVM frees the file with a refused retransformation that began before it was taken."""
+    app = start_app(jdk, "Patcher", jvm_args=[f"-javaagent:{patcher_jar(workdir)}"])
+    order(app, "answer")
+    # With more classes to restore, the rival has time to begin.
+    with recording(everytick, app, workdir / "out.json", *spans(ANSWER, "java.util.TreeMap*.*")):
+        order(app, "ambush")
+    assert "UnsupportedOperationException" in order(app, "awaitRival")
+    everytick("-d", "50ms", "--span", ANSWER, app.pid)
+    assert order(app, "answer").startswith("version 0")
+    assert_undisturbed(app)
+
+
 @pytest.mark.jdks(17, 21)
 @pytest.mark.parametrize("comes", ["before", "after"])
 def test_another_agent_can_take_back_its_instrumentation(jdk, comes, start_app, everytick, workdir):

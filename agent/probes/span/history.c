@@ -10,9 +10,6 @@ enum {
     UPDATES_COPY_SINCE = 20
 };
 
-/* RetransformClasses reads a copy before it locks the class, so one that we took may be in use. */
-#define COPY_GRACE_NS (60 * NS_PER_S)
-
 struct patch {
     struct byte_writer file; /* empty for none */
     bool is_instrumented;
@@ -35,15 +32,8 @@ struct changed_class {
     bool output_was_final;
 };
 
-struct dropped_copy {
-    jweak class;
-    uintptr_t copy;
-    uint64_t time;
-};
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ARRAY_OF(struct changed_class) changed;
-static ARRAY_OF(struct dropped_copy) dropped;
 
 bool history_is_needed(void)
 {
@@ -226,36 +216,21 @@ void history_retract(JNIEnv *jni, jclass class, const char *name)
     pthread_mutex_unlock(&lock);
 }
 
+/*
+ * The copy is never freed. Another agent's redefinition may have begun before the swap, and then
+ * holds the copy, unknown to us. If it succeeds, the class gets the copy back; if it is refused,
+ * the JVM frees the copy (VM_RedefineClasses::doit_prologue in prims/jvmtiRedefineClasses.cpp).
+ */
 void history_drop_copy(JNIEnv *jni, jclass class, const char *name)
 {
     struct klass klass = live_class_klass(jni, class);
     pthread_mutex_lock(&lock);
-    const struct changed_class *found = find_loaded(jni, class, name);
+    struct changed_class *found = find_loaded(jni, class, name);
     if (klass.address && found && found->input_copy && found->input_copy != found->copy_before &&
         found->output_was_final &&
-        klass_swap_cached_file(&klass.layout, klass.address, found->input_copy,
-                               found->copy_before)) {
-        struct dropped_copy copy = { (*jni)->NewWeakGlobalRef(jni, class), found->input_copy,
-                                     monotonic_ns() };
-        if (!probe_threw(jni) && !ARRAY_PUSH(dropped, copy))
-            (*jni)->DeleteWeakGlobalRef(jni, copy.class);
-    }
+        klass_swap_cached_file(&klass.layout, klass.address, found->input_copy, found->copy_before))
+        found->input_copy = 0;
     pthread_mutex_unlock(&lock);
-}
-
-/*
- * Another agent's retransformation that was under way may have put a copy back, and the JVM then
- * frees it with its class. So one whose class is gone is left alone.
- */
-static void free_copy(JNIEnv *jni, const struct dropped_copy *dropped_copy)
-{
-    jclass class = (*jni)->NewLocalRef(jni, dropped_copy->class);
-    struct jvm_view view = view_of(jni, class);
-    /* JVMTI's Deallocate is os::free, which matches the os::malloc in prims/jvmtiExport.cpp. */
-    if (view.version && view.copy != dropped_copy->copy)
-        probe_release((void *)dropped_copy->copy);
-    (*jni)->DeleteLocalRef(jni, class);
-    (*jni)->DeleteWeakGlobalRef(jni, dropped_copy->class);
 }
 
 void history_clear(JNIEnv *jni)
@@ -264,12 +239,4 @@ void history_clear(JNIEnv *jni)
     while (changed.count > 0)
         forget(jni, &changed.items[changed.count - 1]);
     pthread_mutex_unlock(&lock);
-
-    /* Only the control thread uses this list. */
-    for (size_t i = dropped.count; jni && i-- > 0;) {
-        if (monotonic_ns() - dropped.items[i].time > COPY_GRACE_NS) {
-            free_copy(jni, &dropped.items[i]);
-            dropped.items[i] = dropped.items[--dropped.count];
-        }
-    }
 }
