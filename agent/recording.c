@@ -150,7 +150,7 @@ static int acquire(struct recording *r, struct error *err)
     if (!s->threads || !s->stacks)
         return error_say(err, -ENOMEM,
                          "the agent cannot get memory for stacks; raise the JVM's limit on memory "
-                         "(ulimit -v), or lower --depth");
+                         "(ulimit -v), or lower --jstackdepth");
     struct sampler *sampler;
     int rc = sampler_new(s, probes_flush, &sampler, err);
     if (rc == 0)
