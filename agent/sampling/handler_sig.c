@@ -194,17 +194,21 @@ static bool admit_tick(struct thread_entry *entry, const struct regs *regs,
     bool crowded = unmoved && now < entry->crowded_until;
     /* The CPU and wall timers fire on the same ticks, so one stack may follow another at once. */
     bool other_timer = purpose != entry->last_purpose && !entry->was_crowded;
+    /* Wall asks only once in an interval, and other events would win the end of every rest. */
+    bool walls_turn = purpose == STACK_WALL_TIMER && entry->last_stack_purpose != STACK_WALL_TIMER;
     entry->last_purpose = purpose;
     entry->was_crowded = crowded;
-    return now >= entry->rest_until && (!crowded || other_timer);
+    return walls_turn || (now >= entry->rest_until && (!crowded || other_timer));
 }
 
-static void note_cost(struct thread_entry *entry, const struct regs *regs, uint64_t cost)
+static void note_cost(struct thread_entry *entry, const struct regs *regs, uint64_t began,
+                      uint64_t cost)
 {
+    uint64_t rest_owed = entry->rest_until - min_u64(entry->rest_until, began);
     uint64_t now = cost > CROWDED_COST_NS ? monotonic_ns() : 0;
     uint64_t lesser = min_u64(cost, entry->last_cost);
     entry->crowded_until = now ? now + CROWDED_GAP_NS + lesser / 8 : 0;
-    entry->rest_until = lesser > REST_COST_NS ? now + lesser : 0;
+    entry->rest_until = lesser > REST_COST_NS ? now + lesser + rest_owed : 0;
     entry->last_cost = cost;
     entry->last_regs = *regs;
 }
@@ -252,8 +256,10 @@ static void sample(struct sampling *s, const siginfo_t *info, void *ucontext)
         drop(s, &s->ticks_dropped_full, ticks, now);
     capture_end(&c);
 
-    if (entry)
-        note_cost(entry, &regs, min_u64(done - now, cpu_cost));
+    if (entry) {
+        entry->last_stack_purpose = purpose;
+        note_cost(entry, &regs, now, min_u64(done - now, cpu_cost));
+    }
 }
 
 static void on_signal(int signal, siginfo_t *info, void *ucontext)

@@ -54,7 +54,7 @@ struct __attribute__((aligned(64))) thread_entry {
     uintptr_t root_method; /* the outermost of its last whole stack */
     struct regs last_regs;
     uint64_t last_cost, crowded_until, rest_until, last_skip, last_check;
-    uint8_t last_purpose;
+    uint8_t last_purpose, last_stack_purpose; /* of any tick, and of one that gave a stack */
     bool was_crowded;
 };
 

@@ -121,6 +121,15 @@ def test_the_timers_of_cpu_and_wall_do_not_displace_each_other(any_jdk, start_ap
     assert cpu["lost"] < 0.08 * cpu["samples"]
 
 
+@pytest.mark.jdks(17)
+def test_slow_stacks_for_other_events_leave_wall_its_turn(jdk, start_app, everytick):
+    """Under -Xcheck:jni a walk reads by system calls, and the thread rests after each."""
+    app = start_app(jdk, "DeepSpin", jvm_args=["-Xcheck:jni"], wrapper=ONE_CPU)
+    result = record(everytick, app, 1.5, "-e", "cpu,wall,offcpu", user=ROOT)
+    deep = thread(result.collapsed("-e", "wall", "-t"), "deep")
+    assert deep.share(r"DeepSpin\.descend") > 0.5
+
+
 @pytest.mark.parametrize("env", [None, {"EVERYTICK_BPF_BASELINE": 1}], ids=["best", "baseline"])
 def test_run_queue_delay_stands_apart(any_jdk, start_app, everytick, env):
     app = start_app(any_jdk, "Sampled", "burn", "burn", "burn", wrapper=ONE_CPU, user=NOBODY)
