@@ -66,7 +66,7 @@ uint64_t population_at_rank(const struct population *all, uint64_t rank)
         return 0;
     uint32_t bucket = bucket_of_rank(all->buckets, &rank);
     size_t first = kept_shorter_than(all, histogram_floor(bucket));
-    uint64_t ceiling = bucket + 1 < HISTOGRAM_BUCKETS ? histogram_floor(bucket + 1) : UINT64_MAX;
+    uint64_t ceiling = bucket < HISTOGRAM_BUCKETS - 1 ? histogram_floor(bucket + 1) : UINT64_MAX;
     size_t kept = kept_shorter_than(all, ceiling) - first;
     if (!kept)
         return min_u64(bucket_middle(bucket), all->max_ns);

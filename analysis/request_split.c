@@ -5,6 +5,7 @@
 enum {
     /* The last so many waits of a thread stand for all that it did while a request waited. */
     WAITS_PER_QUEUE = 128,
+    WAITS_PER_QUEUE_ROUGHLY = 4,
     /* An open request is wherever it spent most of this last stretch. */
     LATELY_NS = 500 * NS_PER_MS,
 };
@@ -22,6 +23,11 @@ void request_splitter_release(struct request_splitter *s)
     free(s->path.steps.items);
     free(s->charges.items);
     free(s->stretches.items);
+}
+
+static int waits_per_queue(const struct request_splitter *s)
+{
+    return s->roughly ? WAITS_PER_QUEUE_ROUGHLY : WAITS_PER_QUEUE;
 }
 
 static void add_charge(struct request_splitter *s, struct charge charge)
@@ -89,8 +95,8 @@ static void charge_behind(struct request_splitter *s, thread_id thread, struct w
     if (!ns)
         return;
     struct moment_range waits = timeline_within(&e->waits, thread, w);
-    if (waits.end - waits.next > WAITS_PER_QUEUE)
-        w.from = max_u64(w.from, waits.end[-WAITS_PER_QUEUE].event->time);
+    if (waits.end - waits.next > waits_per_queue(s))
+        w.from = max_u64(w.from, waits.end[-waits_per_queue(s)].event->time);
     splitter_split_leg(splitter, &(struct leg){ .thread = thread }, w, false);
     uint64_t weight = unpaused(s, w);
     for (size_t i = 0; i < splitter->pieces.list.count; i++) {
@@ -130,7 +136,7 @@ static void charge_queue(struct request_splitter *s, const struct step *step)
     const struct evidence *e = s->splitter.evidence;
     struct window busy = step->time;
     struct moment_range waits = timeline_within(&e->waits, step->leg.thread, busy);
-    for (int looked = 0; waits.end != waits.next && looked < WAITS_PER_QUEUE; looked++) {
+    for (int looked = 0; waits.end != waits.next && looked < waits_per_queue(s); looked++) {
         const struct moment *wait = --waits.end;
         if (!waits_for_work(e, wait->event))
             continue;

@@ -17,6 +17,7 @@ struct request_splitter {
     struct request_index index;
     struct splitter splitter; /* its `out_of_memory` is for all of this */
     struct request_path path;
+    bool roughly; /* set it to spend little work on what was ahead in a queue */
 
     /* Of the last request split. */
     const struct pause_index *pauses;

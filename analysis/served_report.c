@@ -157,10 +157,11 @@ static bool split_kept(struct builder *b)
         enum served_source source = report->endpoints.items[member->group].source;
         const struct request *r = &b->evidence->profile->served[source].kept.items[member->index];
         struct request_split *split = &report->splits[source][member->index];
+        b->splitter.roughly = r->duration < report->threshold_ns;
         string_id name = split_request(b, source, r, false, split);
         population_take_out_pauses(&b->all, member, split->pause_ns);
         b->serving[r->jvm] = true;
-        split->in_tail = r->duration >= report->threshold_ns;
+        split->in_tail = !b->splitter.roughly;
         if (split->in_tail && !add_to_tail(b, member, r, name, split->pause_ns))
             return false;
     }

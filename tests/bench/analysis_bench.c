@@ -1,5 +1,10 @@
-/* How the analysis scales: `make bench-analysis`. A call has four waits and one CPU sample. */
+/*
+ * How the analysis scales: `make bench-analysis`. A call has four waits and one CPU sample. The
+ * first calls also serve a request each, which has waited for a second in its socket.
+ */
 #include "analysis/analysis.h"
+#include "profile/served_limit.h"
+#include "profile/totals.h"
 #include "tests/unit/scene.h"
 
 #include <stdio.h>
@@ -9,6 +14,20 @@ enum {
     EVENTS_PER_CALL = 5,
     PLACES = 20000,
 };
+
+static void add_request(struct profile *p, const struct span *call)
+{
+    struct served_set *set = &p->served[SERVED_SOCKET];
+    struct request request = { .time = call->time - NS_PER_S,
+                               .duration = call->duration + NS_PER_S,
+                               .unread_ns = NS_PER_S,
+                               .weight = 1,
+                               .reader = call->thread,
+                               .writer = call->thread };
+    if (set->kept.count < MAX_KEPT_REQUESTS && profile_endpoint(p, SERVED_SOCKET, "GET /") == 0 &&
+        ARRAY_PUSH(set->kept, request))
+        span_method_count(set->endpoints.items, request.duration, 1);
+}
 
 static void add_call(struct scene *s, uint64_t number)
 {
@@ -21,7 +40,7 @@ static void add_call(struct scene *s, uint64_t number)
     char frames[96];
     snprintf(frames, sizeof frames, "a/Shop.order;a/Step%u.run;a/Part%u.call;java/net/Socket.read",
              (unsigned)(draw % 100), (unsigned)(draw % PLACES));
-    scene_call(s, thread, at, 20 + (double)(draw % 20000) / 1000);
+    add_request(s->p, scene_call(s, thread, at, 20 + (double)(draw % 20000) / 1000));
     for (size_t i = 0; i < ARRAY_SIZE(waits); i++)
         scene_event(s, EVENT_OFFCPU, thread, at + 5 * (double)i, 4, waits[i], frames)->waker =
             1 + thread % THREADS;
