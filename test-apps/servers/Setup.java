@@ -9,6 +9,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.logging.Level;
+import java.util.logging.LogManager;
 import java.util.logging.Logger;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
@@ -24,6 +25,7 @@ final class Setup {
     static final int BACKLOG = 4096;
 
     static {
+        LogManager.getLogManager().reset();
         Logger.getLogger("").setLevel(Level.OFF);
     }
 

@@ -54,7 +54,8 @@ def measure(stage, folder, case, name, seconds):
         port, watched = int(server.expect("READY")), [server.pid]
         send(port, "rate", 4, [])
         if OPTIONS[name]:
-            said = harness.run([stage.everytick, "start", *OPTIONS[name], "-f", path, server.pid])
+            harness.run([stage.everytick, "start", *OPTIONS[name], "-f", path, server.pid])
+            said = harness.run([stage.everytick, "status", server.pid])
             watched.append(re.search(r"recorder: process (\d+)", said.stdout + said.stderr)[1])
         count, rate, peaks = send(port, case, seconds, watched)
         row = f"{case:12}{name:8}{rate:8,.0f}/s  " + "  ".join(

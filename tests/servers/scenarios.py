@@ -30,7 +30,7 @@ SERVERS = {
     "broker": ("javax", "Broker", None),
 }
 WITHOUT_PROBES = ("zookeeper", "broker")
-COUNT, RATE = 200, 125
+COUNT, RATE = 200, 100
 # Delays this long stand clear of the waits for a CPU on a busy machine.
 USUAL_MS, SLOW_MS = 120, 600
 WORKERS_IN_BURST = 4
@@ -191,6 +191,7 @@ def _priority(pid):
     """On a busy machine, the wait for a CPU would be a second cause beside the one planted.
 
     So root lets the server, which mostly sleeps, and this thread run ahead of other programs.
+    Where Linux shares the CPUs among sessions, the server's own session does the same.
     """
     usual = os.getpriority(os.PRIO_PROCESS, 0)
     for thread in (0, *os.listdir(f"/proc/{pid}/task")):
@@ -229,15 +230,16 @@ def record(stage, workdir, scenario, setup, jdk=None, seed=1, count=COUNT):
 
         # With little to compile and no collection, what was planted is the only cause.
         quiet = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms512m", "-Xmn400m",
-                 "-XX:MetaspaceSize=256m"]
+                 "-XX:MetaspaceSize=256m", "-XX:TLABSize=64k", "-XX:-ResizeTLAB"]
         server = closing(harness.Process(server_command(stage, jdk, scenario, quiet), user=user,
-                                         cwd=workdir))
+                                         cwd=workdir, start_new_session=True))
         address = scenario.address, int(server.expect("READY"))
         client = closing(load.Client(address, SERVERS[scenario.server][2], scenario.tls))
         if scenario.schedule:
             kind = scenario.schedule(seed, count)[0][1].split("/")[1]
-            for together in (1, 12):
-                client.run([(0, f"/{kind}/{i}?ms=1") for i in range(together)])
+            # This opens most of the connections and threads that the load needs, but not all.
+            for together, ms in ((1, 1), (22, 20), (22, 1)):
+                client.run([(0, f"/{kind}/{i}?ms={ms}") for i in range(together)])
         if scenario.bystander:
             steps = closing(scenario.bystander(address))
             next(steps)

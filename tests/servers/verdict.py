@@ -14,6 +14,11 @@ def client_figures(scenario, outcome):
                for name, percent in (("p50", 50), ("p99", 99), ("max", 100))}}
 
 
+def _unfollowed(scenario, outcome):
+    """Only probes follow a request to another thread. Without them, "unknown" is right too."""
+    return scenario.hands_over and not outcome.setup.probes
+
+
 def _check_figures(scenario, outcome, served):
     client = client_figures(scenario, outcome)
     source = "socket" if outcome.setup.sockets and not scenario.multiplexed else "probe"
@@ -24,7 +29,7 @@ def _check_figures(scenario, outcome, served):
             yield f"{key} is {served.get(key)}, and the client's {client[key]:.1f}"
 
 
-def _check_open(outcome, served):
+def _check_open(scenario, outcome, served):
     if served["open"]["count"] != len(outcome.unanswered):
         yield f"{served['open']['count']} requests are open, not {len(outcome.unanswered)}"
     elif outcome.unanswered:
@@ -33,7 +38,8 @@ def _check_open(outcome, served):
         if not 0.9 * least <= served["open"]["longest_ms"] <= 1.1 * most:
             yield f"the oldest open request is {served['open']['longest_ms']} ms, not {least:.0f}"
         stuck = served["open"].get("stuck") or [{}]
-        if "Work.transfer" not in (stuck[0].get("frame") or ""):
+        unfollowed = _unfollowed(scenario, outcome) and stuck[0].get("cause") == "unknown"
+        if "Work.transfer" not in (stuck[0].get("frame") or "") and not unfollowed:
             yield f"open requests are not stuck in Work.transfer: {stuck}"
 
 
@@ -41,8 +47,7 @@ def _check_tail(scenario, outcome, tail):
     if abs(sum(tail["ms_by_cause"].values()) - tail["total_ms"]) > 0.001 * tail["total_ms"]:
         yield "the causes do not add up to the tail"
     share = {cause: ms / tail["total_ms"] for cause, ms in tail["ms_by_cause"].items()}
-    if scenario.hands_over and not outcome.setup.probes:
-        # Only probes follow a request to another thread. Without them, "unknown" is right too.
+    if _unfollowed(scenario, outcome):
         if share[scenario.cause] + share["unknown"] < 0.8:
             yield f"other causes than {scenario.cause} have over 20% of the tail"
         return
@@ -62,7 +67,7 @@ def shortcomings(scenario, outcome):
         outcome.setup.sockets or scenario.server not in scenarios.WITHOUT_PROBES)
     if not served:
         return ["the JSON has no `served`"] if visible and scenario.schedule else []
-    found = list(_check_open(outcome, served)) if visible else []
+    found = list(_check_open(scenario, outcome, served)) if visible else []
     if scenario.bystander:
         if (served.get("max_ms") or 0) >= scenarios.SILENCE_SECONDS * 1000:
             found.append(f"silence was taken for a request of {served['max_ms']} ms")
