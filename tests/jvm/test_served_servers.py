@@ -1,0 +1,51 @@
+"""On real servers, `served` agrees with the client, and names the cause that was planted.
+
+tests/servers/verdict.py has the bounds. `make served` runs the scenarios that are not here.
+"""
+
+import json
+
+import pytest
+
+import scenarios
+import verdict
+
+pytestmark = pytest.mark.alone
+
+
+@pytest.fixture
+def record(stage, workdir):
+    """record(scenario, setup) fails unless the client agrees, and returns the Outcome."""
+    def checked(name, setup):
+        scenario = scenarios.SCENARIOS[name]
+        outcome = scenarios.record(stage, workdir, scenario, scenarios.SETUPS[setup])
+        found = verdict.shortcomings(scenario, outcome)
+        assert not found, "\n".join([*found, outcome.text])
+        return outcome
+
+    return checked
+
+
+@pytest.mark.parametrize("name", [
+    "jetty-exhausted", "netty-blocked", "tomcat10-tls", "tomcat10-namespace", "netty-ipv6",
+    "zookeeper-plain", "tomcat10-deadlock",
+])
+def test_sockets_agree_with_the_client(record, name):
+    record(name, "sockets")
+
+
+def test_endpoints_are_folded_and_hold_no_secret(record, workdir):
+    outcome = record("tomcat9-filter", "sockets")
+    endpoint, = outcome.report["served"]["endpoints"]
+    assert (endpoint["name"], endpoint["count"]) == ("GET /filtered/{id}", len(outcome.requests))
+    stored = (workdir / "served.jfr").read_bytes() + json.dumps(outcome.report).encode()
+    assert b"/filtered/" in stored and b"hunter2" not in stored and b"?ms=" not in stored
+
+
+@pytest.mark.parametrize("name", ["tomcat10-websocket", "broker-oneway", "grpc-plain"])
+def test_what_is_not_request_and_reply_is_left_out_and_named(record, name):
+    assert "-e served leaves out" in " ".join(record(name, "sockets").text.split())
+
+
+def test_idle_connections_are_no_requests(record):
+    assert record("jetty-idle", "sockets").report["served"]["count"] == 1
