@@ -20,6 +20,9 @@ struct probe {
     int (*start)(JNIEnv *jni, const struct settings *settings, struct error *err);
     /* Optional. On a thread that is not attached, at least 20 times a second. */
     void (*flush)(uint64_t now);
+    /* Optional. After flush, when the recorder has asked for one: sends what is still in progress.
+     */
+    void (*list_open)(uint64_t now);
     /*
      * Optional. Sends a snapshot of what is live, and may take as long as a full collection does.
      * On an attached thread: for each dump, and once before stop unless the recorder has died.

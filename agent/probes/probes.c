@@ -36,11 +36,13 @@ int probes_start(JNIEnv *jni, const struct settings *settings, struct error *err
     return 0;
 }
 
-void probes_flush(void)
+void probes_flush(bool was_asked)
 {
     for (size_t i = 0; i < running_count; i++) {
         if (running[i]->flush)
             running[i]->flush(monotonic_ns());
+        if (was_asked && running[i]->list_open)
+            running[i]->list_open(monotonic_ns());
     }
     probe_send_drops();
 }

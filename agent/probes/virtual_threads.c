@@ -5,9 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* can_support_virtual_threads in prims/jvmti.xml, which headers before JDK 21 do not name. */
+/* From prims/jvmti.xml. Headers before JDK 21 do not name them. */
 enum {
-    VIRTUAL_THREADS_CAPABILITY_BIT = 44
+    VIRTUAL_THREADS_CAPABILITY_BIT = 44, /* can_support_virtual_threads */
+    EVENT_VIRTUAL_THREAD_END = 88,
 };
 
 static _Atomic(jclass) virtual_thread_class;
@@ -155,4 +156,13 @@ bool mounts_watch(jvmtiEnv *jvmti, mount_callback *on_mount, mount_callback *on_
 void mounts_unwatch(jvmtiEnv *jvmti)
 {
     set_events(jvmti, NULL, NULL);
+}
+
+bool virtual_ends_watch(jvmtiEnv *jvmti, mount_callback *on_end)
+{
+    /* jvmtiEventCallbacks has a pointer for each event, in the order of their numbers. */
+    mount_callback *callbacks[EVENT_VIRTUAL_THREAD_END - JVMTI_MIN_EVENT_TYPE_VAL + 1] = { 0 };
+    callbacks[ARRAY_SIZE(callbacks) - 1] = on_end;
+    return !(*jvmti)->SetEventCallbacks(jvmti, (const void *)callbacks, sizeof callbacks) &&
+           !probe_set_event(jvmti, (jvmtiEvent)EVENT_VIRTUAL_THREAD_END, on_end != NULL);
 }

@@ -24,3 +24,5 @@ typedef void JNICALL mount_callback(jvmtiEnv *jvmti, JNIEnv *jni, jthread virtua
 /* False where the JVM has no such events. */
 bool mounts_watch(jvmtiEnv *jvmti, mount_callback *on_mount, mount_callback *on_unmount);
 void mounts_unwatch(jvmtiEnv *jvmti);
+/* After mounts_watch, in an environment with no other callbacks. NULL stops watching. */
+bool virtual_ends_watch(jvmtiEnv *jvmti, mount_callback *on_end);

@@ -26,7 +26,7 @@ struct sampler {
     const struct settings *settings;
     const struct host_jvm *jvm;
     struct outbox *outbox;
-    void (*flush_probes)(void);
+    void (*flush_probes)(bool was_asked);
     pthread_t thread;
     int eventfd; /* -1 when the JVM has no descriptor to spare: requests then wait for a chore */
     struct wall wall;
@@ -65,7 +65,7 @@ static void flush(struct sampler *s)
     send_totals(s);
     if (s->settings->intervals[EVENT_OFFCPU])
         wall_snapshot(&s->wall);
-    s->flush_probes();
+    s->flush_probes(true);
     threads_refresh(s->sampling->threads, monotonic_ns());
     if (!handler_is_in_place((int)s->settings->signal))
         agent_warn("something in the JVM has put its own handler on signal %u, so samples may be "
@@ -80,7 +80,7 @@ static void do_chores(struct sampler *s, uint64_t now)
         fault_guard_keep(host_jvm_holds);
     threads_refresh(s->sampling->threads, now);
     capture_pool_bound_names(s->sampling->stacks);
-    s->flush_probes();
+    s->flush_probes(false);
 }
 
 /* Says READY, and waits for the start that the recorder then names. False if it stops instead. */
@@ -160,8 +160,8 @@ static void *run(void *sampler)
     return NULL;
 }
 
-int sampler_new(struct sampling *sampling, void (*flush_probes)(void), struct sampler **out,
-                struct error *err)
+int sampler_new(struct sampling *sampling, void (*flush_probes)(bool was_asked),
+                struct sampler **out, struct error *err)
 {
     struct sampler *s = malloc(sizeof *s);
     if (!s)

@@ -10,7 +10,7 @@ struct sampler;
  * `flush_probes` with each round of chores, and for FLAG_FLUSH_WANTED. On success
  * the caller owns *out.
  */
-MUST_CHECK int sampler_new(struct sampling *sampling, void (*flush_probes)(void),
+MUST_CHECK int sampler_new(struct sampling *sampling, void (*flush_probes)(bool was_asked),
                            struct sampler **out, struct error *err);
 /* Has it look at the flags at once. Accepts NULL, as do the next two. */
 void sampler_wake(struct sampler *sampler);

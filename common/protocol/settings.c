@@ -30,6 +30,16 @@ size_t settings_spans_size(const struct settings *settings)
     return size;
 }
 
+bool settings_has_auto_span(const struct settings *settings)
+{
+    const char *pattern = settings->spans;
+    for (uint32_t i = 0; i < settings->span_count; i++, pattern += strlen(pattern) + 1) {
+        if (strcmp(pattern, "auto") == 0)
+            return true;
+    }
+    return false;
+}
+
 size_t settings_encode(const struct settings *settings, void *body, size_t room)
 {
     struct writer w = { body, 0, room };
@@ -46,6 +56,8 @@ size_t settings_encode(const struct settings *settings, void *body, size_t room)
     if (settings->dependency_flag.flag)
         put(&w, SETTING_DEPENDENCY_FLAG, &settings->dependency_flag,
             sizeof settings->dependency_flag);
+    if (settings->no_paths)
+        put(&w, SETTING_NO_PATHS, &settings->no_paths, sizeof settings->no_paths);
     return w.size <= room ? w.size : 0;
 }
 
@@ -83,6 +95,8 @@ static int take(struct settings *out, uint32_t tag, const char *value, size_t si
         return take_fixed(&out->depth, sizeof out->depth, value, size);
     case SETTING_DEPENDENCY_FLAG:
         return take_fixed(&out->dependency_flag, sizeof out->dependency_flag, value, size);
+    case SETTING_NO_PATHS:
+        return take_fixed(&out->no_paths, sizeof out->no_paths, value, size);
     case SETTING_SPANS:
         out->spans = value;
         out->span_count = 0;

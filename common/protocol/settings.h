@@ -22,6 +22,7 @@ struct settings {
     uint32_t span_count;
     const char *spans; /* the --span patterns, each ending in NUL */
     struct setting_dependency_flag dependency_flag;
+    uint32_t no_paths;
 };
 
 /*
@@ -36,6 +37,7 @@ enum setting_tag {
     SETTING_DEPTH,
     SETTING_SPANS,
     SETTING_DEPENDENCY_FLAG, /* a setting_dependency_flag, for an agent that has AGENT_KEEPS_CODE */
+    SETTING_NO_PATHS,        /* a uint32_t, for an agent that has AGENT_FOLLOWS_REQUESTS */
 };
 
 struct setting_event {
@@ -45,6 +47,8 @@ struct setting_event {
 
 /* The bytes of `spans`. */
 size_t settings_spans_size(const struct settings *settings);
+/* Whether one of them is `auto`. */
+bool settings_has_auto_span(const struct settings *settings);
 /* Returns the size of the body, or 0 when it needs more than `room`. */
 MUST_CHECK size_t settings_encode(const struct settings *settings, void *body, size_t room);
 /* Returns how many settings were skipped as unknown, or -EINVAL. out->spans points into `body`. */

@@ -82,8 +82,10 @@ enum agent_capability {
     AGENT_REWRITES_SAFELY = 1 << 2,
     /* It takes SETTING_DEPENDENCY_FLAG, and warns before --span discards all compiled code. */
     AGENT_KEEPS_CODE = 1 << 3,
-    AGENT_CAPABILITIES =
-        AGENT_KEEPS_CODE | AGENT_CAN_FLUSH | AGENT_AWAITS_START | AGENT_REWRITES_SAFELY,
+    /* --span auto follows requests, and it takes SETTING_NO_PATHS. */
+    AGENT_FOLLOWS_REQUESTS = 1 << 4,
+    AGENT_CAPABILITIES = AGENT_FOLLOWS_REQUESTS | AGENT_KEEPS_CODE | AGENT_CAN_FLUSH |
+                         AGENT_AWAITS_START | AGENT_REWRITES_SAFELY,
 };
 
 struct stream_hello {

@@ -21,6 +21,11 @@ enum probe_type {
     PROBE_DROPS,
     PROBE_EVENT, /* stack; an event of any kind */
     PROBE_EVENT_DROPS,
+    PROBE_ENDPOINT,        /* a probe_span_method */
+    PROBE_ENDPOINT_COUNTS, /* a probe_span_counts */
+    PROBE_REQUEST,
+    PROBE_OPEN_REQUESTS,
+    PROBE_REQUEST_DROPS, /* a probe_event_drops, whose kind is an enum request_drop */
     PROBE_TYPE_END,
 };
 
@@ -79,6 +84,40 @@ struct probe_span {
 struct probe_virtual {
     uint64_t time, virtual_thread;
     uint32_t carrier, unused;
+};
+
+enum {
+    REQUEST_MAX_ENDPOINTS = 256, /* and the endpoint of this number stands for all others */
+    REQUEST_MAX_LEGS = 32,
+    REQUEST_MAX_OPEN = 1 << 14,
+};
+
+/* As struct leg in profile/served.h, but its times may lie outside its request's. */
+struct probe_leg {
+    uint64_t scheduled, queued, start, end, virtual_thread;
+    uint32_t tid, submitter;
+};
+
+/* One that has ended and is kept, or one of the list that the last PROBE_OPEN_REQUESTS began. */
+struct probe_request {
+    uint64_t time, duration;
+    uint32_t writer;
+    uint16_t endpoint;
+    uint8_t shift, is_open;
+    struct probe_leg legs[]; /* in any order after the first */
+};
+
+struct probe_open_requests {
+    uint64_t time, count;
+};
+
+enum request_drop {
+    DROP_REQUEST,    /* counted, and should have been kept */
+    DROP_UNCOUNTED,  /* REQUEST_MAX_OPEN were open */
+    DROP_LEG,        /* its request had REQUEST_MAX_LEGS */
+    DROP_UNFINISHED, /* its end was not seen */
+    DROP_STREAM,
+    REQUEST_DROP_KINDS
 };
 
 enum {

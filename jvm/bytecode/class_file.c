@@ -28,6 +28,20 @@ struct class_member class_file_member(struct byte_reader *in)
     return member;
 }
 
+struct byte_reader class_file_parameter(struct byte_reader *descriptor)
+{
+    struct byte_reader whole = *descriptor;
+    uint32_t letter = bytes_u1(descriptor);
+    while (letter == '[')
+        letter = bytes_u1(descriptor);
+    if (letter == 'L') {
+        while (bytes_u1(descriptor) != ';' && !descriptor->bad)
+            continue;
+    }
+    whole.left -= descriptor->left;
+    return whole;
+}
+
 struct class_attribute class_file_attribute(const struct class_file *file, struct byte_reader table,
                                             const char *name)
 {

@@ -42,6 +42,8 @@ MUST_CHECK int class_file_read(const uint8_t *data, size_t size, struct class_fi
 void class_file_release(struct class_file *file);
 /* Takes the next member from `in`. */
 struct class_member class_file_member(struct byte_reader *in);
+/* Takes one parameter's type, such as "[I", from a descriptor that has at least one byte left. */
+struct byte_reader class_file_parameter(struct byte_reader *descriptor);
 /* The last attribute of this name in a table that begins with its count. */
 struct class_attribute class_file_attribute(const struct class_file *file, struct byte_reader table,
                                             const char *name);

@@ -8,15 +8,21 @@
 
 enum {
     OP_NOP = 0,
+    OP_ACONST_NULL = 1,
+    OP_ICONST_0 = 3,
     OP_SIPUSH = 17,
+    OP_ILOAD = 21,
     OP_LLOAD = 22,
+    OP_ALOAD = 25,
     OP_LSTORE = 55,
+    OP_DUP = 89,
     OP_IINC = 132,
     OP_IFEQ = 153,
     OP_JSR = 168,
     OP_TABLESWITCH = 170,
     OP_LOOKUPSWITCH = 171,
     OP_IRETURN = 172,
+    OP_ARETURN = 176,
     OP_RETURN = 177,
     OP_INVOKESTATIC = 184,
     OP_ATHROW = 191,
@@ -32,6 +38,9 @@ enum {
         8000,              /* HugeMethodLimit in runtime/globals.hpp: no longer one is compiled */
     STACK_MAPS_SINCE = 50, /* older class files are verified by inference */
     EXIT_STACK = 3,        /* the token and the site */
+    HOOK_STACK = 1,        /* the result too; with one more slot, that also holds enter's five */
+    HOOK_OPERANDS_SIZE = 8,
+    HOOK_RESULT_SIZE = 4,
 };
 
 /* By opcode, sixteen to a row; 0 where it varies. */
@@ -49,18 +58,20 @@ static const char LENGTHS[] = "1111111111111111"
                               "1133333335532311"
                               "3311043355";
 
-void method_put_constants(struct byte_writer *out, uint32_t first)
+void method_put_constants(struct byte_writer *out, uint32_t first, enum wrap_style style)
 {
-    static const struct {
+    bool is_hook = style == WRAP_AS_HOOK;
+    const struct {
         const char *text;
         uint8_t tag, left, right;
     } added[ADDED_COUNT] = {
-        [ADDED_HELPER_NAME] = { .text = SPAN_HELPER_CLASS },
+        [ADDED_HELPER_NAME] = { .text = is_hook ? HOOK_HELPER_CLASS : SPAN_HELPER_CLASS },
         [ADDED_HELPER] = { .tag = TAG_CLASS, .left = ADDED_HELPER_NAME },
         [ADDED_ENTER_NAME] = { .text = SPAN_ENTER_NAME },
-        [ADDED_ENTER_DESCRIPTOR] = { .text = SPAN_ENTER_DESCRIPTOR },
+        [ADDED_ENTER_DESCRIPTOR] = { .text =
+                                         is_hook ? HOOK_ENTER_DESCRIPTOR : SPAN_ENTER_DESCRIPTOR },
         [ADDED_EXIT_NAME] = { .text = SPAN_EXIT_NAME },
-        [ADDED_EXIT_DESCRIPTOR] = { .text = SPAN_EXIT_DESCRIPTOR },
+        [ADDED_EXIT_DESCRIPTOR] = { .text = is_hook ? HOOK_EXIT_DESCRIPTOR : SPAN_EXIT_DESCRIPTOR },
         [ADDED_ENTER_SIGNATURE] = { NULL, TAG_NAME_AND_TYPE, ADDED_ENTER_NAME,
                                     ADDED_ENTER_DESCRIPTOR },
         [ADDED_ENTER] = { NULL, TAG_METHOD, ADDED_HELPER, ADDED_ENTER_SIGNATURE },
@@ -113,21 +124,31 @@ size_t instruction_length(struct byte_reader in, uint32_t pc)
     return high < low ? SIZE_MAX : head + 8 + (size_t)(high - low + 1) * 4;
 }
 
-/* The size of the prologue, and of each call of exit. */
-static uint32_t insertion_size(const struct method_edit *m)
+static bool is_hook(const struct method_edit *m)
+{
+    return m->class->style == WRAP_AS_HOOK;
+}
+
+/* Of a call of the helper, with its access to the token. */
+static uint32_t call_size(const struct method_edit *m)
 {
     return m->token_slot > UINT8_MAX ? 12 : 8;
+}
+
+static uint32_t exit_size(const struct method_edit *m)
+{
+    return call_size(m) + (is_hook(m) ? HOOK_RESULT_SIZE : 0);
 }
 
 static void lay_out(struct method_edit *m, struct byte_reader code)
 {
     memset(m->moved, 0xff, (m->code_length + 1) * sizeof *m->moved);
-    uint32_t shift = insertion_size(m);
+    uint32_t shift = call_size(m) + (is_hook(m) ? HOOK_OPERANDS_SIZE : 0);
     while (code.left > 0) {
         uint32_t pc = m->code_length - (uint32_t)code.left;
         m->moved[pc] = pc + shift;
         if (is_return(code.at[0]))
-            shift += insertion_size(m);
+            shift += exit_size(m);
         bytes_take(&code, instruction_length(code, pc));
     }
     m->moved[m->code_length] = m->code_length + shift;
@@ -157,8 +178,43 @@ static void put_helper_call(struct method_edit *m, enum added_constant helper_me
     bytes_put_u2(out, m->class->file->pool.count + helper_method);
 }
 
-static void put_exit(struct method_edit *m)
+/* Each operand takes two bytes: a load, or a constant and a nop. */
+static void put_hook_operands(struct method_edit *m)
 {
+    enum {
+        SELF = 0,
+        FIRST_REFERENCE = 2,
+        NUMBER = 6
+    };
+    uint8_t code[HOOK_OPERANDS_SIZE] = { OP_ACONST_NULL, OP_NOP, OP_ACONST_NULL, OP_NOP,
+                                         OP_ACONST_NULL, OP_NOP, OP_ICONST_0,    OP_NOP };
+    uint32_t slot = 0, reference = FIRST_REFERENCE;
+    if (!(m->method->access & ACC_STATIC)) {
+        code[SELF] = OP_ALOAD;
+        code[SELF + 1] = (uint8_t)slot++;
+    }
+    struct byte_reader descriptor = m->method->descriptor;
+    bytes_u1(&descriptor);
+    while (descriptor.left > 0 && descriptor.at[0] != ')' && slot < UINT8_MAX) {
+        uint8_t letter = class_file_parameter(&descriptor).at[0];
+        if ((letter == 'L' || letter == '[') && reference < NUMBER) {
+            code[reference++] = OP_ALOAD;
+            code[reference++] = (uint8_t)slot;
+        } else if (letter == 'I' && code[NUMBER] != OP_ILOAD) {
+            code[NUMBER] = OP_ILOAD;
+            code[NUMBER + 1] = (uint8_t)slot;
+        }
+        slot += letter == 'J' || letter == 'D' ? 2 : 1;
+    }
+    bytes_put(m->class->out, code, sizeof code);
+}
+
+/* `opcode` is that of the instruction that leaves the method. */
+static void put_exit(struct method_edit *m, uint32_t opcode)
+{
+    const uint8_t result[HOOK_RESULT_SIZE] = { opcode == OP_ARETURN ? OP_DUP : OP_ACONST_NULL };
+    if (is_hook(m))
+        bytes_put(m->class->out, result, sizeof result);
     put_token_access(m, OP_LLOAD);
     put_helper_call(m, ADDED_EXIT);
 }
@@ -201,7 +257,7 @@ static void put_instruction(struct method_edit *m, uint32_t pc, struct byte_read
 {
     uint32_t opcode = bytes_u1(&in);
     if (is_return(opcode))
-        put_exit(m);
+        put_exit(m, opcode);
     bytes_put_u1(m->class->out, opcode);
     if ((opcode >= OP_IFEQ && opcode <= OP_JSR) || opcode == OP_IFNULL || opcode == OP_IFNONNULL)
         put_short_jump(m, pc, &in);
@@ -215,20 +271,22 @@ static void put_instruction(struct method_edit *m, uint32_t pc, struct byte_read
 
 static void put_code(struct method_edit *m, struct byte_reader code)
 {
-    uint32_t length = m->moved[m->code_length] + insertion_size(m) + 1;
+    uint32_t length = m->moved[m->code_length] + exit_size(m) + 1;
     if (length > UINT16_MAX)
         method_fail(m, WRAP_TOO_LARGE);
     if (length > HUGE_METHOD_LIMIT && m->code_length <= HUGE_METHOD_LIMIT)
         method_fail(m, WRAP_JIT_LIMIT);
     bytes_put_u4(m->class->out, length);
 
+    if (is_hook(m))
+        put_hook_operands(m);
     put_helper_call(m, ADDED_ENTER);
     put_token_access(m, OP_LSTORE);
     while (code.left > 0 && m->result == WRAP_DONE) {
         uint32_t pc = m->code_length - (uint32_t)code.left;
         put_instruction(m, pc, bytes_take(&code, instruction_length(code, pc)));
     }
-    put_exit(m);
+    put_exit(m, OP_ATHROW);
     bytes_put_u1(m->class->out, OP_ATHROW);
 }
 
@@ -318,7 +376,7 @@ enum wrap_result method_wrap(struct class_edit *class, const struct class_method
     if (code.bad || m.code_length == 0 || m.code_length > UINT16_MAX)
         return WRAP_MALFORMED;
     /* Our handler has the exception on its stack, even where the method never had anything. */
-    max_stack = (uint32_t)max_u64(max_stack, 1) + EXIT_STACK;
+    max_stack = (uint32_t)max_u64(max_stack, 1) + EXIT_STACK + (is_hook(&m) ? HOOK_STACK : 0);
     if (max_stack > UINT16_MAX || m.token_slot + 2 > UINT16_MAX)
         return WRAP_TOO_LARGE;
     m.moved = malloc((m.code_length + 1) * sizeof *m.moved);

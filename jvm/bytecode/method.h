@@ -16,7 +16,7 @@
 /* Of the instruction that `in` begins with, which is at `pc`. SIZE_MAX for what is none. */
 size_t instruction_length(struct byte_reader in, uint32_t pc);
 /* Writes the added constants, of which the first gets the index `first`. */
-void method_put_constants(struct byte_writer *out, uint32_t first);
+void method_put_constants(struct byte_writer *out, uint32_t first, enum wrap_style style);
 /* Writes the new attribute's content. Unless it returns WRAP_DONE, take that back. */
 enum wrap_result method_wrap(struct class_edit *class, const struct class_method *method,
                              uint32_t site, struct byte_reader code);

@@ -24,6 +24,7 @@ enum added_constant {
 /* The class that is being rewritten. */
 struct class_edit {
     const struct class_file *file;
+    enum wrap_style style;
     struct byte_writer *out;
     /*
      * The added constants, and after them the classes of parameters, which stack maps may have to

@@ -97,10 +97,11 @@ static int rewrite(const struct class_file *file, size_t size, const struct rewr
         return -ENOMEM;
     struct byte_writer methods = { .budget = size + REWRITE_MAX_GROWTH / 2 };
     struct class_edit class = { .file = file,
+                                .style = plan->style,
                                 .out = &methods,
                                 .constants.budget = REWRITE_MAX_GROWTH / 4,
                                 .next_constant = file->pool.count + ADDED_COUNT };
-    method_put_constants(&class.constants, file->pool.count);
+    method_put_constants(&class.constants, file->pool.count, plan->style);
     int rc = put_methods(&class, plain_names, plan);
     if (methods.full || class.constants.full)
         rc = -E2BIG;

@@ -26,6 +26,7 @@ struct rewrite_plan {
     /* Called for each chosen method. Unless it is WRAP_DONE, the method is as it was. */
     void (*report)(void *context, const struct class_method *method, int site,
                    enum wrap_result result);
+    enum wrap_style style;
 };
 
 /*

@@ -69,20 +69,10 @@ static void pop_local(struct frames *f)
 
 static struct value_type read_parameter(struct byte_reader *descriptor)
 {
-    struct byte_reader whole = *descriptor;
-    uint32_t letter = bytes_u1(descriptor);
-    bool is_array = letter == '[';
-    while (letter == '[')
-        letter = bytes_u1(descriptor);
-    if (letter == 'L') {
-        while (bytes_u1(descriptor) != ';' && !descriptor->bad)
-            continue;
-    }
-    whole.left -= descriptor->left;
-
-    if (is_array)
+    struct byte_reader whole = class_file_parameter(descriptor);
+    switch (whole.at[0]) {
+    case '[':
         return (struct value_type){ .tag = TYPE_OBJECT, .class_name = whole };
-    switch (letter) {
     case 'L':
         bytes_u1(&whole);
         return (struct value_type){ .tag = TYPE_OBJECT,

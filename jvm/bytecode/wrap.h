@@ -10,6 +10,20 @@
 #define SPAN_EXIT_NAME "exit"
 #define SPAN_EXIT_DESCRIPTOR "(JI)V"
 
+#define HOOK_HELPER_CLASS "java/lang/EverytickHook"
+#define HOOK_ENTER_DESCRIPTOR "(Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;II)J"
+#define HOOK_EXIT_DESCRIPTOR "(Ljava/lang/Object;JI)V"
+
+enum wrap_style {
+    WRAP_AS_SPAN,
+    /*
+     * Calls EverytickHook. Before the site, `enter` gets `this`, the first two parameters that are
+     * references, and the first that is an int. Before the token, `exit` gets the reference that is
+     * being returned. What the method lacks is null or 0.
+     */
+    WRAP_AS_HOOK,
+};
+
 enum wrap_result {
     WRAP_DONE,
     WRAP_ABSTRACT,

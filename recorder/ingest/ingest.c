@@ -4,6 +4,7 @@
 #include "recorder/ingest/agent_totals.h"
 #include "recorder/ingest/kernel_samples.h"
 #include "recorder/ingest/probe_events.h"
+#include "recorder/ingest/request_records.h"
 #include "recorder/ingest/socket_requests.h"
 #include "recorder/ingest/span_records.h"
 #include "recorder/ingest/wall.h"
@@ -34,6 +35,7 @@ struct ingest {
     struct live_objects *live; /* NULL without --live */
     struct span_records *spans;
     struct socket_requests requests;
+    struct request_records followed;
 
     uint64_t next_expiry;
     size_t agent_warnings;
@@ -70,6 +72,9 @@ struct ingest *ingest_new(const struct ingest_setup *setup)
     in->spans = span_records_new(chunk, &in->threads);
     in->requests.chunk = chunk;
     in->requests.threads = &in->threads;
+    in->followed.chunk = chunk;
+    in->followed.threads = &in->threads;
+    in->followed.unmounts = in->spans ? span_records_unmounts(in->spans) : NULL;
     bool wants_live = setup->plan->intervals[EVENT_LIVE];
     in->live = wants_live ? live_objects_new() : NULL;
     if (in->code && in->stacks && in->waits && in->spans && (in->live || !wants_live))
@@ -83,6 +88,7 @@ void ingest_free(struct ingest *in)
     if (!in)
         return;
     threads_expire(&in->threads, UINT64_MAX);
+    request_records_release(&in->followed);
     span_records_free(in->spans);
     live_objects_free(in->live);
     wait_explainer_free(in->waits);
@@ -126,6 +132,12 @@ static bool take_probe(struct ingest *in, const struct probe_record *record)
     case PROBE_MOUNT:
     case PROBE_VIRTUAL_DONE:
         return take_virtual(in->spans, record);
+    case PROBE_ENDPOINT:
+    case PROBE_ENDPOINT_COUNTS:
+    case PROBE_REQUEST:
+    case PROBE_OPEN_REQUESTS:
+    case PROBE_REQUEST_DROPS:
+        return take_request_record(&in->followed, record);
     case PROBE_DROPS:
         return take_drops(in, record);
     default:
@@ -429,6 +441,7 @@ struct profile *ingest_seal(struct ingest *in, uint64_t time, enum chunk_end end
         wall_seal(&in->wall, thread, sealed->end);
     threads_list(&in->threads);
     span_records_seal(in->spans, end != END_OF_CHUNK);
+    request_records_seal(&in->followed, end != END_OF_CHUNK);
     agent_totals_seal(&in->totals, chunk);
     if (end != END_OF_CHUNK)
         in->agent_warnings = 0;

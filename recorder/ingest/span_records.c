@@ -70,29 +70,50 @@ static int method_index(struct span_records *r, uint64_t method)
     return r->methods[method].index - 1;
 }
 
-bool take_span_counts(struct span_records *r, const struct probe_record *record)
+static size_t bucket_count(const struct probe_record *record)
+{
+    return (record->size - sizeof(struct probe_span_counts)) / sizeof(struct probe_bucket);
+}
+
+bool span_counts_are_valid(const struct probe_record *record)
 {
     const struct probe_span_counts *counts = record->body;
     if (record->size < sizeof *counts ||
         (record->size - sizeof *counts) % sizeof *counts->buckets ||
-        !is_announced(r, counts->method) || counts->max_ns > MAX_RECORD_AMOUNT)
+        counts->max_ns > MAX_RECORD_AMOUNT)
         return false;
-    size_t bucket_count = (record->size - sizeof *counts) / sizeof *counts->buckets;
-    for (size_t i = 0; i < bucket_count; i++) {
+    for (size_t i = 0; i < bucket_count(record); i++) {
         if (counts->buckets[i].bucket >= HISTOGRAM_BUCKETS)
             return false;
     }
-    int index = method_index(r, counts->method);
-    if (index < 0)
-        return true;
-    struct span_method *method = &r->chunk->profile->spans->methods.items[index];
+    return true;
+}
+
+void span_counts_add(struct span_method *method, const struct probe_record *record)
+{
+    const struct probe_span_counts *counts = record->body;
     method->total_ns += counts->total_ns;
     method->max_ns = max_u64(method->max_ns, counts->max_ns);
-    for (size_t i = 0; i < bucket_count; i++) {
+    for (size_t i = 0; i < bucket_count(record); i++) {
         method->buckets[counts->buckets[i].bucket] += counts->buckets[i].calls;
         method->count += counts->buckets[i].calls;
     }
+}
+
+bool take_span_counts(struct span_records *r, const struct probe_record *record)
+{
+    const struct probe_span_counts *counts = record->body;
+    if (!span_counts_are_valid(record) || !is_announced(r, counts->method))
+        return false;
+    int index = method_index(r, counts->method);
+    if (index >= 0)
+        span_counts_add(&r->chunk->profile->spans->methods.items[index], record);
     return true;
+}
+
+struct unmount_log *span_records_unmounts(struct span_records *r)
+{
+    return &r->unmounts;
 }
 
 bool take_span(struct span_records *r, const struct probe_record *record)

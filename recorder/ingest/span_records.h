@@ -3,6 +3,7 @@
 
 #include "profile/copy.h"
 #include "recorder/ingest/probe_record.h"
+#include "recorder/ingest/unmounts.h"
 
 struct span_records;
 
@@ -18,6 +19,11 @@ MUST_CHECK bool take_span(struct span_records *r, const struct probe_record *rec
 /* UNMOUNT, MOUNT and VIRTUAL_DONE. */
 MUST_CHECK bool take_virtual(struct span_records *r, const struct probe_record *record);
 void take_span_drops(struct span_records *r, const struct probe_drops *drops);
+
+/* Requests have histograms and unmounts too. These two take a probe_span_counts. */
+bool span_counts_are_valid(const struct probe_record *record);
+void span_counts_add(struct span_method *method, const struct probe_record *record);
+struct unmount_log *span_records_unmounts(struct span_records *r);
 
 /* Before a seal. Where a file ends, it warns of what was lost in all of that file. */
 void span_records_seal(struct span_records *r, bool ends_file);

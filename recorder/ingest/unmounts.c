@@ -83,6 +83,15 @@ void unmounts_end(struct unmount_log *log, uint64_t virtual_thread, uint64_t tim
     identity_hold(&unmount->resumed, carrier);
 }
 
+void unmounts_cut(struct unmount_log *log, uint64_t virtual_thread, uint64_t time)
+{
+    const struct held_unmount *unmount = open_unmount(find(log, virtual_thread));
+    if (!unmount || time <= unmount->time)
+        return;
+    unmounts_end(log, virtual_thread, time, unmount->left);
+    unmounts_begin(log, virtual_thread, time, unmount->left, unmount->stack);
+}
+
 void unmounts_keep_since(struct unmount_log *log, uint64_t virtual_thread, uint64_t time)
 {
     struct virtual_thread *thread = find(log, virtual_thread);

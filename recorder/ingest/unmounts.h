@@ -21,6 +21,8 @@ void unmounts_begin(struct unmount_log *log, uint64_t virtual_thread, uint64_t t
                     struct thread_identity *carrier, stack_id stack);
 void unmounts_end(struct unmount_log *log, uint64_t virtual_thread, uint64_t time,
                   struct thread_identity *carrier);
+/* If the thread has no carrier at `time`, ends that unmount there, and begins another like it. */
+void unmounts_cut(struct unmount_log *log, uint64_t virtual_thread, uint64_t time);
 /* A call on that thread, which began at `time` and has just ended, is kept. */
 void unmounts_keep_since(struct unmount_log *log, uint64_t virtual_thread, uint64_t time);
 /* The thread is in no call any more. */

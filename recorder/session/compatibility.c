@@ -49,6 +49,12 @@ int compatibility_fit_settings(const struct stream_hello *hello, struct settings
     if (settings->span_count && !(hello->capabilities & AGENT_KEEPS_CODE) &&
         hello->java_version < HOTSPOT_KEEPS_CODE_SINCE)
         profile_warn(profile, DISCARDS_CODE_WARNING, OLDER_AGENT_REASON);
+    if (hello->capabilities & AGENT_FOLLOWS_REQUESTS)
+        return 0;
+    settings->no_paths = false;
+    if (settings_has_auto_span(settings))
+        profile_warn(profile, HOLDS_OLDER "whose --span auto times only a servlet's or a handler's "
+                                          "own call, and does not follow whole requests" RESTART);
     return 0;
 }
 
@@ -69,7 +75,10 @@ static size_t fixed_size(uint32_t type)
         return sizeof(struct probe_virtual);
     case PROBE_DROPS:
         return sizeof(struct probe_drops);
+    case PROBE_OPEN_REQUESTS:
+        return sizeof(struct probe_open_requests);
     case PROBE_EVENT_DROPS:
+    case PROBE_REQUEST_DROPS:
         return sizeof(struct probe_event_drops);
     default:
         return 0;

@@ -230,6 +230,7 @@ static int make_settings(struct session *s, const struct options *options, struc
                                      .walker = options->walker,
                                      .depth = options->depth,
                                      .span_count = options->spans.count,
+                                     .no_paths = options->no_paths,
                                      .spans = s->spans };
     for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++) {
         if (event_kind_info(kind)->producer != PRODUCER_COUNTER)

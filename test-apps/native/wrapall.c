@@ -75,7 +75,7 @@ static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined
     if (!name || is_core(name))
         return;
     struct byte_writer file;
-    const struct rewrite_plan plan = { (void *)name, choose, report };
+    const struct rewrite_plan plan = { (void *)name, choose, report, WRAP_AS_SPAN };
     int rc = class_rewrite(data, (size_t)size, &plan, &file);
     if (rc < 0)
         fprintf(stderr, "REFUSED %s %s\n", name, strerror(-rc));

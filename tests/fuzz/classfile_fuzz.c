@@ -49,12 +49,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     int malformed = 0, malformed_again = 0;
     struct byte_writer once, twice;
-    if (class_rewrite(data, size, &(struct rewrite_plan){ &malformed, choose, report }, &once) <= 0)
+    if (class_rewrite(data, size,
+                      &(struct rewrite_plan){ &malformed, choose, report, WRAP_AS_SPAN },
+                      &once) <= 0)
         return 0;
     if (once.bytes.count > size + REWRITE_MAX_GROWTH)
         abort();
     int rc = class_rewrite(once.bytes.items, once.bytes.count,
-                           &(struct rewrite_plan){ &malformed_again, choose, report }, &twice);
+                           &(struct rewrite_plan){ &malformed_again, choose, report, WRAP_AS_SPAN },
+                           &twice);
     if (rc == -EINVAL || (malformed == 0 && malformed_again > 0))
         abort();
     if (rc > 0)

@@ -87,7 +87,7 @@ static int outcome(struct shape shape, size_t cut)
     struct byte_writer in = class_file(shape), out;
     int result = -1;
     int rc = class_rewrite(in.bytes.items, in.bytes.count - cut,
-                           &(struct rewrite_plan){ &result, choose, report }, &out);
+                           &(struct rewrite_plan){ &result, choose, report, WRAP_AS_SPAN }, &out);
     if (rc > 0)
         free(out.bytes.items);
     free(in.bytes.items);

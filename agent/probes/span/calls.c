@@ -2,7 +2,7 @@
 
 #include "agent/probes/events.h"
 #include "agent/probes/natives.h"
-#include "agent/probes/span/tally.h"
+#include "agent/probes/tally.h"
 #include "agent/probes/virtual_threads.h"
 #include "agent/runtime/own_thread.h"
 #include "common/rate_limit.h"
@@ -126,6 +126,31 @@ static jlong JNICALL on_enter(JNIEnv *jni, jclass helper, jint site)
     return (jlong)monotonic_ns();
 }
 
+static void count_call(const struct caller *caller, uint32_t method, uint64_t time,
+                       uint64_t duration)
+{
+    int shift = tally_count(TALLY_METHODS, method, caller->tid, time, duration);
+    if (shift == TALLY_NOT_KEPT)
+        return;
+    struct probe_span call = { .time = time,
+                               .duration = duration,
+                               .virtual_thread = caller->virtual_thread,
+                               .tid = caller->tid,
+                               .method = (uint16_t)method,
+                               .shift = (uint16_t)shift };
+    if (shift == TALLY_LOST || !agent_send(PROBE_SPAN, &call, sizeof call))
+        probe_count_drop(DROP_SPAN);
+}
+
+/* Returns whether that was the thread's last, and the recorder holds unmounts from inside it. */
+static bool close_one(struct caller *caller)
+{
+    if (caller->open.depth == 0 || --caller->open.depth > 0 || !caller->open.was_unmounted)
+        return false;
+    caller->open.was_unmounted = false;
+    return true;
+}
+
 static void JNICALL on_exit_call(JNIEnv *jni, jclass helper, jlong token, jint site)
 {
     (void)jni, (void)helper;
@@ -136,17 +161,28 @@ static void JNICALL on_exit_call(JNIEnv *jni, jclass helper, jlong token, jint s
     struct caller *caller = this_caller();
     if (!caller || (uint64_t)token > now)
         return;
-    span_tally_count(&(struct probe_span){ .time = (uint64_t)token,
-                                           .duration = now - (uint64_t)token,
-                                           .virtual_thread = caller->virtual_thread,
-                                           .tid = caller->tid,
-                                           .method = (uint16_t)span_site_method(site) });
+    count_call(caller, span_site_method(site), (uint64_t)token, now - (uint64_t)token);
     if (site & SITE_ENTRY_POINT)
         caller->open.in_request = false;
-    if (caller->open.depth > 0 && --caller->open.depth == 0 && caller->open.was_unmounted) {
-        caller->open.was_unmounted = false;
+    if (close_one(caller))
         send_virtual(caller, PROBE_VIRTUAL_DONE);
-    }
+}
+
+void span_calls_hold(JNIEnv *jni)
+{
+    uint32_t recording = calls.recording;
+    struct caller *caller = recording ? this_caller() : NULL;
+    if (!caller)
+        return;
+    if (caller->open.recording != recording)
+        join_recording(caller, jni, recording);
+    caller->open.depth++;
+}
+
+bool span_calls_release(void)
+{
+    struct caller *caller = pthread_getspecific(calls.caller_key);
+    return caller && close_one(caller);
 }
 
 static void JNICALL on_mount(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
@@ -209,7 +245,7 @@ int span_calls_start(JNIEnv *jni, struct error *err)
         return rc;
     if (!calls.has_key && !(calls.has_key = pthread_key_create(&calls.caller_key, free) == 0))
         return error_say(err, -EAGAIN, "cannot time methods: the JVM has no thread key left");
-    if (!span_tally_open())
+    if (!tally_open(TALLY_METHODS))
         return error_set(err, -ENOMEM, "cannot time methods");
     if (!calls.has_helper && !(calls.has_helper = probe_as_boot_code(jni, define_helper, NULL)))
         return error_say(err, -EIO, "cannot time methods: the JVM refuses the class %s",

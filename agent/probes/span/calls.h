@@ -10,6 +10,13 @@ void span_calls_stop(void);
 /* Renews the allowance of stacks for unmounts. */
 void span_calls_flush(uint64_t now);
 
+/*
+ * Between these two, the calling virtual thread's unmounts are sent as if it were in a span. When
+ * the second returns true, the caller owes the recorder a PROBE_VIRTUAL_DONE.
+ */
+void span_calls_hold(JNIEnv *jni);
+bool span_calls_release(void);
+
 /* The constant that this recording's rewritten code passes for a method. */
 int span_site(uint32_t method, bool is_entry_point);
 uint32_t span_site_method(int site);

@@ -2,7 +2,7 @@
 
 #include "agent/probes/span/calls.h"
 #include "agent/probes/span/near.h"
-#include "agent/probes/span/tally.h"
+#include "agent/probes/tally.h"
 #include "common/text/utf8.h"
 #include "jvm/bytecode/rewrite.h"
 
@@ -186,13 +186,13 @@ static void report(void *context, const struct class_method *method, int site,
         return;
     }
     set.methods.items[span_site_method(site)].is_wrapped = true;
-    span_tally_name(span_site_method(site), dotted_name(set.name));
+    tally_name(TALLY_METHODS, span_site_method(site), dotted_name(set.name));
 }
 
 bool span_methods_rewrite(const char *class_name, const uint8_t *data, size_t size,
                           struct byte_writer *out)
 {
-    const struct rewrite_plan plan = { (void *)class_name, choose, report };
+    const struct rewrite_plan plan = { (void *)class_name, choose, report, WRAP_AS_SPAN };
     pthread_mutex_lock(&lock);
     int rc = set.is_open ? class_rewrite(data, size, &plan, out) : 0;
     if (rc < 0 && span_patterns_may_match(&set.patterns, class_name))
@@ -206,7 +206,8 @@ static void report_unmatched(const struct loaded_classes *classes, size_t index)
 {
     const char *pattern = set.patterns.items[index];
     if (set.patterns.auto_mask >> index & 1) {
-        agent_warn("--span auto found no servlet and no HttpServer; name the method that handles "
+        agent_warn("--span auto found no servlet and no HttpServer, Netty or gRPC server; name the "
+                   "method that handles "
                    "a request, as in --span com.shop.Orders.place");
         return;
     }
@@ -222,14 +223,16 @@ static void report_unmatched(const struct loaded_classes *classes, size_t index)
 }
 
 /* The set is frozen, so this takes no lock, which would stall class loading during JVMTI calls. */
-void span_methods_report(const struct loaded_classes *classes)
+void span_methods_report(const struct loaded_classes *classes, bool follows_server)
 {
     uint64_t wrapped = 0, called = 0;
     for (uint32_t i = 0; i < set.methods.count; i++) {
         wrapped |= set.methods.items[i].is_wrapped ? set.methods.items[i].patterns : 0;
-        called |= span_tally_was_called(i) ? set.methods.items[i].patterns : 0;
+        called |= tally_was_called(TALLY_METHODS, i) ? set.methods.items[i].patterns : 0;
     }
     for (size_t i = 0; i < set.patterns.count; i++) {
+        if (follows_server && set.patterns.auto_mask >> i & 1)
+            continue;
         if (!(set.matched >> i & 1))
             report_unmatched(classes, i);
         else if ((wrapped & ~called & ~set.refused) >> i & 1)

@@ -26,5 +26,6 @@ MUST_CHECK bool span_methods_rewrite(const char *class_name, const uint8_t *data
 
 /* Warns "CLASS is not timed: it REASON", up to a limit. */
 void span_methods_refuse(const char *class_name, const char *reason);
-/* Warns of the patterns that came to nothing. `classes` may be NULL. */
-void span_methods_report(const struct loaded_classes *classes);
+/* Warns of the patterns that came to nothing. `classes` may be NULL. With `follows_server`, `auto`
+ * has come to something even if it timed no method. */
+void span_methods_report(const struct loaded_classes *classes, bool follows_server);

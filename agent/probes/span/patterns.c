@@ -20,12 +20,12 @@ const size_t entry_point_count = ARRAY_SIZE(entry_points);
 
 /* These run while a call is linked, while threads are switched, or in place of the JIT's code. */
 static const char *const OFF_LIMITS[] = {
-    SPAN_HELPER_CLASS,    "everytick/*",           "java/lang/Object",
-    "java/lang/Class",    "java/lang/ClassLoader", "java/lang/Thread",
-    "java/lang/Math",     "java/lang/StrictMath",  "java/lang/VirtualThread*",
-    "java/lang/invoke/*", "java/lang/ref/*",       "java/lang/ScopedValue*",
-    "jdk/internal/vm/*",  "jdk/internal/misc/*",   "jdk/internal/reflect/*",
-    "sun/reflect/*",      "sun/misc/Unsafe",
+    SPAN_HELPER_CLASS,          HOOK_HELPER_CLASS,    "everytick/*",
+    "java/lang/Object",         "java/lang/Class",    "java/lang/ClassLoader",
+    "java/lang/Thread",         "java/lang/Math",     "java/lang/StrictMath",
+    "java/lang/VirtualThread*", "java/lang/invoke/*", "java/lang/ref/*",
+    "java/lang/ScopedValue*",   "jdk/internal/vm/*",  "jdk/internal/misc/*",
+    "jdk/internal/reflect/*",   "sun/reflect/*",      "sun/misc/Unsafe",
 };
 
 static bool span_glob(const char *pattern, size_t pattern_length, const char *name)

@@ -1,16 +1,19 @@
 /* --span: finds the classes that have methods to time, and starts and ends their timing. */
 #include "agent/probes/probe.h"
+#include "agent/probes/served/hook_calls.h"
+#include "agent/probes/served/hooked_classes.h"
 #include "agent/probes/span/calls.h"
 #include "agent/probes/span/dependency_flag.h"
 #include "agent/probes/span/live_class.h"
 #include "agent/probes/span/metaspace.h"
 #include "agent/probes/span/methods.h"
 #include "agent/probes/span/replace.h"
-#include "agent/probes/span/tally.h"
+#include "agent/probes/tally.h"
 #include "agent/runtime/flags.h"
 #include "jvm/bytecode/rewrite.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,12 +25,13 @@ static struct {
 typedef ARRAY_OF(jclass) class_list;
 
 /* A loader that hides classes of java.lang would make the rewritten method throw. */
-static bool sees_helper(JNIEnv *jni, jobject loader)
+static bool sees_helper(JNIEnv *jni, jobject loader, const char *helper)
 {
     if (!loader)
         return true;
     probe_allow_many_references(jni);
-    char name[] = SPAN_HELPER_CLASS;
+    char name[PROBE_MAX_NAME];
+    snprintf(name, sizeof name, "%s", helper);
     jstring text = (*jni)->NewStringUTF(jni, dotted_name(name));
     if (text)
         (*jni)->CallStaticObjectMethod(jni, spans.class_class, spans.for_name, text, JNI_FALSE,
@@ -35,19 +39,54 @@ static bool sees_helper(JNIEnv *jni, jobject loader)
     return !probe_threw(jni);
 }
 
-static bool rewrite(JNIEnv *jni, jobject loader, const char *name, struct byte_reader file,
-                    struct byte_writer *out)
+static bool add_timing(JNIEnv *jni, jobject loader, const char *name, struct byte_reader file,
+                       struct byte_writer *out)
 {
     bool is_candidate =
         span_methods_may_match(name) ||
         (span_methods_wants_auto() && span_may_have_entry_point(file.at, file.left));
     if (!is_candidate || !span_methods_rewrite(name, file.at, file.left, out))
         return false;
-    if (sees_helper(jni, loader))
+    if (sees_helper(jni, loader, SPAN_HELPER_CLASS))
         return true;
     span_methods_refuse(name, "has a class loader that hides java.lang.EverytickSpan");
     free(out->bytes.items);
     return false;
+}
+
+static bool add_hooks(JNIEnv *jni, jobject loader, const char *name, struct byte_reader file,
+                      struct byte_writer *out)
+{
+    if (!hooked_classes_rewrite(name, file, out))
+        return false;
+    if (sees_helper(jni, loader, HOOK_HELPER_CLASS))
+        return true;
+    hooked_classes_refuse(name, "has a class loader that hides java.lang.EverytickHook");
+    free(out->bytes.items);
+    return false;
+}
+
+/* The hooks go outside the timing, so that they add nothing to a span of the same method. */
+static bool rewrite(JNIEnv *jni, jobject loader, const char *name, struct byte_reader file,
+                    struct byte_writer *out)
+{
+    if (!add_timing(jni, loader, name, file, out))
+        return add_hooks(jni, loader, name, file, out);
+    struct byte_reader timed = { .at = out->bytes.items, .left = out->bytes.count };
+    struct byte_writer hooked;
+    if (add_hooks(jni, loader, name, timed, &hooked)) {
+        free(out->bytes.items);
+        *out = hooked;
+    }
+    return true;
+}
+
+static void refuse(const char *name, const char *reason)
+{
+    if (hooked_classes_has(name))
+        hooked_classes_refuse(name, reason);
+    else
+        span_methods_refuse(name, reason);
 }
 
 struct method_search {
@@ -77,8 +116,9 @@ static bool has_method_to_time(JNIEnv *jni, jclass class, const char *name)
 
 static bool wants(JNIEnv *jni, jclass class, const char *name)
 {
-    return (span_methods_may_match(name) || span_methods_wants_auto()) &&
-           has_method_to_time(jni, class, name);
+    return ((span_methods_may_match(name) || span_methods_wants_auto()) &&
+            has_method_to_time(jni, class, name)) ||
+           hooked_classes_has(name);
 }
 
 static int rewrite_chosen(JNIEnv *jni, class_list *chosen, struct error *err)
@@ -127,9 +167,10 @@ static int rewrite_loaded(JNIEnv *jni, struct error *err)
     for (jint i = 0; i < classes.count && ok; i++) {
         jclass class = classes.items[i];
         char name[PROBE_MAX_NAME];
-        if (loaded_name(class, name) &&
-            (span_methods_may_match(name) || is_subtype(jni, class, &entry_types)) &&
-            has_method_to_time(jni, class, name))
+        if (!loaded_name(class, name))
+            continue;
+        bool may_be_timed = span_methods_may_match(name) || is_subtype(jni, class, &entry_types);
+        if ((may_be_timed && has_method_to_time(jni, class, name)) || hooked_classes_has(name))
             ok = ARRAY_PUSH(chosen, class);
     }
     int rc =
@@ -142,25 +183,28 @@ static int rewrite_loaded(JNIEnv *jni, struct error *err)
 
 static void flush(uint64_t now)
 {
-    span_tally_flush(now);
+    tally_flush(TALLY_METHODS, now);
     span_calls_flush(now);
+    hook_calls_flush(now);
 }
 
 static void finish(JNIEnv *jni, bool with_report)
 {
     span_calls_stop();
+    hook_calls_stop(jni);
     span_methods_freeze();
+    hooked_classes_close();
     flush(monotonic_ns());
 
     struct loaded_classes classes;
     bool is_listed = jni && loaded_list(&classes, jni);
     if (with_report)
-        span_methods_report(is_listed ? &classes : NULL);
+        span_methods_report(is_listed ? &classes : NULL, hooked_classes_found_server());
     replace_stop(jni, is_listed && !flags_jvm_is_exiting() ? &classes : NULL);
     if (is_listed)
         loaded_release(&classes);
     span_methods_close();
-    span_tally_close();
+    tally_close(TALLY_METHODS);
 }
 
 static int prepare(JNIEnv *jni, struct error *err)
@@ -178,12 +222,27 @@ static int prepare(JNIEnv *jni, struct error *err)
     return rc < 0 ? rc : span_calls_start(jni, err);
 }
 
+static int start_editing(JNIEnv *jni, const struct settings *settings, struct error *err)
+{
+    static const struct class_editor editor = { rewrite, wants, refuse };
+    bool follows_requests = settings_has_auto_span(settings);
+    int rc = follows_requests ? hook_calls_start(jni, !settings->no_paths, err) : 0;
+    if (rc < 0)
+        return rc;
+    if (follows_requests)
+        hooked_classes_open();
+    if ((rc = replace_start(jni, &editor, err)) < 0) {
+        hooked_classes_close();
+        hook_calls_stop(jni);
+    }
+    return rc;
+}
+
 static int start(JNIEnv *jni, const struct settings *settings, struct error *err)
 {
-    static const struct class_editor editor = { rewrite, wants, span_methods_refuse };
     dependency_flag_locate(settings->dependency_flag);
     int rc = span_methods_open(settings, err);
-    if (rc == 0 && (rc = prepare(jni, err)) == 0 && (rc = replace_start(jni, &editor, err)) < 0)
+    if (rc == 0 && (rc = prepare(jni, err)) == 0 && (rc = start_editing(jni, settings, err)) < 0)
         span_calls_stop();
     if (rc < 0)
         span_methods_close();
@@ -197,4 +256,6 @@ static void stop(JNIEnv *jni)
     finish(jni, true);
 }
 
-const struct probe span_probe = { .start = start, .flush = flush, .stop = stop };
+const struct probe span_probe = {
+    .start = start, .flush = flush, .list_open = hook_calls_send_open, .stop = stop
+};

@@ -1,7 +1,7 @@
-#include "agent/probes/span/tally.h"
+#include "agent/probes/tally.h"
 
-#include "agent/probes/events.h"
 #include "agent/runtime/resources.h"
+#include "agent/transport/outbox.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -42,27 +42,31 @@ static struct tallies {
     _Atomic uint32_t count;
     uint32_t busy; /* methods that were called or being thinned at the last flush */
     uint64_t opened_at;
+    enum probe_type name_type, counts_type;
     struct tally methods[SPAN_MAX_METHODS];
     uint64_t record[(sizeof(struct probe_span_counts) / 8) + HISTOGRAM_BUCKETS];
-} * tallies;
+} * sets[TALLY_SET_COUNT];
 
-bool span_tally_open(void)
+bool tally_open(enum tally_set set)
 {
-    if (!tallies && !(tallies = map_zeroed(sizeof *tallies)))
+    if (!sets[set] && !(sets[set] = map_zeroed(sizeof *sets[set])))
         return false;
+    struct tallies *tallies = sets[set];
     if (madvise(tallies, sizeof *tallies, MADV_DONTNEED) != 0) /* as when memory is locked */
         memset(tallies, 0, sizeof *tallies);
     tallies->opened_at = monotonic_ns();
+    tallies->name_type = set == TALLY_METHODS ? PROBE_SPAN_METHOD : PROBE_ENDPOINT;
+    tallies->counts_type = set == TALLY_METHODS ? PROBE_SPAN_COUNTS : PROBE_ENDPOINT_COUNTS;
     return true;
 }
 
-void span_tally_close(void)
+void tally_close(enum tally_set set)
 {
-    if (tallies)
-        madvise(tallies, sizeof *tallies, MADV_DONTNEED);
+    if (sets[set])
+        madvise(sets[set], sizeof *sets[set], MADV_DONTNEED);
 }
 
-static bool announce(struct tally *tally)
+static bool announce(const struct tallies *tallies, struct tally *tally)
 {
     if (tally->is_announced)
         return true;
@@ -71,21 +75,22 @@ static bool announce(struct tally *tally)
     char record[sizeof(struct probe_span_method) + PROBE_MAX_NAME];
     memcpy(record, &method, sizeof method);
     memcpy(record + sizeof method, tally->name, length);
-    if (agent_send(PROBE_SPAN_METHOD, record, sizeof method + length))
+    if (agent_send(tallies->name_type, record, sizeof method + length))
         tally->is_announced = true;
     return tally->is_announced;
 }
 
-void span_tally_name(uint32_t method, const char *name)
+void tally_name(enum tally_set set, uint32_t index, const char *name)
 {
-    struct tally *tally = &tallies->methods[method];
+    struct tallies *tallies = sets[set];
+    struct tally *tally = &tallies->methods[index];
     if (tally->is_named)
         return;
     memcpy(tally->name, name, strnlen(name, sizeof tally->name - 1));
-    announce(tally);
+    announce(tallies, tally);
     tally->is_named = true;
-    if (method >= tallies->count)
-        tallies->count = method + 1;
+    if (index >= tallies->count)
+        tallies->count = index + 1;
 }
 
 static void add_call(struct stripe *stripe, uint32_t bucket, uint64_t duration)
@@ -101,23 +106,22 @@ static void add_call(struct stripe *stripe, uint32_t bucket, uint64_t duration)
         atomic_fetch_or(&stripe->used_rows, row);
 }
 
-void span_tally_count(struct probe_span *call)
+int tally_count(enum tally_set set, uint32_t index, uint32_t tid, uint64_t time, uint64_t duration)
 {
-    struct tally *tally = &tallies->methods[call->method];
-    uint32_t bucket = histogram_bucket(call->duration);
-    add_call(&tally->stripes[call->tid % STRIPES], bucket, call->duration);
+    struct tally *tally = &sets[set]->methods[index];
+    uint32_t bucket = histogram_bucket(duration);
+    add_call(&tally->stripes[tid % STRIPES], bucket, duration);
 
-    uint64_t random = random_from(call->time, call->duration ^ (uint64_t)call->tid << 32);
+    uint64_t random = random_from(time, duration ^ (uint64_t)tid << 32);
     uint32_t shift = tally->shifts[bucket];
     if (!one_in_shift(random, shift))
-        return;
+        return TALLY_NOT_KEPT;
     _Atomic uint32_t *kept = &tally->kept_since_flush[bucket / HISTOGRAM_STEPS];
-    call->shift = (uint16_t)min_u64(shift + *kept / BURST, MAX_KEEP_SHIFT);
-    if (!one_in_shift(random, call->shift))
-        return;
+    shift = (uint32_t)min_u64(shift + *kept / BURST, MAX_KEEP_SHIFT);
+    if (!one_in_shift(random, shift))
+        return TALLY_NOT_KEPT;
     atomic_fetch_add_explicit(kept, 1, memory_order_relaxed);
-    if (!tally->is_announced || !agent_send(PROBE_SPAN, call, sizeof *call))
-        probe_count_drop(DROP_SPAN);
+    return tally->is_announced ? (int)shift : TALLY_LOST;
 }
 
 /* Returns whether the stripe had any call. */
@@ -139,7 +143,7 @@ static bool collect(struct tally *tally, struct stripe *stripe)
     return true;
 }
 
-static void adapt(struct tally *tally, uint64_t now, uint64_t room)
+static void adapt(const struct tallies *tallies, struct tally *tally, uint64_t now, uint64_t room)
 {
     uint64_t since = tally->adapted_at ? tally->adapted_at : tallies->opened_at;
     float elapsed = (float)(now - min_u64(since, now)) / (float)NS_PER_S;
@@ -162,7 +166,7 @@ static void adapt(struct tally *tally, uint64_t now, uint64_t room)
 }
 
 /* What the stream has no room for stays here until it has. */
-static void send_counts(struct tally *tally)
+static void send_counts(struct tallies *tallies, struct tally *tally)
 {
     struct probe_span_counts *record = (struct probe_span_counts *)tallies->record;
     record->method = (uint64_t)(tally - tallies->methods);
@@ -174,8 +178,8 @@ static void send_counts(struct tally *tally)
             record->buckets[count++] =
                 (struct probe_bucket){ b, (uint32_t)min_u64(tally->unsent[b], UINT32_MAX) };
     }
-    if (!announce(tally) ||
-        !agent_send(PROBE_SPAN_COUNTS, record, sizeof *record + count * sizeof *record->buckets))
+    if (!announce(tallies, tally) ||
+        !agent_send(tallies->counts_type, record, sizeof *record + count * sizeof *record->buckets))
         return;
     tally->has_unsent = false;
     tally->unsent_total_ns = tally->unsent_max_ns = 0;
@@ -183,8 +187,9 @@ static void send_counts(struct tally *tally)
         tally->has_unsent |= (tally->unsent[record->buckets[i].bucket] -= record->buckets[i].calls);
 }
 
-void span_tally_flush(uint64_t now)
+void tally_flush(enum tally_set set, uint64_t now)
 {
+    struct tallies *tallies = sets[set];
     uint64_t room = max_u64(ROOM_PER_SECOND / max_u64(tallies->busy, 1), LEAST_ROOM);
     tallies->busy = 0;
     for (uint32_t method = 0; method < tallies->count; method++) {
@@ -197,15 +202,15 @@ void span_tally_flush(uint64_t now)
         if (has_calls)
             tally->was_called = tally->has_unsent = true;
         if (has_calls || tally->is_thinning) {
-            adapt(tally, now, room);
+            adapt(tallies, tally, now, room);
             tallies->busy++;
         }
         if (tally->has_unsent)
-            send_counts(tally);
+            send_counts(tallies, tally);
     }
 }
 
-bool span_tally_was_called(uint32_t method)
+bool tally_was_called(enum tally_set set, uint32_t index)
 {
-    return tallies->methods[method].was_called;
+    return sets[set]->methods[index].was_called;
 }
