@@ -1,7 +1,7 @@
 #include "agent/probes/tally.h"
 
+#include "agent/probes/events.h"
 #include "agent/runtime/resources.h"
-#include "agent/transport/outbox.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -122,6 +122,14 @@ int tally_count(enum tally_set set, uint32_t index, uint32_t tid, uint64_t time,
         return TALLY_NOT_KEPT;
     atomic_fetch_add_explicit(kept, 1, memory_order_relaxed);
     return tally->is_announced ? (int)shift : TALLY_LOST;
+}
+
+void tally_span(struct probe_span *call)
+{
+    int shift = tally_count(TALLY_METHODS, call->method, call->tid, call->time, call->duration);
+    call->shift = (uint16_t)shift;
+    if (shift == TALLY_LOST || (shift >= 0 && !agent_send(PROBE_SPAN, call, sizeof *call)))
+        probe_count_drop(DROP_SPAN);
 }
 
 /* Returns whether the stripe had any call. */

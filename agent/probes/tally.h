@@ -30,6 +30,8 @@ void tally_name(enum tally_set set, uint32_t index, const char *name);
  * that stands for 2^result calls.
  */
 int tally_count(enum tally_set set, uint32_t index, uint32_t tid, uint64_t time, uint64_t duration);
+/* Counts a call of a timed method, and sends it if it is kept, with its `shift` set. */
+void tally_span(struct probe_span *call);
 /* Sends the counts, and adapts what is kept to the rate of calls. From one thread at a time. */
 void tally_flush(enum tally_set set, uint64_t now);
 /* Whether a flush has met a call. */

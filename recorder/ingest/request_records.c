@@ -172,20 +172,20 @@ bool take_request_record(struct request_records *r, const struct probe_record *r
 void request_records_seal(struct request_records *r, bool ends_file)
 {
     static const char *const WARNINGS[REQUEST_DROP_KINDS] = {
-        [DROP_REQUEST] = "requests were counted, but not kept for the split by cause: the recorder "
-                         "fell behind; give it more CPU",
-        [DROP_UNCOUNTED] = "requests were not counted by --span auto, because too many were open "
-                           "at once; -e served counts them at their sockets",
-        [DROP_LEG] =
-            "tasks are left out of requests that had too many; the time in them is unknown",
-        [DROP_UNFINISHED] = "requests were not counted by --span auto, because their server never "
-                            "completed them in a way that it knows",
-        [DROP_STREAM] = "replies were streams, such as server-sent events or gRPC streams, and are "
-                        "not counted as requests",
+        [DROP_REQUEST] = "the recorder fell behind; give it more CPU. Requests that were counted, "
+                         "but not kept for the split by cause",
+        [DROP_UNCOUNTED] = "too many requests were open at once for --span auto; -e served counts "
+                           "them at their sockets. Requests not counted",
+        [DROP_LEG] = "some requests had more tasks than --span auto keeps, so a part of their time "
+                     "may be unknown. Tasks left out",
+        [DROP_UNFINISHED] = "a server ended some requests in a way that --span auto does not know. "
+                            "Requests not counted",
+        [DROP_STREAM] = "server-sent events and streaming calls have no latency. Replies taken as "
+                        "streams, and not as requests",
     };
     for (size_t kind = 0; kind < REQUEST_DROP_KINDS && ends_file; kind++) {
         if (r->drops[kind])
-            profile_warn(r->chunk->profile, "%" PRIu64 " %s", r->drops[kind], WARNINGS[kind]);
+            profile_warn(r->chunk->profile, "%s: %" PRIu64, WARNINGS[kind], r->drops[kind]);
         r->drops[kind] = 0;
     }
 }

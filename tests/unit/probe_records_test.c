@@ -1,7 +1,7 @@
 /* The agent's tally joined straight to ingest, with time under the test's control.
  */
-#include "agent/probes/span/tally.h"
 #include "agent/probes/support.h"
+#include "agent/probes/tally.h"
 #include "profile/span_limit.h"
 #include "tests/unit/ingest_rig.h"
 
@@ -54,16 +54,16 @@ static int set_up(void **state)
     profile = ingest_chunk(rig->ingest);
     stream_is_full = false;
     records_sent = records_dropped = 0;
-    assert_true(span_tally_open());
+    assert_true(tally_open(TALLY_METHODS));
     now = monotonic_ns();
-    span_tally_name(0, "Shop.place");
+    tally_name(TALLY_METHODS, 0, "Shop.place");
     return 0;
 }
 
 static int tear_down(void **state)
 {
     (void)state;
-    span_tally_close();
+    tally_close(TALLY_METHODS);
     if (profile != ingest_chunk(rig->ingest))
         profile_free(profile);
     rig_free(rig);
@@ -76,11 +76,11 @@ static void make_calls(uint64_t count, uint64_t per_second)
     for (uint64_t i = 1; i <= count; i++) {
         now += NS_PER_S / per_second;
         uint64_t duration = (NS_PER_US << 20) / (1 + random_from(i, count) % (1 << 20));
-        span_tally_count(&(struct probe_span){ .time = now, .duration = duration, .tid = i % 5 });
+        tally_span(&(struct probe_span){ .time = now, .duration = duration, .tid = i % 5 });
         if (i % (per_second / 40) == 0)
-            span_tally_flush(now);
+            tally_flush(TALLY_METHODS, now);
     }
-    span_tally_flush(now);
+    tally_flush(TALLY_METHODS, now);
 }
 
 static void assert_slowest_all_kept(uint64_t slowest)
@@ -166,13 +166,13 @@ static void kept_calls_keep_their_unmounts_in_a_flood(void **state)
     for (uint64_t i = 1; i <= 1000000; i++, now += 2000) {
         move(PROBE_UNMOUNT, 2 + i % 100, now + 10);
         move(PROBE_MOUNT, 2 + i % 100, now + 60);
-        span_tally_count(&(struct probe_span){ now, 100 + i % 1000, 2 + i % 100, 7, 0, 0 });
+        tally_span(&(struct probe_span){ now, 100 + i % 1000, 2 + i % 100, 7, 0, 0 });
         move(PROBE_VIRTUAL_DONE, 2 + i % 100, now + 1500);
         if (i % 10000 == 0)
-            span_tally_flush(now);
+            tally_flush(TALLY_METHODS, now);
         assert_true(profile->spans->unmounts.count <= MAX_KEPT_UNMOUNTS);
     }
-    span_tally_count(&(struct probe_span){ start, now - start, 1, 7, 0, 0 });
+    tally_span(&(struct probe_span){ start, now - start, 1, 7, 0, 0 });
     finish();
     assert_int_equal(profile->spans->unmounts.count, profile->spans->kept.count);
     assert_int_equal(
@@ -255,7 +255,7 @@ static void malformed_records_are_refused(void **state)
         for (size_t i = 0; i < 8; i++)
             words[i] = random_from(round, i) >> random_from(i, round) % 64 >> 1;
         size_t size = random_from(round, 99) % (round % 64 ? 64 : sizeof words);
-        take(STREAM_FIRST_PROBE + round % 13, words, size);
+        take(STREAM_FIRST_PROBE + round % 18, words, size);
     }
     finish();
     assert_false(profile->out_of_memory);

@@ -308,12 +308,14 @@ static uint64_t act(const struct call *call, const struct hook *hook)
     default:
         break;
     }
-    bool is_moot =
-        !hook->server && hook->action != CONNECTION_READ && !requests_any_open(call->requests);
-    if (is_moot || (hook->applies && !hook->applies(&call->in, hook)))
+    bool needs_request = !hook->server && hook->action != CONNECTION_READ;
+    if ((needs_request && !requests_any_open(call->requests)) || !(key = request_key(call, hook)))
         return 0;
-    key = request_key(call, hook);
-    return key ? act_on_request(call, hook, key) : 0;
+    /* A client uses the same classes, and its objects are not to be looked into. */
+    if (hook->applies &&
+        ((needs_request && !requests_has(call->requests, key)) || !hook->applies(&call->in, hook)))
+        return 0;
+    return act_on_request(call, hook, key);
 }
 
 /* A site is an index into the table, and means the same in every recording. */

@@ -35,7 +35,7 @@
 #define GRPC "io/grpc/internal/"
 #define GRPC_LISTENER GRPC "ServerImpl$JumpToApplicationThreadServerStreamListener"
 #define GRPC_STREAM "stream:L" GRPC "ServerStream;"
-#define GRPC_CALL "statsTraceContext:()L" GRPC "StatsTraceContext;"
+#define GRPC_CALL "transportState:()L" GRPC "AbstractServerStream$TransportState;"
 
 enum {
     VIRTUAL_THREAD_STARTED = 1, /* STARTED in java/lang/VirtualThread.java */
@@ -74,7 +74,10 @@ static bool is_streaming_call(const struct object_reader *in, const struct hook 
 static bool is_http2_request(const struct object_reader *in, const struct hook *hook)
 {
     static const char *const GRPC_TYPES[] = { "application/grpc", NULL };
-    return object_exists(in, &hook->target) && !subject_begins(in, hook, GRPC_TYPES);
+    /* Of GrpcHttp2InboundHeaders, whose `get` would throw. */
+    static const struct object_path GRPC_FIELD = { SECOND_OBJECT, { "namesAndValues:[[B" } };
+    return !object_exists(in, &GRPC_FIELD) && object_exists(in, &hook->target) &&
+           !subject_begins(in, hook, GRPC_TYPES);
 }
 
 /* A LastHttpContent, unless it is an interim reply such as "100 Continue". */
@@ -239,7 +242,7 @@ const struct hook hook_table[] = {
     { NETTY_HTTP2 "DefaultHttp2Connection", "notifyClosed", "(L" NETTY_HTTP2 "Http2Stream;)V",
       REQUEST_END, .key = ITSELF(SELF), .number = PATH(FIRST_OBJECT, "id:I") },
 
-    /* gRPC, on any transport. Each call has a StatsTraceContext of its own. */
+    /* gRPC on a network. Calls within the process have no TransportState, and are left out. */
     { GRPC "ServerImpl$ServerTransportListenerImpl", "streamCreated",
       "(L" GRPC "ServerStream;" STRING "Lio/grpc/Metadata;)V",
       REQUEST_BEGIN, .key = PATH(FIRST_OBJECT, GRPC_CALL), .server = "gRPC", .target = ITSELF(SECOND_OBJECT) },
@@ -249,7 +252,8 @@ const struct hook hook_table[] = {
     { GRPC "ServerCallImpl", "newServerStreamListener", "(Lio/grpc/ServerCall$Listener;)L" GRPC "ServerStreamListener;",
       REQUEST_IS_STREAM, .key = PATH(SELF, GRPC_STREAM, GRPC_CALL), .applies = is_streaming_call,
       .subject = PATH(SELF, "method:Lio/grpc/MethodDescriptor;", "type:Lio/grpc/MethodDescriptor$MethodType;", "name:" STRING) },
-    { GRPC "StatsTraceContext", "streamClosed", "(Lio/grpc/Status;)V", REQUEST_END, .key = ITSELF(SELF) },
+    { GRPC "AbstractServerStream$TransportState", "closeListener", "(Lio/grpc/Status;)V",
+      REQUEST_END, .key = ITSELF(SELF) },
 };
 /* clang-format on */
 const size_t hook_count = ARRAY_SIZE(hook_table);

@@ -126,22 +126,6 @@ static jlong JNICALL on_enter(JNIEnv *jni, jclass helper, jint site)
     return (jlong)monotonic_ns();
 }
 
-static void count_call(const struct caller *caller, uint32_t method, uint64_t time,
-                       uint64_t duration)
-{
-    int shift = tally_count(TALLY_METHODS, method, caller->tid, time, duration);
-    if (shift == TALLY_NOT_KEPT)
-        return;
-    struct probe_span call = { .time = time,
-                               .duration = duration,
-                               .virtual_thread = caller->virtual_thread,
-                               .tid = caller->tid,
-                               .method = (uint16_t)method,
-                               .shift = (uint16_t)shift };
-    if (shift == TALLY_LOST || !agent_send(PROBE_SPAN, &call, sizeof call))
-        probe_count_drop(DROP_SPAN);
-}
-
 /* Returns whether that was the thread's last, and the recorder holds unmounts from inside it. */
 static bool close_one(struct caller *caller)
 {
@@ -161,7 +145,11 @@ static void JNICALL on_exit_call(JNIEnv *jni, jclass helper, jlong token, jint s
     struct caller *caller = this_caller();
     if (!caller || (uint64_t)token > now)
         return;
-    count_call(caller, span_site_method(site), (uint64_t)token, now - (uint64_t)token);
+    tally_span(&(struct probe_span){ .time = (uint64_t)token,
+                                     .duration = now - (uint64_t)token,
+                                     .virtual_thread = caller->virtual_thread,
+                                     .tid = caller->tid,
+                                     .method = (uint16_t)span_site_method(site) });
     if (site & SITE_ENTRY_POINT)
         caller->open.in_request = false;
     if (close_one(caller))
