@@ -141,6 +141,7 @@ static void abandon(struct connection *c, uint64_t now)
         omit(c, expects_replies(c) ? OMIT_ABANDONED : OMIT_UNCLEAR, c->exchange.request.arrived,
              c->peer_closed ? c->peer_closed : now);
     c->phase = PHASE_IDLE;
+    c->may_owe_reply = true;
 }
 
 static void finish(struct connection *c)
@@ -186,10 +187,16 @@ static bool has_only_ticket(const struct connection *c)
     return c->exchange.may_be_ticket && c->port->sends_tickets;
 }
 
+static bool is_unanswered(const struct connection *c)
+{
+    return c->phase == PHASE_WAITING ||
+           (c->phase == PHASE_REPLYING && (is_incomplete(&c->exchange) || has_only_ticket(c)));
+}
+
 void connection_expire(struct connection *c, uint64_t now)
 {
     const struct exchange *x = &c->exchange;
-    if (c->phase != PHASE_REPLYING || is_incomplete(x) || has_only_ticket(c))
+    if (c->phase == PHASE_IDLE || is_unanswered(c))
         return;
     if (x->may_be_ticket ? now == UINT64_MAX : since(now, x->request.ended) > quiet_limit(c))
         finish(c);
@@ -512,8 +519,12 @@ static void take_peer_close(struct connection *c, const struct socket_event *e)
 {
     c->peer_closed = e->time;
     c->written_at_peer_close = e->written;
-    if (c->phase == PHASE_REPLYING && c->written == e->written && client_gave_up(c) &&
-        !is_incomplete(&c->exchange) && !has_only_ticket(c))
+    /* If the event of a write is still to come, that decides. */
+    if (c->phase == PHASE_IDLE || c->written != e->written || !client_gave_up(c))
+        return;
+    if (is_unanswered(c))
+        abandon(c, e->time);
+    else
         finish(c);
 }
 
@@ -622,11 +633,10 @@ static bool is_unread_request(const struct connection *c)
 bool connection_open_request(const struct connection *c, uint64_t now, struct socket_request *out)
 {
     const struct exchange *x = &c->exchange;
-    if (c->left_out || c->moved_unseen || c->peer_closed)
+    if (c->left_out || c->moved_unseen)
         return false;
     bool is_request = false;
-    if (c->phase == PHASE_WAITING ||
-        (c->phase == PHASE_REPLYING && (is_incomplete(x) || has_only_ticket(c)))) {
+    if (is_unanswered(c)) {
         *out = x->request;
         out->ended = 0;
         /* A chunked reply that has begun may be a stream with little to say. */
@@ -639,6 +649,7 @@ bool connection_open_request(const struct connection *c, uint64_t now, struct so
     } else {
         return false;
     }
+    is_request &= !c->peer_closed;
     if (!is_request && since(now, out->arrived) > SLOW_NS)
         omit(c, OMIT_UNDECIDED, out->arrived, now);
     return is_request;
