@@ -46,9 +46,17 @@ static __always_inline __u16 port_of(struct sock *sk)
     return bpf_ntohs(BPF_CORE_READ((struct inet_sock *)sk, inet_sport));
 }
 
+/* Older verifiers forget a number's range when its bytes are swapped, so it is masked anew. */
+static __always_inline __u32 *port_slot(__u64 port)
+{
+    __asm__ volatile("" : "+r"(port));
+    return &ports[port & 0xffff];
+}
+
 static __always_inline int is_watched(struct sock *sk, __u16 port)
 {
-    return ports[port] && ports[port] == namespace_of(sk);
+    __u32 watched = *port_slot(port);
+    return watched && watched == namespace_of(sk);
 }
 
 static __always_inline int is_tcp(struct sock *sk)
@@ -160,7 +168,7 @@ int on_state(__u64 *arguments)
     int new = (int)arguments[2];
     __u16 port = port_of(sk);
     if (new == TCP_LISTEN && bpf_get_current_pid_tgid() >> 32 == target_tgid &&port &&is_tcp(sk))
-        ports[port] = namespace_of(sk);
+        *port_slot(port) = namespace_of(sk);
     if (!is_watched(sk, port) || !is_tcp(sk) || old == new)
         return 0;
     __u64 key = key_of(sk);
@@ -186,9 +194,9 @@ static __always_inline struct sock *tcp_socket_of(struct file *file)
 
 static __always_inline struct file *file_of(struct task_struct *task, __u32 fd)
 {
-    struct fdtable *table = task->files->fdt;
+    struct fdtable *table = BPF_CORE_READ(task, files, fdt);
     struct file *file = 0;
-    if (fd < table->max_fds)
+    if (fd < BPF_CORE_READ(table, max_fds))
         bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + fd);
     return file;
 }
@@ -313,7 +321,7 @@ int on_transfer(__u64 *context)
     if ((call == CALL_RECVMSG ? arguments[2] : flags) & (MSG_PEEK | MSG_ERRQUEUE))
         return 0;
 
-    struct task_struct *task = bpf_get_current_task_btf();
+    struct task_struct *task = (void *)bpf_get_current_task();
     struct sock *sk = tcp_socket_of(file_of(task, arguments[0]));
     if (!sk)
         return 0;
@@ -347,7 +355,7 @@ int list_sockets(struct bpf_iter__task_file *context)
     __u16 port = port_of(sk);
     int state = BPF_CORE_READ(sk, __sk_common.skc_state);
     if (state == TCP_LISTEN)
-        ports[port] = namespace_of(sk);
+        *port_slot(port) = namespace_of(sk);
     else if (!is_connected(state) || !is_watched(sk, port))
         return 0;
 

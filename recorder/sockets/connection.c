@@ -2,9 +2,10 @@
 
 /* A reply of unknown length is over after this long without a write. */
 #define QUIET_NS (2 * NS_PER_S)
-/* The same in a protocol that may send unasked messages, and while a slow client holds it up. */
+/* The same in a protocol that may send unasked messages. */
 #define SHORT_QUIET_NS (100 * NS_PER_MS)
-#define BACKLOG_QUIET_NS (30 * NS_PER_S)
+/* The same while a slow client holds it up, or if what was written may not be the reply. */
+#define LONG_QUIET_NS (30 * NS_PER_S)
 /* What a program does in one go is no further apart than this. */
 #define BURST_NS (50 * NS_PER_MS)
 /* Unless a connection is known to carry requests, anything slower needs more evidence. */
@@ -176,15 +177,22 @@ static bool is_incomplete(const struct exchange *x)
 
 static uint64_t quiet_limit(const struct connection *c)
 {
-    if (c->exchange.has_backlog)
-        return BACKLOG_QUIET_NS;
+    if (c->exchange.has_backlog || (c->exchange.ticket_size && !c->port->ticket_size))
+        return LONG_QUIET_NS;
     return c->protocol == WIRE_UNKNOWN && !c->exchange.http.status ? SHORT_QUIET_NS : QUIET_NS;
 }
 
-/* Whether all that was written may be a session ticket, with the reply still to come. */
+/* Tickets differ little. Not every client is sent one, and one can share a write with the reply. */
+static bool is_ticket_size(const struct port *port, uint32_t size)
+{
+    uint32_t usual = port->ticket_size;
+    return size && size >= usual - usual / 16 && size <= usual + usual / 16;
+}
+
+/* Whether all that was written is a session ticket, with the reply still to come. */
 static bool has_only_ticket(const struct connection *c)
 {
-    return c->exchange.may_be_ticket && c->port->sends_tickets;
+    return is_ticket_size(c->port, c->exchange.ticket_size);
 }
 
 static bool is_unanswered(const struct connection *c)
@@ -198,7 +206,7 @@ void connection_expire(struct connection *c, uint64_t now)
     const struct exchange *x = &c->exchange;
     if (c->phase == PHASE_IDLE || is_unanswered(c))
         return;
-    if (x->may_be_ticket ? now == UINT64_MAX : since(now, x->request.ended) > quiet_limit(c))
+    if (since(now, x->request.ended) > quiet_limit(c))
         finish(c);
 }
 
@@ -265,10 +273,12 @@ static void extend_reply(struct connection *c, const struct written *w, uint32_t
     bool has_paused = r->ended && since(w->time, r->ended) > BURST_NS;
     x->pauses += has_paused && !x->has_backlog;
     if (may_be_alert && (!x->has_alerts || has_paused))
-        x->before_alerts = x->may_be_ticket && has_only_ticket(c) ? 0 : r->ended;
+        x->before_alerts = has_only_ticket(c) ? 0 : r->ended;
     x->has_alerts = may_be_alert;
     if (!may_be_alert) {
-        x->may_be_ticket = x->ticket_may_come;
+        if (x->ticket_size && has_paused && !c->port->ticket_size)
+c->port->ticket_size = x->ticket_size;
+x->ticket_size = x->ticket_may_come ? length : 0;
         x->ticket_may_come = false;
     }
     r->ended = max_u64(w->time, r->read);
@@ -300,8 +310,7 @@ static void take_write(struct connection *c, const struct written *w)
     c->silent_since = 0;
     if (c->left_out || c->handshake.is_under_way || (is_tls && tls_is_handshake(w->data)))
         c->last_write = w->time;
-    else if (c->phase == PHASE_IDLE && c->exchange.ticket_may_come)
-        c->port->sends_tickets |= !may_be_alert;
+    else if (c->phase == PHASE_IDLE && c->exchange.ticket_may_come && !may_be_alert) c->port->ticket_size = length;
     else if (c->phase == PHASE_IDLE && !may_be_alert)
         take_unasked_write(c, w->data, w->time);
     else if (c->phase == PHASE_REPLYING ||
@@ -401,7 +410,7 @@ static void read_opaque(struct connection *c, const struct socket_event *e, stru
         if (!may_be_alert)
             continue_request(c, arrival);
     } else if (!is_new) {
-        if (!x->may_be_ticket)
+        if (!x->ticket_size)
             doubt_exchange(c);
     } else if (may_be_alert && c->phase == PHASE_REPLYING && has_only_ticket(c)) {
         abandon(c, arrival->time);

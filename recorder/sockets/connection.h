@@ -28,7 +28,7 @@ struct port {
     bool has_replies;       /* to requests, with nothing to doubt */
     bool has_other_traffic; /* a connection was left out */
     bool is_broker;
-    bool sends_tickets; /* after a TLS 1.3 handshake */
+    uint32_t ticket_size; /* of the write that follows a TLS 1.3 handshake; 0 until one is seen */
     uint32_t backlog;   /* connections that await accept(), at the latest listing */
 };
 
@@ -58,7 +58,8 @@ struct exchange {
     uint64_t before_alerts; /* the reply's end without its last writes, if they may be TLS alerts */
     bool is_head, is_alert, is_doubted;
     bool has_alerts, has_last_chunk, has_backlog;
-    bool ticket_may_come, may_be_ticket;
+    bool ticket_may_come;
+    uint32_t ticket_size; /* of the only write so far, if that may be a session ticket; else 0 */
 };
 
 /* Only connection.c changes it. Positions are TCP sequence numbers. */

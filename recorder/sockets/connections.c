@@ -137,19 +137,26 @@ static bool awaits_accept(struct entry *entry)
     return true;
 }
 
-void connections_list_open(struct connections *all, uint64_t listed, uint64_t now,
-                           socket_request_taker *take, void *context)
+/* Those whose end was missed. */
+static void drop_unlisted(struct connections *all, uint64_t listed)
 {
-    struct entry *entry = all->entries;
+    for (struct entry *entry = all->entries, *next; entry; entry = next) {
+        next = entry->hh.next;
+        if (entry->connection.is_ours && entry->last_event < listed)
+            drop(all, entry);
+    }
+}
+
+void connections_list_open(struct connections *all, uint64_t listed, uint64_t now,
+                           socket_request_taker *take, void *context) { 
+drop_unlisted(all, listed);
+struct entry *entry = all->entries;
     while (entry && entry->hh.next)
         entry = entry->hh.next;
-    for (struct entry *previous; entry; entry = previous) {
-        previous = entry->hh.prev;
+    for (; entry; entry = entry->hh.prev) {
         const struct connection *c = &entry->connection;
         struct socket_request request;
-        if (c->is_ours && entry->last_event < listed) /* its end was missed */
-            drop(all, entry);
-        else if (!entry->is_outgoing && (c->is_ours || awaits_accept(entry)) &&
+        if (!entry->is_outgoing && (c->is_ours || awaits_accept(entry)) &&
                  connection_open_request(c, now, &request))
             take(context, &request);
     }

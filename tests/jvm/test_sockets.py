@@ -220,3 +220,20 @@ def test_without_bpf_the_error_points_to_span_auto(any_jdk, start_app, everytick
     app = start_app(any_jdk, "Listening", user=harness.NOBODY)
     refusal = everytick("-e", "served", "-d", 1, app.pid, user=harness.NOBODY, status=1).stderr
     assert "CAP_BPF" in refusal and "--span auto" in refusal
+
+
+def test_a_loop_from_launch_counts_each_request_once(any_jdk, stage, start_app, everytick, connect,
+                                                     workdir):
+    harness.require_root()
+    app = start_app(any_jdk, "Listening",
+                    jvm_args=[stage.agentpath("start,event=served,loop=1s,file=%t.jfr")])
+    port = listen(app, "http")
+    ask(connect(port), f"/stuck/{HOUR}")
+    connection = connect(port)
+    for _ in range(10):
+        get(connection, "/plain/150")
+    assert app.finish() == 0
+    files = sorted(workdir.glob("*.jfr"))
+    report = everytick.json("convert", *files)
+    assert len(files) > 1 and counts(report) == {"GET /plain/{id}": 10}
+    assert report["served"]["open"]["count"] == 1

@@ -274,6 +274,35 @@ static void a_ticket_and_alerts_are_no_part_of_a_tls_request(void **state)
     assert_last(f, 1, 10, 5000);
 }
 
+static void shake_hands(struct fake *f, uint64_t at_ms)
+{
+    connect_anew(f, at_ms);
+    receive_record(f, at_ms, 22, 300);
+    write_record(f, at_ms + 1, 22, 400);
+    receive_record(f, at_ms + 2, 20, 1);
+    receive_record(f, at_ms + 2, 23, 69);
+}
+
+static void a_ticket_is_known_by_its_size(void **state)
+{
+    struct fake *f = *state;
+    shake_hands(f, 0);
+    write_record(f, 3, 23, 200);
+
+    shake_hands(f, 10);
+    receive_record(f, 13, 23, 100);
+    write_record(f, 14, 23, 201);
+    connections_expire(f->all, ms(60000));
+    assert_int_equal(count_open(f, 60000), 1);
+
+    shake_hands(f, 70000);
+    receive_record(f, 70003, 23, 100);
+    write_record(f, 70004, 23, 400);
+    connections_expire(f->all, ms(73000));
+    assert_int_equal(count_open(f, 73000), 0);
+    assert_last(f, 1, 70003, 70004);
+}
+
 static void a_false_start_begins_a_request(void **state)
 {
     struct fake *f = *state;
@@ -461,7 +490,8 @@ int main(void)
         WITH_FAKE(lost_events_make_no_false_request),
         WITH_FAKE(a_half_close_is_not_giving_up),
         WITH_FAKE(a_ticket_and_alerts_are_no_part_of_a_tls_request),
-        WITH_FAKE(a_false_start_begins_a_request),
+        WITH_FAKE(a_ticket_is_known_by_its_size),
+WITH_FAKE(a_false_start_begins_a_request),
         WITH_FAKE(http2_under_tls_is_left_out),
         WITH_FAKE(a_stream_under_tls_is_left_out),
         WITH_FAKE(heartbeats_are_no_requests),
