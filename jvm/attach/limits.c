@@ -42,7 +42,12 @@ static const struct cost {
 /* On a large machine, the agent's ring and the BPF ring each grow by this for every further CPU. */
 #define RING_PER_CPU (128 * KIB)
 
+/* More again for -e served, whose ring is rounded up to a power of two. */
+#define SOCKETS_MEMORY (16 * MIB)
+#define SOCKETS_RING_PER_CPU MIB
+
 enum {
+    SOCKETS_RING_CPUS = 16,
     AGENT_RING_CPUS = 64,
     BPF_RING_CPUS = 32,
     /* The agent's buffers for stacks, as capture_pool_new sizes them. COSTS has the least slots. */
@@ -117,6 +122,13 @@ static uint64_t needed_inside(const struct check *c, const struct limit *limit)
     return needed;
 }
 
+static uint64_t needed_for_sockets(enum resource resource)
+{
+    if (resource == RESOURCE_MEMORY)
+        return SOCKETS_MEMORY + SOCKETS_RING_PER_CPU * cpus_beyond(SOCKETS_RING_CPUS);
+    return resource == RESOURCE_THREADS;
+}
+
 static void check_limit(void *check, const struct limit *limit)
 {
     struct check *c = check;
@@ -126,6 +138,8 @@ static void check_limit(void *check, const struct limit *limit)
     bool buffers = limit->resource == RESOURCE_MEMORY && limit->holds_us && c->needs->uses_kernel;
     uint64_t needed =
         least + (buffers ? KERNEL_MEMORY + RING_PER_CPU * cpus_beyond(BPF_RING_CPUS) : 0);
+    if (limit->holds_us && c->needs->watches_sockets)
+        needed += needed_for_sockets(limit->resource);
     if (c->rc < 0 || limit->free >= needed)
         return;
     c->stale = limit->stale;
@@ -136,8 +150,8 @@ static void check_limit(void *check, const struct limit *limit)
                       c->jvm->pid, cost->noun, limit->name, amount(limit->maximum, unit).text,
                       amount(limit->free, unit).text, amount(needed, unit).text, limit->fix);
     if (limit->free >= least)
-        error_append(c->err, ", or use --engine timer without offcpu, which needs %s",
-                     amount(least, unit).text);
+        error_append(c->err, ", or use --engine timer without offcpu%s, which needs %s",
+                     c->needs->watches_sockets ? " or served" : "", amount(least, unit).text);
     if (limit->free >= inside)
         error_append(c->err, ", or run everytick outside that limit, which then needs %s",
                      amount(inside, unit).text);

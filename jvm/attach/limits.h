@@ -9,7 +9,8 @@
 /* What makes one recording need more than another. */
 struct recording_needs {
     bool uses_kernel; /* perf events or BPF, with their buffers and the kernel's symbols */
-    uint32_t depth;   /* of a stack */
+    bool watches_sockets;
+    uint32_t depth; /* of a stack */
 };
 
 /* Returns 0, or -errno with the limit's numbers and the fix. It does not disturb the JVM. */

@@ -98,10 +98,12 @@ static void check_machine(struct checkup *c)
                engine_name(plan.sources[0].engine));
 
     if (tracer_check(&err) < 0)
-        report(c, LIMITED, "no offcpu, and no bpf engine: %s. -e wall estimates waiting time",
+        report(c, LIMITED,
+               "no offcpu, no served, and no bpf engine: %s. -e wall estimates waiting time, and "
+               "--span auto times requests",
                err.message);
     else
-        report(c, WORKS, "BPF, for offcpu and the bpf engine");
+        report(c, WORKS, "BPF, for offcpu, served and the bpf engine");
     if (check_perf(c))
         check_counters(c);
 }

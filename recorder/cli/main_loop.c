@@ -1,4 +1,5 @@
 #include "recorder/cli/main_loop.h"
+#include "profile/served.h"
 
 #include "common/text/text.h"
 #include "converters/load.h"
@@ -156,6 +157,8 @@ static void answer_status(const struct main_loop *loop, int client)
     for (size_t i = 0; i < p->track_count; i++)
         text_add_item(&events, ", ", "%s (%s)", profile_text(p, p->tracks[i].name),
                       profile_text(p, p->tracks[i].engine));
+    if (p->served[SERVED_SOCKET].recorded)
+        text_add_item(&events, ", ", "served (bpf)");
     struct control_reply reply = { .status = STATUS_DONE };
     error_say(
         &reply.text, 0, "Recording %s\n  events:   %s\n  output:   %s\n  recorder: process %d",

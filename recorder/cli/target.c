@@ -128,6 +128,7 @@ struct recording_needs target_needs(const struct options *options)
     if (plan_make(options, NULL, &plan, &ignored) < 0)
         return needs;
     needs.uses_kernel = plan_uses_bpf(&plan);
+    needs.watches_sockets = plan.served;
     for (size_t i = 0; i < plan.source_count; i++)
         needs.uses_kernel |= plan.sources[i].engine != ENGINE_TIMER;
     return needs;

@@ -3,7 +3,6 @@
 #include "native/bpf/tracer.h"
 #include "native/perf/counters.h"
 #include "native/perf/sampler.h"
-#include "profile/served.h"
 #include "recorder/session/wait_rate.h"
 #include "recorder/sockets/watch.h"
 
@@ -264,7 +263,8 @@ void kernel_report(struct kernel *k, struct ingest *ingest)
     k->ingest = ingest;
     if (k->tracer)
         report_tracer(k, ingest, profile);
-    profile->served[SERVED_SOCKET].recorded = k->sockets != NULL;
+    if (k->sockets)
+        socket_watch_drain(k->sockets, ingest);
     if (k->no_sockets.message[0])
         profile_warn(profile,
                      "requests are not seen at the sockets, because %s; --span auto times them "

@@ -277,8 +277,8 @@ static void extend_reply(struct connection *c, const struct written *w, uint32_t
     x->has_alerts = may_be_alert;
     if (!may_be_alert) {
         if (x->ticket_size && has_paused && !c->port->ticket_size)
-c->port->ticket_size = x->ticket_size;
-x->ticket_size = x->ticket_may_come ? length : 0;
+            c->port->ticket_size = x->ticket_size;
+        x->ticket_size = x->ticket_may_come ? length : 0;
         x->ticket_may_come = false;
     }
     r->ended = max_u64(w->time, r->read);
@@ -310,7 +310,8 @@ static void take_write(struct connection *c, const struct written *w)
     c->silent_since = 0;
     if (c->left_out || c->handshake.is_under_way || (is_tls && tls_is_handshake(w->data)))
         c->last_write = w->time;
-    else if (c->phase == PHASE_IDLE && c->exchange.ticket_may_come && !may_be_alert) c->port->ticket_size = length;
+    else if (c->phase == PHASE_IDLE && c->exchange.ticket_may_come && !may_be_alert)
+        c->port->ticket_size = length;
     else if (c->phase == PHASE_IDLE && !may_be_alert)
         take_unasked_write(c, w->data, w->time);
     else if (c->phase == PHASE_REPLYING ||

@@ -29,7 +29,7 @@ struct port {
     bool has_other_traffic; /* a connection was left out */
     bool is_broker;
     uint32_t ticket_size; /* of the write that follows a TLS 1.3 handshake; 0 until one is seen */
-    uint32_t backlog;   /* connections that await accept(), at the latest listing */
+    uint32_t backlog;     /* connections that await accept(), at the latest listing */
 };
 
 /* Data that reached the kernel at one moment. */

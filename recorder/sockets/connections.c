@@ -148,16 +148,17 @@ static void drop_unlisted(struct connections *all, uint64_t listed)
 }
 
 void connections_list_open(struct connections *all, uint64_t listed, uint64_t now,
-                           socket_request_taker *take, void *context) { 
-drop_unlisted(all, listed);
-struct entry *entry = all->entries;
+                           socket_request_taker *take, void *context)
+{
+    drop_unlisted(all, listed);
+    struct entry *entry = all->entries;
     while (entry && entry->hh.next)
         entry = entry->hh.next;
     for (; entry; entry = entry->hh.prev) {
         const struct connection *c = &entry->connection;
         struct socket_request request;
         if (!entry->is_outgoing && (c->is_ours || awaits_accept(entry)) &&
-                 connection_open_request(c, now, &request))
+            connection_open_request(c, now, &request))
             take(context, &request);
     }
 }

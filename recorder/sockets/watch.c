@@ -2,6 +2,7 @@
 
 #include "native/bpf/sockets.h"
 #include "native/process/background.h"
+#include "profile/served.h"
 #include "recorder/sockets/connections.h"
 
 #include <errno.h>
@@ -117,6 +118,7 @@ void socket_watch_start(struct socket_watch *w, uint64_t time)
 
 void socket_watch_drain(struct socket_watch *w, struct ingest *ingest)
 {
+    ingest_chunk(ingest)->served[SERVED_SOCKET].recorded = true;
     pthread_mutex_lock(&w->lock);
     request_array full = w->queued;
     w->queued = w->taken;

@@ -1,6 +1,7 @@
 """An agent cannot be unloaded, so after an upgrade a JVM may hold that of another release."""
 
 import contextlib
+import http.client
 import re
 import shutil
 import subprocess
@@ -54,6 +55,16 @@ def test_a_jvm_with_the_released_agent_is_recorded(any_jdk, start_app, everytick
     assert result.collapsed("-e", "wall").weight(r"Spin\.main") > 0
     assert len(loaded) == 1 and agents_of(app) == loaded
     assert app.ask("still there") == "still there"
+
+
+def test_requests_are_seen_in_a_jvm_with_the_released_agent(any_jdk, start_app, everytick,
+                                                            released):
+    app = start_app(any_jdk, "Listening", jvm_args=[f"-agentpath:{released.agent}"])
+    client = http.client.HTTPConnection("127.0.0.1", int(app.ask("http 127.0.0.1")))
+    with recording(everytick, app, "-e", "served", user=ROOT) as result, contextlib.closing(client):
+        client.request("GET", "/plain/0")
+        client.getresponse().read()
+    assert result.json()["served"]["count"] == 1 and len(agents_of(app)) == 1
 
 
 def test_the_released_agent_can_start_this_recorder(any_jdk, stage, released, workdir):

@@ -491,7 +491,7 @@ int main(void)
         WITH_FAKE(a_half_close_is_not_giving_up),
         WITH_FAKE(a_ticket_and_alerts_are_no_part_of_a_tls_request),
         WITH_FAKE(a_ticket_is_known_by_its_size),
-WITH_FAKE(a_false_start_begins_a_request),
+        WITH_FAKE(a_false_start_begins_a_request),
         WITH_FAKE(http2_under_tls_is_left_out),
         WITH_FAKE(a_stream_under_tls_is_left_out),
         WITH_FAKE(heartbeats_are_no_requests),
