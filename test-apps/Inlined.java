@@ -2,6 +2,9 @@ import com.sun.net.httpserver.HttpServer;
 import java.io.InputStream;
 import java.lang.instrument.ClassDefinition;
 import java.lang.instrument.Instrumentation;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
@@ -79,6 +82,23 @@ public class Inlined {
         }
     }
 
+    static class Handled {
+        static final MethodHandle PRICE = find();
+
+        static MethodHandle find() {
+            try {
+                return MethodHandles.lookup().findStatic(Tiny.class, "price",
+                        MethodType.methodType(int.class, int.class));
+            } catch (ReflectiveOperationException e) {
+                throw new AssertionError(e);
+            }
+        }
+
+        static int call(int x) throws Throwable {
+            return (int) PRICE.invokeExact(x);
+        }
+    }
+
     static class Storing {
         static void call(int x) {
             Large.store(x);
@@ -128,10 +148,11 @@ public class Inlined {
         instrumentation = given;
     }
 
-    /** Calls Tiny.price 3 * CALLS times, Large.store 2 * CALLS times, and OfLambda.price CALLS. */
-    static Object calls() {
+    /** Calls Tiny.price 4 * CALLS times, Large.store 2 * CALLS times, and OfLambda.price CALLS. */
+    static Object calls() throws Throwable {
         for (int i = 0; i < CALLS; i++) {
             sum += Direct.call(i) + Indirect.call(i) + LAMBDA.applyAsInt(i) + Versioned.call();
+            sum += Handled.call(i);
             Storing.call(i);
         }
         LOOP.call(CALLS);
@@ -163,10 +184,14 @@ public class Inlined {
                 .replace(sipush + (char) 0x34, sipush + (char) version);
         instrumentation.redefineClasses(
                 new ClassDefinition(Patched.class, text.getBytes(StandardCharsets.ISO_8859_1)));
+        return isPatched();
+    }
+
+    static Object isPatched() {
         return Versioned.call() == 0x1200 + version;
     }
 
-    public static void main(String[] args) throws Exception {
+    public static void main(String[] args) throws Throwable {
         server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
         server.createContext("/", exchange -> {
             exchange.sendResponseHeaders(204, -1);

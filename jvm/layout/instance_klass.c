@@ -211,30 +211,6 @@ struct method_symbols method_symbols(const struct klass_layout *layout, uintptr_
     };
 }
 
-/*
- * In JDK 8 a Class entry is the Klass, or until it is resolved its name plus 1 (CPSlot in
- * oops/constantPool.hpp). Later, its upper half is the index of the name (klass_slot_at).
- */
-static uintptr_t class_entry_name(const struct klass_layout *layout, uintptr_t pool, uint16_t index)
-{
-    uintptr_t slot = pool_slot(layout, pool, index);
-    if (layout->vm->version > 8)
-        return pool_slot(layout, pool, slot >> 16);
-    return slot & 1 ? slot - 1 : peek_field(&layout->mem, slot, layout->vm->pool.class_name);
-}
-
-/* A reference and a NameAndType each hold two indexes of 16 bits, with the first one below. */
-struct method_symbols klass_reference(const struct klass_layout *layout, uintptr_t klass,
-                                      uint32_t index)
-{
-    uintptr_t pool = peek_field(&layout->mem, klass, layout->pool);
-    uintptr_t reference = pool_slot(layout, pool, index);
-    uintptr_t name_and_type = pool_slot(layout, pool, reference >> 16);
-    return (struct method_symbols){ class_entry_name(layout, pool, reference),
-                                    pool_slot(layout, pool, name_and_type),
-                                    pool_slot(layout, pool, name_and_type >> 16) };
-}
-
 bool klass_read_pool(const struct klass_layout *layout, uintptr_t klass, address_list *slots)
 {
     uintptr_t pool = peek_field(&layout->mem, klass, layout->pool);
@@ -246,4 +222,33 @@ bool klass_read_pool(const struct klass_layout *layout, uintptr_t klass, address
         return false;
     slots->count = count;
     return true;
+}
+
+static uintptr_t slot_at(const address_list *slots, uint16_t index)
+{
+    return index < slots->count ? slots->items[index] : 0;
+}
+
+/*
+ * In JDK 8 a Class entry is the Klass, or until it is resolved its name plus 1 (CPSlot in
+ * oops/constantPool.hpp). Later, its upper half is the index of the name (klass_slot_at).
+ */
+static uintptr_t class_entry_name(const struct klass_layout *layout, const address_list *slots,
+                                  uint16_t index)
+{
+    uintptr_t slot = slot_at(slots, index);
+    if (layout->vm->version > 8)
+        return slot_at(slots, slot >> 16);
+    return slot & 1 ? slot - 1 : peek_field(&layout->mem, slot, layout->vm->pool.class_name);
+}
+
+/* A reference and a NameAndType each hold two indexes of 16 bits, with the first one below. */
+struct method_symbols pool_reference(const struct klass_layout *layout, const address_list *slots,
+                                     uint32_t index)
+{
+    uintptr_t reference = slot_at(slots, index);
+    uintptr_t name_and_type = slot_at(slots, reference >> 16);
+    return (struct method_symbols){ class_entry_name(layout, slots, reference),
+                                    slot_at(slots, name_and_type),
+                                    slot_at(slots, name_and_type >> 16) };
 }

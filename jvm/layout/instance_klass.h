@@ -56,12 +56,12 @@ struct method_symbols {
 
 uintptr_t method_klass(const struct klass_layout *layout, uintptr_t method);
 struct method_symbols method_symbols(const struct klass_layout *layout, uintptr_t method);
-/* What the Methodref or InterfaceMethodref at `index` of the class's constant pool names. */
-struct method_symbols klass_reference(const struct klass_layout *layout, uintptr_t klass,
-                                      uint32_t index);
 
 typedef ARRAY_OF(uintptr_t) address_list;
 
 /* Replaces `slots` with the words of its constant pool. Those of Utf8 entries are Symbols. */
 MUST_CHECK bool klass_read_pool(const struct klass_layout *layout, uintptr_t klass,
                                 address_list *slots);
+/* What the Methodref or InterfaceMethodref at `index` of such a copy names. */
+struct method_symbols pool_reference(const struct klass_layout *layout, const address_list *slots,
+                                     uint32_t index);

@@ -4,7 +4,7 @@ import re
 import socket
 import zipfile
 
-CALLS = {"Inlined$Tiny.price": 3000, "Inlined$Large.store": 2000}
+CALLS = {"Inlined$Tiny.price": 4000, "Inlined$Large.store": 2000}
 DISCARDS_ALL = "discard all its compiled code"
 LOG_COMPILATION = ["-XX:+PrintCompilation", "-XX:+DisplayVMOutputToStderr"]
 

@@ -1,7 +1,14 @@
 """--span beside whatever else depends on a class: reflection, other agents, and Metaspace."""
 
-from probing import describe_copies, order, patcher_jar
+import threading
+import time
+
+from inlined import CALLS, DISCARDS_ALL, load_java_agent
+from probing import describe_copies, order, patcher_jar, recording, spans
 from trial import HANG_SECONDS, scenario
+
+HOT_PATTERNS = ["auto", "java.util.HashMap.get", "java.util.ArrayList.size", "stress.*.step",
+                "java.util.Random.next", "*Templates*.*", "*.applyAsLong", "*OfLambda.price"]
 
 
 def start(trial, main, *flags):
@@ -82,3 +89,46 @@ def metaspace_limit(trial):
         assert result.returncode == 0 or "Metaspace" in result.stderr, result.stderr
         order(app, "work")
     finish(app, since)
+
+
+@scenario(records=False)
+def kept_code(trial):
+    """A JVM's first --span, amid compiling and unloading, and racing with another agent's patch."""
+    for _ in trial.rounds():
+        flags = [*trial.jvm_flags(flight_recorder=False),
+                 *["-XX:ReservedCodeCacheSize=8m"] * (trial.random.random() < 0.3)]
+        app = trial.spawn(trial.stage.java_command(
+            trial.jdk, "Inlined", trial.random.randrange(1 << 31), "ClassChurn", "Deoptimization",
+            jvm_args=flags))
+        app.expect("READY", 5 * HANG_SECONDS)
+        since = len(app.lines)
+
+        def record():
+            patterns = [*CALLS, *trial.random.sample(HOT_PATTERNS, 2)]
+            path = trial.folder / "kept.json"
+            with recording(trial.everytick, app, path, *spans(*patterns)) as result:
+                order(app, "calls")
+            assert result.counts.items() >= CALLS.items(), (patterns, result.counts)
+            trial.totals.update({"spans that cost all code": DISCARDS_ALL in result.warnings})
+
+        def patch(delay):
+            time.sleep(delay)
+            app.send("patch")
+
+        # This starts the attach listener, and shows how long the agent takes to get going.
+        began = time.monotonic()
+        trial.everytick("-d", "1ms", "-f", trial.folder / "first.json", app.pid)
+        start_up = time.monotonic() - began
+        load_java_agent(app, trial.folder)
+        for _ in range(trial.random.randrange(3)):
+            record()
+        rival = threading.Thread(target=patch, args=[trial.random.uniform(0, 1.5 * start_up)])
+        rival.start()
+        trial.everytick("-d", "1ms", "-f", trial.folder / "race.json", *spans(*CALLS), app.pid)
+        rival.join()
+        trial.totals.update({"patches that raced": 1,
+                             "patches that took effect late": app.expect("DONE") != "true"})
+        assert order(app, "isPatched") == "true"
+        record()
+        assert order(app, "patch") == "true"
+        finish(app, since)

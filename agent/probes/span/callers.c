@@ -13,6 +13,7 @@ enum {
     /* A chain that cannot return without more calls than this is taken to leave a trace. */
     MAX_TRACELESS_CALLS = 8,
     MAX_CALLEES = 4096,
+    MAX_SECONDS = 8, /* the recorder waits 20 for a recording to begin */
     NAME_FILTER_BITS = 1 << 16,
 };
 
@@ -33,13 +34,18 @@ struct search {
     JNIEnv *jni;
     struct klass_layout layout;
     uint64_t max_inlined_bytes;
+    uintptr_t method_handle; /* the name of that class */
     ARRAY_OF(struct known_class) classes;
     ARRAY_OF(struct callee) callees;
     size_t first, end; /* the callees whose callers this round looks for */
     address_list *marks;
+    uint64_t deadline;
     bool failed;
 
-    struct callee caller; /* the method that is being read */
+    /* The method that is being read. Its symbols are filled in only when it becomes a callee. */
+    struct callee caller;
+    jmethodID caller_id;
+    address_list pool;
     bool caller_is_small;
 };
 
@@ -50,16 +56,24 @@ static void mark(struct search *s, uintptr_t address)
         s->failed |= !ARRAY_PUSH(*marks, address);
 }
 
+/* Up to JDK 25, an id points to the Method. */
+static uintptr_t caller_address(const struct search *s)
+{
+    return peek(&s->layout.mem, (uintptr_t)s->caller_id);
+}
+
 /* Adds the method that is being read, unless it is there with as few calls. */
 static void add_callee(struct search *s, uint32_t calls)
 {
     if (!s->caller_is_small || calls > MAX_TRACELESS_CALLS)
         return;
+    s->caller.method = caller_address(s);
     for (size_t i = 0; i < s->callees.count; i++) {
         if (s->callees.items[i].method == s->caller.method && s->callees.items[i].calls <= calls)
             return;
     }
     s->caller.calls = calls;
+    s->caller.symbols = method_symbols(&s->layout, s->caller.method);
     s->failed |= s->callees.count == MAX_CALLEES || !ARRAY_PUSH(s->callees, s->caller);
 }
 
@@ -98,21 +112,38 @@ static bool can_reach(struct search *s, uintptr_t class_name, const struct calle
     return false;
 }
 
+static bool pool_has(const address_list *pool, uintptr_t symbol)
+{
+    for (size_t i = 0; i < pool->count; i++) {
+        if (pool->items[i] == symbol)
+            return true;
+    }
+    return false;
+}
+
+/* A constant method handle is inlined too. The class that looked it up has the method's name. */
+static bool may_call(struct search *s, struct method_symbols called, const struct callee *callee)
+{
+    if (called.class_name == s->method_handle)
+        return !is_boot_class(s->jni, s->caller.holder.class) &&
+               pool_has(&s->pool, callee->symbols.name);
+    return called.name == callee->symbols.name && called.descriptor == callee->symbols.descriptor &&
+           can_reach(s, called.class_name, callee);
+}
+
 static void visit_call(void *search, uint32_t pool_index, uint32_t least_calls)
 {
     struct search *s = search;
-    struct method_symbols called = klass_reference(&s->layout, s->caller.holder.klass, pool_index);
+    struct method_symbols called = pool_reference(&s->layout, &s->pool, pool_index);
     for (size_t i = s->first; i < s->end; i++) {
-        struct callee callee = s->callees.items[i];
-        if (called.name == callee.symbols.name && called.descriptor == callee.symbols.descriptor &&
-            can_reach(s, called.class_name, &callee)) {
-            mark(s, s->caller.method);
-            add_callee(s, callee.calls + least_calls);
+        if (may_call(s, called, &s->callees.items[i])) {
+            mark(s, caller_address(s));
+            add_callee(s, s->callees.items[i].calls + least_calls);
         }
     }
 }
 
-/* Returns the least number of calls that it makes. Up to JDK 25, an id points to the Method. */
+/* Returns the least number of calls that it makes. */
 static uint32_t read_method(struct search *s, struct known_class holder, jmethodID id,
                             call_visitor *visit)
 {
@@ -123,8 +154,8 @@ static uint32_t read_method(struct search *s, struct known_class holder, jmethod
     s->failed |= error != JVMTI_ERROR_NONE && error != JVMTI_ERROR_NATIVE_METHOD;
     int calls = NO_PATH;
     if (error == JVMTI_ERROR_NONE && size > 0) {
-        uintptr_t method = peek(&s->layout.mem, (uintptr_t)id);
-        s->caller = (struct callee){ holder, method, method_symbols(&s->layout, method), 0 };
+        s->caller = (struct callee){ .holder = holder };
+        s->caller_id = id;
         s->caller_is_small = (uint64_t)size <= s->max_inlined_bytes;
         calls = call_paths_visit((struct byte_reader){ code, (size_t)size, false }, visit, s);
     }
@@ -189,6 +220,10 @@ static void add_timed_methods(struct search *s, jclass class)
 static void know_all(struct search *s, const struct loaded_classes *all)
 {
     jvmtiEnv *jvmti = host_jvm()->jvmti;
+    jclass handle = (*s->jni)->FindClass(s->jni, "java/lang/invoke/MethodHandle");
+    s->failed |= probe_threw(s->jni);
+    if (!s->failed)
+        s->method_handle = know(s, handle).name;
     for (jint i = 0; i < all->count && !s->failed; i++) {
         jint status = 0;
         (*jvmti)->GetClassStatus(jvmti, all->items[i], &status);
@@ -204,15 +239,6 @@ static size_t filter_bit(uintptr_t symbol)
     return hash_mix(0, symbol) % NAME_FILTER_BITS;
 }
 
-static bool pool_has(const address_list *pool, uintptr_t symbol)
-{
-    for (size_t i = 0; i < pool->count; i++) {
-        if (pool->items[i] == symbol)
-            return true;
-    }
-    return false;
-}
-
 /* Reading bytecode is slow, and few classes have both the name and the descriptor of a callee. */
 static bool pool_names_callee(const struct search *s, const address_list *pool,
                               const uint8_t *filter)
@@ -221,7 +247,8 @@ static bool pool_names_callee(const struct search *s, const address_list *pool,
         size_t bit = filter_bit(pool->items[slot]);
         for (size_t i = s->first; filter[bit / 8] >> bit % 8 & 1 && i < s->end; i++) {
             const struct method_symbols *symbols = &s->callees.items[i].symbols;
-            if (symbols->name == pool->items[slot] && pool_has(pool, symbols->descriptor))
+            if (symbols->name == pool->items[slot] &&
+                (pool_has(pool, symbols->descriptor) || pool_has(pool, s->method_handle)))
                 return true;
         }
     }
@@ -235,12 +262,12 @@ static void find_callers(struct search *s)
         size_t bit = filter_bit(s->callees.items[i].symbols.name);
         filter[bit / 8] |= 1 << bit % 8;
     }
-    address_list pool = { 0 };
     for (size_t i = 0; i < s->classes.count && !s->failed; i++) {
         struct known_class class = s->classes.items[i];
         s->layout.mem = fault_guard_memory();
-        s->failed |= !klass_read_pool(&s->layout, class.klass, &pool);
-        if (!pool_names_callee(s, &pool, filter))
+        s->failed |=
+            !klass_read_pool(&s->layout, class.klass, &s->pool) || monotonic_ns() > s->deadline;
+        if (!pool_names_callee(s, &s->pool, filter))
             continue;
         jint count;
         jmethodID *ids = methods_of(s, class.class, &count);
@@ -248,7 +275,6 @@ static void find_callers(struct search *s)
             read_method(s, class, ids[k], visit_call);
         probe_release(ids);
     }
-    free(pool.items);
 }
 
 /* The limits on what C2 inlines at a hot call and at any other. C1's are lower. */
@@ -264,7 +290,10 @@ bool callers_find(const struct loaded_classes *all, const jclass *timed, size_t 
 {
     jvmtiEnv *jvmti = host_jvm()->jvmti;
     const jvmtiCapabilities wanted = { .can_get_bytecodes = 1 };
-    struct search s = { .jni = all->jni, .max_inlined_bytes = max_inlined_bytes(), .marks = marks };
+    struct search s = { .jni = all->jni,
+                        .max_inlined_bytes = max_inlined_bytes(),
+                        .marks = marks,
+                        .deadline = monotonic_ns() + MAX_SECONDS * NS_PER_S };
     s.failed = (*jvmti)->AddCapabilities(jvmti, &wanted) != JVMTI_ERROR_NONE;
     for (size_t i = 0; i < count && !s.failed; i++)
         add_timed_methods(&s, timed[i]);
@@ -274,6 +303,7 @@ bool callers_find(const struct loaded_classes *all, const jclass *timed, size_t 
         s.end = s.callees.count;
         find_callers(&s);
     }
+    free(s.pool.items);
     free(s.classes.items);
     free(s.callees.items);
     return !s.failed;
