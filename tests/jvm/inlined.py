@@ -5,6 +5,8 @@ import socket
 import zipfile
 
 CALLS = {"Inlined$Tiny.price": 4000, "Inlined$Large.store": 2000}
+# Each caller gets code of its own from C2.
+APART = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Inlined$*::call"]
 DISCARDS_ALL = "discard all its compiled code"
 LOG_COMPILATION = ["-XX:+PrintCompilation", "-XX:+DisplayVMOutputToStderr"]
 

@@ -6,13 +6,14 @@ import pytest
 
 import harness
 from harness import NOBODY, require_root, run
-from inlined import CALLS, DISCARDS_ALL, LOG_COMPILATION, compiled_methods, load_java_agent
+from inlined import APART, CALLS, DISCARDS_ALL, LOG_COMPILATION, compiled_methods, load_java_agent
 from probing import ALLOW_AGENTS, order, recording, spans
 
 
-def start_compiled(start_app, jdk, *flags):
+def start_compiled(start_app, jdk):
     """With -Xbatch, what is hot has been compiled once it is ready, however busy the machine is."""
-    return start_app(jdk, "Inlined", jvm_args=["-Xbatch", *LOG_COMPILATION, *ALLOW_AGENTS, *flags])
+    flags = ["-Xbatch", *APART, *LOG_COMPILATION, *ALLOW_AGENTS]
+    return start_app(jdk, "Inlined", jvm_args=flags)
 
 
 def still_compiled(app):

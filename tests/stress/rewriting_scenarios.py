@@ -3,7 +3,7 @@
 import threading
 import time
 
-from inlined import CALLS, DISCARDS_ALL, load_java_agent
+from inlined import APART, CALLS, DISCARDS_ALL, load_java_agent
 from probing import describe_copies, order, patcher_jar, recording, spans
 from trial import HANG_SECONDS, scenario
 
@@ -95,7 +95,7 @@ def metaspace_limit(trial):
 def kept_code(trial):
     """A JVM's first --span, amid compiling and unloading, and racing with another agent's patch."""
     for _ in trial.rounds():
-        flags = [*trial.jvm_flags(flight_recorder=False),
+        flags = [*trial.jvm_flags(flight_recorder=False), *APART * trial.random.randrange(2),
                  *["-XX:ReservedCodeCacheSize=8m"] * (trial.random.random() < 0.3)]
         app = trial.spawn(trial.stage.java_command(
             trial.jdk, "Inlined", trial.random.randrange(1 << 31), "ClassChurn", "Deoptimization",
