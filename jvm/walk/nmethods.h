@@ -9,24 +9,31 @@
 
 enum {
     /* CompLevel_full_profile. Such code counts each inlined call, and so names every callee. */
-    LEVEL_FULL_PROFILE = 3
+    LEVEL_FULL_PROFILE = 3,
+    LEVEL_C2 = 4,
 };
 
 struct nmethod {
     uintptr_t address;
     uintptr_t method;
     uint32_t compile_id, level;
+    bool has_dependencies; /* of the type evol_method */
 };
 
 typedef ARRAY_OF(struct nmethod) nmethod_list;
 
 /*
- * Appends the nmethods that have no evol_method dependency, which a compiler records only once some
- * agent has asked for a capability. That includes OSR code, and code that can no longer be entered
- * but may still be running. False when memory is short.
+ * Appends the nmethods that may have inlined a method with no evol_method dependency on it. A
+ * compiler records those only once some agent has asked for a capability, and even then C1 does not
+ * for the target of a method handle (try_method_handle_inline in share/c1/c1_GraphBuilder.cpp).
+ * That includes OSR code, and code that can no longer be entered but may still be running. False
+ * when memory is short.
  */
-MUST_CHECK bool nmethods_without_dependencies(const struct hotspot *vm, const struct memory *mem,
-                                              nmethod_list *out);
+MUST_CHECK bool nmethods_list_doubtful(const struct hotspot *vm, const struct memory *mem,
+                                       nmethod_list *out);
+/* Whether it has an evol_method dependency on one of `sorted`, which are addresses of methods. */
+bool nmethod_depends_on(const struct hotspot *vm, const struct memory *mem, struct nmethod nmethod,
+                        const uintptr_t *sorted, size_t count);
 /* Whether it is still there, and not yet dead. The answer lasts only at a safepoint. */
 bool nmethod_is_alive(const struct hotspot *vm, const struct memory *mem, struct nmethod nmethod);
 /*

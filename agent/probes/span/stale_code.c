@@ -65,7 +65,9 @@ static const char *discard_one_by_one(struct search *s)
     size_t count = 0;
     for (size_t i = 0; i < s->nmethods.count; i++) {
         struct nmethod nmethod = s->nmethods.items[i];
-        if (find(s, nmethod, &s->replaced) || find_caller(s, nmethod))
+        if ((find(s, nmethod, &s->replaced) || find_caller(s, nmethod)) &&
+            !nmethod_depends_on(s->layout.vm, &s->layout.mem, nmethod, s->replaced.items,
+                                s->replaced.count))
             s->nmethods.items[count++] = nmethod;
     }
     s->nmethods.count = count;
@@ -171,7 +173,7 @@ static const char *search(struct search *s, const jclass *classes, size_t count,
             return NO_MEMORY;
     }
     sort(&s->replaced);
-    if (!nmethods_without_dependencies(s->layout.vm, &s->layout.mem, &s->nmethods))
+    if (!nmethods_list_doubtful(s->layout.vm, &s->layout.mem, &s->nmethods))
         return NO_MEMORY;
     return is_by_class ? discard_by_class(s) : discard_one_by_one(s);
 }

@@ -3,7 +3,8 @@
  * compiled before any agent came, and HotSpot did not note what it had inlined.
  *
  * A compilation that was under way when our agent came is thrown away by the JVM
- * (jvmti_state_changed in ci/ciEnv.cpp), and every later one has its dependencies.
+ * (jvmti_state_changed in ci/ciEnv.cpp), and every later one has its dependencies, but
+ * for what C1 inlines through a method handle.
  */
 #pragma once
 
