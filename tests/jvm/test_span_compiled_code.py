@@ -58,6 +58,16 @@ def test_a_lambda_and_another_agent_meanwhile(jdk, start_app, everytick, workdir
     assert app.finish() == 0
 
 
+@pytest.mark.jdks(11)
+def test_the_target_of_a_method_handle_in_c1_code(jdk, start_app, everytick, stage, workdir):
+    """C1 notes no dependency on it, even in a JVM that began with an agent."""
+    flags = ["-Xbatch", "-XX:TieredStopAtLevel=3", f"-agentpath:{stage.agent}"]
+    app = start_app(jdk, "Inlined", jvm_args=flags)
+    with recording(everytick, app, workdir / "out.json", *spans(*CALLS)) as result:
+        order(app, "calls")
+    assert result.counts == CALLS
+
+
 @pytest.mark.jdks(17)
 def test_a_stripped_jvm_draws_a_warning(jdk, start_app, everytick, stage, workdir):
     require_root()

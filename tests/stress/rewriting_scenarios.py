@@ -95,7 +95,10 @@ def metaspace_limit(trial):
 def kept_code(trial):
     """A JVM's first --span, amid compiling and unloading, and racing with another agent's patch."""
     for _ in trial.rounds():
-        flags = [*trial.jvm_flags(flight_recorder=False), *APART * trial.random.randrange(2),
+        # JDK 8's -Xcheck:jni counts our local references against a Java agent's class hook.
+        checked = False if trial.jdk.version == 8 else None
+        flags = [*trial.jvm_flags(checked=checked, flight_recorder=False),
+                 *APART * trial.random.randrange(2),
                  *["-XX:ReservedCodeCacheSize=8m"] * (trial.random.random() < 0.3)]
         app = trial.spawn(trial.stage.java_command(
             trial.jdk, "Inlined", trial.random.randrange(1 << 31), "ClassChurn", "Deoptimization",
@@ -108,7 +111,8 @@ def kept_code(trial):
             path = trial.folder / "kept.json"
             with recording(trial.everytick, app, path, *spans(*patterns)) as result:
                 order(app, "calls")
-            assert result.counts.items() >= CALLS.items(), (patterns, result.counts)
+            counts = {name: result.counts.get(name) for name in CALLS}
+            assert counts == CALLS, (patterns, counts)
             trial.totals.update({"spans that cost all code": DISCARDS_ALL in result.warnings})
 
         def patch(delay):

@@ -8,7 +8,7 @@
 #include "agent/probes/support.h"
 #include "jvm/walk/nmethods.h"
 
-/* For JDK 8 and 11, with the dependency flag raised. True when none of them can run any more. */
+/* For JDK 8 and 11, with the dependency flag true. True when none of them can run any more. */
 MUST_CHECK bool discard_nmethods(JNIEnv *jni, const nmethod_list *nmethods);
 /* With the dependency flag false. */
 MUST_CHECK bool discard_everything(JNIEnv *jni);

@@ -116,14 +116,27 @@ static const char *prepare(struct keep_code *keep, JNIEnv *jni, const jclass *cl
     return stale_code_discard(&keep->all, classes, count, !restoring, &keep->own);
 }
 
+/* Even where the JVM has set the flag itself, JDK 8 and 11 overlook some of C1's code. */
+static void discard_overlooked(struct keep_code *keep, JNIEnv *jni, const jclass *classes,
+                               size_t count)
+{
+    if (host_jvm()->java_version >= HOTSPOT_READS_METADATA_SINCE)
+        return;
+    keep->is_listed = loaded_list(&keep->all, jni);
+    if (!keep->is_listed || stale_code_discard(&keep->all, classes, count, false, &keep->own))
+        agent_warn("compiled code that calls a timed method through a method handle could not be "
+                   "discarded, so those calls may be missed");
+}
+
 void keep_code_begin(struct keep_code *keep, JNIEnv *jni, const jclass *classes, size_t count,
                      bool restoring)
 {
     *keep = (struct keep_code){ 0 };
-    if (!would_discard_all())
-        return;
     const char *reason = obstacle();
-    if (reason || (reason = prepare(keep, jni, classes, count, restoring))) {
+    if (!would_discard_all()) {
+        if (!reason)
+            discard_overlooked(keep, jni, classes, count);
+    } else if (reason || (reason = prepare(keep, jni, classes, count, restoring))) {
         lower(keep);
         keep_code_forgo(reason);
     }

@@ -8,12 +8,6 @@
 
 #include <stdlib.h>
 
-enum {
-    /* From here on, a redefinition discards each nmethod that names a method of the class, with or
-     * without a dependency: JDK-8139551, has_evol_metadata in code/compiledMethod.cpp. */
-    READS_METADATA_SINCE = 13
-};
-
 static const char NO_MEMORY[] = "the agent ran out of memory";
 static const char REFUSED[] = "the JVM did not discard the callers of a timed method alone";
 
@@ -165,7 +159,7 @@ static const char *search(struct search *s, const jclass *classes, size_t count,
     if (with_callers && !callers_find(s->all, classes, count, &s->callers))
         return "the timed methods are small, and have too many callers to go through";
     sort(&s->callers);
-    bool is_by_class = host_jvm()->java_version >= READS_METADATA_SINCE;
+    bool is_by_class = host_jvm()->java_version >= HOTSPOT_READS_METADATA_SINCE;
     if (is_by_class && s->callers.count == 0)
         return NULL;
     for (size_t i = 0; i < count; i++) {

@@ -11,10 +11,16 @@
 #include "agent/probes/span/loaded.h"
 #include "common/array.h"
 
+enum {
+    /* From here on, a redefinition discards each nmethod that names a method of the class, with or
+     * without a dependency: JDK-8139551, has_evol_metadata in code/compiledMethod.cpp. */
+    HOTSPOT_READS_METADATA_SINCE = 13
+};
+
 typedef ARRAY_OF(jclass) retransformed_list;
 
 /*
- * With the dependency flag raised, and before `classes` are retransformed. Copies that have left no
+ * With the dependency flag true, and before `classes` are retransformed. Copies that have left no
  * trace are looked for only `with_callers`: they are of the original code, so restoring needs none
  * discarded. Any of `all` that it retransforms for that are added to `own`. Returns NULL, or why it
  * could not be done.
