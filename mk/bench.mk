@@ -10,3 +10,9 @@ bench-overhead: all test-apps
 .PHONY: bench-memory
 bench-memory: all test-apps
 	EVERYTICK_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/bench/recorder_memory.py
+
+# `make bench-first-span BENCH='servers.Work.run --jdk 8'` times that method in place of `auto`.
+.PHONY: bench-first-span
+bench-first-span: all test-apps
+	EVERYTICK_BUILD=$(BUILD) PYTHONPATH=tests:tests/jvm:tests/servers $(PYTHON) \
+		tests/bench/first_span.py $(BENCH)
