@@ -46,7 +46,7 @@ static void say_method(struct wording *w, const struct span_summary *s)
     w->pause_ns = s->gc.overlap_ns;
     say_causes(w, s->tail, s->gc.slow_ns, a->spans.basis);
     if (w->told_served)
-        say(w, "Within these calls alone: ");
+        say(w, "Within these calls, ");
     say_verdict(w, &s->gc, s->p99_ns, "call");
     say_tail_limits(w, s);
 }

@@ -55,10 +55,10 @@ static uint64_t unpaused(const struct request_splitter *s, struct window w)
     return window_length(w) - pause_overlap(s->pauses, w);
 }
 
-static void charge_run(struct request_splitter *s, const struct step *step, bool unfinished)
+static void charge_run(struct request_splitter *s, const struct step *step)
 {
     struct splitter *splitter = &s->splitter;
-    splitter_split_leg(splitter, &step->leg, step->time, unfinished);
+    splitter_split_leg(splitter, &step->leg, step->time);
     s->sampled_cpu_ns = end_of(s->sampled_cpu_ns, splitter->sampled_cpu_ns);
     for (size_t i = 0; i < splitter->pieces.list.count; i++) {
         struct piece piece = splitter->pieces.list.items[i];
@@ -97,7 +97,7 @@ static void charge_behind(struct request_splitter *s, thread_id thread, struct w
     struct moment_range waits = timeline_within(&e->waits, thread, w);
     if (waits.end - waits.next > waits_per_queue(s))
         w.from = max_u64(w.from, waits.end[-waits_per_queue(s)].event->time);
-    splitter_split_leg(splitter, &(struct leg){ .thread = thread }, w, false);
+    splitter_split_leg(splitter, &(struct leg){ .thread = thread }, w);
     uint64_t weight = unpaused(s, w);
     for (size_t i = 0; i < splitter->pieces.list.count; i++) {
         struct piece piece = splitter->pieces.list.items[i];
@@ -150,10 +150,10 @@ static void charge_queue(struct request_splitter *s, const struct step *step)
     charge_behind(s, step->leg.thread, busy, reason_for(e, step));
 }
 
-static void charge_step(struct request_splitter *s, const struct step *step, bool unfinished)
+static void charge_step(struct request_splitter *s, const struct step *step)
 {
     if (step->kind == STEP_RUN || step->kind == STEP_NEARBY)
-        charge_run(s, step, unfinished);
+        charge_run(s, step);
     else if (step->kind == STEP_UNREAD || step->kind == STEP_QUEUED)
         charge_queue(s, step);
     else if (step->kind == STEP_TIMER)
@@ -170,7 +170,7 @@ void request_split(struct request_splitter *s, const struct request *request,
     add_charge(s, plain_charge(CAUSE_GC, pause_overlap(s->pauses, request_window(request))));
     request_path_trace(&s->path, request, probe, open);
     for (size_t i = 0; i < s->path.steps.count; i++)
-        charge_step(s, &s->path.steps.items[i], open && i == 0);
+        charge_step(s, &s->path.steps.items[i]);
 }
 
 struct charge request_last_charge(struct request_splitter *s)
@@ -181,7 +181,7 @@ struct charge request_last_charge(struct request_splitter *s)
     struct step last = s->path.steps.items[0];
     last.time.from = last.time.to - min_u64(window_length(last.time), LATELY_NS);
     s->charges.count = 0;
-    charge_step(s, &last, true);
+    charge_step(s, &last);
     /* A long wait can come in several pieces, and running comes in many. */
     uint64_t ns[REQUEST_CAUSE_COUNT] = { 0 };
     for (size_t i = 0; i < s->charges.count; i++)

@@ -290,8 +290,8 @@ static void say_open(struct wording *w)
     uint64_t untold = served->stuck_count;
     for (size_t i = 0; i < served->stuck.count && i < CULPRITS_LISTED; i++) {
         const struct stuck *stuck = &served->stuck.items[i];
-        say(w, "%s: %s of %.300s, open for %s%s", culprit_phrase(w, &stuck->where),
-            AS_COUNT(stuck->count), name_of(w, stuck->where.endpoint),
+        say(w, "%s: %s request%s for %.300s, open for %s%s", culprit_phrase(w, &stuck->where),
+            AS_COUNT(stuck->count), plural(stuck->count), name_of(w, stuck->where.endpoint),
             stuck->count > 1 ? "up to " : "", AS_TIME(stuck->where.ns));
         say_site(w, &stuck->where);
         say_details(w, &stuck->where);

@@ -334,14 +334,12 @@ static void fit_pieces(struct splitter *s, enum cause cause, uint64_t ns)
     add_piece(s, &s->pieces, (struct piece){ .ns = ns, .cause = cause });
 }
 
-void splitter_split_leg(struct splitter *s, const struct leg *leg, struct window part,
-                        bool unfinished)
+void splitter_split_leg(struct splitter *s, const struct leg *leg, struct window part)
 {
     begin_split(s, leg->thread, true);
     struct window rest = part;
     thread_id carrier = follow_unmounts(s, leg, &rest);
-    /* An unmount that has not ended may be missing, and the carrier be at other work. */
-    add_mounted(s, unfinished && leg->virtual_thread ? 0 : carrier, rest);
+    add_mounted(s, carrier, rest);
     uint64_t ns[REQUEST_CAUSE_COUNT] = { 0 };
     charge(s, unpaused(s, part), ns);
     fit_pieces(s, CAUSE_CPU, ns[CAUSE_CPU]);

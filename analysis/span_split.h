@@ -31,11 +31,9 @@ void splitter_release(struct splitter *s);
 bool splitter_split(struct splitter *s, const struct span *span, struct span_split *out);
 /*
  * Divides a part of a leg's run. The pieces then add up to that part, less its pauses. Safepoints
- * are told from GC, and an unmount has the cause that its stack shows. `unfinished` says that the
- * leg had not ended.
+ * are told from GC, and an unmount has the cause that its stack shows.
  */
-void splitter_split_leg(struct splitter *s, const struct leg *leg, struct window part,
-                        bool unfinished);
+void splitter_split_leg(struct splitter *s, const struct leg *leg, struct window part);
 
 /*
  * Time that no recorded wait explains is taken for CPU time. The samples of one call are too few to

@@ -48,6 +48,18 @@ def only_span(report, orders):
     return span
 
 
+def assert_first_culprit(report, cause):
+    """Whole requests come first, and tell the same as the timed method."""
+    tail = report["served"]["tail"]
+    assert sum(tail["ms_by_cause"].values()) == pytest.approx(tail["total_ms"])
+    assert "requests served" in report["findings"][0]["text"]
+    # Workers that are all held up by the cause make a queue of it.
+    culprit = tail["culprits"][0]
+    assert culprit.get("threads_cause", culprit["cause"]) == cause, report["findings"]
+    if cause != "gc":
+        assert culprit["frame"] == CULPRITS[cause].replace("/", ".")
+
+
 def logged_pauses(workdir):
     """(start, end) in System.nanoTime. A pause is logged as it ends."""
     lines = re.findall(r"\[(\d+)ns\].* Pause .* ([\d.]+)ms", (workdir / "gc.log").read_text())
@@ -86,7 +98,8 @@ def own_account(workdir, count):
 def test_one_planted_cause_gets_the_tail(any_jdk, record_shop, user, server, cause):
     if any_jdk.version < 11 and server == "tomcat":
         pytest.skip("Tomcat 10 needs JDK 11")
-    span = only_span(record_shop(any_jdk, server, user, [cause], 900), 900)
+    report = record_shop(any_jdk, server, user, [cause], 900)
+    span = only_span(report, 900)
     tail = span["tail"]
     assert span["basis"] == BASES[user]
     assert tail["ms_by_cause"][cause] >= 0.8 * tail["total_ms"], tail["ms_by_cause"]
@@ -94,6 +107,7 @@ def test_one_planted_cause_gets_the_tail(any_jdk, record_shop, user, server, cau
         assert tail["gc_verdict"] == "main_cause"
     else:
         assert CULPRITS[cause] in tail["stack_by_cause"][cause]["stack"]
+    assert_first_culprit(report, cause)
 
 
 @pytest.mark.jdks(21)
@@ -137,6 +151,7 @@ def test_a_virtual_thread_waits_unmounted(jdk, record_shop):
     tail = only_span(report, 900)["tail"]
     assert tail["ms_by_cause"]["unmounted"] >= 0.8 * tail["total_ms"], tail["ms_by_cause"]
     assert CULPRITS["io"] in tail["stack_by_cause"]["unmounted"]["stack"]
+    assert_first_culprit(report, "io")
 
 
 def test_only_the_programs_own_threads_are_busy(jdk, start_app, everytick):

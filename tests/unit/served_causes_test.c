@@ -365,9 +365,11 @@ static void stuck_requests_come_first_with_their_place(void **state)
     const struct finding *findings = a->findings.list.items;
     assert_string_equal(findings[0].text, "5 requests had not ended when the recording did, after "
                                           "up to 7.00 s. Of these, 4 seem stuck:");
-    assert_string_equal(findings[1].text, "Waiting for a lock: 3 of GET /stuck, open for up to "
-                                          "7.00 s, in a.Prices.get.");
-    assert_non_null(strstr(findings[2].text, "Waiting for a free worker: 1 of GET /stuck"));
+    assert_string_equal(findings[1].text,
+                        "Waiting for a lock: 3 requests for GET /stuck, open for up to "
+                        "7.00 s, in a.Prices.get.");
+    assert_non_null(
+        strstr(findings[2].text, "Waiting for a free worker: 1 request for GET /stuck"));
     assert_says(s, "not counting the 5 that had not ended");
     assert_says(s, "A timed call is only a part of a request.");
 }
