@@ -11,14 +11,17 @@ struct html_page {
     struct payload payload;
     struct html_tree tree;
     json_t *report;
-    uint64_t step;    /* the nanoseconds that waits and requests are rounded to */
-    uint64_t thinned; /* the fast requests that were left out to keep the page small */
-    int *series;      /* by timed method: its place among the page's series, or -1 */
+    uint64_t step;          /* the nanoseconds that waits and requests are rounded to */
+    uint64_t thinned;       /* the fast requests that were left out to keep the page small */
+    int *series;            /* by timed method: its place among the page's series, or -1 */
+    bool has_served_series; /* it is the first */
 };
 
 /* Each adds its part to `report`. When memory is short, they mark the payload as failed. */
 void html_add_tracks(struct html_page *page);
 void html_add_requests(struct html_page *page);
+/* For html_add_requests(): it also appends a series to `list`. */
+void html_add_served(struct html_page *page, json_t *list);
 /* The title, findings and accounting. After the requests, which they refer to. */
 void html_add_words(struct html_page *page);
 

@@ -1,63 +1,6 @@
-/* The requests of a page: a series for each timed method, and one for the load generator. */
-#include "converters/html/page.h"
+/* The requests of a page: those served, then each timed method's, then the load generator's. */
+#include "converters/html/series.h"
 #include "profile/text_clean.h"
-
-enum {
-    /* Of a series' fast requests that met no pause. More would only darken the plot. */
-    MAX_ORDINARY_POINTS = 30000
-};
-
-struct point {
-    uint64_t time, duration, paused;
-    bool slow;
-    size_t index; /* among the kept spans, or in the load generator's log */
-};
-
-struct series {
-    ARRAY_OF(struct point) points;
-};
-
-static void add_point(struct html_page *page, struct series *series, struct point point)
-{
-    page->payload.failed |= !ARRAY_PUSH(series->points, point);
-}
-
-static int by_time(const void *left, const void *right)
-{
-    const struct point *a = left;
-    const struct point *b = right;
-    return compare_keys(a->time, b->time, a->index, b->index);
-}
-
-/* Every request that the page's filters can select stays. */
-static void sort_and_thin(struct html_page *page, struct series *series)
-{
-    struct point *points = series->points.items;
-    size_t every = 1 + (series->points.count - 1) / MAX_ORDINARY_POINTS;
-    size_t kept = 0;
-    qsort(points, series->points.count, sizeof *points, by_time);
-    for (size_t i = 0; i < series->points.count; i++)
-        if (points[i].slow || points[i].paused || i % every == 0)
-            points[kept++] = points[i];
-    page->thinned += series->points.count - kept;
-    series->points.count = kept;
-}
-
-static json_t *describe_series(struct html_page *page, struct series *series, const char *name,
-                               uint64_t p50, uint64_t p99)
-{
-    struct payload *out = &page->payload;
-    sort_and_thin(page, series);
-    const struct point *at = series->points.items;
-    size_t n = series->points.count;
-    json_t *json = json_pack("{ss sf sf}", "name", name, "p50", (double)p50, "p99", (double)p99);
-    payload_set(out, json, "time",
-                COLUMN_OF(out, COLUMN_RISING, page->step, i, n, html_time(page, at[i].time)));
-    payload_set(out, json, "duration", COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, at[i].duration));
-    payload_set(out, json, "paused", COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, at[i].paused));
-    payload_set(out, json, "slow", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].slow));
-    return json;
-}
 
 static json_t *describe_method(struct html_page *page, struct series *series,
                                const struct span_summary *summary)
@@ -65,7 +8,7 @@ static json_t *describe_method(struct html_page *page, struct series *series,
     struct payload *out = &page->payload;
     const struct span *spans = page->profile->spans->kept.items;
     const struct span_split *splits = page->analysis->spans.splits;
-    json_t *json = describe_series(page, series, text_of(page->profile, summary->name),
+    json_t *json = series_describe(page, series, text_of(page->profile, summary->name),
                                    summary->p50_ns, summary->p99_ns);
     const struct point *at = series->points.items;
     size_t n = series->points.count;
@@ -97,10 +40,10 @@ static void add_methods(struct html_page *page, json_t *list)
     for (size_t i = 0; i < spans->kept.count; i++) {
         const struct span *span = &spans->kept.items[i];
         struct point point = { span->time, span->duration, report->splits[i].pause_ns,
-                               report->splits[i].in_tail, i };
+                               report->splits[i].in_tail, .index = i };
         uint64_t instant = 0;
         if (view_clip(page->view, &point.time, &instant))
-            add_point(page, &series[span->method], point);
+            series_add(page, &series[span->method], point);
     }
     for (size_t m = 0; m < report->method_count; m++) {
         page->series[m] = series[m].points.count ? (int)json_array_size(list) : -1;
@@ -119,14 +62,14 @@ static void add_log(struct html_page *page, json_t *list, const struct request_l
     const struct logged_request *requests = log->requests.items;
     struct series series = { 0 };
     for (size_t i = 0; i < log->requests.count; i++)
-        add_point(page, &series,
-                  (struct point){ requests[i].time, requests[i].duration, requests[i].pause_ns,
-                                  requests[i].duration >= log->p99_ns, i });
+        series_add(page, &series,
+                   (struct point){ requests[i].time, requests[i].duration, requests[i].pause_ns,
+                                   requests[i].duration >= log->p99_ns, .index = i });
     if (!series.points.count)
         return;
     char name[64];
     snprintf(name, sizeof name, "Load generator (%s)", log->source);
-    json_t *json = describe_series(page, &series, name, log->p50_ns, log->p99_ns);
+    json_t *json = series_describe(page, &series, name, log->p50_ns, log->p99_ns);
     payload_set(out, json, "label",
                 COLUMN_OF(out, COLUMN_IDS, 1, i, series.points.count,
                           requests[series.points.items[i].index].label));
@@ -183,6 +126,7 @@ static void add_unmounts(struct html_page *page)
 void html_add_requests(struct html_page *page)
 {
     json_t *list = json_array();
+    html_add_served(page, list);
     add_methods(page, list);
     if (page->analysis->requests)
         add_log(page, list, page->analysis->requests);

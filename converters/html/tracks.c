@@ -6,7 +6,7 @@
 enum {
     STATE_IDLE = 16 /* beside an enum cause */
 };
-_Static_assert((int)CAUSE_COUNT <= STATE_IDLE, "a state holds both");
+_Static_assert((int)REQUEST_CAUSE_COUNT <= STATE_IDLE, "a state holds both");
 
 uint32_t html_thread_stack(struct html_page *page, thread_id thread, stack_id stack)
 {

@@ -101,7 +101,7 @@ static uint32_t low(const struct key_set *set, size_t number)
 static json_t *describe_causes(struct payload *out)
 {
     json_t *causes = json_array();
-    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+    for (enum cause cause = 0; cause < REQUEST_CAUSE_COUNT; cause++)
         payload_append(out, causes,
                        json_pack("{ss ss}", "key", cause_key(cause), "label", cause_title(cause)));
     return causes;

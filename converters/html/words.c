@@ -81,9 +81,10 @@ static json_t *describe_finding(struct html_page *page, const struct finding *f)
     int waker = java_node(page, f->waker_stack);
     int site =
         (int)html_tree_stack(tree, page->view, 0, stack_site(page->analysis->facts, f->stack));
-    return json_pack("{ss ss sb si si sf si si si}", "kind", finding_kind_key(f->kind), "text",
-                     clean(page, f->text), "brief", f->brief, "series", series, "cause", f->cause,
-                     "share", f->share, "stack", stack, "wakerStack", waker, "site", site);
+    return json_pack("{ss ss sb si ss si sf si si si}", "kind", finding_kind_key(f->kind), "text",
+                     clean(page, f->text), "brief", f->brief, "series", series, "requests", "slow",
+                     "cause", f->cause, "share", f->share, "stack", stack, "wakerStack", waker,
+                     "site", site);
 }
 
 /* Collapsed stacks have no times, and so nothing to explain. */

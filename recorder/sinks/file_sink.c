@@ -119,7 +119,10 @@ static int write_report(struct file_sink *sink)
 void file_sink_take(struct file_sink *sink, const struct profile *chunk, bool last)
 {
     struct file_state *state = &sink->state;
-    state->events += profile_event_count(chunk);
+    state->events +=
+        profile_event_count(chunk) + chunk->spans->kept.count + chunk->spans->unmounts.count;
+    for (size_t i = 0; i < SERVED_SOURCE_COUNT; i++)
+        state->events += chunk->served[i].kept.count + chunk->served[i].legs.count;
     if (streams(sink) && !state->failure && (state->failure = stream(sink, chunk, last)) == 0)
         return;
     keep(sink, chunk);

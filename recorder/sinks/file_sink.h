@@ -18,7 +18,7 @@ struct file_state {
     bool on_disk;        /* something has been committed under that name */
     bool is_full;        /* it has merged as much as memory is set aside for */
     bool lost_part;      /* something else cut the file while it was being written */
-    uint64_t events;     /* that it was given */
+    uint64_t events;     /* that it was given, with calls and requests */
     int failure;         /* 0 or -errno. After a failure it keeps what it is given, for a rescue. */
     struct error error;  /* says why */
     struct error warning, remark; /* the latest of each for the user, or empty */

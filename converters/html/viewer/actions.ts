@@ -4,6 +4,7 @@ import { CAUSE_CPU, CAUSE_UNMOUNTED } from "./data/causes";
 import type { FlameNode } from "./data/flame-node";
 import type { Finding, Series } from "./data/model";
 import type { Page } from "./data/page";
+import { groupMarks, isOfEndpoint } from "./data/selection";
 import { NO_SELECTION, type Range, wholeRange } from "./data/state";
 import { isDark } from "./ui/theme";
 import { US } from "./ui/units";
@@ -18,23 +19,44 @@ function viewForRequests(page: Page, cause?: number): string {
   return ["offcpu", "wall"].find(has) ?? page.state.view;
 }
 
-/** Selects "slow", "gc" or one request; or, where that is selected, everything again. */
-export function toggleRequests(page: Page, choice: string): void {
-  if (!page.series) return;
-  if (page.state.requests === choice) {
+/** The first selection of requests leaves the CPU view, which shows little of them. */
+function viewOnSelecting(page: Page): string {
+  return page.state.view === "cpu" && !page.requests ? viewForRequests(page) : page.state.view;
+}
+
+/** Selects a group of requests or one request; or, where that is selected, everything again. */
+export function toggleRequests(page: Page, choice: string, of = page.series): void {
+  if (!of) return;
+  if (page.state.requests === choice && of === page.series) {
     page.update({ requests: "" });
     return;
   }
-  const leavesCpu = page.state.view === "cpu" && !page.requests;
-  const view = leavesCpu ? viewForRequests(page) : page.state.view;
-  const single = choice !== "slow" && choice !== "gc";
-  page.update({ ...(single && NO_SELECTION), requests: choice, view, zoom: [] });
+  const single = !groupMarks(of, choice);
+  const { endpoint } = page.state;
+  const narrowed = single && {
+    ...NO_SELECTION,
+    ...(isOfEndpoint(of, Number(choice), endpoint) && { endpoint }),
+  };
+  const series = page.report.series.indexOf(of);
+  page.update({ ...narrowed, series, requests: choice, view: viewOnSelecting(page), zoom: [] });
 }
 
+/** The served requests are the first series. A group of them that is selected stays so. */
+export function toggleEndpoint(page: Page, index: number): void {
+  const { series, state } = page;
+  const requests = series?.stretches && groupMarks(series, state.requests) ? state.requests : "";
+  const endpoint = state.endpoint === index ? -1 : index;
+  page.update({ series: 0, endpoint, requests, view: viewOnSelecting(page), zoom: [] });
+}
+
+/** Those that have ended, of the selected endpoint. */
 export function slowestRequests(page: Page, series: Series): number[] {
-  const { duration } = series;
-  return page.cached("slowest", [series], () =>
-    [...duration.keys()].sort((a, b) => duration[b] - duration[a]),
+  const { duration, open } = series;
+  const { endpoint } = page.state;
+  return page.cached("slowest", [series, endpoint], () =>
+    [...duration.keys()]
+      .filter((request) => !open?.[request] && isOfEndpoint(series, request, endpoint))
+      .sort((a, b) => duration[b] - duration[a]),
   );
 }
 
@@ -48,7 +70,7 @@ export function stepRequest(page: Page, step: number): void {
 
 export function showFinding(page: Page, finding: Finding): void {
   const site = finding.site ? page.report.names[page.tree.name[finding.site]] : "";
-  const ofRequests = finding.series >= 0 && { series: finding.series, requests: "slow" };
+  const ofRequests = finding.series >= 0 && { series: finding.series, requests: finding.requests };
   const view = viewForRequests(page, finding.cause);
   page.update({ ...NO_SELECTION, ...ofRequests, view, search: site, method: -1, zoom: [] });
 }
@@ -117,9 +139,9 @@ export function stepRange(page: Page, step: number): void {
 
 /** Takes back one thing at a time, the narrowest first. */
 export function clearOne(page: Page): void {
-  const { search, method, zoom, range, lane, requests } = page.state;
+  const { search, method, zoom, range, lane, requests, endpoint } = page.state;
   if (search || method >= 0) page.update({ search: "", method: -1 });
   else if (zoom.length) page.update({ zoom: [] });
-  else if (range || lane || requests) page.update(NO_SELECTION);
+  else if (range || lane || requests || endpoint >= 0) page.update(NO_SELECTION);
   else page.update({ window: null, trust: false });
 }

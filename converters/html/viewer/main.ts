@@ -9,6 +9,7 @@ import { findingsPanel } from "./panels/findings";
 import { Header } from "./panels/header";
 import { listenToKeys } from "./panels/keys";
 import { RequestList } from "./panels/requests";
+import { ServedPanel } from "./panels/served";
 import { Timeline } from "./timeline/panel";
 import { el, fill } from "./ui/dom";
 import { applyTheme, systemDark } from "./ui/theme";
@@ -19,12 +20,13 @@ function start(root: HTMLElement, report: Report): void {
   const header = new Header(page);
   const findings = findingsPanel(page);
   const requests = page.series && new RequestList(page);
+  const served = report.served && new ServedPanel(page, report.served);
   const timeline = page.timed ? new Timeline(page) : undefined;
   const graph = page.views.length ? new GraphPanel(page) : undefined;
 
   function render(): void {
     applyTheme(page.state.theme);
-    for (const panel of [header, requests, timeline, graph]) panel?.render();
+    for (const panel of [header, requests, served, timeline, graph]) panel?.render();
   }
 
   document.title = `${report.title} · everytick`;
@@ -32,6 +34,7 @@ function start(root: HTMLElement, report: Report): void {
     root,
     ...header.elements,
     (findings || requests) && el("div", "summary", findings, requests?.element),
+    served?.element,
     timeline?.element,
     graph?.element ?? el("p", "card empty", "This recording holds no stacks."),
   );

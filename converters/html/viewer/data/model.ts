@@ -67,7 +67,16 @@ export interface Track {
   wakerStack?: Int32Array;
 }
 
-/** The calls of one timed method, or a load generator's requests, by time. */
+/** Where requests ran or waited. A request's are from `first[request]` up to the next one's. */
+export interface Stretches {
+  first: Float64Array;
+  thread: Int32Array;
+  /** From the request's start. */
+  offset: Float64Array;
+  duration: Float64Array;
+}
+
+/** The requests that were served, the calls of one timed method, or a load generator's, by time. */
 export interface Series {
   name: string;
   /** Of all requests, also those that the columns leave out. */
@@ -78,13 +87,39 @@ export interface Series {
   /** The overlap with GC pauses. */
   paused: Float64Array;
   slow: Int32Array;
-  /** Timed methods have these; `split` is by cause. */
+  /** By cause. A load generator's requests have none. */
+  split?: Float64Array[];
+  /** Timed methods have these. */
   thread?: Int32Array;
   virtualThread?: Float64Array;
-  split?: Float64Array[];
-  /** A load generator's requests have these. */
+  /** A load generator's name for each request, or a served request's endpoint. */
   label?: Int32Array;
   labels?: string[];
+  /** Served requests have the rest. They are slow from `threshold` up. */
+  threshold?: number;
+  stretches?: Stretches;
+  /** An open request's duration is its age, and `site` is the node of the method that it is in. */
+  open?: Int32Array;
+  site?: Int32Array;
+}
+
+export interface Endpoint {
+  name: string;
+  count: number;
+  p50: number;
+  p99: number;
+  max: number;
+  /** The time in its slow requests. */
+  tail: number;
+  open: number;
+}
+
+export interface Served {
+  count: number;
+  tail: number;
+  open: number;
+  /** In the order of the series' `labels`. */
+  endpoints: Endpoint[];
 }
 
 /** The stretches in which virtual threads had no carrier, by virtual thread and then by time. */
@@ -103,6 +138,8 @@ export interface Finding {
   brief: boolean;
   /** The series that it is about, or -1. */
   series: number;
+  /** Which of that series' requests. */
+  requests: "slow" | "open";
   cause: number;
   share: number;
   /** These three are nodes. */
@@ -146,6 +183,7 @@ export interface Report {
   tracks: Track[];
   pauses: { time: Float64Array; duration: Float64Array; cause: string[]; jvm: Int32Array };
   series: Series[];
+  served?: Served;
   unmounts?: Unmounts;
   findings: Finding[];
   notes: { heading: string; text: string; warning: boolean }[];

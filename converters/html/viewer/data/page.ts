@@ -6,7 +6,7 @@ import { fold } from "./fold";
 import { findLane, type Lane, poolLanes } from "./lanes";
 import type { Report, Series } from "./model";
 import { searchNames } from "./names";
-import { chosenRequests, clippingRange, select } from "./selection";
+import { chosenRequests, clippingRange, knowsThreads, select } from "./selection";
 import { Memo, type Range, type State, Store } from "./state";
 import { recordedTree, type StackTree } from "./tree";
 import { listViews, type Measure, type View } from "./views";
@@ -61,8 +61,10 @@ export class Page {
 
   get requests(): number[] | null {
     const { series } = this;
-    const choice = this.state.requests;
-    return this.cached("requests", [series, choice], () => chosenRequests(series, choice));
+    const { requests: choice, endpoint } = this.state;
+    return this.cached("requests", [series, choice, endpoint], () =>
+      chosenRequests(series, choice, endpoint),
+    );
   }
 
   get lane(): Lane | undefined {
@@ -72,7 +74,7 @@ export class Page {
 
   /** A thread that serves a request is not idle, whatever its stack looks like. */
   get canHideIdle(): boolean {
-    return Boolean(this.view.hasIdle) && !(this.requests && this.series?.thread);
+    return Boolean(this.view.hasIdle) && !(this.requests && knowsThreads(this.series));
   }
 
   get measure(): Measure {

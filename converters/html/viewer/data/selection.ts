@@ -1,8 +1,11 @@
 // Which stretches of which threads the reader has selected.
 
 import type { Lane } from "./lanes";
-import type { Report, Series } from "./model";
+import type { Report, Series, Stretches } from "./model";
 import type { Range } from "./state";
+
+/** A large page rounds times to microseconds, and the end of a stretch is the sum of three. */
+const ROUNDING = 2000;
 
 /** As in `convert`, a range that reaches an end of the recording takes what lies just past it. */
 export function clippingRange(report: Report, range: Range | null): Range {
@@ -33,15 +36,33 @@ export function bisect(start: number, end: number, test: (index: number) => bool
   return low;
 }
 
-/** The indexes of the requests that `choice` names, or null when it names none. */
-export function chosenRequests(series: Series | undefined, choice: string): number[] | null {
-  if (!series || !choice) return null;
-  if (choice === "slow" || choice === "gc") {
-    const marks = choice === "slow" ? series.slow : series.paused;
-    return [...marks.keys()].filter((request) => marks[request] > 0);
-  }
-  const request = Number(choice);
-  return series.time[request] === undefined ? null : [request];
+/** The column that marks a group of requests; undefined when `choice` names no group. */
+export function groupMarks(series: Series, choice: string): ArrayLike<number> | undefined {
+  if (choice === "open") return series.open ?? [];
+  return choice === "slow" ? series.slow : choice === "gc" ? series.paused : undefined;
+}
+
+export function isOfEndpoint(series: Series, request: number, endpoint: number): boolean {
+  return endpoint < 0 || !series.stretches || series.label?.[request] === endpoint;
+}
+
+/** The indexes of the requests that `choice` and `endpoint` name, or null when they name none. */
+export function chosenRequests(
+  series: Series | undefined,
+  choice: string,
+  endpoint = -1,
+): number[] | null {
+  if (!series || (!choice && (endpoint < 0 || !series.stretches))) return null;
+  const marks = groupMarks(series, choice);
+  if (choice && !marks) return series.time[Number(choice)] === undefined ? null : [Number(choice)];
+  return [...series.time.keys()].filter(
+    (request) => (!marks || marks[request] > 0) && isOfEndpoint(series, request, endpoint),
+  );
+}
+
+/** A load generator does not know which thread served it. */
+export function knowsThreads(series: Series | undefined): boolean {
+  return Boolean(series?.thread || series?.stretches);
 }
 
 function merge(stretches: Range[], [from, to]: Range): Range[] {
@@ -84,6 +105,25 @@ function followRequests({ unmounts, threads }: Report, series: Series, requests:
   return { byThread, own };
 }
 
+/** A served request's stretches are given. An unmount is its own if one of them ends there. */
+function followServed({ unmounts }: Report, series: Series, all: Stretches, requests: number[]) {
+  const byThread = new Map<number, Range[]>();
+  for (const request of requests)
+    for (let i = all.first[request]; i < all.first[request + 1]; i++) {
+      const from = series.time[request] + all.offset[i];
+      const stretch: Range = [from, from + all.duration[i]];
+      if (!byThread.get(all.thread[i])?.push(stretch)) byThread.set(all.thread[i], [stretch]);
+    }
+  const own = new Set<number>();
+  if (unmounts) for (const stretches of byThread.values()) stretches.sort((a, b) => a[1] - b[1]);
+  unmounts?.time.forEach((time, i) => {
+    const on = byThread.get(unmounts.left[i]) ?? [];
+    const stretch = on[bisect(0, on.length, (at) => on[at][1] >= time - ROUNDING)];
+    if (stretch && stretch[1] <= time + ROUNDING) own.add(i);
+  });
+  return { byThread, own };
+}
+
 export function select(
   report: Report,
   range: Range,
@@ -95,11 +135,13 @@ export function select(
   let ofThread = (_: number): readonly Range[] => [range];
   let unmounts: Set<number> | undefined;
   if (series && requests) {
-    const { byThread, own } = followRequests(report, series, requests);
+    const { byThread, own } = series.stretches
+      ? followServed(report, series, series.stretches, requests)
+      : followRequests(report, series, requests);
     for (const [thread, stretches] of byThread) byThread.set(thread, merge(stretches, range));
-    // A load generator does not know which thread served it, so its requests cover them all.
-    ofThread = (thread) => byThread.get(series.thread ? thread : 0) ?? [];
-    if (series.thread) unmounts = own;
+    // A load generator's requests cover all threads.
+    ofThread = (thread) => byThread.get(knowsThreads(series) ? thread : 0) ?? [];
+    if (knowsThreads(series)) unmounts = own;
   }
   const stretches = (thread: number) => (!inLane || inLane.has(thread) ? ofThread(thread) : []);
   return { range, stretches, unmounts, lane };

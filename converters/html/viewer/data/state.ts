@@ -11,10 +11,12 @@ export interface State {
   range: Range | null;
   /** "pool3" or "thread12". */
   lane: string;
-  /** The timed method, or the load generator, whose requests are shown. */
+  /** Whose requests are shown: an index into the report's `series`. */
   series: number;
-  /** "slow", "gc", or one request's index. */
+  /** "slow", "gc", "open", or one request's index. */
   requests: string;
+  /** Narrows the served requests to one endpoint's, unless it is -1. */
+  endpoint: number;
   /** The part of the timeline that is shown. */
   window: Range | null;
   /** The names from the graph's root to the frame that fills its width. */
@@ -35,7 +37,7 @@ export interface State {
   theme: Theme;
 }
 
-export const NO_SELECTION = { range: null, lane: "", requests: "" } as const;
+export const NO_SELECTION = { range: null, lane: "", requests: "", endpoint: -1 } as const;
 
 const DEFAULTS: State = {
   ...NO_SELECTION,
@@ -81,7 +83,7 @@ function decode(key: keyof State, text: string): State[keyof State] {
 
 const KEYS = Object.keys(DEFAULTS) as (keyof State)[];
 /** The browser's Back button undoes a change of these. */
-const STEPS: (keyof State)[] = ["view", "range", "lane", "requests", "zoom"];
+const STEPS: (keyof State)[] = ["view", "range", "lane", "requests", "endpoint", "zoom"];
 /** Browsers refuse an address that changes too often, as it would under a turning wheel. */
 const ADDRESS_DELAY_MS = 150;
 

@@ -18,12 +18,14 @@ const CRUMBS = 6;
 const FEW_SAMPLES = 5;
 
 function requestsLabel({ state, series, requests }: Page): string | null {
-  if (!series || !requests) return null;
+  if (!series || !requests || !state.requests) return null;
   if (state.requests === "slow") return plural(requests.length, "slow request");
+  if (state.requests === "open") return plural(requests.length, "open request");
   if (state.requests === "gc") return `${plural(requests.length, "request")} that met a pause`;
   const [request] = requests;
   const start = formatMoment(series.time[request]);
-  return `Request of ${formatTime(series.duration[request])} at ${start}`;
+  const what = series.open?.[request] ? "Request open for" : "Request of";
+  return `${what} ${formatTime(series.duration[request])} at ${start}`;
 }
 
 function selectionChips(page: Page): Child[] {
@@ -34,6 +36,7 @@ function selectionChips(page: Page): Child[] {
   const ends = range?.map((end) => formatMoment(end, length / 100));
   return [
     chip(requestsLabel(page), { requests: "" }),
+    chip(page.series?.stretches && page.series.labels?.[page.state.endpoint], { endpoint: -1 }),
     chip(page.lane?.label, { lane: "" }),
     chip(ends && `${ends.join(" to ")} (${formatTime(length)})`, { range: null }),
   ];

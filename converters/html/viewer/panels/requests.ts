@@ -12,6 +12,7 @@ import { hideTooltip, showTooltip } from "../ui/tooltip";
 import { formatMoment, formatShare, formatTime } from "../ui/units";
 
 const LISTED = 50;
+const NAMED_THREADS = 3;
 
 /** Of a load generator's request, only the overlap with pauses is known. */
 function split(series: Series, request: number): number[] {
@@ -23,16 +24,64 @@ function split(series: Series, request: number): number[] {
   );
 }
 
+function requestName(series: Series, request: number): string {
+  return series.labels?.[series.label?.[request] ?? 0] || series.name;
+}
+
+/** " on worker-3", or nothing where that is not known. */
+function placeOf(report: Report, series: Series, request: number): string {
+  const { stretches: all, thread, virtualThread } = series;
+  if (virtualThread?.[request]) return ` on virtual thread ${virtualThread[request]}`;
+  const own = all?.thread.slice(all.first[request], all.first[request + 1]).reverse();
+  const threads = [...new Set(own ?? (thread ? [thread[request]] : []))];
+  const names = threads.slice(0, NAMED_THREADS).map((id) => threadLane(report, id).label);
+  const more = threads.length > NAMED_THREADS ? ` and ${threads.length - NAMED_THREADS} more` : "";
+  return names.length ? ` on ${names.join(", ")}${more}` : "";
+}
+
 export function describeRequest(report: Report, series: Series, request: number): Child[] {
-  const virtual = series.virtualThread?.[request];
-  const thread = series.thread && threadLane(report, series.thread[request]).label;
-  const place = virtual ? ` on virtual thread ${virtual}` : thread ? ` on ${thread}` : "";
-  const name = series.labels?.[series.label?.[request] ?? 0] || series.name;
+  const place = placeOf(report, series, request);
+  const took = `${series.open?.[request] ? "Open for " : ""}${formatTime(series.duration[request])}`;
   return [
-    el("div", "name", `${formatTime(series.duration[request])} · ${name}`),
+    el("div", "name", `${took} · ${requestName(series, request)}`),
     ...causeRows(split(series, request), formatTime),
     el("div", "quiet", `at ${formatMoment(series.time[request])}${place}`),
   ];
+}
+
+/** `last` fills the final column. */
+export function requestRow(
+  page: Page,
+  series: Series,
+  request: number,
+  longest: number,
+  last: Child,
+): HTMLButtonElement {
+  const duration = series.duration[request];
+  const causes = rankCauses(split(series, request));
+  const parts = causes.map(([{ key }, ns]) =>
+    el("i", { css: `width: ${(100 * ns) / longest}%; background: var(--${key})` }),
+  );
+  const [main] = causes.filter(([{ key }]) => series.split || key === "gc");
+  const row = button(null, "", () => toggleRequests(page, `${request}`, series), "plain request");
+  row.classList.toggle("named", Boolean(series.stretches));
+  row.value = `${request}`;
+  fill(
+    row,
+    el("span", "number", formatTime(duration)),
+    series.stretches && el("span", "clipped", requestName(series, request)),
+    el("span", "parts", ...parts),
+    el(
+      "span",
+      "",
+      main && `${main[0].label} ${formatShare(main[1], duration).replace(/\.\d/, "")}`,
+    ),
+    last,
+  );
+  row.onpointermove = ({ clientX, clientY }) =>
+    showTooltip(clientX, clientY, ...describeRequest(page.report, series, request));
+  row.onpointerleave = hideTooltip;
+  return row;
 }
 
 export class RequestList {
@@ -46,18 +95,20 @@ export class RequestList {
     this.picker.append(
       ...series.map(({ name }) => el("option", { title: name }, splitName(name)[1])),
     );
-    this.picker.onchange = () => page.update({ series: this.picker.selectedIndex, requests: "" });
+    this.picker.onchange = () =>
+      page.update({ series: this.picker.selectedIndex, requests: "", endpoint: -1 });
     const heading = el("h2", "", "Slowest requests");
     const bar = el("div", "bar", heading, series.length > 1 ? this.picker : this.summary);
     this.element = el("section", "card requests", bar, this.list);
+    this.element.classList.toggle("wide", Boolean(page.report.served));
   }
 
   render(): void {
     const { page } = this;
     const { series } = page;
     if (!series) return;
-    const { range } = page.state;
-    const rows = page.cached("request rows", [series, range?.[0], range?.[1]], () => {
+    const { range, endpoint } = page.state;
+    const rows = page.cached("request rows", [series, endpoint, range?.[0], range?.[1]], () => {
       const inRange = (request: number) =>
         !range ||
         (series.time[request] < range[1] &&
@@ -65,8 +116,15 @@ export class RequestList {
       const listed: number[] = [];
       for (const request of slowestRequests(page, series))
         if (inRange(request) && listed.push(request) === LISTED) break;
-      const made = listed.map((request) => this.row(series, request, series.duration[listed[0]]));
-      fill(this.list, ...made, !made.length && el("p", "empty", "None in the selected range."));
+      const made = listed.map((request) => {
+        const moment = el("span", "number quiet", `at ${formatMoment(series.time[request], 1e7)}`);
+        return requestRow(page, series, request, series.duration[listed[0]], moment);
+      });
+      fill(
+        this.list,
+        ...made,
+        !made.length && el("p", "empty", range ? "None in the selected range." : "None has ended."),
+      );
 
       return made;
     });
@@ -81,31 +139,5 @@ export class RequestList {
   private reveal({ offsetTop, offsetHeight }: HTMLElement): void {
     const least = offsetTop + offsetHeight - this.list.clientHeight;
     this.list.scrollTop = Math.min(offsetTop, Math.max(least, this.list.scrollTop));
-  }
-
-  private row(series: Series, request: number, longest: number): HTMLButtonElement {
-    const duration = series.duration[request];
-    const causes = rankCauses(split(series, request));
-    const parts = causes.map(([{ key }, ns]) =>
-      el("i", { css: `width: ${(100 * ns) / longest}%; background: var(--${key})` }),
-    );
-    const [main] = causes.filter(([{ key }]) => series.split || key === "gc");
-    const row = button(null, "", () => toggleRequests(this.page, `${request}`), "plain request");
-    row.value = `${request}`;
-    fill(
-      row,
-      el("span", "number", formatTime(duration)),
-      el("span", "parts", ...parts),
-      el(
-        "span",
-        "",
-        main && `${main[0].label} ${formatShare(main[1], duration).replace(/\.\d/, "")}`,
-      ),
-      el("span", "number quiet", `at ${formatMoment(series.time[request], 1e7)}`),
-    );
-    row.onpointermove = ({ clientX, clientY }) =>
-      showTooltip(clientX, clientY, ...describeRequest(this.page.report, series, request));
-    row.onpointerleave = hideTooltip;
-    return row;
   }
 }

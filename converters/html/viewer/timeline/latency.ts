@@ -21,7 +21,7 @@ export class LatencyPlot {
     private readonly scale: Scale,
     private readonly height: number,
   ) {
-    const longest = series.duration.reduce((a, b) => Math.max(a, b), 1);
+    const longest = series.duration.reduce((a, b) => Math.max(a, b), Math.max(1, this.limit));
     const shortest = series.duration.reduce((a, b) => Math.min(a, b), longest);
     this.low = Math.log10(Math.max(1, shortest, series.p50 / FLOOR_BELOW_MEDIAN));
     this.high = Math.max(this.low + 0.5, Math.log10(longest));
@@ -32,11 +32,18 @@ export class LatencyPlot {
     return this.height - MARGIN - share * (this.height - 2 * MARGIN);
   }
 
-  /** For the side, as text and height: p99 first, and then the ticks that leave it room. */
+  /** The duration from which requests are slow. It is 0 when none has ended. */
+  private get limit(): number {
+    return this.series.threshold ?? this.series.p99;
+  }
+
+  /** For the side, as text and height: the limit first, and then the ticks that leave it room. */
   labels(): [string, number][] {
-    const y = this.y(this.series.p99);
+    const { limit } = this;
+    const y = this.y(limit);
     const clear = this.ticks().filter(([, at]) => Math.abs(at - y) >= LABEL_HEIGHT);
-    return [[`p99 ${formatTime(this.series.p99)}`, y], ...clear];
+    const text = `${limit === this.series.p99 ? "p99" : "slow from"} ${formatTime(limit)}`;
+    return [[limit ? text : "", y], ...clear];
   }
 
   private ticks(): [string, number][] {
@@ -64,19 +71,21 @@ export class LatencyPlot {
   }
 
   draw(context: CanvasRenderingContext2D, selected: number[] | null): void {
-    const { time, slow, p99 } = this.series;
+    const { time, slow, open } = this.series;
     context.fillStyle = themeValue("border");
     for (const [, y] of this.ticks()) context.fillRect(0, snap(y), this.scale.width, 1);
 
     const visible = (request: number) => time[request] <= this.scale.to;
     const all = [...time.keys()].filter(visible);
-    const fast = all.filter((request) => !slow[request]);
+    const fast = all.filter((request) => !slow[request] && !open?.[request]);
     const tail = all.filter((request) => slow[request]);
     this.points(context, fast, "point", 1.3, selected ? 0.2 : 0.5);
     this.points(context, tail, "point-slow", 2.2, selected ? 0.3 : 0.9);
+    const unfinished = all.filter((request) => open?.[request]);
+    this.points(context, unfinished, "point-open", 3, selected ? 0.3 : 0.9);
     if (selected) this.points(context, selected, "accent", selected.length > 1 ? 2.4 : 4, 1);
 
-    const y = snap(this.y(p99)) + 0.5;
+    const y = snap(this.y(this.limit)) + 0.5;
     context.strokeStyle = themeValue("quiet");
     context.setLineDash([3, 3]);
     context.beginPath();

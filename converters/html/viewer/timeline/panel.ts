@@ -109,17 +109,20 @@ export class Timeline {
   private renderFilters(): void {
     const { page } = this;
     const { series } = page;
-    const filters = page.cached("filters", [series], () => {
+    const { endpoint } = page.state;
+    const filters = page.cached("filters", [series, endpoint], () => {
       const filter = (choice: string, label: string, hint: string) => {
-        const count = chosenRequests(series, choice)?.length ?? 0;
+        const count = chosenRequests(series, choice, endpoint)?.length ?? 0;
         const control = button(`${label} `, hint, () => toggleRequests(page, choice));
         control.append(el("span", "count", formatCount(count)));
         control.hidden = count === 0;
         return { choice, control };
       };
+      const limit = series?.threshold ? formatTime(series.threshold) : "p99";
       const list = [
-        filter("slow", "Slow requests only", "Those at or above p99 (S)"),
+        filter("slow", "Slow requests only", `Those at or above ${limit} (S)`),
         filter("gc", "Requests that met a GC pause", "Those that overlap one (G)"),
+        filter("open", "Open requests", "Those that had not ended"),
       ];
       fill(this.filters, ...list.map(({ control }) => control));
       return list;
