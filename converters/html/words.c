@@ -77,14 +77,17 @@ static json_t *describe_finding(struct html_page *page, const struct finding *f)
 {
     struct html_tree *tree = &page->tree;
     int series = f->span_method >= 0 && page->series ? page->series[f->span_method] : -1;
+    /* A queue's stack is that of the threads that were waited for, so it is in other requests. */
+    if (f->served != ABOUT_NO_REQUESTS && f->cause != CAUSE_QUEUE && page->has_served_series)
+        series = 0;
     int stack = java_node(page, f->stack);
     int waker = java_node(page, f->waker_stack);
     int site =
         (int)html_tree_stack(tree, page->view, 0, stack_site(page->analysis->facts, f->stack));
     return json_pack("{ss ss sb si ss si sf si si si}", "kind", finding_kind_key(f->kind), "text",
-                     clean(page, f->text), "brief", f->brief, "series", series, "requests", "slow",
-                     "cause", f->cause, "share", f->share, "stack", stack, "wakerStack", waker,
-                     "site", site);
+                     clean(page, f->text), "brief", f->brief, "series", series, "requests",
+                     f->served == ABOUT_OPEN_REQUESTS ? "open" : "slow", "cause", f->cause, "share",
+                     f->share, "stack", stack, "wakerStack", waker, "site", site);
 }
 
 /* Collapsed stacks have no times, and so nothing to explain. */
