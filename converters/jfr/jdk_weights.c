@@ -1,11 +1,16 @@
 #include "converters/jfr/jdk_weights.h"
 
+#include "common/search.h"
+
 enum {
     /* MAX_NR_OF_JAVA_SAMPLES in hotspot/share/jfr/periodic/sampling/jfrThreadSampler.cpp. */
     THREADS_PER_ROUND = 5,
     /* A virtual thread's sample of so many typical ones is taken for its carrier's first. */
     OUTLIER_FACTOR = 100,
 };
+
+/* The load from which a machine is taken to have threads that wait for a CPU. */
+static const double FULL_MACHINE = 0.9;
 
 static int by_value(const void *left, const void *right)
 {
@@ -146,5 +151,102 @@ bool correct_for_thread_limit(struct profile *p, struct track *cpu, uint64_t cpu
         changed |= passed_over;
     }
     free(latest);
+    return changed;
+}
+
+bool has_many_threads(struct profile *p, const struct event *events, size_t count)
+{
+    struct key_set threads = { 0 };
+    for (size_t i = 0; i < count && threads.table.count <= THREADS_PER_ROUND; i++)
+        p->out_of_memory |= !key_set_add(&threads, events[i].thread);
+    bool many = threads.table.count > THREADS_PER_ROUND;
+    key_set_release(&threads);
+    return many;
+}
+
+/* The time between two loads, with its samples: those from `first` up to `end`. */
+struct load_period {
+    size_t first, end;
+    double used_ns;
+    bool crowded;
+};
+
+static void share_out(struct event *events, size_t first, size_t end, double each_ns)
+{
+    uint64_t weight = each_ns < (double)INT64_MAX ? max_u64((uint64_t)each_ns, 1) : 1;
+    for (size_t i = first; i < end; i++)
+        events[i].weight = weight;
+}
+
+/*
+ * Weighs a run of crowded periods. One without a sample passes its time on to the next. No load
+ * covers a chunk's two ends, so if the run reaches one, the samples there get its mean weight.
+ */
+static void weigh_run(struct track *cpu, const struct load_period *periods, size_t count,
+                      bool at_start, bool at_end)
+{
+    double sum_ns = 0, unshared_ns = 0;
+    for (const struct load_period *t = periods; t < periods + count; t++) {
+        sum_ns += t->used_ns;
+        unshared_ns += t->used_ns;
+        if (t->end > t->first) {
+            share_out(cpu->events.items, t->first, t->end,
+                      unshared_ns / (double)(t->end - t->first));
+            unshared_ns = 0;
+        }
+    }
+    size_t first = periods->first, end = periods[count - 1].end;
+    double mean_ns = sum_ns / (double)(end - first);
+    share_out(cpu->events.items, at_start ? 0 : first, first, mean_ns);
+    share_out(cpu->events.items, end, at_end ? cpu->events.count : end, mean_ns);
+}
+
+static int by_load_time(const void *left, const void *right)
+{
+    return by_value(&((const struct cpu_load *)left)->time,
+                    &((const struct cpu_load *)right)->time);
+}
+
+/* Fills one period fewer than there are loads, since nothing says when the first one's began. */
+static void find_periods(const struct track *cpu, const struct cpu_load *loads, size_t count,
+                         uint64_t cpus, struct load_period *periods)
+{
+    const struct event *events = cpu->events.items;
+    size_t at = PARTITION_POINT(i, cpu->events.count, events[i].time < loads->time);
+    for (const struct cpu_load *load = loads + 1; load < loads + count; load++, periods++) {
+        periods->first = at;
+        periods->used_ns = load->jvm_user * (double)cpus * (double)(load->time - load[-1].time);
+        periods->crowded = load->machine >= FULL_MACHINE;
+        for (; at < cpu->events.count && events[at].time < load->time; at++)
+            periods->crowded |= events[at].weight != cpu->interval;
+        periods->end = at;
+    }
+}
+
+bool correct_by_load(struct profile *p, struct track *cpu, struct cpu_load *loads, size_t count,
+                     uint64_t cpus)
+{
+    if (count < 2 || !cpus || !has_many_threads(p, cpu->events.items, cpu->events.count))
+        return false;
+    size_t period_count = count - 1;
+    struct load_period *periods = calloc(period_count, sizeof *periods);
+    if (!periods) {
+        p->out_of_memory = true;
+        return false;
+    }
+    qsort(loads, count, sizeof *loads, by_load_time);
+    find_periods(cpu, loads, count, cpus, periods);
+    bool changed = false;
+    for (size_t start = 0, end; start < period_count; start = end + 1) {
+        for (end = start; end < period_count && periods[end].crowded;)
+            end++;
+        size_t first = periods[start].first;
+        if (end > start &&
+            has_many_threads(p, cpu->events.items + first, periods[end - 1].end - first)) {
+            weigh_run(cpu, periods + start, end - start, start == 0, end == period_count);
+            changed = true;
+        }
+    }
+    free(periods);
     return changed;
 }

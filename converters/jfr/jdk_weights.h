@@ -28,3 +28,20 @@ void first_samples_release(struct first_samples *f);
  * by no more than `cpus` could run, if that is not 0. True when it changed a weight.
  */
 bool correct_for_thread_limit(struct profile *p, struct track *cpu, uint64_t cpus);
+
+/* A jdk.CPULoad: shares of all the machine's CPUs, over the time since the one before. */
+struct cpu_load {
+    uint64_t time;
+    double jvm_user, machine;
+};
+
+/* Whether the samples are of more threads than the JDK samples in a period. */
+bool has_many_threads(struct profile *p, const struct event *events, size_t count);
+/*
+ * Comes after correct_for_thread_limit(). On a machine that is full, the JDK's sampler waits for
+ * each thread to get a CPU, so its samples say nothing of time. Where there were many threads, and
+ * the machine was full or the limit was reached, this shares the JVM's user time among the samples.
+ * It sorts `loads`. True when it changed a weight.
+ */
+bool correct_by_load(struct profile *p, struct track *cpu, struct cpu_load *loads, size_t count,
+                     uint64_t cpus);

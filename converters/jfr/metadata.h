@@ -14,15 +14,15 @@
     X(event) X(eventThread) X(formatVersion) X(frames) X(gcId) X(host) X(hwThreads) X(id) \
     X(incomplete) X(interval) X(javaArguments) X(javaName) X(javaThreadId) X(jvm) X(jvmStartTime) \
     X(jvmStarted) X(jvmSystem) X(jvmUser) X(jvmVersion) X(kind) X(known) X(lastChunk) \
-    X(lineNumber) X(longestTime) X(lostRequests) X(lostSamples) X(lostSpans) X(message) X(method) \
-    X(modifiers) X(monitorClass) X(name) X(notifier) X(objectClass) X(oldCollector) X(openCount) \
-    X(openTime) X(osName) X(osThreadId) X(otherTime) X(outOfMemory) X(parkedClass) X(part) \
-    X(partial) X(path) X(pid) X(port) X(previousOwner) X(processCpuTime) X(queueTime) \
-    X(raisedInterval) X(recordingId) X(recovered) X(requestId) X(resumedOn) X(runQueueTime) \
-    X(sampledThread) X(samples) X(samplingPeriod) X(seen) X(serial) X(source) X(stackTrace) \
-    X(startTime) X(state) X(submitter) X(sumOfPauses) X(syncTime) X(thread) X(tlabSize) \
-    X(totalTime) X(truncated) X(type) X(unreadTime) X(value) X(virtualThreadId) X(waker) \
-    X(wakerStackTrace) X(walker) X(weight) X(weightOfCopies)
+    X(lineNumber) X(longestTime) X(lostRequests) X(lostSamples) X(lostSpans) X(machineTotal) \
+    X(message) X(method) X(modifiers) X(monitorClass) X(name) X(notifier) X(objectClass) \
+    X(oldCollector) X(openCount) X(openTime) X(osName) X(osThreadId) X(otherTime) X(outOfMemory) \
+    X(parkedClass) X(part) X(partial) X(path) X(pid) X(port) X(previousOwner) X(processCpuTime) \
+    X(queueTime) X(raisedInterval) X(recordingId) X(recovered) X(requestId) X(resumedOn) \
+    X(runQueueTime) X(sampledThread) X(samples) X(samplingPeriod) X(seen) X(serial) X(source) \
+    X(stackTrace) X(startTime) X(state) X(submitter) X(sumOfPauses) X(syncTime) X(thread) \
+    X(tlabSize) X(totalTime) X(truncated) X(type) X(unreadTime) X(value) X(virtualThreadId) \
+    X(waker) X(wakerStackTrace) X(walker) X(weight) X(weightOfCopies)
 
 enum field_name {
 #define X(name) F_##name,

@@ -24,6 +24,7 @@ struct other_recording {
     uint64_t jvm_started, cpus;
     /* CPU time in the chunks that have jdk.CPULoad: by those events, and by the samples. */
     double used_ns, sampled_ns;
+    bool has_loads, has_many_threads; /* the latter, in a chunk without loads */
     struct other_settings settings;
     struct first_samples first_samples;
 };
@@ -39,6 +40,7 @@ struct other_reader {
     struct jfr_chunk *chunk;
     struct constants *constants;
     double sum_of_loads;
+    ARRAY_OF(struct cpu_load) loads;
 };
 
 struct other_reader *other_reader_new(struct profile *notes, const struct view *window)
@@ -59,6 +61,7 @@ void other_reader_free(struct other_reader *r)
         return;
     first_samples_release(&r->recording.first_samples);
     profile_free(r->left_out);
+    free(r->loads.items);
     free(r);
 }
 
@@ -79,6 +82,12 @@ static void end_recording(struct other_reader *r)
             "in a period, and less often on a busy machine.",
             amount((uint64_t)recording->sampled_ns, UNIT_NS).text,
             amount((uint64_t)recording->used_ns, UNIT_NS).text);
+    if (recording->has_many_threads && !recording->has_loads)
+        profile_warn(
+            r->notes,
+            "Read the CPU samples as shares and not as times. The JDK samples many threads "
+            "less often than it says on a busy machine, and only a recording of some "
+            "seconds with jdk.CPULoad and jdk.CPUInformation shows by how much.");
     first_samples_release(first);
     r->recording = (struct other_recording){ 0 };
 }
@@ -147,7 +156,10 @@ static void read_cpus(void *context, const struct record *e)
 static void read_load(void *context, const struct record *e)
 {
     struct other_reader *r = context;
-    r->sum_of_loads += fraction_of(r->chunk, e, F_jvmUser) + fraction_of(r->chunk, e, F_jvmSystem);
+    struct cpu_load load = { start_of(r->chunk, e), fraction_of(r->chunk, e, F_jvmUser),
+                             fraction_of(r->chunk, e, F_machineTotal) };
+    r->sum_of_loads += load.jvm_user + fraction_of(r->chunk, e, F_jvmSystem);
+    r->chunk->p->out_of_memory |= !ARRAY_PUSH(r->loads, load);
 }
 
 static void read_thread_start(void *context, const struct record *e)
@@ -181,6 +193,22 @@ static void compare_with_load(struct other_reader *r, const struct track *cpu)
         recording->sampled_ns += (double)cpu->events.items[i].weight;
 }
 
+static void correct_cpu_weights(struct other_reader *r, struct profile *p, struct track *cpu)
+{
+    bool limited = correct_for_thread_limit(p, cpu, r->recording.cpus);
+    if (correct_by_load(p, cpu, r->loads.items, r->loads.count, r->recording.cpus))
+        profile_warn(p, "The JDK's sampler could not keep up with the running threads, so CPU "
+                        "times are estimates: the JVM's user time, with that of its collector and "
+                        "compilers, shared among the samples. They differ in weight. Use --total.");
+    else if (limited)
+        profile_warn(p, "More threads were running than the five that the JDK samples in a period, "
+                        "so CPU times are estimates, and samples differ in weight. Use --total.");
+    if (r->loads.count > 1 && r->recording.cpus)
+        r->recording.has_loads = true;
+    else
+        r->recording.has_many_threads |= has_many_threads(p, cpu->events.items, cpu->events.count);
+}
+
 static void correct_jdk_weights(struct other_reader *r, struct jfr_chunk *chunk)
 {
     struct profile *p = chunk->p;
@@ -188,10 +216,8 @@ static void correct_jdk_weights(struct other_reader *r, struct jfr_chunk *chunk)
     struct track *cpu = track_named(p, "cpu");
     if (alloc && events_count(chunk, "jdk.ObjectAllocationSample"))
         first_samples_correct(&r->recording.first_samples, p, alloc);
-    if (cpu && events_count(chunk, "jdk.ExecutionSample") &&
-        correct_for_thread_limit(p, cpu, r->recording.cpus))
-        profile_warn(p, "More threads were running than the five that the JDK samples in a period, "
-                        "so CPU times are estimates, and samples differ in weight. Use --total.");
+    if (cpu && events_count(chunk, "jdk.ExecutionSample"))
+        correct_cpu_weights(r, p, cpu);
     if (cpu)
         compare_with_load(r, cpu);
 }
@@ -240,6 +266,7 @@ void other_reader_read(struct other_reader *r, struct jfr_chunk *chunk, bool out
         return;
     r->chunk = chunk;
     r->sum_of_loads = 0;
+    r->loads.count = 0;
     constants_use(r->constants, chunk);
     events_index_pools(chunk);
     identify(r, chunk);

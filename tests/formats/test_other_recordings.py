@@ -12,6 +12,8 @@ import harness
 
 # Churn for 600 ms, with event=cpu,wall=20ms,alloc=64m,lock=1ms.
 ASYNC_PROFILER = Path(__file__).parent / "data/async-profiler-4.5.jfr"
+# 20 busy threads on a machine of two CPUs that had other work. Their own clocks counted 3,060 ms.
+CROWDED = Path(__file__).parent / "data/jdk-21-crowded.jfr.gz"
 
 
 def summary(jdk, path):
@@ -140,3 +142,9 @@ def test_threads_that_share_a_stack_keep_their_own_in_pprof(everytick, workdir, 
     lines = (line.rpartition(" ") for line in everytick(*selection, "-o", "collapsed")
              .stdout.splitlines())
     assert found == {stack: int(weight) for stack, _, weight in lines} != {}
+
+
+def test_samples_of_a_late_sampler_stand_for_the_time_that_was_used(everytick):
+    report = everytick.json("convert", CROWDED)
+    assert report["events"]["cpu"]["weight"] == pytest.approx(3060e6, rel=0.1)
+    assert "could not keep up" in report["recording"]["warnings"][0]
