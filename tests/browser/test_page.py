@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,12 @@ def test_selections_agree_with_convert(stage, any_jdk, workdir, in_browser):
 def test_request_on_virtual_thread_is_followed(stage, jdk, workdir, in_browser):
     record_shop(stage, jdk, workdir, "-Dshop.virtual=true")
     in_browser("virtual")
+
+
+def test_served_requests(workdir, in_browser):
+    shutil.copy(HERE.parent / "formats/data/format-2-served.jfr.gz", workdir / "tomcat.jfr.gz")
+    shutil.copy(HERE.parent / "fuzz/corpus/jfr/served.jfr", workdir / "markup.jfr")
+    in_browser("served")
 
 
 def test_markup_stays_text(stage, any_jdk, workdir, in_browser):

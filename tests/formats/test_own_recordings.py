@@ -15,8 +15,11 @@ import harness
 FORMAT_1 = Path(__file__).parent / "data/format-1.jfr.gz"
 # The same for 900 ms and with --live, in three chunks. Never record it anew.
 FORMAT_2 = Path(__file__).parent / "data/format-2.jfr.gz"
+# Tomcat with -e all. Its client saw 300 replies, p50 85.9 ms and p99 406.9 ms, and 6 never came.
+SERVED = Path(__file__).parent / "data/format-2-served.jfr.gz"
 CHECKED_FROM = 32
 EVERY_TYPE = harness.REPO / "tests/fuzz/corpus/jfr/every-type.jfr"
+EVERY_SERVED_TYPE = harness.REPO / "tests/fuzz/corpus/jfr/served.jfr"
 
 
 def test_a_recording_of_format_1_opens_whole(everytick):
@@ -47,6 +50,13 @@ def test_a_recording_of_format_2_opens_whole(everytick):
     assert len(report["threads"]) == 25 and report["spans"]["Churn.work"]["count"] == 2
 
 
+def test_a_recording_of_served_requests_opens_whole(everytick):
+    served = everytick.json("convert", SERVED)["served"]
+    assert (served["source"], served["count"], served["open"]["count"]) == ("socket", 300, 6)
+    assert (served["p50_ms"], served["p99_ms"]) == (85.849978, 406.830051)
+    assert served["open"]["stuck"][0]["endpoint"] == "GET /deadlock/{id}"
+
+
 @pytest.mark.parametrize("name", ["format-1.jfr.gz", "format-2.jfr.gz", "async-profiler-4.5.jfr"])
 def test_a_recording_given_twice_counts_once(everytick, name):
     path = FORMAT_1.with_name(name)
@@ -62,7 +72,7 @@ def test_collapsed_stacks_given_twice_count_once(everytick, workdir):
     assert result.stdout == "main;work 7\n" and "counted once" in result.stderr
 
 
-@pytest.mark.parametrize("source", [FORMAT_1, FORMAT_2], ids=["1", "2"])
+@pytest.mark.parametrize("source", [FORMAT_1, FORMAT_2, SERVED], ids=["1", "2", "served"])
 @pytest.mark.parametrize("form", ["text", "json", "html", "collapsed", "pprof"])
 def test_writing_it_again_changes_no_report(everytick, form, source):
     everytick("convert", source, "-f", "again.jfr")
@@ -112,11 +122,10 @@ def assert_jfr_prints_every_event(jdk, path):
 
 @pytest.mark.jdks(17, 25)
 def test_jfr_print_reads_every_type_that_we_write(jdk, everytick, workdir):
-    everytick("convert", EVERY_TYPE, "-f", "all.jfr")
+    everytick("convert", EVERY_TYPE, EVERY_SERVED_TYPE, "-f", "all.jfr")
     counts, _ = assert_jfr_prints_every_event(jdk, workdir / "all.jfr")
-    only_if_merged = {f"everytick.chunk.{name}" for name in ("Jvm", "Period", "PausedJvm")}
-    assert len(counts) == 34
-    assert {name for name, count in counts.items() if not count} <= only_if_merged
+    assert len(counts) == 39
+    assert {name for name, count in counts.items() if not count} <= {"everytick.chunk.PausedJvm"}
 
 
 @pytest.fixture(scope="module")

@@ -16,6 +16,7 @@ import { Toolbar } from "./toolbar";
 
 const CRUMBS = 6;
 const FEW_SAMPLES = 5;
+const NO_STACK = " A request has no stack in a queue, or where it could not be followed.";
 
 function requestsLabel({ state, series, requests }: Page): string | null {
   if (!series || !requests || !state.requests) return null;
@@ -84,7 +85,7 @@ export class GraphPanel {
     this.empty.textContent =
       page.measure.main.hidden > 0
         ? "These threads were only waiting for work. Turn off “Hide idle” to see where."
-        : "Nothing was recorded in this selection.";
+        : `Nothing was recorded in this selection.${page.requests && page.series?.stretches ? NO_STACK : ""}`;
     this.table.element.hidden = !showsTable(page);
     if (showsTable(page)) this.table.render();
     this.flame.show({
