@@ -5,6 +5,7 @@
 #include "common/protocol/stream_probes.h"
 #include "converters/load.h"
 #include "converters/output.h"
+#include "profile/served.h"
 #include "profile/span_limit.h"
 #include "recorder/sinks/sink_thread.h"
 #include "tests/unit/random_records.h"
@@ -59,7 +60,11 @@ static char *reports_of(struct profile *p)
     assert_int_equal(p->track_count, EVENT_KIND_COUNT);
     assert_true(p->spans->kept.count > 0 && p->spans->unmounts.count > 0 && p->pauses.count > 0);
     (void)fprintf(out, "%zu unmounts\n", p->spans->unmounts.count);
+    for (const struct served_set *set = p->served; set < p->served + SERVED_SOURCE_COUNT; set++)
+        (void)fprintf(out, "%zu requests, %zu open, %zu legs\n", set->kept.count, set->open.count,
+                      set->legs.count);
     assert_int_equal(fclose(out), 0);
+    assert_non_null(strstr(text, "GET /a"));
     return text;
 }
 

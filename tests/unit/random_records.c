@@ -11,6 +11,7 @@ enum {
     METHODS = 8,
     TIMED_METHODS = 2,
     SLOTS = 40,
+    CONNECTIONS = 4,
     PC = 0x1000,
 };
 
@@ -31,6 +32,7 @@ struct simulation {
     uint32_t next_tid;
     struct simulated_thread threads[THREADS];
     struct stream_totals totals;
+    struct socket_request connections[CONNECTIONS]; /* each one's request; 0 `arrived` for none */
 };
 
 static uint64_t draw(struct simulation *s, uint64_t bound)
@@ -156,6 +158,35 @@ static struct kernel_record wait_of(const struct simulation *s, const struct sim
                                    .frames = { UINT64_MAX - 0x100 - (t->tid & 2) } };
 }
 
+/* A request arrives, is read, or is answered. That of the first connection seldom is. */
+static void advance_connection(struct simulation *s, const struct simulated_thread *t)
+{
+    struct socket_request *r = &s->connections[draw(s, CONNECTIONS)];
+    if (!r->arrived) {
+        *r = (struct socket_request){ .arrived = s->now, .port = 8080 };
+    } else if (!r->read) {
+        r->read = s->now;
+        r->reader = t->tid;
+        if (draw(s, 4))
+            (void)snprintf(r->endpoint, sizeof r->endpoint, "GET /%c", (int)('a' + draw(s, 9)));
+    } else if (r != s->connections || draw(s, 20) == 0) {
+        r->ended = s->now;
+        r->writer = draw(s, 2) ? t->tid : r->reader;
+        ingest_take_request(s->rig->ingest, r);
+        r->arrived = 0;
+    }
+}
+
+static void list_connections(struct simulation *s)
+{
+    struct socket_request open[CONNECTIONS];
+    size_t count = 0;
+    for (size_t i = 0; i < CONNECTIONS; i++)
+        if (s->connections[i].arrived)
+            open[count++] = s->connections[i];
+    ingest_take_open_requests(s->rig->ingest, s->now, open, count);
+}
+
 /* What the recorder asks for before it seals a chunk. Here it comes whether one is sealed or not.
  */
 static void list_threads(struct simulation *s)
@@ -175,6 +206,7 @@ static void list_threads(struct simulation *s)
         wait.flags = KERNEL_OPEN;
         send_kernel(s, t, wait);
     }
+    list_connections(s);
     ingest_count_lost_ticks(s->rig->ingest, 0, draw(s, 2));
     ingest_note_thresholds(s->rig->ingest, NS_PER_MS, NS_PER_MS << draw(s, 3));
 }
@@ -329,6 +361,8 @@ uint64_t simulation_step(struct simulation *s)
     uint64_t elapsed = 10 + draw(s, 6 * NS_PER_MS);
     s->now += elapsed;
     struct simulated_thread *t = &s->threads[draw(s, THREADS)];
+    if (!t->asleep_since && draw(s, 4) == 0)
+        advance_connection(s, t);
     uint64_t choice = draw(s, 200);
     if (choice < 3)
         list_threads(s);
