@@ -22,6 +22,8 @@ everytick("convert", "shop.jfr", "--requests", "requests.csv", "-f", FILE);
 const json = JSON.parse(everytick("convert", "shop.jfr", "-o", "json"));
 const length = json.recording.duration_ms;
 const orders = json.spans["shop.Shop.placeOrder"];
+/** Where requests were served too, they are the first series. */
+const ORDERS = { hash: `series=${Number(json.served?.count > 0)}` };
 const events = Object.keys(json.events).filter((event) => json.events[event].samples > 0);
 /** Off-CPU time needs privileges. */
 const waits = events.includes("offcpu") ? "offcpu" : "wall";
@@ -143,41 +145,51 @@ pageTest(
   ALL_WAITS,
 );
 
-pageTest("slow requests hold their own time and no other", FILE, async (page) => {
-  await page.click("button:has-text('Slow requests only')");
-  assert.equal(await page.textContent(".chip"), `${orders.tail.kept} slow requests`);
-  assert.equal(await inAddress(page, "view"), waits);
-  // Wall samples cover all of a thread's time, but for a new thread's first moments.
-  await page.click(".tab:text-is('Wall')");
-  const share = (await exact(page)) / (orders.tail.total_ms * MS);
-  assert.ok(share > 0.5 && share < 1.02, `the graph holds ${share} of their time`);
-  await page.click("button:has-text('Requests that met a GC pause')");
-  assert.ok(Number.parseInt(await page.textContent(".chip"), 10) >= orders.tail.overlapping_gc);
-  assert.ok((await exact(page)) > 0);
-});
+pageTest(
+  "slow requests hold their own time and no other",
+  FILE,
+  async (page) => {
+    await page.click("button:has-text('Slow requests only')");
+    assert.equal(await page.textContent(".chip"), `${orders.tail.kept} slow requests`);
+    assert.equal(await inAddress(page, "view"), waits);
+    // Wall samples cover all of a thread's time, but for a new thread's first moments.
+    await page.click(".tab:text-is('Wall')");
+    const share = (await exact(page)) / (orders.tail.total_ms * MS);
+    assert.ok(share > 0.5 && share < 1.02, `the graph holds ${share} of their time`);
+    await page.click("button:has-text('Requests that met a GC pause')");
+    assert.ok(Number.parseInt(await page.textContent(".chip"), 10) >= orders.tail.overlapping_gc);
+    assert.ok((await exact(page)) > 0);
+  },
+  ORDERS,
+);
 
-pageTest("the slowest request is listed first, and found in the plot", FILE, async (page) => {
-  const first = page.locator(".request").first();
-  const [, number, unit] = /^([\d.]+) (m?s)/.exec(await first.textContent());
-  assertNear(number * (unit === "s" ? 1000 : 1), orders.max_ms, orders.max_ms / 100);
-  const widths = await first.locator("i").evaluateAll((all) => all.map((i) => i.style.width));
-  assertNear(
-    widths.reduce((sum, width) => sum + Number.parseFloat(width), 0),
-    100,
-    0.1,
-  );
+pageTest(
+  "the slowest request is listed first, and found in the plot",
+  FILE,
+  async (page) => {
+    const first = page.locator(".request").first();
+    const [, number, unit] = /^([\d.]+) (m?s)/.exec(await first.textContent());
+    assertNear(number * (unit === "s" ? 1000 : 1), orders.max_ms, orders.max_ms / 100);
+    const widths = await first.locator("i").evaluateAll((all) => all.map((i) => i.style.width));
+    assertNear(
+      widths.reduce((sum, width) => sum + Number.parseFloat(width), 0),
+      100,
+      0.1,
+    );
 
-  await first.click();
-  const request = await inAddress(page, "requests");
-  await page.keyboard.press("z");
-  const marker = await page.locator(".marker").boundingBox();
-  await page.click(".chip");
-  const plot = await page.locator(".latency canvas").boundingBox();
-  await page.mouse.click(marker.x + 1, plot.y + 6);
-  // Requests that one pause held up begin and end together, so a neighbour may be nearer.
-  const clicked = await inAddress(page, "requests");
-  assertNear(Number(clicked ?? Number.NaN), Number(request), 8);
-});
+    await first.click();
+    const request = await inAddress(page, "requests");
+    await page.keyboard.press("z");
+    const marker = await page.locator(".marker").boundingBox();
+    await page.click(".chip");
+    const plot = await page.locator(".latency canvas").boundingBox();
+    await page.mouse.click(marker.x + 1, plot.y + 6);
+    // Requests that one pause held up begin and end together, so a neighbour may be nearer.
+    const clicked = await inAddress(page, "requests");
+    assertNear(Number(clicked ?? Number.NaN), Number(request), 8);
+  },
+  ORDERS,
+);
 
 pageTest("a load generator's request selects its time on every thread", FILE, async (page) => {
   await page.selectOption(".requests select", { label: "Load generator (JMeter)" });

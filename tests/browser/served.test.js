@@ -95,3 +95,14 @@ pageTest("an endpoint's name stays text", "markup.html", async (page) => {
   assert.equal(await page.locator("img").count(), 0);
   assert.equal(await page.locator("script").count(), 2);
 });
+
+pageTest(
+  "a low window opens the table when asked",
+  "tomcat.html",
+  async (page) => {
+    assert.ok(await page.isHidden(".endpoints table"));
+    await page.click(".endpoints .link");
+    assert.ok(await page.isVisible(".endpoints table"));
+  },
+  { viewport: { width: 1024, height: 768 } },
+);

@@ -4,12 +4,13 @@ import assert from "node:assert/strict";
 import { everytick, exact, pageTest } from "./helpers.js";
 
 everytick("convert", "shop.jfr", "-f", "shop.html");
-const { tail } = JSON.parse(everytick("explain", "--json", "shop.jfr")).spans[
-  "shop.Shop.placeOrder"
-];
+const { spans, served } = JSON.parse(everytick("explain", "--json", "shop.jfr"));
+const { tail } = spans["shop.Shop.placeOrder"];
 
 pageTest("slow requests are followed across carriers", "shop.html", async (page) => {
-  await page.keyboard.press("s");
+  // Where requests were served too, they are the first series.
+  if (served?.count) await page.selectOption(".requests select", { label: "Shop.placeOrder" });
+  await page.click("button:has-text('Slow requests only')");
   await page.click(".tab:text-is('Wall')");
   const mounted = (await exact(page)) / 1e6;
   await page.click(".tab:text('Unmounted')");

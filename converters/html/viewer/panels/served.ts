@@ -10,6 +10,8 @@ import { formatCount, formatShare, formatTime, plural } from "../ui/units";
 import { requestRow } from "./requests";
 
 const LISTED_OPEN = 200;
+/** A lower window opens with the headings alone, so that the flame graph is still in view. */
+const ROOMY_HEIGHT = 880;
 
 function figure(text: string, exact: number): HTMLElement {
   const cell = el("td", "number", text);
@@ -21,6 +23,8 @@ export class ServedPanel {
   readonly element: HTMLElement;
   private readonly series?: Series;
   private readonly endpoints = new Map<number, HTMLButtonElement>();
+  private readonly opener = button(null, "", () => this.setFolded(!this.folded), "link");
+  private folded = false;
   private open: HTMLButtonElement[] = [];
 
   constructor(
@@ -29,6 +33,14 @@ export class ServedPanel {
   ) {
     this.series = page.report.series.find(({ stretches }) => stretches);
     this.element = el("div", "summary served", this.endpointCard(), this.openCard());
+    this.setFolded(innerHeight < ROOMY_HEIGHT);
+  }
+
+  private setFolded(folded: boolean): void {
+    this.folded = folded;
+    this.element.classList.toggle("folded", folded);
+    this.opener.textContent = folded ? "Show the table" : "Hide";
+    this.opener.ariaExpanded = String(!folded);
   }
 
   render(): void {
@@ -55,7 +67,7 @@ export class ServedPanel {
       el("tbody", "", ...rows),
     );
     const total = el("span", "quiet", plural(count, "request"));
-    const bar = el("div", "bar", el("h2", "", "Endpoints"), total);
+    const bar = el("div", "bar", el("h2", "", "Endpoints"), total, this.opener);
     return el("section", "card endpoints", bar, el("div", "scroll", table));
   }
 
