@@ -56,11 +56,12 @@ bool headroom_of_machine_memory(struct limit *out)
     char *info = file_read_at(AT_FDCWD, "/proc/meminfo");
     int64_t total = (field(info, "MemTotal:") + field(info, "\nSwapTotal:")) * KIB;
     int64_t available = (field(info, "\nMemAvailable:") + field(info, "\nSwapFree:")) * KIB;
+    bool known = info && strstr(info, "\nMemAvailable:"); /* from Linux 3.14 */
     free(info);
     *out = make_limit(RESOURCE_MEMORY, total, total - available, true);
     (void)snprintf(out->name, sizeof out->name, "the machine's memory");
     (void)snprintf(out->fix, sizeof out->fix, "free some");
-    return total > 0;
+    return known && total > 0;
 }
 
 /* The fields are described in the kernel's Documentation/admin-guide/cgroup-v2.rst, and in
