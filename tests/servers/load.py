@@ -140,13 +140,15 @@ class Client:
         self._selector = selectors.DefaultSelector()
         self._connections = []
         self._numbers = itertools.count()
+        self.connections_to_open = 0  # even if others are free
 
     def send(self, target):
         """Returns the requests that this takes: two, if a new connection must first log in."""
         requests = [Request(target)]
         connection = next((connection for connection in self._connections
                            if len(connection.requests) < self._protocol.concurrency), None)
-        if not connection:
+        if not connection or self.connections_to_open > 0:
+            self.connections_to_open -= 1
             connection = Connection(self._address, self._protocol(), self._tls)
             self._connections.append(connection)
             self._selector.register(connection.socket, selectors.EVENT_READ, connection)

@@ -75,6 +75,7 @@ class Scenario:
     frame: str = None  # where the tail's time goes
     properties: tuple = ()  # see Setup.java
     jdk: int = 17
+    connections: int = 22  # opened before the recording
     tls: bool = False
     address: str = "127.0.0.1"
     own_network: bool = False
@@ -118,6 +119,7 @@ def _table():
     sleeps = {"cause": "sleep", "frame": "Work.findOrder"}
     queries = {"cause": "io", "frame": "Work.queryDatabase"}
     plain = {"schedule": some_slow("orders"), **sleeps}
+    queued = {"schedule": burst, "cause": "queue", "properties": (f"workers={WORKERS_IN_BURST}",)}
     servlets = ("tomcat9", "tomcat10", "jetty")
     http = (*servlets, "netty", "jdk")
     rows = [
@@ -129,13 +131,14 @@ def _table():
          {"schedule": some_slow("async"), "asynchronous": True, **sleeps}),
         ("dispatch", servlets, {"schedule": some_slow("dispatch"), "asynchronous": True, **sleeps}),
         ("error", servlets, {"schedule": some_slow("error"), **sleeps}),
-        ("exhausted", (*http, "grpc"),
-         {"schedule": burst, "cause": "queue", "properties": (f"workers={WORKERS_IN_BURST}",)}),
+        ("exhausted", (*http, "grpc"), {**queued, "connections": 150}),
+        ("stampede", (*http, "grpc"), queued),  # the same, on new connections
         ("blocked", ("netty",),
          {"schedule": stalled_loop, "cause": "queue", "waits_in_socket": True}),
         ("hops", ("tomcat10", "spring", "netty", "grpc"),
          {"schedule": some_slow("hops"), "asynchronous": True, **queries}),
-        ("tls", http, {**plain, "tls": True}),
+        # Many handshakes under load would keep the server busy, and so call for more.
+        ("tls", http, {**plain, "tls": True, "connections": 48}),
         ("ipv6", ("tomcat10", "netty"), {**plain, "address": "::1"}),
         ("namespace", ("tomcat10", "netty"), {**plain, "own_network": True}),
         ("virtual", ("tomcat10", "netty", "jdk"),
@@ -237,8 +240,7 @@ def record(stage, workdir, scenario, setup, jdk=None, seed=1, count=COUNT):
         client = closing(load.Client(address, SERVERS[scenario.server][2], scenario.tls))
         if scenario.schedule:
             kind = scenario.schedule(seed, count)[0][1].split("/")[1]
-            # This opens most of the connections and threads that the load needs, but not all.
-            for together, ms in ((1, 1), (22, 20), (22, 1)):
+            for together, ms in ((1, 1), (scenario.connections, 20), (scenario.connections, 1)):
                 client.run([(0, f"/{kind}/{i}?ms={ms}") for i in range(together)])
         if scenario.bystander:
             steps = closing(scenario.bystander(address))
@@ -248,6 +250,7 @@ def record(stage, workdir, scenario, setup, jdk=None, seed=1, count=COUNT):
         started = command("start", *setup.options, "-f", "served.jfr", server.pid)
         unanswered = [request for i in range(scenario.deadlocked)
                       for request in client.send(f"/deadlock/{i}?ms=0")]
+        client.connections_to_open = 3
         requests = client.run(scenario.schedule(seed, count)) if scenario.schedule else []
         for _ in range(bystanders.STEPS if scenario.bystander else 0):
             next(steps)
