@@ -49,3 +49,28 @@ def test_what_is_not_request_and_reply_is_left_out_and_named(record, name):
 
 def test_idle_connections_are_no_requests(record):
     assert record("jetty-idle", "sockets").report["served"]["count"] == 1
+
+
+@pytest.mark.parametrize("name", [
+    "jetty-async", "tomcat10-dispatch", "tomcat10-exhausted", "netty-hops", "jdk-virtual",
+    "grpc-plain", "netty-deadlock", "netty-websocket",
+])
+def test_probes_agree_with_the_client(record, name):
+    record(name, "probes")
+
+
+def test_probes_say_what_they_cannot_see(record):
+    words = " ".join(record("netty-blocked", "probes").text.split())
+    assert "cannot see how long one lay unread in its socket" in words
+
+
+@pytest.mark.parametrize("name", ["netty-exhausted", "tomcat10-virtual", "spring-async"])
+def test_requests_from_sockets_are_followed_to_other_threads(record, name):
+    record(name, "both")
+
+
+def test_spans_still_time_the_servlet_alone(record):
+    outcome = record("tomcat10-filter", "probes")
+    span, = (span for span in outcome.report["spans"].values() if span["count"])
+    assert span["count"] == len(outcome.requests)
+    assert span["p50_ms"] < scenarios.USUAL_MS <= outcome.report["served"]["p50_ms"]

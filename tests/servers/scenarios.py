@@ -31,6 +31,8 @@ SERVERS = {
 }
 WITHOUT_PROBES = ("zookeeper", "broker")
 COUNT, RATE = 200, 100
+# Before they are compiled, these need so much CPU that their requests must be further apart.
+SPACING = {"spring": 3, "grpc": 2}
 # Delays this long stand clear of the waits for a CPU on a busy machine.
 USUAL_MS, SLOW_MS = 120, 600
 WORKERS_IN_BURST = 4
@@ -238,8 +240,9 @@ def record(stage, workdir, scenario, setup, jdk=None, seed=1, count=COUNT):
                                          cwd=workdir, start_new_session=True))
         address = scenario.address, int(server.expect("READY"))
         client = closing(load.Client(address, SERVERS[scenario.server][2], scenario.tls))
-        if scenario.schedule:
-            kind = scenario.schedule(seed, count)[0][1].split("/")[1]
+        schedule = scenario.schedule(seed, count) if scenario.schedule else []
+        if schedule:
+            kind = schedule[0][1].split("/")[1]
             for together, ms in ((1, 1), (scenario.connections, 20), (scenario.connections, 1)):
                 client.run([(0, f"/{kind}/{i}?ms={ms}") for i in range(together)])
         if scenario.bystander:
@@ -251,7 +254,8 @@ def record(stage, workdir, scenario, setup, jdk=None, seed=1, count=COUNT):
         unanswered = [request for i in range(scenario.deadlocked)
                       for request in client.send(f"/deadlock/{i}?ms=0")]
         client.connections_to_open = 3
-        requests = client.run(scenario.schedule(seed, count)) if scenario.schedule else []
+        requests = client.run([(due * SPACING.get(scenario.server, 1), target)
+                               for due, target in schedule])
         for _ in range(bystanders.STEPS if scenario.bystander else 0):
             next(steps)
             time.sleep(SILENCE_SECONDS)
