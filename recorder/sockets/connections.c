@@ -2,6 +2,7 @@
 
 #include "recorder/sockets/connection.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <uthash.h>
 
@@ -37,6 +38,7 @@ struct connections *connections_new(const struct connections_config *config)
 
 static void drop(struct connections *all, struct entry *entry)
 {
+    assert((entry == all->entries) == !entry->hh.prev); /* which the analyzer cannot tell */
     HASH_DEL(all->entries, entry);
     free(entry);
 }
