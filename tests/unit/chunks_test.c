@@ -65,6 +65,7 @@ static char *reports_of(struct profile *p)
                       set->legs.count);
     assert_int_equal(fclose(out), 0);
     assert_non_null(strstr(text, "GET /a"));
+    assert_true(p->served[SERVED_SOCKET].kept.count > 0 && p->served[SERVED_PROBE].legs.count > 0);
     return text;
 }
 

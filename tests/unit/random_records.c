@@ -129,6 +129,8 @@ struct simulation *simulation_new(struct rig *rig, uint64_t seed)
     }
     for (uint64_t i = 0; i < TIMED_METHODS; i++)
         take(s, PROBE_SPAN_METHOD, &i, sizeof i, i ? "shop.Shop.m1" : "shop.Shop.m2");
+    for (uint64_t i = 0; i < TIMED_METHODS; i++)
+        take(s, PROBE_ENDPOINT, &i, sizeof i, i ? "GET /a" : "shop.Orders/Place");
     for (size_t i = 0; i < THREADS; i++)
         start_thread(s, &s->threads[i]);
     return s;
@@ -187,6 +189,39 @@ static void list_connections(struct simulation *s)
     ingest_take_open_requests(s->rig->ingest, s->now, open, count);
 }
 
+/* The thread's call as a request that the probes followed. Its first half was on another thread. */
+static void send_request(struct simulation *s, const struct simulated_thread *t, uint64_t endpoint,
+                         bool is_open)
+{
+    uint64_t time = t->call_since - min_u64(t->call_since - s->rig->start, NS_PER_MS);
+    uint64_t handed_on = time + (t->call_since - time) / 2;
+    uint32_t first = s->threads[draw(s, THREADS)].tid;
+    const struct probe_request request = { time, s->now - time, t->tid, (uint16_t)endpoint,
+                                           .is_open = is_open };
+    const struct probe_leg legs[] = {
+        { 0, time, time, handed_on, 0, first, 0 },
+        { 0, handed_on, t->call_since, s->now, t->virtual_id, t->tid, first },
+    };
+    char record[sizeof request + sizeof legs];
+    memcpy(mempcpy(record, &request, sizeof request), legs, sizeof legs);
+    uint64_t duration = request.duration;
+    uint64_t counts[] = { endpoint, duration, duration, histogram_bucket(duration) | 1ULL << 32 };
+    if (!is_open)
+        take(s, PROBE_ENDPOINT_COUNTS, counts, sizeof counts, "");
+    take(s, PROBE_REQUEST, record, sizeof record, "");
+}
+
+static void list_requests(struct simulation *s)
+{
+    struct probe_open_requests list = { .time = s->now };
+    for (size_t i = 0; i < THREADS; i++)
+        list.count += s->threads[i].call_since != 0;
+    take(s, PROBE_OPEN_REQUESTS, &list, sizeof list, "");
+    for (size_t i = 0; i < THREADS; i++)
+        if (s->threads[i].call_since)
+            send_request(s, &s->threads[i], i % TIMED_METHODS, true);
+}
+
 /* What the recorder asks for before it seals a chunk. Here it comes whether one is sealed or not.
  */
 static void list_threads(struct simulation *s)
@@ -207,6 +242,7 @@ static void list_threads(struct simulation *s)
         send_kernel(s, t, wait);
     }
     list_connections(s);
+    list_requests(s);
     ingest_count_lost_ticks(s->rig->ingest, 0, draw(s, 2));
     ingest_note_thresholds(s->rig->ingest, NS_PER_MS, NS_PER_MS << draw(s, 3));
 }
@@ -273,6 +309,8 @@ static void end_call(struct simulation *s, struct simulated_thread *t)
     take(s, PROBE_SPAN_COUNTS, counts, sizeof counts, "");
     if (draw(s, 8))
         take(s, PROBE_SPAN, &call, sizeof call, "");
+    if (draw(s, 2))
+        send_request(s, t, method, false);
     if (t->virtual_id)
         send_virtual(s, t, PROBE_VIRTUAL_DONE);
     t->call_since = 0;
