@@ -121,8 +121,10 @@ static bool ends_alike(const struct entry *entry, const struct request *socket, 
     uint64_t end = request_window(socket).to;
     for (size_t i = 0; i < entry->legs.count; i++) {
         const struct leg *leg = &entry->legs.first[i];
-        if (leg->thread == socket->writer && !leg->virtual_thread && leg->start <= end &&
-            end <= leg->end)
+        /* A carrier has many requests at once, but none that began before this one came is it. */
+        bool may_write = leg->virtual_thread ? entry->request->time >= socket->time
+                                             : leg->thread == socket->writer;
+        if (may_write && leg->start <= end && end <= leg->end)
             return true;
     }
     return distance_u64(end, request_window(entry->request).to) <=

@@ -302,6 +302,20 @@ static void unmounts_have_the_cause_that_their_stacks_show(void **state)
     assert_int_equal(served->queue_ns[QUEUE_CARRIER], MS(20));
 }
 
+static void a_virtual_thread_may_outlast_its_reply(void **state)
+{
+    struct scene *s = *state;
+    thread_id carrier = scene_thread(s, "carrier");
+    by_socket(s, 100, 101, 200, carrier, carrier);
+    by_probe(s, 100, 260, carrier, carrier);
+    leg(s, 0, 100, carrier, 100, 260)->virtual_thread = 7;
+    struct unmount unmount = { AT(101), MS(99), 7, carrier, carrier, scene_stack(s, SLEEPS) };
+    assert_true(profile_add_unmount(s->p, &unmount));
+    waits(s, carrier, 101, 200, ACTIVITY_PARK, IDLE);
+    scene_analyse(s);
+    assert_split(s, SERVED_SOCKET, 0, [CAUSE_QUEUE] = 1, [CAUSE_SLEEP] = 99);
+}
+
 static void the_tail_is_p99_or_enough_requests_or_as_asked(void **state)
 {
     struct scene *s = *state;
@@ -494,6 +508,7 @@ int main(void)
         SCENE_TEST(a_fan_out_is_followed_by_wall_samples_too),
         SCENE_TEST(a_timer_is_sleep_and_a_gap_is_unknown),
         SCENE_TEST(unmounts_have_the_cause_that_their_stacks_show),
+        SCENE_TEST(a_virtual_thread_may_outlast_its_reply),
         SCENE_TEST(the_tail_is_p99_or_enough_requests_or_as_asked),
         SCENE_TEST(a_probes_endpoint_counts_only_if_no_socket_saw_it),
         SCENE_TEST(stuck_requests_come_first_with_their_place),
