@@ -36,15 +36,17 @@ def measure(stage, version, pattern, args, folder):
         start_seconds = time.monotonic() - began
         at_start = len(before - compiled_methods(app.stderr))
         send(port, REQUESTS)
+        # In between, the JIT goes on replacing code for its own reasons.
+        left = before & compiled_methods(app.stderr)
         everytick("stop", app.pid)
-        in_all = len(before - compiled_methods(app.stderr))
+        in_all = at_start + len(left - compiled_methods(app.stderr))
     report = json.loads((folder / "out.json").read_text())
     counts = {name: span["count"] for name, span in report.get("spans", {}).items()}
     if served := report.get("served"):
         counts["served"] = served["count"]
     print(f"JDK {version} --span {pattern}: of {len(before)} compiled methods, {at_start} gone at "
-          f"the start ({start_seconds:.1f} s), and {in_all} ({in_all / len(before):.1%}) by the "
-          f"end; of {REQUESTS} requests it counted {counts}",
+          f"the start ({start_seconds:.1f} s), and {in_all} ({in_all / len(before):.1%}) with "
+          f"the end; of {REQUESTS} requests it counted {counts}",
           *(text for text in report["recording"]["warnings"] if DISCARDS_ALL in text), flush=True)
 
 

@@ -19,6 +19,7 @@
 #define TOMCAT "org/apache/tomcat/util/"
 #define COYOTE_REQUEST "Lorg/apache/coyote/Request;"
 #define COYOTE_PAIR COYOTE_REQUEST "Lorg/apache/coyote/Response;"
+#define COYOTE_RESPONSE "coyoteResponse:Lorg/apache/coyote/Response;"
 #define MESSAGE_BYTES "L" TOMCAT "buf/MessageBytes;"
 #define JETTY "org/eclipse/jetty/"
 #define JETTY_END_POINT "_endPoint:L" JETTY "io/EndPoint;"
@@ -173,13 +174,11 @@ const struct hook hook_table[] = {
       .target = PATH(FIRST_OBJECT, "uriMB:" MESSAGE_BYTES) },
     { "org/apache/catalina/connector/CoyoteAdapter", "asyncDispatch",
       "(" COYOTE_PAIR "L" TOMCAT "net/SocketEvent;)Z", REQUEST_JOIN, .key = ITSELF(FIRST_OBJECT) },
-    { "org/apache/coyote/Response", "sendHeaders", "()V",
-      REQUEST_IS_STREAM, .key = PATH(SELF, "req:" COYOTE_REQUEST), .applies = is_stream_type,
-      .subject = PATH(SELF, "contentType:" STRING) },
-    { "org/apache/coyote/Response", "commit", "()V", /* its later name */
-      REQUEST_IS_STREAM, .key = PATH(SELF, "req:" COYOTE_REQUEST), .applies = is_stream_type,
-      .subject = PATH(SELF, "contentType:" STRING) },
-    { "org/apache/catalina/connector/Request", "recycle", "()V",
+    /* Not in Response and Request, whose getters are inlined all over: that code would be discarded. */
+    { "org/apache/catalina/connector/OutputBuffer", "doFlush", "(Z)V",
+      REQUEST_IS_STREAM, .key = PATH(SELF, COYOTE_RESPONSE, "req:" COYOTE_REQUEST), .applies = is_stream_type,
+      .subject = PATH(SELF, COYOTE_RESPONSE, "contentType:" STRING) },
+    { "org/apache/catalina/connector/InputBuffer", "recycle", "()V",
       REQUEST_END, .key = PATH(SELF, "coyoteRequest:" COYOTE_REQUEST) },
 
     /* Jetty 9.4. The thread that selects may serve a connection itself, with no queue. */
