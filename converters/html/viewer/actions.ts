@@ -19,6 +19,15 @@ function viewForRequests(page: Page, cause?: number): string {
   return ["offcpu", "wall"].find(has) ?? page.state.view;
 }
 
+/** A served request's waits on a virtual thread keep their causes, but are on no carrier. */
+function isUnmountSite({ report, tree }: Page, site: number): boolean {
+  return [...new Set(report.unmounts?.stack)].some((stack) => {
+    let node = report.leaves[stack];
+    while (node && node !== site) node = tree.parent[node];
+    return node > 0;
+  });
+}
+
 /** The first selection of requests leaves the CPU view, which shows little of them. */
 function viewOnSelecting(page: Page): string {
   return page.state.view === "cpu" && !page.requests ? viewForRequests(page) : page.state.view;
@@ -71,7 +80,11 @@ export function stepRequest(page: Page, step: number): void {
 export function showFinding(page: Page, finding: Finding): void {
   const site = finding.site ? page.report.names[page.tree.name[finding.site]] : "";
   const ofRequests = finding.series >= 0 && { series: finding.series, requests: finding.requests };
-  const view = viewForRequests(page, finding.cause);
+  const waited = finding.cause !== CAUSE_CPU && page.report.series[finding.series]?.stretches;
+  const view =
+    waited && isUnmountSite(page, finding.site)
+      ? "unmounted"
+      : viewForRequests(page, finding.cause);
   page.update({ ...NO_SELECTION, ...ofRequests, view, search: site, method: -1, zoom: [] });
 }
 
