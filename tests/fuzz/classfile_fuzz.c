@@ -56,7 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (once.bytes.count > size + REWRITE_MAX_GROWTH)
         abort();
     int rc = class_rewrite(once.bytes.items, once.bytes.count,
-                           &(struct rewrite_plan){ &malformed_again, choose, report, WRAP_AS_SPAN },
+                           &(struct rewrite_plan){ &malformed_again, choose, report, WRAP_AS_HOOK },
                            &twice);
     if (rc == -EINVAL || (malformed == 0 && malformed_again > 0))
         abort();

@@ -101,10 +101,11 @@ def wait_for_chunk(path):
 
 def test_span_with_the_released_agent_works_and_warns(any_jdk, start_app, everytick, released):
     app = start_app(any_jdk, "ThreadStorm", jvm_args=[f"-agentpath:{released.agent}"])
-    with recording(everytick, app, "--span", "ThreadStorm.work") as result:
+    with recording(everytick, app, "--span", "ThreadStorm.work", "--span", "auto") as result:
         wait_for_cpu(app, 0.2)
     text = " ".join(result.text().split())
     assert "older everytick, whose --span can leave lasting changes" in text
+    assert "does not follow whole requests; restart the JVM" in text
     assert re.search(r"ThreadStorm\.work: [1-9][\d,]* calls", text)
 
 
