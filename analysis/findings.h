@@ -18,6 +18,8 @@ enum finding_subject {
     ABOUT_OPEN_REQUESTS,
 };
 
+struct culprit;
+
 struct finding {
     enum finding_kind kind;
     char *text;       /* whole sentences, as clean text (see text_clean.h) */
@@ -29,6 +31,15 @@ struct finding {
     enum finding_subject served;
     stack_id stack;       /* the code behind it, or 0 */
     stack_id waker_stack; /* the code that ended the wait, or 0 */
+
+    /* Where the page looks for its evidence. Each is zero where it does not apply. */
+    const struct culprit *culprit; /* of the slow or open served requests */
+    string_id endpoint;
+    string_id subject;  /* a peer or a file */
+    thread_id thread;   /* that is at fault */
+    struct window when; /* the moment that it tells of, or the worst one */
+    /* What `stack` and `waker_stack` are, if not the usual: "Held by". These are never freed. */
+    const char *stack_title, *waker_title;
 };
 
 /* In reading order. */

@@ -28,7 +28,7 @@ bool thread_is_event_loop(const struct evidence *e, thread_id thread, uint64_t t
 /* Gives this step all that is left from `from` on. */
 static void add_step(struct request_path *path, enum step_kind kind, uint64_t from, struct leg leg)
 {
-    struct step step = { kind, { max_u64(from, path->left.from), path->left.to }, leg };
+    struct step step = { kind, { max_u64(from, path->left.from), path->left.to }, .leg = leg };
     if (!window_length(step.time))
         return;
     path->left.to = step.time.from;

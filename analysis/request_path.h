@@ -16,7 +16,8 @@ enum step_kind {
 struct step {
     enum step_kind kind;
     struct window time;
-    struct leg leg; /* only its thread is set where no probe saw it, and that can be 0 */
+    struct leg leg;      /* only its thread is set where no probe saw it, and that can be 0 */
+    size_t first_charge; /* set by request_split: its charges run up to the next step's */
 };
 
 /* Set the first two fields, and release it with free(steps.items). */

@@ -169,8 +169,10 @@ void request_split(struct request_splitter *s, const struct request *request,
     s->charges.count = s->stretches.count = s->sampled_cpu_ns = 0;
     add_charge(s, plain_charge(CAUSE_GC, pause_overlap(s->pauses, request_window(request))));
     request_path_trace(&s->path, request, probe, open);
-    for (size_t i = 0; i < s->path.steps.count; i++)
+    for (size_t i = 0; i < s->path.steps.count; i++) {
+        s->path.steps.items[i].first_charge = s->charges.count;
         charge_step(s, &s->path.steps.items[i]);
+    }
 }
 
 struct charge request_last_charge(struct request_splitter *s)

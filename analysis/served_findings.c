@@ -94,7 +94,8 @@ static void culprit_done(struct wording *w, const struct culprit *culprit, size_
                                   .ns = culprit->ns,
                                   .share = share,
                                   .stack = culprit->stack,
-                                  .waker_stack = culprit->waker_stack });
+                                  .waker_stack = culprit->waker_stack,
+                                  .culprit = culprit });
 }
 
 static void say_culprit(struct wording *w, const struct culprit *culprit, size_t rank)
@@ -159,7 +160,7 @@ static void say_endpoints(struct wording *w)
             say(w, ", %s of the slow requests' time",
                 share_text(top[i]->tail_ns, served->gc.slow_ns).text);
         say(w, ".");
-        say_done(w, (struct finding){ .kind = FINDING_DETAIL });
+        say_done(w, (struct finding){ .kind = FINDING_DETAIL, .endpoint = top[i]->name });
     }
 }
 
