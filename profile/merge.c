@@ -382,6 +382,18 @@ static void add_pauses(struct addition *a)
     }
 }
 
+static void add_safepoints(struct addition *a)
+{
+    for (size_t i = 0; i < a->from->safepoint_events.count; i++) {
+        struct safepoint safepoint = a->from->safepoint_events.items[i];
+        safepoint.operation = copy_string(&a->copier, safepoint.operation);
+        safepoint.jvm = a->jvms[safepoint.jvm];
+        uint64_t time = safepoint.time, duration = safepoint.duration;
+        if (clip(a, &time, &duration))
+            profile_add_safepoint(a->into, safepoint, time, time + duration);
+    }
+}
+
 static int add_contents(struct addition *a, struct error *err)
 {
     struct profile *p = a->into;
@@ -395,6 +407,7 @@ static int add_contents(struct addition *a, struct error *err)
         profile_warn(p, "%s", profile_text(from, from->warnings.items[i]));
     profile_add_totals(p, from);
     add_pauses(a);
+    add_safepoints(a);
     replace_census(a);
     int rc = 0;
     for (size_t i = 0; rc == 0 && i < (a->view ? a->view->track_count : from->track_count); i++)

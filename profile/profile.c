@@ -98,6 +98,7 @@ void profile_free(struct profile *p)
     free(p->jvms.items);
     free(p->periods.items);
     free(p->pauses.items);
+    free(p->safepoint_events.items);
     free(p->counters.items);
     free(p);
 }
@@ -276,6 +277,21 @@ bool profile_add_event(struct profile *p, struct track *track, const struct even
 bool profile_add_pause(struct profile *p, struct gc_pause pause)
 {
     return ARRAY_PUSH(p->pauses, pause) || no_memory(p);
+}
+
+void profile_add_safepoint(struct profile *p, struct safepoint safepoint, uint64_t from,
+                           uint64_t to)
+{
+    uint64_t end = safepoint.time + min_u64(safepoint.duration, UINT64_MAX - safepoint.time);
+    from = max_u64(from, safepoint.time);
+    to = min_u64(to, end);
+    if (from >= to)
+        return;
+    uint64_t cut = min_u64(from - safepoint.time, safepoint.sync_ns);
+    safepoint.sync_ns = min_u64(safepoint.sync_ns - cut, to - from);
+    safepoint.time = from;
+    safepoint.duration = to - from;
+    p->out_of_memory |= !ARRAY_PUSH(p->safepoint_events, safepoint);
 }
 
 void profile_set_counter(struct profile *p, const char *name, uint64_t value)

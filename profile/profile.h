@@ -180,6 +180,17 @@ struct gc_pause {
     uint32_t jvm; /* an index into the profile's `jvms` */
 };
 
+/*
+ * A stop of all Java threads, from when the JVM asked for it until it let them go. A GC pause lies
+ * inside one. Short ones may be missing, and count only in the profile's `safepoints`.
+ */
+struct safepoint {
+    uint64_t time, duration;
+    uint64_t sync_ns;    /* its first part, until the last thread had stopped: time to safepoint */
+    string_id operation; /* "ThreadDump"; 0 when unknown */
+    uint32_t jvm;
+};
+
 /* One of the JVMs whose chunks were merged into a profile. */
 struct jvm_process {
     uint32_t pid;
@@ -235,6 +246,7 @@ struct profile {
     size_t track_count;
 
     ARRAY_OF(struct gc_pause) pauses;
+    ARRAY_OF(struct safepoint) safepoint_events;
     struct {
         bool known;
         uint64_t count;    /* all safepoints, the collector's included */
@@ -277,6 +289,9 @@ struct track *profile_recorded_track(struct profile *p, enum event_kind kind, co
 const struct track *profile_find_track(const struct profile *p, enum event_kind kind);
 bool profile_add_event(struct profile *p, struct track *track, const struct event *event);
 bool profile_add_pause(struct profile *p, struct gc_pause pause);
+/* Adds the part of it that lies between `from` and `to`, if there is one. */
+void profile_add_safepoint(struct profile *p, struct safepoint safepoint, uint64_t from,
+                           uint64_t to);
 void profile_set_counter(struct profile *p, const char *name, uint64_t value);
 /* The same text is kept once. */
 PRINTF_LIKE(2, 3) void profile_warn(struct profile *p, const char *format, ...);

@@ -48,6 +48,16 @@ static void put_pauses(const struct output *o, uint64_t first_pause, size_t *don
     }
 }
 
+static void put_safepoints(const struct output *o, size_t *done)
+{
+    for (; *done < o->p->safepoint_events.count && !is_full(o); ++*done) {
+        const struct safepoint *safepoint = &o->p->safepoint_events.items[*done];
+        PUT_EVENT(o->b, T_SAFEPOINT, profile_text(o->p, safepoint->operation),
+                  safepoint->time - o->origin, safepoint->duration, safepoint->sync_ns,
+                  safepoint->jvm);
+    }
+}
+
 static void put_spans(const struct output *o, struct event_progress *done)
 {
     const struct span_set *spans = o->p->spans;
@@ -238,6 +248,7 @@ bool put_events(struct buffer *b, struct pool_writer *pools, const struct profil
 {
     struct output o = { b, pools, p, origin, .full_at = b->bytes.count + CHUNK_EVENT_BYTES };
     put_pauses(&o, first_pause, &done->pauses);
+    put_safepoints(&o, &done->safepoints);
     put_spans(&o, done);
     for (enum served_source i = 0; i < SERVED_SOURCE_COUNT; i++)
         put_served(&o, i, &done->served[i]);

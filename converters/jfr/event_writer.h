@@ -7,7 +7,7 @@
 /* How much of each of the profile's lists has been written. A zeroed one is at their start. */
 struct event_progress {
     size_t events[MAX_TRACKS];
-    size_t pauses, spans, unmounts;
+    size_t pauses, safepoints, spans, unmounts;
     struct served_progress {
         size_t kept, open, legs;
     } served[SERVED_SOURCE_COUNT];

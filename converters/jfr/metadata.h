@@ -22,7 +22,8 @@
     X(runQueueTime) X(sampledThread) X(samples) X(samplingPeriod) X(seen) X(serial) X(source) \
     X(stackTrace) X(startTime) X(state) X(submitter) X(sumOfPauses) X(syncTime) X(thread) \
     X(tlabSize) X(totalTime) X(truncated) X(type) X(unreadTime) X(value) X(virtualThreadId) \
-    X(waker) X(wakerStackTrace) X(walker) X(weight) X(weightOfCopies)
+    X(waker) X(wakerStackTrace) X(walker) X(weight) X(weightOfCopies) \
+    X(operation) X(safepoint) X(safepointId)
 
 enum field_name {
 #define X(name) F_##name,

@@ -277,6 +277,17 @@ static void read_pause(void *context, const struct record *e)
                                                .jvm = r->paused_jvm });
 }
 
+static void read_safepoint(void *context, const struct record *e)
+{
+    struct own_reader *r = context;
+    struct safepoint safepoint = { .time = start_of(r->chunk, e),
+                                   .duration = timespan_of(r->chunk, e, F_duration),
+                                   .sync_ns = number_of(e, F_syncTime),
+                                   .operation = string_of(r->chunk, e, F_name),
+                                   .jvm = jvm_of(r, e) };
+    profile_add_safepoint(r->p, safepoint, 0, UINT64_MAX);
+}
+
 static void set_weighting(struct own_reader *r, const struct record *e, struct event *event)
 {
     event->weight = number_of(e, F_weight);
@@ -373,6 +384,7 @@ static void read_checksum(void *context, const struct record *e)
     { "everytick.Request", read_request }, \
     { "everytick.OpenRequest", read_open_request }, \
     { "everytick.RequestTask", read_leg }, \
+    { "everytick.Safepoint", read_safepoint }, \
     { "everytick.Span", read_span }, \
     { "everytick.Unmount", read_unmount }, \
     { "everytick.Weighting", read_weighting }, \

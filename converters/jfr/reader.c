@@ -58,7 +58,7 @@ static void hand_over(struct jfr_reader *r)
         own_reader_end_chunk(r->own, r->p);
     if (r->content == EMPTY || !goes_on(r))
         return;
-    r->events += r->p->pauses.count + r->p->spans->methods.count;
+    r->events += r->p->pauses.count + r->p->safepoint_events.count + r->p->spans->methods.count;
     for (size_t i = 0; i < SERVED_SOURCE_COUNT; i++)
         r->events += r->p->served[i].endpoints.count;
     for (size_t i = 0; i < r->p->track_count; i++)

@@ -168,6 +168,8 @@ static const struct type TYPES[T_END] = {
         LONG("openCount", PLAIN)) },
     [T_ENDPOINT] = { "everytick.chunk.Endpoint", EVENT, "Endpoint in One Chunk", FIELDS(
         START, SOURCE, KEY("endpoint", T_SYMBOL), HISTOGRAM) },
+    [T_SAFEPOINT] = { "everytick.Safepoint", EVENT, "Safepoint", FIELDS(
+        START, LONG("duration", TICKS), LONG("syncTime", NANOS), INT("jvm"), TEXT("name")) },
     [T_CHECKSUM] = { "everytick.Checksum", EVENT, "CRC-32 of the Chunk So Far", FIELDS(
         START, LONG("count", BYTES), LONG("value", PLAIN)) },
 };

@@ -88,6 +88,7 @@ enum type_id {
     T_PAUSED_JVM,
     T_SERVED,
     T_ENDPOINT,
+    T_SAFEPOINT,
     T_END
 };
 

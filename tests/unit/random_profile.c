@@ -173,6 +173,8 @@ void random_profile_grow(struct profile *p, uint64_t *seed, size_t events)
         struct gc_pause pause = { .time = p->end - below(seed, NS_PER_S), .duration = NS_PER_MS };
         pause.cause = any_name(p, seed);
         profile_add_pause(p, pause);
+        struct safepoint around = { pause.time - 700, pause.duration + 900, 600, pause.cause, 0 };
+        profile_add_safepoint(p, around, 0, UINT64_MAX);
     }
     grow_served(p, seed, SERVED_SOCKET);
     grow_served(p, seed, SERVED_PROBE);
@@ -291,6 +293,11 @@ char *profile_dump(const struct profile *p)
     for (size_t i = 0; i < p->pauses.count; i++) {
         fputs(profile_text(p, p->pauses.items[i].cause), out);
         DUMP(out, p->pauses.items[i].time, p->pauses.items[i].duration);
+    }
+    for (size_t i = 0; i < p->safepoint_events.count; i++) {
+        const struct safepoint *safepoint = &p->safepoint_events.items[i];
+        fputs(profile_text(p, safepoint->operation), out);
+        DUMP(out, safepoint->time, safepoint->duration, safepoint->sync_ns);
     }
     for (size_t i = 0; i < p->counters.count; i++) {
         fputs(profile_text(p, p->counters.items[i].name), out);
