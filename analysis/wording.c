@@ -55,14 +55,24 @@ struct amount share_text(uint64_t part, uint64_t whole)
     return out;
 }
 
-const char *leaf_name(const struct wording *w, stack_id stack)
+static const char *name_leaf(const struct wording *w, stack_id stack, bool with_line)
 {
     const struct analysis *a = w->analysis;
-    struct report_options naming = { .dots = true,
-                                     .normalize = true,
-                                     .simple = a->options.report.simple };
+    struct report_options naming = {
+        .dots = true, .normalize = true, .lines = with_line, .simple = a->options.report.simple
+    };
     return profile_text(a->profile,
                         frame_name(a->profile, stack_frame_id(a->profile, stack), &naming));
+}
+
+const char *leaf_name(const struct wording *w, stack_id stack)
+{
+    return name_leaf(w, stack, false);
+}
+
+const char *place_name(const struct wording *w, stack_id stack)
+{
+    return name_leaf(w, stack_site(w->analysis->facts, stack), true);
 }
 
 const char *site_name(const struct wording *w, stack_id stack)

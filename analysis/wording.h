@@ -35,6 +35,8 @@ struct amount share_text(uint64_t part, uint64_t whole);
 const char *leaf_name(const struct wording *w, stack_id stack);
 /* The name of the method that is to blame for a stack. */
 const char *site_name(const struct wording *w, stack_id stack);
+/* The same with its line, where that is known: "com.shop.Orders.place:31". */
+const char *place_name(const struct wording *w, stack_id stack);
 
 /* "Waiting for a lock". `ns` is the cause's time in the topic. */
 const char *cause_phrase(const struct wording *w, enum cause cause, uint64_t ns, enum basis basis);

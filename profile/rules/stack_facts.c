@@ -3,6 +3,7 @@
 
 #include "profile/id_table.h"
 #include "profile/rules/idle_rules.h"
+#include "profile/rules/library_calls.h"
 #include "profile/rules/lock_classes.h"
 #include "profile/rules/wait_classifier.h"
 
@@ -10,6 +11,7 @@
 
 struct frame_fact {
     const struct idle_rule *idle;
+    const struct library_call *wait, *work;
     uint32_t method;
     uint8_t origin; /* enum origin */
     bool takes_lock, takes_jvm_lock, is_initializer, is_event_loop;
@@ -27,6 +29,7 @@ enum site_kind {
 
 struct stack_fact {
     const struct idle_rule *idle;
+    const struct library_call *wait, *work; /* from its site to its leaf */
     uint64_t java_path;
     stack_id site;
     uint8_t site_kind;
@@ -53,6 +56,15 @@ static void learn_java_frame(struct frame_fact *fact, const struct profile *p,
     fact->is_event_loop = is_event_loop(owner, name);
 }
 
+static void learn_library_calls(struct frame_fact *fact, const struct profile *p,
+                                const struct frame *frame)
+{
+    const char *owner = profile_text(p, frame->owner);
+    const char *name = profile_text(p, frame->name);
+    fact->wait = library_wait_find(owner, name);
+    fact->work = library_work_find(owner, name);
+}
+
 static bool learn_frames(struct stack_facts *facts)
 {
     const struct profile *p = facts->profile;
@@ -63,10 +75,12 @@ static bool learn_frames(struct stack_facts *facts)
         struct frame_fact *fact = &facts->frames[id];
         fact->method = key_set_add(&methods, key_pair(frame->owner, frame->name));
         ok = fact->method != 0;
-        if (frame_is_java(frame))
+        if (frame_is_java(frame)) {
             learn_java_frame(fact, p, frame);
-        else
+            learn_library_calls(fact, p, frame);
+        } else {
             fact->takes_jvm_lock = function_takes_jvm_lock(profile_text(p, frame->name));
+        }
     }
     facts->method_limit = methods.table.count + 1;
     key_set_release(&methods);
@@ -79,6 +93,12 @@ static void offer_site(struct stack_fact *fact, stack_id id, enum site_kind kind
         fact->site = id;
         fact->site_kind = kind;
     }
+}
+
+static const struct library_call *more_telling(const struct library_call *outer,
+                                               const struct library_call *inner)
+{
+    return inner && (!outer || inner->rank >= outer->rank) ? inner : outer;
 }
 
 static void learn_stack(struct stack_facts *facts, stack_id id)
@@ -108,6 +128,11 @@ static void learn_stack(struct stack_facts *facts, stack_id id)
                leaf->origin == ORIGIN_JDK         ? SITE_JDK
                : leaf->origin == ORIGIN_FRAMEWORK ? SITE_FRAMEWORK
                                                   : SITE_APPLICATION);
+    /* A library that calls the application back has no part in what that code does. */
+    if (leaf->origin == ORIGIN_APPLICATION)
+        fact->wait = fact->work = NULL;
+    fact->wait = more_telling(fact->wait, leaf->wait);
+    fact->work = more_telling(fact->work, leaf->work);
     fact->takes_lock |= leaf->takes_lock;
     fact->in_initializer |= leaf->is_initializer;
     fact->in_event_loop |= leaf->is_event_loop;
@@ -215,6 +240,18 @@ stack_id stack_site(const struct stack_facts *facts, stack_id stack)
 uint32_t site_method(const struct stack_facts *facts, stack_id stack)
 {
     return frame_method(facts, stack_frame_id(facts->profile, stack_site(facts, stack)));
+}
+
+const char *stack_waits_for(const struct stack_facts *facts, stack_id stack)
+{
+    const struct library_call *call = facts->stacks[stack].wait;
+    return call ? call->words : NULL;
+}
+
+const char *stack_works_at(const struct stack_facts *facts, stack_id stack)
+{
+    const struct library_call *call = facts->stacks[stack].work;
+    return call ? call->words : NULL;
 }
 
 uint64_t stack_java_path(const struct stack_facts *facts, stack_id stack)

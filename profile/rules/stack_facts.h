@@ -40,6 +40,13 @@ size_t method_limit(const struct stack_facts *facts);
 stack_id stack_site(const struct stack_facts *facts, stack_id stack);
 /* The number of the method that stack_site ends in; 0 for stack 0. */
 uint32_t site_method(const struct stack_facts *facts, stack_id stack);
+/*
+ * What a wait in this stack is for, from the library below its site: "for a pooled connection".
+ * NULL when no row of library_calls.c tells. The text is static, and equal words are one pointer.
+ */
+const char *stack_waits_for(const struct stack_facts *facts, stack_id stack);
+/* The same for time on a CPU: "matching a regular expression". */
+const char *stack_works_at(const struct stack_facts *facts, stack_id stack);
 /* Equal for stacks with the same Java methods; 0 for one without any. */
 uint64_t stack_java_path(const struct stack_facts *facts, stack_id stack);
 /* The origin of a stack's innermost frame. */
