@@ -1,6 +1,8 @@
 /* What the kernel tells us of a thread, through a perf event or through BPF. */
 #pragma once
 
+#include "common/protocol/wait_target.h"
+
 #include <linux/types.h>
 
 enum {
@@ -35,6 +37,7 @@ enum kernel_record_flags {
     /* libc is blocking signals for its own ends, as while it starts or ends a thread. The thread's
      * next stack comes as they are unblocked, from the same call of libc, or else never. */
     KERNEL_LIBC_BLOCKING = 1 << 8,
+    KERNEL_HAS_TARGET = 1 << 9,
 };
 
 /* Where a thread entered the kernel. The stack that it sends must have the same registers. */
@@ -69,6 +72,11 @@ struct kernel_record {
         } totals;
     };
     __u64 frames[KERNEL_MAX_FRAMES]; /* leaf first; copies may leave out those not in use */
+    struct wait_target target;       /* present only with KERNEL_HAS_TARGET */
+};
+
+enum {
+    KERNEL_SHORT_RECORD = __builtin_offsetof(struct kernel_record, target)
 };
 
 typedef void kernel_record_taker(void *context, const struct kernel_record *record);

@@ -2,10 +2,8 @@
 
 #include "agent/sampling/fault_guard.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum {
     /* _thread_in_Java and _thread_blocked, in HotSpot's utilities/globalDefinitions.hpp. */
@@ -75,21 +73,6 @@ static void keep_fingerprint(struct stack_fingerprint *kept,
                fingerprint->count * sizeof *fingerprint->addresses);
 }
 
-/* The same frames read from a disk, a pipe or a socket. `call` is a call's number and arguments. */
-static enum stack_descriptor descriptor_in_use(const char *call)
-{
-    char *arguments;
-    long number = strtol(call, &arguments, 10);
-    struct statx status; /* fstat could wait for the very server that the thread waits for */
-    if ((number != SYS_read && number != SYS_write && number != SYS_readv &&
-         number != SYS_writev) ||
-        syscall(SYS_statx, (int)strtol(arguments, NULL, 16), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
-                STATX_TYPE, &status) != 0)
-        return DESCRIPTOR_NONE;
-    return S_ISREG(status.stx_mode) || S_ISBLK(status.stx_mode) ? DESCRIPTOR_FILE
-                                                                : DESCRIPTOR_STREAM;
-}
-
 /* Changes when a safepoint ends. */
 static uint64_t safepoint_clock(const struct wall *wall)
 {
@@ -99,19 +82,21 @@ static uint64_t safepoint_clock(const struct wall *wall)
 }
 
 /* Whether the thread sleeps in the kernel. regs->pc is 0 unless that says where. */
-static bool is_asleep(const struct wall *wall, struct capture *c, const struct position *at,
+static bool is_asleep(struct wall *wall, struct capture *c, const struct position *at,
                       struct regs *regs)
 {
     uint32_t tid = c->record->tid;
     char text[256];
     *regs = (struct regs){ 0 };
+    memset(&wall->target, 0, offsetof(struct wait_target, name));
     if (threads_read_file(wall->threads, tid, "syscall", text, sizeof text) > 0) {
         /* "running", or a call's number and arguments that end in sp and pc. */
         char *pc = strrchr(text, ' ');
         char *sp = pc ? memrchr(text, ' ', pc - text) : NULL;
         if (sp)
             *regs = (struct regs){ strtoul(pc, NULL, 16), strtoul(sp, NULL, 16), 0 };
-        c->record->descriptor = sp ? descriptor_in_use(text) : DESCRIPTOR_NONE;
+        struct sleeping_call call = { wall->threads, &wall->mem, &wall->ephemeral, tid, text };
+        c->record->descriptor = sp ? descriptor_in_use(&call, &wall->target) : DESCRIPTOR_NONE;
         return sp != NULL;
     }
     /* A process that has changed its user, or has file capabilities, may not read that file. */
@@ -128,7 +113,7 @@ enum look {
 };
 
 /* Takes the stack of another thread, and checks that it held still meanwhile. */
-static enum look look(const struct wall *wall, struct capture *c, struct thread_entry *entry,
+static enum look look(struct wall *wall, struct capture *c, struct thread_entry *entry,
                       struct position *at, uint64_t *cpu_ns)
 {
     struct walk *w = &c->walk;
@@ -195,11 +180,13 @@ static bool report_parked(struct wall *wall, struct capture *c, struct thread_en
     if (result == LOOK_MOVING)
         return false;
 
-    uint64_t hash = stack_hash(c);
+    /* A thread that has run since is in another wait, perhaps for another peer or file. */
+    size_t target_size = wall->target.kind ? wait_target_size(&wall->target) : 0;
+    uint64_t hash = hash_mix(stack_hash(c), target_size ? seen->cpu_ns : 0);
     bool known = seen->asleep && hash == seen->stack_hash;
     c->record->time = time;
     c->record->purpose = STACK_PARKED;
-    bool sent = known || capture_send(c, NULL, 0);
+    bool sent = known || capture_send(c, &wall->target, target_size);
     wall->dropped += !sent;
     /* Native code that runs can still say where it is. */
     if (result == LOOK_AWAKE && at.state != STATE_BLOCKED)

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "agent/sampling/capture.h"
+#include "agent/sampling/descriptors.h"
 #include "agent/sampling/threads.h"
 
 /* For the sampler's thread. Starts zeroed, but for the two pointers. */
@@ -18,6 +19,8 @@ struct wall {
     uint64_t dropped;
     uint32_t next_idle; /* where the round of idle threads goes on */
     struct memory mem;  /* for the pass that is under way */
+    struct port_range ephemeral;
+    struct wait_target target; /* of the thread that was last looked at */
 };
 
 /* Notes where every thread is, for the interval that begins at `time`. */

@@ -210,7 +210,10 @@ enum {
     STACK_ASGCT_FINE = 255
 };
 
-/* Followed by the frames, leaf first, and then by a probe's own record. */
+/*
+ * Followed by the frames, leaf first, and then by a probe's own record. With STACK_PARKED, a
+ * wait_target may follow them.
+ */
 struct stream_stack {
     uint64_t time;
     uint64_t last_drop; /* when a stack was last dropped: no older kernel record may use this one */

@@ -27,6 +27,10 @@ struct pid {
     struct upid numbers[1];
 } RELOCATED;
 
+struct thread_struct {
+    unsigned long sp; /* where its kernel stack ended when it left the CPU */
+} RELOCATED;
+
 struct task_struct {
     unsigned int __state, flags;
     unsigned int in_iowait : 1, frozen : 1;
@@ -36,6 +40,8 @@ struct task_struct {
     struct task_struct *group_leader;
     struct pid *thread_pid;
     struct files_struct *files;
+    struct fs_struct *fs;
+    struct thread_struct thread;
     struct {
         unsigned long sig[1];
     } blocked;
@@ -88,16 +94,28 @@ static inline int in_syscall(const struct pt_regs *regs)
 enum {
     CALL_READ = 0,
     CALL_WRITE = 1,
+    CALL_POLL = 7,
+    CALL_PREAD = 17,
+    CALL_PWRITE = 18,
     CALL_READV = 19,
     CALL_WRITEV = 20,
     CALL_NANOSLEEP = 35,
     CALL_SENDFILE = 40,
+    CALL_CONNECT = 42,
     CALL_SENDTO = 44,
     CALL_RECVFROM = 45,
     CALL_SENDMSG = 46,
     CALL_RECVMSG = 47,
+    CALL_FSYNC = 74,
+    CALL_FDATASYNC = 75,
+    CALL_FTRUNCATE = 77,
     CALL_FUTEX = 202,
-    CALL_CLOCK_NANOSLEEP = 230
+    CALL_CLOCK_NANOSLEEP = 230,
+    CALL_PPOLL = 271,
+    CALL_SYNC_FILE_RANGE = 277,
+    CALL_FALLOCATE = 285,
+    CALL_PREADV = 295,
+    CALL_PWRITEV = 296
 };
 
 static inline unsigned long call_number(const struct pt_regs *regs)
@@ -118,6 +136,34 @@ static inline int in_send(const struct pt_regs *regs)
 {
     unsigned long call = call_number(regs);
     return call == CALL_WRITE || call == CALL_WRITEV || call == CALL_SENDTO || call == CALL_SENDMSG;
+}
+
+static inline int call_polls(unsigned long call)
+{
+    return call == CALL_POLL || call == CALL_PPOLL;
+}
+
+/* Whether its first argument is the descriptor that it may wait for. */
+static inline int call_waits_on_descriptor(unsigned long call)
+{
+    switch (call) {
+    case CALL_READ:
+    case CALL_WRITE:
+    case CALL_PREAD ... CALL_WRITEV:
+    case CALL_SENDFILE:
+    case CALL_CONNECT:
+    case CALL_SENDTO ... CALL_RECVMSG:
+    case CALL_FSYNC:
+    case CALL_FDATASYNC:
+    case CALL_FTRUNCATE:
+    case CALL_SYNC_FILE_RANGE:
+    case CALL_FALLOCATE:
+    case CALL_PREADV:
+    case CALL_PWRITEV:
+        return 1;
+    default:
+        return 0;
+    }
 }
 
 /* Whether it is in a system call that no data from a socket can end. */

@@ -73,11 +73,7 @@ static __always_inline int is_connected(int state)
 /* The client's port is in it, because the next connection often gets the same address. */
 static __always_inline __u64 key_of(struct sock *sk)
 {
-    /* The verifier allows no arithmetic on the pointer, but does on a copy of its bytes. */
-    struct sock *volatile pointer = sk;
-    __u64 address = 0;
-    bpf_probe_read_kernel(&address, sizeof address, (const void *)&pointer);
-    return address ^ (__u64)BPF_CORE_READ(sk, __sk_common.skc_dport) << 48;
+    return address_of(sk) ^ (__u64)BPF_CORE_READ(sk, __sk_common.skc_dport) << 48;
 }
 
 static __always_inline int is_muted(__u64 key)
@@ -182,23 +178,14 @@ int on_state(__u64 *arguments)
     return 0;
 }
 
-/* NULL unless the file is a TCP socket. A socket's file and the socket point at each other. */
+/* NULL unless the file is a TCP socket. */
 static __always_inline struct sock *tcp_socket_of(struct file *file)
 {
-    struct socket *socket = BPF_CORE_READ(file, private_data);
-    if (!socket || BPF_CORE_READ(socket, file) != file)
+    struct socket *socket = socket_of(file);
+    if (!socket)
         return 0;
     struct sock *sk = BPF_CORE_READ(socket, sk);
     return sk && is_tcp(sk) ? sk : 0;
-}
-
-static __always_inline struct file *file_of(struct task_struct *task, __u32 fd)
-{
-    struct fdtable *table = BPF_CORE_READ(task, files, fdt);
-    struct file *file = 0;
-    if (fd < BPF_CORE_READ(table, max_fds))
-        bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + fd);
-    return file;
 }
 
 /* Where a call's data begins and ends in the target's memory. Both are empty for sendfile. */

@@ -8,6 +8,7 @@
  * SPDX-License-Identifier: MIT OR GPL-2.0-only
  */
 #include "native/bpf/kernel_ids.h"
+#include "native/bpf/kernel_wait_target.h"
 #include "native/kernel_record.h"
 
 #include <linux/bpf.h>
@@ -30,6 +31,7 @@ const volatile __u32 target_pid = 0;
 const volatile __u32 signal_number = 0;
 const volatile __u64 periods[KERNEL_MAX_SOURCES] = { 0 };
 const volatile __u8 has_resume_hook = 0;
+const volatile __u8 wants_paths = 0;
 
 /* Set while running. Nothing is recorded before the start, or after an end that is not 0. */
 volatile __u64 start_time = 0;
@@ -166,7 +168,7 @@ static __always_inline void tick(void *context, __u64 source)
     struct task_struct *task = bpf_get_current_task_btf();
     if (source >= KERNEL_MAX_SOURCES || end_time)
         return;
-    struct kernel_record *r = bpf_ringbuf_reserve(&records, sizeof *r, 0);
+    struct kernel_record *r = bpf_ringbuf_reserve(&records, KERNEL_SHORT_RECORD, 0);
     if (!r) {
         __sync_fetch_and_add(&lost_ticks[source], 1);
         return;
@@ -287,7 +289,8 @@ static __always_inline struct kernel_record *keep_wait(struct task_struct *task,
         least = idle_least;
     if ((draw * least) >> 32 >= length)
         return 0;
-    struct kernel_record *r = bpf_ringbuf_reserve(&records, sizeof *r, 0);
+    struct kernel_record *r =
+        bpf_ringbuf_reserve(&records, kind == KERNEL_BLOCKED ? sizeof *r : KERNEL_SHORT_RECORD, 0);
     if (!r) {
         __sync_fetch_and_add(&lost_waits, 1);
         return 0;
@@ -322,6 +325,8 @@ static __always_inline void describe_sleep(struct kernel_record *r, struct task_
         r->flags |= KERNEL_STOPPED;
     else if (!in_syscall(user_regs(task)))
         r->flags |= KERNEL_NO_SYSCALL;
+    else if (describe_target(&r->target, task, user_regs(task), wants_paths))
+        r->flags |= KERNEL_HAS_TARGET;
     if (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait))
         r->flags |= KERNEL_IO_WAIT;
     set_frames(r, bpf_get_task_stack(task, r->frames, sizeof r->frames, 0));
@@ -359,11 +364,7 @@ int on_timer(void *context __attribute__((unused)))
  */
 static __always_inline int on_stack_of(struct task_struct *task, const __u64 *arguments)
 {
-    /* The verifier allows no arithmetic on the pointer, but does on a copy of its bytes. */
-    const __u64 *volatile pointer = arguments;
-    __u64 address = 0;
-    bpf_probe_read_kernel(&address, sizeof address, (const void *)&pointer);
-    return address - (__u64)BPF_CORE_READ(task, stack) < KERNEL_STACK_SIZE;
+    return address_of(arguments) - (__u64)BPF_CORE_READ(task, stack) < KERNEL_STACK_SIZE;
 }
 
 /*

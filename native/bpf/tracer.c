@@ -86,6 +86,7 @@ static void configure(struct tracer_bpf *bpf, const struct process *target,
     bpf->rodata->target_namespace = target->pid_namespace;
     bpf->rodata->target_pid = target->inner_pid;
     bpf->rodata->signal_number = config->signal;
+    bpf->rodata->wants_paths = config->wants_paths;
     bpf->rodata->has_resume_hook = waits && kernel_has_resume_hook();
 
     (void)bpf_program__set_autoload(bpf->progs.on_overflow, overflows);
@@ -164,8 +165,10 @@ int tracer_follow_cpus(struct tracer *t)
 static int take_record(void *tracer, void *record, size_t size)
 {
     const struct tracer *t = tracer;
-    if (size >= sizeof(struct kernel_record))
-        t->take(t->context, record);
+    struct kernel_record whole;
+    memcpy(&whole, record, min_u64(size, sizeof whole));
+    if (size >= KERNEL_SHORT_RECORD)
+        t->take(t->context, &whole);
     return 0;
 }
 

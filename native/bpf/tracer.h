@@ -11,6 +11,7 @@ struct tracer_config {
     size_t event_count;
     uint64_t wait_threshold_ns; /* 0 leaves waits alone */
     int signal;
+    bool wants_paths; /* of the files that threads wait for */
 };
 
 struct tracer;

@@ -30,6 +30,7 @@ struct ingest {
     struct pause_log pauses;
     struct agent_totals totals;
     struct wait_explainer *waits;
+    struct wait_targets targets;
     struct kernel_samples kernel;
     struct wall_stretches wall;
     struct live_objects *live; /* NULL without --live */
@@ -65,9 +66,12 @@ struct ingest *ingest_new(const struct ingest_setup *setup)
     in->code = code_map_new(setup->hello->java_version);
     in->stacks = stack_resolver_new(chunk, in->code);
     in->waits = wait_explainer_new(chunk, &in->pauses);
-    in->kernel = (struct kernel_samples){
-        .chunk = chunk, .threads = &in->threads, .stacks = in->stacks, .waits = in->waits
-    };
+    in->targets.chunk = chunk;
+    in->kernel = (struct kernel_samples){ .chunk = chunk,
+                                          .threads = &in->threads,
+                                          .stacks = in->stacks,
+                                          .waits = in->waits,
+                                          .targets = &in->targets };
     in->wall = (struct wall_stretches){ .chunk = chunk, .waits = in->waits };
     in->spans = span_records_new(chunk, &in->threads);
     in->requests.chunk = chunk;
@@ -92,6 +96,7 @@ void ingest_free(struct ingest *in)
     span_records_free(in->spans);
     live_objects_free(in->live);
     wait_explainer_free(in->waits);
+    wait_targets_release(&in->targets);
     stack_resolver_free(in->stacks);
     code_map_free(in->code);
     profile_free(in->chunk.profile);
@@ -170,17 +175,20 @@ static bool take_stack(struct ingest *in, const struct stream_stack *record, siz
     if (!thread)
         return true;
     struct taken_stack taken = stack_from_record(in->stacks, record);
+    const uint64_t *body = record->frames + record->frame_count;
+    size_t body_size = size - ((const char *)body - (const char *)record);
 
     if (record->purpose == STACK_PROBE) {
-        const uint64_t *body = record->frames + record->frame_count;
         struct probe_record probe = { .type = record->value,
                                       .body = body,
-                                      .size = size - ((const char *)body - (const char *)record),
+                                      .size = body_size,
                                       .thread = thread,
                                       .stack = taken.stack,
                                       .incomplete = taken.flags & (STACK_BROKEN | STACK_TOO_DEEP) };
         return take_probe(in, &probe);
     }
+    if (record->purpose == STACK_PARKED && body_size)
+        taken.target = wait_target_of_sample(&in->targets, body, body_size, &taken);
     if (record->purpose == STACK_PARKED)
         wall_change(&in->wall, thread, taken.time, &taken);
     else if (record->purpose == STACK_SNAPSHOT)

@@ -31,7 +31,7 @@ struct pending_sample {
     struct taken_stack own;
     stack_id waker_stack;
     struct thread_identity *thread, *waker;
-    struct kernel_record record; /* last: only the frames in use are kept */
+    struct kernel_record record; /* last: without a target, only the frames in use are kept */
 };
 
 struct queue_entry {
@@ -113,7 +113,12 @@ static void describe_sleep(struct kernel_samples *k, const struct pending_sample
     if (!(record->flags & KERNEL_OPEN))
         taken.flags &= ~STACK_IN_PAUSE;
     wait->stack = stack_with_kernel(k->stacks, wait->stack, record);
+    bool has_target = record->flags & KERNEL_HAS_TARGET;
+    if (has_target)
+        taken.descriptor = record->target.kind == TARGET_FILE ? DESCRIPTOR_FILE : DESCRIPTOR_STREAM;
     explain_wait(k->waits, &taken, record->flags, wait);
+    if (has_target && (wait->activity == ACTIVITY_NETWORK || wait->activity == ACTIVITY_DISK))
+        wait->attributes = wait_target_attributes(k->targets, &record->target, record->time);
     wait->waker = identity_id(k->chunk, s->waker);
     wait->waker_stack = s->waker_stack;
 }
@@ -380,6 +385,8 @@ void kernel_samples_take(struct kernel_samples *k, struct live_thread *thread,
 {
     size_t size =
         offsetof(struct kernel_record, frames[min_u64(record->frame_count, KERNEL_MAX_FRAMES)]);
+    if (record->flags & KERNEL_HAS_TARGET)
+        size = KERNEL_SHORT_RECORD + wait_target_size(&record->target);
     struct thread_samples *state = state_of(k, thread);
     struct pending_sample *s = calloc(1, offsetof(struct pending_sample, record) + size);
     if (s) {

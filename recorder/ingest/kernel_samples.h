@@ -9,14 +9,16 @@
 
 #include "profile/copy.h"
 #include "recorder/ingest/threads.h"
+#include "recorder/ingest/wait_targets.h"
 #include "recorder/ingest/waits.h"
 
-/* A zeroed one needs its first four fields. */
+/* A zeroed one needs its first five fields. */
 struct kernel_samples {
     struct open_chunk *chunk;
     struct thread_table *threads;
     struct stack_resolver *stacks;
     struct wait_explainer *waits;
+    struct wait_targets *targets;
 
     size_t pending;     /* of all threads */
     uint64_t last_drop; /* when the agent last had no room for a stack */

@@ -12,7 +12,8 @@ struct taken_stack {
     uint8_t asgct;
     uint8_t descriptor; /* enum stack_descriptor */
     bool coarse;
-    uint64_t time, done;           /* when the handler began, and when it had the stack */
+    attributes_id target; /* of a wall sample: the peer or file that the thread waits for */
+    uint64_t time, done;  /* when the handler began, and when it had the stack */
     uint64_t last_drop, last_skip; /* no older kernel record may have this stack */
     struct user_context user;
 };

@@ -56,6 +56,8 @@ static void add_stretch(struct wall_stretches *wall, struct live_thread *thread,
     };
     if (!stretch->running || stopped)
         explain_wait(wall->waits, &seen, stopped ? KERNEL_STOPPED : 0, &event);
+    if (event.activity == ACTIVITY_NETWORK || event.activity == ACTIVITY_DISK)
+        event.attributes = seen.target;
     account_stack(chunk->tracks[EVENT_WALL], &seen, event.count);
     open_chunk_add(chunk, chunk->tracks[EVENT_WALL], &event);
 }
@@ -173,6 +175,9 @@ void wall_forget(struct wall_stretches *wall, struct live_thread *thread)
 
 void wall_carry(struct live_thread *thread, struct copier *copier)
 {
-    if (thread->wall)
-        thread->wall->current.seen.stack = copy_stack(copier, thread->wall->current.seen.stack);
+    if (!thread->wall)
+        return;
+    struct taken_stack *seen = &thread->wall->current.seen;
+    seen->stack = copy_stack(copier, seen->stack);
+    seen->target = copy_attributes(copier, seen->target);
 }

@@ -71,8 +71,8 @@ int kernel_new(const struct plan *plan, const struct process *jvm, int signal, s
             k->traced[k->traced_count++] = i;
         }
     }
-    struct tracer_config config = { events, k->traced_count, plan->intervals[EVENT_OFFCPU],
-                                    signal };
+    struct tracer_config config = { events, k->traced_count, plan->intervals[EVENT_OFFCPU], signal,
+                                    !plan->no_paths };
     int rc = plan_uses_bpf(plan) ? tracer_new(jvm, &config, &k->tracer, err) : 0;
     if (rc == 0 && plan->served)
         rc = watch_sockets(k, err);
