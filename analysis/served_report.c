@@ -1,7 +1,9 @@
 #include "analysis/served_report.h"
 
 #include "analysis/culprits.h"
+#include "analysis/request_shares.h"
 #include "analysis/served_sources.h"
+#include "analysis/waterfall.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -117,12 +119,16 @@ static string_id split_request(struct builder *b, enum served_source source,
             out->stretch_count++;
         else
             s->splitter.out_of_memory = true;
+    out->first_row = b->report->waterfalls->rows.count;
+    waterfalls_add(b->report->waterfalls, s, source, r, open);
+    out->row_count = b->report->waterfalls->rows.count - out->first_row;
 
     /* Under TLS a socket has only its port to be named by. */
     string_id name = p->served[source].endpoints.items[r->endpoint].name;
     string_id probed = probe ? p->served[SERVED_PROBE].endpoints.items[probe->endpoint].name : 0;
-    return !strchr(profile_text(p, name), '/') && strchr(profile_text(p, probed), '/') ? probed
-                                                                                       : name;
+    bool is_probed = !strchr(profile_text(p, name), '/') && strchr(profile_text(p, probed), '/');
+    out->name = is_probed ? probed : name;
+    return out->name;
 }
 
 static bool add_to_tail(struct builder *b, const struct member *member, const struct request *r,
@@ -162,7 +168,10 @@ static bool split_kept(struct builder *b)
         population_take_out_pauses(&b->all, member, split->pause_ns);
         b->serving[r->jvm] = true;
         split->in_tail = !b->splitter.roughly;
-        if (split->in_tail && !add_to_tail(b, member, r, name, split->pause_ns))
+        if (split->in_tail &&
+            !(add_to_tail(b, member, r, name, split->pause_ns) &&
+              request_shares_add(report, split, b->evidence->facts, b->splitter.charges.items,
+                                 b->splitter.charges.count, r)))
             return false;
     }
     report->gc.p99_without_ns = population_p99_without_pauses(&b->all, report->latency.p99_ns);
@@ -244,8 +253,10 @@ static bool split_open(struct builder *b, enum served_source source)
         counted++;
         report->endpoints.items[b->first_group[source] + r.endpoint].open_count++;
         report->open_longest_ns = max_u64(report->open_longest_ns, r.duration);
+        last.piece.ns = r.duration;
         if (r.duration > max_u64(STUCK_AFTER_NS, report->latency.p99_ns) &&
-            !add_stuck(b, &r, name, &last))
+            !(add_stuck(b, &r, name, &last) &&
+              request_shares_add(report, split, b->evidence->facts, &last, 1, &r)))
             return false;
     }
     /* Those that are not listed are taken to count as often as those that are. */
@@ -309,7 +320,8 @@ bool served_report_build(struct served_report *report, const struct evidence *e)
                          .evidence = e,
                          .tally = { .facts = e->facts },
                          .serving = calloc(e->pauses->count, sizeof *b.serving) };
-    bool ok = b.serving && build(&b);
+    report->waterfalls = calloc(1, sizeof *report->waterfalls);
+    bool ok = b.serving && report->waterfalls && build(&b);
     request_splitter_release(&b.splitter);
     served_sources_release(&b.sources);
     culprit_tally_release(&b.tally);
@@ -327,6 +339,8 @@ void served_report_release(struct served_report *report)
         free(report->open_splits[source]);
     }
     free(report->stretches.items);
+    free(report->shares.items);
+    waterfalls_free(report->waterfalls);
     free(report->culprits.list.items);
     free(report->stuck.items);
     *report = (struct served_report){ 0 };

@@ -22,6 +22,16 @@ struct request_split {
     stack_id open_in; /* of an open request: where it, or the thread that it waits for, was last */
     bool counts;      /* false where the sockets saw it too; all else is then zero */
     bool in_tail;
+    string_id name;                  /* its endpoint, as the culprits call it */
+    size_t first_row, row_count;     /* in `waterfalls`; only the slowest have any */
+    size_t first_share, share_count; /* in `shares`, if it is in the tail or stuck */
+};
+
+/* A request's part in one culprit: see request_shares.h. */
+struct request_share {
+    uint64_t key, ns;
+    enum cause cause;
+    uint32_t jvm;
 };
 
 /* The time that requests spent on one cause, under one method of one JVM. */
@@ -77,6 +87,8 @@ struct served_report {
     /* In the order of each source's `kept` and `open`. */
     struct request_split *splits[SERVED_SOURCE_COUNT], *open_splits[SERVED_SOURCE_COUNT];
     ARRAY_OF(struct stretch) stretches;
+    ARRAY_OF(struct request_share) shares;
+    struct waterfalls *waterfalls;
 
     /* The tail is the requests of `threshold_ns` or more. Each counts as often as its weight. */
     uint64_t threshold_ns;

@@ -1,0 +1,315 @@
+#include "analysis/waterfall.h"
+
+#include <stdlib.h>
+
+enum {
+    /* Rows, parts and bars together. Each takes about five bytes of the page. */
+    MAX_SIZE = 24000,
+    MAX_OPEN_SIZE = MAX_SIZE / 4,
+    SURE_PER_ENDPOINT = 3,
+    MAX_STEPS = 400, /* a request with more has no waterfall */
+    MAX_SIDE_LEGS = 64,
+    MAX_WORK = 50000, /* events looked at for a path, and again for its side legs */
+    MAX_PARTS = 6,    /* of a row, that keep their stack */
+    MINOR_PART = 100, /* nor does any with under one part in so many of the request */
+    RESOLUTION = 500, /* bars closer than one part in so many of the request become one */
+};
+
+/* A part, with the time of the piece that gave it its stack. */
+struct draft {
+    struct waterfall_part part;
+    uint64_t heaviest;
+};
+
+struct builder {
+    struct waterfalls *all;
+    struct request_splitter *s;
+    const struct evidence *e;
+    uint64_t duration;
+    struct key_set keys;
+    ARRAY_OF(struct draft) drafts; /* of the row under way, by their number in `keys` */
+};
+
+static void check(struct builder *b, bool ok)
+{
+    b->s->splitter.out_of_memory |= !ok;
+}
+
+string_id subject_of(const struct profile *p, attributes_id attributes)
+{
+    const string_id *values = p->attributes.items[attributes].values;
+    return values[ATTRIBUTE_PEER] ? values[ATTRIBUTE_PEER] : values[ATTRIBUTE_FILE];
+}
+
+static struct waterfall_part part_of(const struct builder *b, enum cause cause, struct piece piece)
+{
+    if (!piece.stack || !has_code_to_blame(piece.cause))
+        piece = (struct piece){ .ns = piece.ns, .cause = piece.cause };
+    return (struct waterfall_part){ .ns = piece.ns,
+                                    .cause = cause,
+                                    .doing = piece.cause,
+                                    .stack = piece.stack,
+                                    .subject = subject_of(b->e->profile, piece.attributes) };
+}
+
+static uint64_t place_key(const struct builder *b, const struct waterfall_part *part)
+{
+    return hash_mix(hash_mix(0, part->doing),
+                    key_pair(site_method(b->e->facts, part->stack), part->subject));
+}
+
+static void add_draft(struct builder *b, struct waterfall_part part)
+{
+    if (!part.ns)
+        return;
+    uint32_t number = ARRAY_RESERVE(b->drafts, b->drafts.count + 1)
+                          ? key_set_add(&b->keys, hash_mix(place_key(b, &part), part.cause))
+                          : 0;
+    check(b, number);
+    if (!number)
+        return;
+    if (number > b->drafts.count)
+        b->drafts.items[b->drafts.count++] = (struct draft){ 0 };
+    struct draft *draft = &b->drafts.items[number - 1];
+    uint64_t ns = end_of(draft->part.ns, part.ns);
+    if (part.ns > draft->heaviest)
+        *draft = (struct draft){ part, part.ns };
+    draft->part.ns = ns;
+}
+
+static int most_first(const void *left, const void *right)
+{
+    return compare_u64(right, left);
+}
+
+static void add_part(struct builder *b, size_t first, struct waterfall_part part)
+{
+    for (size_t i = first; !part.stack && i < b->all->parts.count; i++) {
+        struct waterfall_part *same = &b->all->parts.items[i];
+        if (!same->stack && same->cause == part.cause && same->doing == part.doing) {
+            same->ns = end_of(same->ns, part.ns);
+            return;
+        }
+    }
+    check(b, ARRAY_PUSH(b->all->parts, part));
+}
+
+/* Moves the drafts into the row. A row's largest part keeps its stack, however small it is. */
+static void finish_parts(struct builder *b, struct waterfall_row *row)
+{
+    row->first_part = b->all->parts.count;
+    if (b->drafts.count)
+        qsort(b->drafts.items, b->drafts.count, sizeof *b->drafts.items, most_first);
+    for (size_t i = 0; i < b->drafts.count; i++) {
+        struct waterfall_part part = b->drafts.items[i].part;
+        if (i && (i >= MAX_PARTS || part.ns < b->duration / MINOR_PART))
+            part = part_of(b, part.cause, (struct piece){ .ns = part.ns, .cause = part.doing });
+        add_part(b, row->first_part, part);
+    }
+    row->part_count = b->all->parts.count - row->first_part;
+    if (row->part_count)
+        qsort(b->all->parts.items + row->first_part, row->part_count, sizeof *b->all->parts.items,
+              most_first);
+    b->drafts.count = 0;
+    key_set_release(&b->keys);
+}
+
+/* What is needed to find when one part of a row was. */
+struct search {
+    struct builder *b;
+    const struct waterfall_row *row;
+    struct waterfall_part *part;
+};
+
+/* The row's part that has this piece of time: the one of its place, or else the rest's. */
+static const struct waterfall_part *owner_of(const struct search *search, struct piece piece)
+{
+    const struct builder *b = search->b;
+    struct waterfall_part wanted = part_of(b, piece.cause, piece);
+    const struct waterfall_part *parts = b->all->parts.items + search->row->first_part;
+    const struct waterfall_part *rest = NULL;
+    for (size_t i = 0; i < search->row->part_count; i++) {
+        if (place_key(b, &parts[i]) == place_key(b, &wanted))
+            return &parts[i];
+        if (!parts[i].stack && parts[i].doing == wanted.doing)
+            rest = &parts[i];
+    }
+    return rest;
+}
+
+static void offer_bar(const struct search *search, struct piece piece, struct window bar)
+{
+    struct builder *b = search->b;
+    if (!window_length(bar) || piece.cause != search->part->doing ||
+        owner_of(search, piece) != search->part)
+        return;
+    struct window *last =
+        search->part->bar_count ? &b->all->bars.items[b->all->bars.count - 1] : NULL;
+    if (last && bar.from >= last->from && bar.from <= end_of(last->to, b->duration / RESOLUTION))
+        last->to = max_u64(last->to, bar.to);
+    else if (ARRAY_PUSH(b->all->bars, bar))
+        search->part->bar_count++;
+    else
+        check(b, false);
+}
+
+static void find_bars_on(const struct search *search, thread_id thread, struct window w)
+{
+    const struct evidence *e = search->b->e;
+    bool from_samples = search->part->doing == CAUSE_CPU && e->basis != BASIS_WALL;
+    struct moment_range range = timeline_within(from_samples ? &e->cpu : &e->waits, thread, w);
+    for (; range.next != range.end && splitter_take_step(&search->b->s->splitter); range.next++) {
+        const struct event *event = range.next->event;
+        struct piece piece = { .stack = event->stack,
+                               .cause = from_samples ? CAUSE_CPU : wait_cause(e, event),
+                               .attributes = event->attributes };
+        /* A CPU sample stands for the running that led up to it. */
+        uint64_t lead = from_samples ? min_u64(event->weight, event->time) : 0;
+        offer_bar(search, piece, window_clip(w, event->time - lead, lead + event->duration));
+    }
+}
+
+/* A virtual thread's time is on its carriers, and between them. */
+static void find_virtual_bars(const struct search *search, const struct leg *leg)
+{
+    struct splitter *splitter = &search->b->s->splitter;
+    struct window rest = search->row->time;
+    thread_id carrier = leg->thread;
+    struct unmount_range range = splitter_unmounts(splitter, leg, rest.to);
+    for (; range.next != range.end && splitter_take_step(splitter); range.next++) {
+        const struct unmount *unmount = range.next;
+        if (pauses_of(search->b->e, unmount->left) != search->b->s->pauses)
+            continue;
+        struct window away = window_clip(rest, unmount->time, unmount->duration);
+        find_bars_on(search, unmount->left, (struct window){ rest.from, away.from });
+        offer_bar(search,
+                  (struct piece){ .stack = unmount->stack,
+                                  .cause = splitter_unmount_cause(splitter, unmount) },
+                  away);
+        rest.from = max_u64(away.from, away.to);
+        carrier = unmount->resumed;
+    }
+    find_bars_on(search, carrier, rest);
+}
+
+/* Ends the row of the drafts. */
+static void add_row(struct builder *b, struct waterfall_row row, const struct leg *leg)
+{
+    row.thread = leg->thread;
+    row.virtual_thread = leg->virtual_thread;
+    finish_parts(b, &row);
+    for (size_t i = 0; i < row.part_count; i++) {
+        struct search search = { b, &row, &b->all->parts.items[row.first_part + i] };
+        search.part->first_bar = b->all->bars.count;
+        if (leg->virtual_thread && row.kind == STEP_RUN)
+            find_virtual_bars(&search, leg);
+        else if (leg->thread && row.kind != STEP_TIMER)
+            find_bars_on(&search, leg->thread, row.time);
+    }
+    check(b, ARRAY_PUSH(b->all->rows, row));
+}
+
+static void add_step(struct builder *b, const struct step *step, size_t end_charge)
+{
+    struct waterfall_row row = { .kind = step->kind, .time = step->time };
+    uint64_t queue_ns[QUEUE_REASON_COUNT] = { 0 };
+    for (size_t i = step->first_charge; i < end_charge; i++) {
+        const struct charge *charge = &b->s->charges.items[i];
+        add_draft(b, part_of(b, charge->cause, charge->piece));
+        queue_ns[charge->reason] += charge->cause == CAUSE_QUEUE ? charge->piece.ns : 0;
+        if (queue_ns[charge->reason] > queue_ns[row.reason])
+            row.reason = charge->reason;
+    }
+    add_row(b, row, &step->leg);
+}
+
+static bool is_on_path(const struct request_path *path, const struct leg *leg)
+{
+    for (size_t i = 0; i < path->steps.count; i++) {
+        const struct leg *on = &path->steps.items[i].leg;
+        if (on->thread == leg->thread && on->queued == leg->queued && on->start == leg->start)
+            return true;
+    }
+    return false;
+}
+
+static void add_side_leg(struct builder *b, const struct leg *leg, struct window whole)
+{
+    struct splitter *splitter = &b->s->splitter;
+    struct window queued = { max_u64(leg->queued, whole.from), min_u64(leg->start, whole.to) };
+    struct window run = { max_u64(leg->start, whole.from), min_u64(leg->end, whole.to) };
+    if (window_length(queued) > b->duration / MINOR_PART)
+        add_row(b, (struct waterfall_row){ STEP_QUEUED, queued, .aside = true }, leg);
+    if (!leg->thread || !window_length(run))
+        return;
+    splitter_split_leg(splitter, leg, run);
+    for (size_t i = 0; i < splitter->pieces.list.count; i++)
+        add_draft(b,
+                  part_of(b, splitter->pieces.list.items[i].cause, splitter->pieces.list.items[i]));
+    add_row(b, (struct waterfall_row){ STEP_RUN, run, .aside = true }, leg);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct waterfall_row *a = left;
+    const struct waterfall_row *b = right;
+    int order = compare_u64(&a->time.from, &b->time.from);
+    return order ? order : compare_u64(&a->time.to, &b->time.to);
+}
+
+static size_t size_of(const struct waterfalls *all)
+{
+    return all->rows.count + all->parts.count + all->bars.count;
+}
+
+static bool has_room(struct waterfalls *all, enum served_source source,
+                     const struct request *request, bool open)
+{
+    if (open)
+        return all->open_size < MAX_OPEN_SIZE;
+    uint8_t *made = &all->per_endpoint[source][request->endpoint];
+    if (*made >= SURE_PER_ENDPOINT)
+        return size_of(all) < MAX_SIZE;
+    ++*made;
+    return true;
+}
+
+void waterfalls_add(struct waterfalls *all, struct request_splitter *s, enum served_source source,
+                    const struct request *request, bool open)
+{
+    const struct request_path *path = &s->path;
+    if (!path->steps.count || path->steps.count > MAX_STEPS || !s->splitter.steps_left ||
+        !has_room(all, source, request, open))
+        return;
+    struct builder b = { all, s, s->splitter.evidence, .duration = request->duration };
+    size_t first = all->rows.count;
+    size_t before = size_of(all);
+    /* Drawing must not use up the work that the findings are allowed. */
+    uint64_t steps_left = s->splitter.steps_left;
+    s->splitter.steps_left = MAX_WORK;
+    for (size_t i = 0, sides = 0; i < path->legs.count && sides < MAX_SIDE_LEGS; i++)
+        if (!is_on_path(path, &path->legs.first[i])) {
+            add_side_leg(&b, &path->legs.first[i], request_window(request));
+            sides++;
+        }
+    s->splitter.steps_left = MAX_WORK;
+    for (size_t i = 0; i < path->steps.count; i++)
+        add_step(&b, &path->steps.items[i],
+                 i + 1 < path->steps.count ? path->steps.items[i + 1].first_charge
+                                           : s->charges.count);
+    s->splitter.steps_left = steps_left;
+    if (all->rows.count > first)
+        qsort(all->rows.items + first, all->rows.count - first, sizeof *all->rows.items, by_start);
+    all->open_size += open ? size_of(all) - before : 0;
+    free(b.drafts.items);
+}
+
+void waterfalls_free(struct waterfalls *all)
+{
+    if (!all)
+        return;
+    free(all->rows.items);
+    free(all->parts.items);
+    free(all->bars.items);
+    free(all);
+}
