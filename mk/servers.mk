@@ -1,5 +1,5 @@
 # Applications on real servers, built where Debian's jars are. See docs/development.md.
-# Each of the two folders gets a file `classpath`, which lists the jars that its classes need.
+# Each folder gets a file `classpath`, which lists the jars that its classes need.
 SERVERS = $(BUILD)/test-apps/servers
 JAVAX_JARS = $(patsubst %,/usr/share/java/%.jar, \
 	$(addprefix tomcat9-,annotations-api api catalina coyote jaspic-api jni juli servlet-api util \
@@ -11,11 +11,16 @@ JAVAX_JARS = $(patsubst %,/usr/share/java/%.jar, \
 	zookeeper zookeeper-jute metrics-core snappy-java slf4j-api slf4j-nop)
 JAKARTA_JARS = $(patsubst %,/usr/share/java/%.jar, \
 	tomcat10-embed-core tomcat10-embed-websocket jakarta-annotation-api)
-JAKARTA_APPS = $(patsubst %,$(SERVERS)/jakarta/%.java,OrderServlet Setup SlowFilter TomcatServer Work)
+JAKARTA_APPS = $(patsubst %,$(SERVERS)/jakarta/%.java,App OrderServlet Setup SlowFilter TomcatServer Work)
+# Libraries that the applications in plants/ use.
+PLANT_JARS += /usr/share/java/slf4j-api.jar /usr/share/java/slf4j-nop.jar
 class_path = $(subst $() ,:,$(strip $1))
 
 ifeq ($(wildcard $(JAVAX_JARS) $(JAKARTA_JARS)),$(JAVAX_JARS) $(JAKARTA_JARS))
 test-apps: $(SERVERS)/javax/classpath $(SERVERS)/jakarta/classpath $(SERVERS)/key.p12
+ifeq ($(wildcard $(PLANT_JARS)),$(strip $(PLANT_JARS)))
+test-apps: $(SERVERS)/plants/classpath
+endif
 endif
 
 $(SERVERS)/javax/classpath: $(wildcard test-apps/servers/*.java) mk/servers.mk
@@ -33,6 +38,12 @@ $(SERVERS)/jakarta/classpath: $(JAKARTA_APPS) mk/servers.mk
 	$(APPS_JAVAC) --release 11 -cp $(call class_path,$(JAKARTA_JARS)) -d $(@D) $(JAKARTA_APPS)
 	echo $(call class_path,$(JAKARTA_JARS)) >$@
 
+$(SERVERS)/plants/classpath: $(wildcard test-apps/servers/plants/*.java) $(SERVERS)/javax/classpath
+	$(call step,JAVAC,test-apps/servers/plants)
+	$(APPS_JAVAC) $(APPS_RELEASE_8) -proc:none -implicit:none -nowarn -d $(@D) \
+		-cp $(call class_path,$(SERVERS)/javax $(PLANT_JARS)) $(filter %.java,$^)
+	echo $(call class_path,$(PLANT_JARS)) >$@
+
 $(SERVERS)/key.p12:
 	$(call step,KEYTOOL,$@)
 	$(JAVA_HOME)/bin/keytool -genkeypair -keyalg EC -alias tomcat -dname CN=localhost \
@@ -42,6 +53,11 @@ $(SERVERS)/key.p12:
 .PHONY: served
 served: all test-apps
 	EVERYTICK_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/servers/compare.py $(SERVED)
+
+# `make culprits CULPRITS='back-off --text'` checks the first finding against a planted cause.
+.PHONY: culprits
+culprits: all test-apps
+	EVERYTICK_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/servers/culprits.py $(CULPRITS)
 
 .PHONY: bench-served
 bench-served: all test-apps

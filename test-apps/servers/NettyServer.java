@@ -79,7 +79,8 @@ public final class NettyServer {
         @Override
         protected void channelRead0(ChannelHandlerContext context, FullHttpRequest request) {
             Work work = new Work(request.uri());
-            switch (work.kind) {
+            boolean inline = Setup.APP != null && Setup.APP.runsOnEventLoop(work.kind);
+            switch (inline ? "inline" : work.kind) {
             case "inline":
                 send(context, work.run());
                 break;

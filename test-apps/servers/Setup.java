@@ -29,6 +29,17 @@ final class Setup {
         Logger.getLogger("").setLevel(Level.OFF);
     }
 
+    /** Null unless -Dapp names one. */
+    static final App APP = newApp(System.getProperty("app"));
+
+    private static App newApp(String name) {
+        try {
+            return name == null ? null : (App) Class.forName(name).getConstructor().newInstance();
+        } catch (ReflectiveOperationException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
     static InetSocketAddress anyPort() {
         return new InetSocketAddress(ADDRESS, 0);
     }

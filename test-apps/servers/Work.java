@@ -39,6 +39,8 @@ final class Work {
 
     /** Does the work on this thread, or waits here for it. */
     byte[] run() {
+        if (Setup.APP != null)
+            return runApp();
         switch (kind) {
         case "hops":
             return hops().join();
@@ -50,6 +52,16 @@ final class Work {
             break;
         default:
             findOrder();
+        }
+        return reply();
+    }
+
+    private byte[] runApp() {
+        try {
+            Setup.APP.handle(kind, id, ms);
+        } catch (Exception e) {
+            e.printStackTrace();
+            Runtime.getRuntime().halt(1);
         }
         return reply();
     }

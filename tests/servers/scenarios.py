@@ -38,6 +38,9 @@ USUAL_MS, SLOW_MS = 120, 600
 WORKERS_IN_BURST = 4
 SILENCE_SECONDS = 0.5
 CLONE_NEWNET = 0x40000000
+# With little to compile and no collection, what was planted is the only cause.
+QUIET_JVM = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms512m", "-Xmn400m",
+             "-XX:MetaspaceSize=256m", "-XX:TLABSize=64k", "-XX:-ResizeTLAB")
 
 
 def some_slow(kind):
@@ -157,7 +160,7 @@ def _table():
 SCENARIOS = _table()
 
 
-def server_command(stage, jdk, scenario, jvm_args=()):
+def server_command(stage, jdk, scenario, jvm_args=(), classpath=()):
     folder, main, _ = SERVERS[scenario.server]
     classes = stage.apps / "servers" / folder
     if not (classes / "classpath").exists():
@@ -167,7 +170,7 @@ def server_command(stage, jdk, scenario, jvm_args=()):
         properties.append(f"keystore={stage.apps}/servers/key.p12")
     return stage.java_command(
         jdk, f"servers.{main}", jvm_args=[*jvm_args, *(f"-D{text}" for text in properties)],
-        classpath=[classes, (classes / "classpath").read_text().strip()])
+        classpath=[classes, (classes / "classpath").read_text().strip(), *classpath])
 
 
 @contextlib.contextmanager
@@ -192,7 +195,7 @@ def _network(own):
 
 
 @contextlib.contextmanager
-def _priority(pid):
+def priority(pid):
     """On a busy machine, the wait for a CPU would be a second cause beside the one planted.
 
     So root lets the server, which mostly sleeps, and this thread run ahead of other programs.
@@ -233,11 +236,8 @@ def record(stage, workdir, scenario, setup, jdk=None, seed=1, count=COUNT):
         def command(*args):
             return run([everytick.path, *args], user=user, cwd=workdir)
 
-        # With little to compile and no collection, what was planted is the only cause.
-        quiet = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms512m", "-Xmn400m",
-                 "-XX:MetaspaceSize=256m", "-XX:TLABSize=64k", "-XX:-ResizeTLAB"]
-        server = closing(harness.Process(server_command(stage, jdk, scenario, quiet), user=user,
-                                         cwd=workdir, start_new_session=True))
+        server = closing(harness.Process(server_command(stage, jdk, scenario, QUIET_JVM),
+                                         user=user, cwd=workdir, start_new_session=True))
         address = scenario.address, int(server.expect("READY"))
         client = closing(load.Client(address, SERVERS[scenario.server][2], scenario.tls))
         schedule = scenario.schedule(seed, count) if scenario.schedule else []
@@ -249,7 +249,7 @@ def record(stage, workdir, scenario, setup, jdk=None, seed=1, count=COUNT):
             steps = closing(scenario.bystander(address))
             next(steps)
 
-        stack.enter_context(_priority(server.pid))
+        stack.enter_context(priority(server.pid))
         started = command("start", *setup.options, "-f", "served.jfr", server.pid)
         unanswered = [request for i in range(scenario.deadlocked)
                       for request in client.send(f"/deadlock/{i}?ms=0")]
