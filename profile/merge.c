@@ -1,6 +1,8 @@
 #include "profile/merge.h"
 
 #include "profile/copy.h"
+#include "profile/cpu_load.h"
+#include "profile/deadlocks.h"
 #include "profile/origins.h"
 #include "profile/served_merge.h"
 #include "profile/text_clean.h"
@@ -413,6 +415,8 @@ static int add_contents(struct addition *a, struct error *err)
     for (size_t i = 0; rc == 0 && i < (a->view ? a->view->track_count : from->track_count); i++)
         rc = add_track(a, a->view ? a->view->tracks[i] : &from->tracks[i], err);
     add_spans(a);
+    cpu_load_merge(&a->copier, a->view, a->jvms);
+    deadlocks_merge(&a->copier, a->view, a->threads);
     const struct served_addition served = { from, a->view, a->threads, a->jvms };
     for (enum served_source i = 0; i < SERVED_SOURCE_COUNT; i++)
         served_merger_add(&a->m->served[i], p, i, &served);

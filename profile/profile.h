@@ -254,7 +254,10 @@ struct profile {
         uint64_t other_ns; /* time in those that were not the collector's */
     } safepoints;
     ARRAY_OF(struct counter) counters;
-    struct span_set *spans;    /* see spans.h; never NULL */
+    ARRAY_OF(struct cpu_load) cpu_loads; /* see cpu_load.h, for this and the next */
+    ARRAY_OF(struct throttle) throttles;
+    ARRAY_OF(struct deadlocked) deadlocked; /* see deadlocks.h */
+    struct span_set *spans;                 /* see spans.h; never NULL */
     struct served_set *served; /* one for each enum served_source: see served.h; never NULL */
 
     struct profile_index *index;

@@ -1,6 +1,8 @@
 #include "converters/jfr/own_reader.h"
 
 #include "converters/jfr/constants.h"
+#include "converters/jfr/cpu_load_events.h"
+#include "converters/jfr/deadlock_events.h"
 #include "converters/jfr/events.h"
 #include "converters/jfr/histograms.h"
 #include "converters/jfr/schema.h"
@@ -268,6 +270,24 @@ static void read_leg(void *context, const struct record *e)
     read_served_leg(r->chunk, r->constants, e);
 }
 
+static void read_cpu_load(void *context, const struct record *e)
+{
+    struct own_reader *r = context;
+    read_cpu_load_event(r->chunk, e);
+}
+
+static void read_throttle(void *context, const struct record *e)
+{
+    struct own_reader *r = context;
+    read_throttle_event(r->chunk, e);
+}
+
+static void read_deadlocked(void *context, const struct record *e)
+{
+    struct own_reader *r = context;
+    read_deadlock_event(r->chunk, r->constants, e);
+}
+
 static void read_pause(void *context, const struct record *e)
 {
     struct own_reader *r = context;
@@ -387,6 +407,9 @@ static void read_checksum(void *context, const struct record *e)
     { "everytick.Safepoint", read_safepoint }, \
     { "everytick.Span", read_span }, \
     { "everytick.Unmount", read_unmount }, \
+    { "everytick.CpuLoad", read_cpu_load }, \
+    { "everytick.Throttle", read_throttle }, \
+    { "everytick.DeadlockedThread", read_deadlocked }, \
     { "everytick.Weighting", read_weighting }, \
     { "everytick.Sample", read_sample }, \
     { "everytick.WallClockSample", read_sample }, \

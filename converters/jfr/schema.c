@@ -57,6 +57,7 @@ struct type {
     INT("jvm")
 #define HISTOGRAM LONG("count", PLAIN), LONG("totalTime", NANOS), LONG("longestTime", NANOS), \
     TEXT("buckets")
+#define QUOTA LONG("quota", NANOS), LONG("quotaPeriod", NANOS), TEXT("cgroup")
 #define TOTALS(id, name, label, ...) \
     [T_##id] = { "everytick." name, EVENT, label, FIELDS(START, __VA_ARGS__) }, \
     [T_CHUNK_##id] = { "everytick.chunk." name, EVENT, label " of One Chunk", \
@@ -170,6 +171,14 @@ static const struct type TYPES[T_END] = {
         START, SOURCE, KEY("endpoint", T_SYMBOL), HISTOGRAM) },
     [T_SAFEPOINT] = { "everytick.Safepoint", EVENT, "Safepoint", FIELDS(
         START, LONG("duration", TICKS), LONG("syncTime", NANOS), INT("jvm"), TEXT("name")) },
+    [T_CPU_LOAD] = { "everytick.CpuLoad", EVENT, "Load of the JVM's CPUs", FIELDS(
+        START, LONG("duration", TICKS), INT("cpus"), LONG("busyTime", NANOS),
+        LONG("stolenTime", NANOS), LONG("processCpuTime", NANOS), INT("jvm"), QUOTA) },
+    [T_THROTTLE] = { "everytick.Throttle", EVENT, "Throttled by a CPU Quota", FIELDS(
+        START, LONG("duration", TICKS), LONG("processCpuTime", NANOS), INT("jvm"), QUOTA) },
+    [T_DEADLOCKED] = { "everytick.DeadlockedThread", EVENT, "Thread in or behind a Deadlock", FIELDS(
+        STRETCH, STACK, KEY("holder", T_THREAD), KEY("cycle", T_THREAD), FLAG("inCycle"),
+        FLAG("monitor"), TEXT("lockClass")) },
     [T_CHECKSUM] = { "everytick.Checksum", EVENT, "CRC-32 of the Chunk So Far", FIELDS(
         START, LONG("count", BYTES), LONG("value", PLAIN)) },
 };

@@ -89,6 +89,9 @@ enum type_id {
     T_SERVED,
     T_ENDPOINT,
     T_SAFEPOINT,
+    T_CPU_LOAD,
+    T_THROTTLE,
+    T_DEADLOCKED,
     T_END
 };
 

@@ -1,6 +1,8 @@
 #include "tests/unit/random_profile.h"
 
 #include "converters/load.h"
+#include "profile/cpu_load.h"
+#include "profile/deadlocks.h"
 #include "profile/served.h"
 #include "profile/totals.h"
 
@@ -149,6 +151,30 @@ static void grow_served(struct profile *p, uint64_t *seed, enum served_source so
     set->open_count = set->open.count + below(seed, 3);
 }
 
+static void grow_load_and_deadlocks(struct profile *p, uint64_t *seed)
+{
+    struct cpu_quota quota = { 1 + below(seed, NS_PER_S), 100 * NS_PER_MS, any_name(p, seed) };
+    struct cpu_load load = { .time = p->end - NS_PER_S, .duration = NS_PER_S, .quota = quota };
+    load.cpus = 1 + (uint32_t)below(seed, 8);
+    load.busy_ns = below(seed, load.cpus * NS_PER_S);
+    load.stolen_ns = below(seed, NS_PER_MS);
+    load.jvm_ns = below(seed, NS_PER_S);
+    struct throttle throttle = { .time = load.time + below(seed, NS_PER_S / 2), .quota = quota };
+    throttle.duration = 1 + below(seed, quota.period_ns);
+    throttle.jvm_ns = below(seed, quota.ns);
+    p->out_of_memory |= !ARRAY_PUSH(p->cpu_loads, load) || !ARRAY_PUSH(p->throttles, throttle);
+
+    struct deadlocked wait = { .time = load.time, .duration = below(seed, NS_PER_S) };
+    wait.thread = (thread_id)below(seed, p->threads.count);
+    wait.holder = (thread_id)below(seed, p->threads.count);
+    wait.cycle = (thread_id)below(seed, p->threads.count);
+    wait.stack = any_stack(p, seed);
+    wait.lock = any_name(p, seed);
+    wait.is_monitor = below(seed, 2);
+    wait.in_cycle = below(seed, 2);
+    profile_add_deadlocked(p, &wait);
+}
+
 void random_profile_grow(struct profile *p, uint64_t *seed, size_t events)
 {
     static const char *const tracks[] = {
@@ -178,6 +204,7 @@ void random_profile_grow(struct profile *p, uint64_t *seed, size_t events)
     }
     grow_served(p, seed, SERVED_SOCKET);
     grow_served(p, seed, SERVED_PROBE);
+    grow_load_and_deadlocks(p, seed);
     p->safepoints.known = true;
     p->safepoints.count++;
     p->safepoints.sync_ns += below(seed, NS_PER_MS);
@@ -271,6 +298,27 @@ static void dump_spans(FILE *out, const struct profile *p)
     }
 }
 
+static void dump_load_and_deadlocks(FILE *out, const struct profile *p)
+{
+    for (size_t i = 0; i < p->cpu_loads.count; i++) {
+        const struct cpu_load *l = &p->cpu_loads.items[i];
+        fputs(profile_text(p, l->quota.cgroup), out);
+        DUMP(out, l->time, l->duration, l->busy_ns, l->stolen_ns, l->jvm_ns, l->cpus, l->quota.ns,
+             l->quota.period_ns);
+    }
+    for (size_t i = 0; i < p->throttles.count; i++) {
+        const struct throttle *t = &p->throttles.items[i];
+        fputs(profile_text(p, t->quota.cgroup), out);
+        DUMP(out, t->time, t->duration, t->jvm_ns, t->quota.ns, t->quota.period_ns);
+    }
+    for (size_t i = 0; i < p->deadlocked.count; i++) {
+        const struct deadlocked *d = &p->deadlocked.items[i];
+        fputs(profile_text(p, d->lock), out);
+        dump_stack(out, p, d->stack);
+        DUMP(out, d->time, d->duration, d->thread, d->holder, d->cycle, d->is_monitor, d->in_cycle);
+    }
+}
+
 char *profile_dump(const struct profile *p)
 {
     char *text;
@@ -304,6 +352,7 @@ char *profile_dump(const struct profile *p)
         DUMP(out, p->counters.items[i].value);
     }
     dump_spans(out, p);
+    dump_load_and_deadlocks(out, p);
     for (size_t i = 0; i < SERVED_SOURCE_COUNT; i++)
         dump_served(out, p, &p->served[i]);
     fclose(out);
