@@ -52,8 +52,9 @@ def serve(stage, start_app):
     classes = stage.apps / "servers/javax"
     if not (classes / "classpath").exists():
         pytest.skip("Debian's servers are not installed: run `make setup test-apps`")
-    options = [*CHECK_JNI, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dio.netty.noUnsafe=true",
-               "-XX:+UnlockDiagnosticVMOptions", "-XX:+BytecodeVerificationLocal"]
+    options = [*CHECK_JNI, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
+               "-Dio.netty.noUnsafe=true", "-XX:+UnlockDiagnosticVMOptions",
+               "-XX:+BytecodeVerificationLocal"]
     with contextlib.ExitStack() as stack:
         yield lambda jdk: Server(stack, start_app(
             jdk, "servers.HandOffs", jvm_args=options, user=NOBODY, ready=None,

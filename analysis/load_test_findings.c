@@ -1,0 +1,58 @@
+#include "analysis/load_test_findings.h"
+
+enum {
+    REQUESTS_LISTED = 5
+};
+
+static void say_request(struct wording *w, const struct logged_request *request)
+{
+    const struct analysis *a = w->analysis;
+    const char *label = a->requests->labels.items[request->label];
+    say(w, "%s at %.3f s: %s, of which %s%s in a pause.", *label ? label : "Request",
+        (double)(request->time - a->profile->start) / NS_PER_S, AS_TIME(request->duration),
+        a->requests->gc.times_are_coarse ? "at most " : "", AS_TIME(request->pause_ns));
+    say_done(
+        w, (struct finding){ .kind = FINDING_DETAIL, .cause = CAUSE_GC, .ns = request->pause_ns });
+}
+
+static void say_slowest_overlapping(struct wording *w, const struct request_log *log)
+{
+    const struct logged_request *top[REQUESTS_LISTED + 1];
+    size_t count = 0;
+    for (size_t i = 0; i < log->requests.count; i++) {
+        const struct logged_request *request = &log->requests.items[i];
+        if (!request->pause_ns || request->duration < log->p99_ns)
+            continue;
+        size_t at = count;
+        for (; at > 0 && top[at - 1]->duration < request->duration; at--)
+            top[at] = top[at - 1];
+        top[at] = request;
+        count += count < REQUESTS_LISTED;
+    }
+    for (size_t i = 0; i < count; i++)
+        say_request(w, top[i]);
+    if (log->gc.overlapping > count) {
+        say(w, "And %s more; --json lists them.", AS_COUNT(log->gc.overlapping - count));
+        say_done(w, (struct finding){ .kind = FINDING_DETAIL });
+    }
+}
+
+void say_requests(struct wording *w, const struct request_log *log)
+{
+    say(w, "The load generator (%s): %s request%s, p50 %s, p99 %s, slowest %s.", log->source,
+        AS_COUNT(log->requests.count), plural(log->requests.count), AS_TIME(log->p50_ns),
+        AS_TIME(log->p99_ns), AS_TIME(log->max_ns));
+    say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
+    say_verdict(w, &log->gc, log->p99_ns, "request");
+    say_slowest_overlapping(w, log);
+    if (w->analysis->pauses.mixes_jvms) {
+        say(w, "Several JVMs were recorded at once, and the load generator does not say which one "
+               "served a request, so the pauses of all are counted. Explain one JVM's files at a "
+               "time.");
+        note_done(w, true);
+    }
+    for (size_t i = 0; i < log->notes.count; i++) {
+        say(w, "%s", log->notes.items[i]);
+        note_done(w, true);
+    }
+}

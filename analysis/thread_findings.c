@@ -1,0 +1,113 @@
+#include "analysis/thread_findings.h"
+
+enum {
+    NOTABLE_PART = 20, /* one part in so many */
+    IDLE_PART = 50,    /* a JVM that uses less than one part in so many of a CPU is idle */
+    FEW_SAMPLES = 20,  /* too few to say which code ran */
+};
+
+static void say_idle(struct wording *w, const struct thread_time *time)
+{
+    say(w, "Left out as idle, waiting for work:");
+    for (size_t i = 0; i < time->idle.count; i++) {
+        const struct idle_time *idle = &time->idle.items[i];
+        say(w, "%s %s %s (%s thread%s)", i ? "," : "", idle->kind, AS_TIME(idle->ns),
+            AS_COUNT(idle->threads), plural(idle->threads));
+    }
+    say(w, ".");
+    note_done(w, false);
+}
+
+static void say_wait_event_limits(struct wording *w, bool has_cpu)
+{
+    const struct track *waits = profile_find_track(w->analysis->profile, EVENT_OFFCPU);
+    say(w, "These shares are of the time that the file has events for. It may lack ");
+    if (waits->interval)
+        say(w, "any wait under %s", AS_TIME(waits->interval));
+    else
+        say(w, "short waits");
+    say(w, ", and has no unfinished wait and no time spent %swaiting for a CPU.",
+        has_cpu ? "" : "running or ");
+    note_done(w, true);
+}
+
+static void say_thread_limits(struct wording *w)
+{
+    const struct analysis *a = w->analysis;
+    bool has_cpu = profile_find_track(a->profile, EVENT_CPU);
+    if (a->threads.basis == BASIS_CPU && a->threads.busy_ns) {
+        say(w, "Waiting was not recorded%s; -e all shows it.",
+            profile_find_track(a->profile, EVENT_LOCK) ? ", but for locks" : "");
+        note_done(w, false);
+    } else if (a->threads.basis == BASIS_WAIT_EVENTS) {
+        say_wait_event_limits(w, has_cpu);
+    } else if (a->threads.basis == BASIS_OFFCPU && !has_cpu) {
+        say(w, "Running was not recorded; -e all shows it.");
+        note_done(w, false);
+    }
+    if (a->spans.method_count) {
+        say(w, "No timed method returned during the recording.");
+        note_done(w, true);
+    } else if (a->profile->end && !w->told_served) {
+        say(w, "To learn why requests are slow, record with -e all --span auto.");
+        note_done(w, false);
+    }
+}
+
+/*
+ * Where CPU time is all that was recorded, and there was hardly any, says so. Returns whether that
+ * is all there is to say: a long recording of a quiet JVM still has enough samples to explain.
+ */
+static bool say_if_idle(struct wording *w)
+{
+    const struct analysis *a = w->analysis;
+    const struct thread_time *time = &a->threads;
+    const struct track *cpu = profile_find_track(a->profile, EVENT_CPU);
+    if (time->basis != BASIS_CPU || !cpu || !cpu->accounting.known || view_is_filtered(a->view) ||
+        time->busy_ns > time->causes[CAUSE_CPU].ns)
+        return false;
+    uint64_t used = cpu->accounting.process_cpu_ns ? cpu->accounting.process_cpu_ns : time->busy_ns;
+    if (used >= a->pauses.recorded_ns / IDLE_PART)
+        return false;
+    say(w,
+        "The JVM used almost no CPU: %s during %s, which includes everytick's own threads. To see "
+        "where it waits, try -e wall.",
+        AS_TIME(used), AS_TIME(a->pauses.recorded_ns));
+    say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
+    return time->cpu_samples < FEW_SAMPLES && !a->spans.method_count;
+}
+
+void say_threads(struct wording *w)
+{
+    const struct analysis *a = w->analysis;
+    const struct thread_time *time = &a->threads;
+    if (say_if_idle(w))
+        return;
+    if (time->busy_ns) {
+        say(w, "%s thread%s spent %s%s", AS_COUNT(time->busy_threads), plural(time->busy_threads),
+            AS_TIME(time->busy_ns), time->busy_threads > 1 ? " in all" : "");
+        if (a->pauses.recorded_ns)
+            say(w, " during %s", AS_TIME(a->pauses.recorded_ns));
+        say(w, "%s:", time->idle_ns ? ", not counting idle time" : "");
+    } else if (w->told_served) {
+        return;
+    } else if (time->idle_ns) {
+        say(w, "Every thread was idle.");
+    } else {
+        say(w, "There is no time to explain: the profile has no cpu, wall or offcpu samples with "
+               "their durations. 'everytick convert' shows what it has.");
+    }
+    /* After a recording of allocations alone, that goes without saying. */
+    say_done(w,
+             (struct finding){ .kind = FINDING_HEADLINE, .brief = time->busy_ns || time->idle_ns });
+    w->pause_ns = time->collector_ns;
+    say_causes(w, time->causes, time->busy_ns, time->basis);
+    if (time->idle_ns)
+        say_idle(w, time);
+    say_thread_limits(w);
+    w->blames_gc |= time->causes[CAUSE_GC].ns > time->busy_ns / NOTABLE_PART;
+    for (size_t jvm = 0; jvm < a->jvm_pauses.count; jvm++) {
+        const struct pause_index *pauses = &a->jvm_pauses.indexes[jvm];
+        w->blames_gc |= pauses->total_ns > pauses->recorded_ns / NOTABLE_PART;
+    }
+}
