@@ -151,6 +151,7 @@ static int acquire(struct recording *r, struct error *err)
         return error_say(err, -ENOMEM,
                          "the agent cannot get memory for stacks; raise the JVM's limit on memory "
                          "(ulimit -v), or lower --jstackdepth");
+    safepoint_watch_init(&s->safepoints, &r->settings, r->link.outbox);
     struct sampler *sampler;
     int rc = sampler_new(s, probes_flush, &sampler, err);
     if (rc == 0)

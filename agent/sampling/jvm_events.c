@@ -190,6 +190,7 @@ static void JNICALL on_pause_start(jvmtiEnv *jvmti)
     struct sampling *s = sampling_enter();
     if (s) {
         s->stacks->pause_start = monotonic_ns();
+        (void)safepoint_watch_look(&s->safepoints, s->stacks->pause_start);
         sampling_leave();
     }
 }

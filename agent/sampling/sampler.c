@@ -153,9 +153,10 @@ static void *run(void *sampler)
             totals_due = now + max_u64(TOTALS_PERIOD_NS,
                                        s->sampling->threads->count * TOTALS_PERIOD_PER_THREAD_NS);
         }
+        uint64_t due = min_u64(chores_due, safepoint_watch_look(&s->sampling->safepoints, now));
         if (wanted & FLAG_FLUSH_WANTED)
             flush(s);
-        wanted = sleep_until(s, sampling_is_on() ? min_u64(wall_due, chores_due) : chores_due);
+        wanted = sleep_until(s, sampling_is_on() ? min_u64(wall_due, due) : due);
     }
     return NULL;
 }

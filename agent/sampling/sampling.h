@@ -2,12 +2,14 @@
 #pragma once
 
 #include "agent/sampling/capture.h"
+#include "agent/sampling/safepoint_watch.h"
 #include "agent/sampling/threads.h"
 
 struct sampling {
     const struct settings *settings;
     struct thread_table *threads;
     struct capture_pool *stacks;
+    struct safepoint_watch safepoints;
     _Atomic uint64_t ticks_dropped_full, ticks_dropped_busy; /* of the CPU timers */
 };
 

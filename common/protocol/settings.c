@@ -58,6 +58,9 @@ size_t settings_encode(const struct settings *settings, void *body, size_t room)
             sizeof settings->dependency_flag);
     if (settings->no_paths)
         put(&w, SETTING_NO_PATHS, &settings->no_paths, sizeof settings->no_paths);
+    if (settings->safepoint_variables[SAFEPOINT_HEAP])
+        put(&w, SETTING_SAFEPOINT_VARIABLES, settings->safepoint_variables,
+            sizeof settings->safepoint_variables);
     return w.size <= room ? w.size : 0;
 }
 
@@ -97,6 +100,8 @@ static int take(struct settings *out, uint32_t tag, const char *value, size_t si
         return take_fixed(&out->dependency_flag, sizeof out->dependency_flag, value, size);
     case SETTING_NO_PATHS:
         return take_fixed(&out->no_paths, sizeof out->no_paths, value, size);
+    case SETTING_SAFEPOINT_VARIABLES:
+        return take_fixed(out->safepoint_variables, sizeof out->safepoint_variables, value, size);
     case SETTING_SPANS:
         out->spans = value;
         out->span_count = 0;

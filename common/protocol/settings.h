@@ -12,6 +12,24 @@ struct setting_dependency_flag {
     uint64_t flag, neighbour;
 };
 
+/* Static variables of HotSpot that tell of its latest safepoint. No number here may change. */
+enum safepoint_variable {
+    SAFEPOINT_HEAP, /* also in vmStructs, and so shows that the symbols are the running JVM's */
+    SAFEPOINT_STATE,
+    /* From JDK 13. */
+    SAFEPOINT_BEGIN,
+    SAFEPOINT_REACHED,
+    SAFEPOINT_END,
+    SAFEPOINT_TYPE,
+    SAFEPOINT_NAMES,
+    /* Before. */
+    SAFEPOINT_TIMER,
+    SAFEPOINT_APP_TIMER,
+    SAFEPOINT_TIMER_ORIGIN,
+    SAFEPOINT_OPERATION,
+    SAFEPOINT_VARIABLE_COUNT
+};
+
 struct settings {
     /* 0 leaves a kind out. EVENT_CPU's is 0 unless the agent's own timers are to sample it. */
     uint64_t intervals[EVENT_KIND_COUNT];
@@ -23,6 +41,7 @@ struct settings {
     const char *spans; /* the --span patterns, each ending in NUL */
     struct setting_dependency_flag dependency_flag;
     uint32_t no_paths;
+    uint64_t safepoint_variables[SAFEPOINT_VARIABLE_COUNT]; /* addresses in libjvm.so, or 0 */
 };
 
 /*
@@ -38,6 +57,7 @@ enum setting_tag {
     SETTING_SPANS,
     SETTING_DEPENDENCY_FLAG, /* a setting_dependency_flag, for an agent that has AGENT_KEEPS_CODE */
     SETTING_NO_PATHS,        /* a uint32_t, for an agent that has AGENT_FOLLOWS_REQUESTS */
+    SETTING_SAFEPOINT_VARIABLES, /* for an agent that has AGENT_WATCHES_SAFEPOINTS */
 };
 
 struct setting_event {

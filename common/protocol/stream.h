@@ -48,6 +48,7 @@ enum stream_type {
     STREAM_FLUSHED,
     STREAM_EXITING, /* the JVM is ending, and waits briefly for STOP */
     STREAM_DONE,
+    STREAM_SAFEPOINT,
     STREAM_AGENT_TYPE_END,
 
     /* From the recorder. */
@@ -84,8 +85,10 @@ enum agent_capability {
     AGENT_KEEPS_CODE = 1 << 3,
     /* --span auto follows requests, and it takes SETTING_NO_PATHS. */
     AGENT_FOLLOWS_REQUESTS = 1 << 4,
-    AGENT_CAPABILITIES = AGENT_FOLLOWS_REQUESTS | AGENT_KEEPS_CODE | AGENT_CAN_FLUSH |
-                         AGENT_AWAITS_START | AGENT_REWRITES_SAFELY,
+    /* It takes SETTING_SAFEPOINT_VARIABLES, and then sends STREAM_SAFEPOINT. */
+    AGENT_WATCHES_SAFEPOINTS = 1 << 5,
+    AGENT_CAPABILITIES = AGENT_WATCHES_SAFEPOINTS | AGENT_FOLLOWS_REQUESTS | AGENT_KEEPS_CODE |
+                         AGENT_CAN_FLUSH | AGENT_AWAITS_START | AGENT_REWRITES_SAFELY,
 };
 
 struct stream_hello {
@@ -230,6 +233,16 @@ struct stream_stack {
 struct stream_gc_pause {
     uint64_t time, duration;
     char cause[];
+};
+
+/* How far the JVM's latest safepoint had come at `time`. Sent when that has changed. */
+struct stream_safepoint {
+    uint64_t time;
+    uint64_t begin, reached, end;     /* the last two are 0 until then, or if not known */
+    uint64_t sync_total_ns, total_ns; /* of all safepoints since the JVM began; 0 if not known */
+    uint64_t methods[8];              /* before JDK 13: the start of its operation's vtable */
+    char operation[63];               /* from JDK 13 */
+    uint8_t is_reached;
 };
 
 /* Since START. */

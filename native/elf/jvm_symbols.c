@@ -78,7 +78,7 @@ bool jvm_symbols_missing(const struct process *process, struct error *why)
 }
 
 struct lookup {
-    const char *const *names;
+    const struct jvm_variable *variables;
     size_t count, found;
     uint64_t *addresses;
 };
@@ -88,16 +88,17 @@ static void look_up(void *context, const struct mapping *libjvm, Elf *symbols)
     (void)libjvm;
     struct lookup *lookup = context;
     for (size_t i = 0; symbols && i < lookup->count; i++) {
-        lookup->addresses[i] = symtab_find_variable(symbols, lookup->names[i], 1);
+        lookup->addresses[i] =
+            symtab_find_variable(symbols, lookup->variables[i].name, lookup->variables[i].size);
         lookup->found += lookup->addresses[i] != 0;
     }
 }
 
-bool jvm_symbols_find_bytes(const struct process *process, const char *const *names, size_t count,
-                            uint64_t *addresses)
+bool jvm_symbols_find_variables(const struct process *process, const struct jvm_variable *variables,
+                                size_t count, uint64_t *addresses)
 {
-    struct lookup lookup = { .names = names, .count = count };
-    lookup.addresses = addresses;
+    memset(addresses, 0, count * sizeof *addresses);
+    struct lookup lookup = { .variables = variables, .count = count, .addresses = addresses };
     struct search search = { .process = process, .use = look_up, .context = &lookup };
     (void)process_each_mapping(process, search_mapping, &search);
     return lookup.found == count;

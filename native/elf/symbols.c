@@ -109,7 +109,8 @@ uint64_t symtab_find_variable(Elf *elf, const char *name, uint64_t size)
     struct symbol_source source = source_in_section(elf, ".symtab");
     for (size_t i = 0; i < source.count; i++) {
         const Elf64_Sym *symbol = &source.symbols[i];
-        if (ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT || symbol->st_size != size)
+        if (ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT ||
+            (size != ANY_SIZE && symbol->st_size != size))
             continue;
         const char *found = elf_file_string(source.strings, symbol->st_name);
         if (found && strcmp(found, name) == 0)

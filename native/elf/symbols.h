@@ -23,6 +23,11 @@ MUST_CHECK bool functions_add_dynamic(function_table *table, Elf *elf, uint64_t 
 /* Sorts the table, and keeps the plainest of the names at each address. */
 void functions_finish(function_table *table);
 const struct function *functions_find(const function_table *table, uint64_t address);
+
+enum {
+    ANY_SIZE = 0
+};
+
 /* The file address of the variable of this name and size in .symtab, or 0. */
 uint64_t symtab_find_variable(Elf *elf, const char *name, uint64_t size);
 

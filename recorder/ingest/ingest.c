@@ -5,6 +5,7 @@
 #include "recorder/ingest/kernel_samples.h"
 #include "recorder/ingest/probe_events.h"
 #include "recorder/ingest/request_records.h"
+#include "recorder/ingest/safepoints.h"
 #include "recorder/ingest/socket_requests.h"
 #include "recorder/ingest/span_records.h"
 #include "recorder/ingest/wall.h"
@@ -28,6 +29,7 @@ struct ingest {
     struct stack_resolver *stacks;
     struct thread_table threads;
     struct pause_log pauses;
+    struct safepoint_log safepoints;
     struct agent_totals totals;
     struct wait_explainer *waits;
     struct wait_targets targets;
@@ -313,6 +315,11 @@ bool ingest_take_record(struct ingest *in, uint32_t type, const void *body, size
             return false;
         pauses_take(&in->pauses, &in->chunk, body, size - sizeof(struct stream_gc_pause));
         return true;
+    case STREAM_SAFEPOINT:
+        if (size < sizeof(struct stream_safepoint))
+            return false;
+        safepoints_take(&in->safepoints, &in->chunk, body);
+        return true;
     case STREAM_TOTALS:
         return take_totals(in, body, size);
     default:
@@ -451,6 +458,8 @@ struct profile *ingest_seal(struct ingest *in, uint64_t time, enum chunk_end end
     span_records_seal(in->spans, end != END_OF_CHUNK);
     request_records_seal(&in->followed, end != END_OF_CHUNK);
     agent_totals_seal(&in->totals, chunk);
+    if (end == END_OF_RECORDING)
+        safepoints_finish(&in->safepoints, chunk);
     if (end != END_OF_CHUNK)
         in->agent_warnings = 0;
 

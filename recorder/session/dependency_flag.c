@@ -4,12 +4,12 @@
 
 struct setting_dependency_flag dependency_flag_find(const struct process *jvm)
 {
-    static const char *const NAMES[] = {
-        "_ZN11JvmtiExport30_all_dependencies_are_recordedE",
-        "_ZN11JvmtiExport31_can_hotswap_or_post_breakpointE",
+    static const struct jvm_variable FLAGS[] = {
+        { "_ZN11JvmtiExport30_all_dependencies_are_recordedE", 1 },
+        { "_ZN11JvmtiExport31_can_hotswap_or_post_breakpointE", 1 },
     };
-    uint64_t addresses[ARRAY_SIZE(NAMES)];
-    if (!jvm_symbols_find_bytes(jvm, NAMES, ARRAY_SIZE(NAMES), addresses))
+    uint64_t addresses[ARRAY_SIZE(FLAGS)];
+    if (!jvm_symbols_find_variables(jvm, FLAGS, ARRAY_SIZE(FLAGS), addresses))
         return (struct setting_dependency_flag){ 0 };
     return (struct setting_dependency_flag){ addresses[0], addresses[1] };
 }

@@ -8,6 +8,7 @@
 #include "recorder/session/freeze_watch.h"
 #include "recorder/session/kernel.h"
 #include "recorder/session/libraries.h"
+#include "recorder/session/safepoint_symbols.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -402,6 +403,8 @@ static int start(struct session *s, const struct options *options, const char *n
     if (s->settings.span_count && s->hello.capabilities & AGENT_KEEPS_CODE &&
         s->hello.java_version < HOTSPOT_KEEPS_CODE_SINCE)
         s->settings.dependency_flag = dependency_flag_find(s->jvm);
+    if (s->hello.capabilities & AGENT_WATCHES_SAFEPOINTS)
+        safepoint_symbols_find(s->jvm, s->settings.safepoint_variables);
     if ((rc = send_settings(s, err)) < 0)
         return rc;
     if (has_kernel_frames(&s->plan))
