@@ -150,11 +150,11 @@ bool blame_find(struct blame *blame, enum cause cause, struct pieces *pieces,
     return true;
 }
 
-static struct subject_time subject_of(const struct profile *p, const struct piece *piece)
+struct subject_time waited_on(const struct profile *p, attributes_id attributes)
 {
-    const string_id *values = p->attributes.items[piece->attributes].values;
+    const string_id *values = p->attributes.items[attributes].values;
     enum attribute attribute = values[ATTRIBUTE_PEER] ? ATTRIBUTE_PEER : ATTRIBUTE_FILE;
-    return (struct subject_time){ attribute, values[attribute], piece->ns };
+    return (struct subject_time){ attribute, values[attribute], 0 };
 }
 
 static void rank_subject(struct blame *blame, struct subject_time subject)
@@ -168,8 +168,8 @@ static void rank_subject(struct blame *blame, struct subject_time subject)
     }
 }
 
-static bool find_subjects(struct blame *blame, enum cause cause, const struct pieces *pieces,
-                          const struct profile *p)
+bool blame_find_subjects(struct blame *blame, enum cause cause, const struct pieces *pieces,
+                         const struct profile *p)
 {
     struct key_set keys = { 0 };
     ARRAY_OF(struct subject_time) sums = { 0 }; /* by a key's number, less one */
@@ -180,7 +180,8 @@ static bool find_subjects(struct blame *blame, enum cause cause, const struct pi
         if (piece->cause != cause)
             continue;
         all_ns = end_of(all_ns, piece->ns);
-        struct subject_time subject = subject_of(p, piece);
+        struct subject_time subject = waited_on(p, piece->attributes);
+        subject.ns = piece->ns;
         if (!subject.name)
             continue;
         uint32_t number = key_set_add(&keys, key_pair(subject.attribute, subject.name));
@@ -210,7 +211,8 @@ bool blame_find_all(struct blame blames[CAUSE_COUNT], struct pieces *pieces,
     bool ok = true;
     for (enum cause cause = 0; ok && cause < CAUSE_COUNT; cause++)
         if (has_code_to_blame(cause) && blames[cause].ns)
-            ok = blame_find(&blames[cause], cause, pieces, facts) &&
-                 (p->attributes.count <= 1 || find_subjects(&blames[cause], cause, pieces, p));
+            ok =
+                blame_find(&blames[cause], cause, pieces, facts) &&
+                (p->attributes.count <= 1 || blame_find_subjects(&blames[cause], cause, pieces, p));
     return ok;
 }

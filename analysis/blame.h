@@ -32,6 +32,11 @@ bool has_code_to_blame(enum cause cause);
  */
 MUST_CHECK bool blame_find(struct blame *blame, enum cause cause, struct pieces *pieces,
                            const struct stack_facts *facts);
-/* The same for every cause that has code to blame, and with the peers and files waited on. */
+/* Fills in the peers and files that were waited on, likewise. */
+MUST_CHECK bool blame_find_subjects(struct blame *blame, enum cause cause,
+                                    const struct pieces *pieces, const struct profile *p);
+/* The peer or file among these attributes, with no time. Its name is 0 if there is neither. */
+struct subject_time waited_on(const struct profile *p, attributes_id attributes);
+/* Finds the code, peers and files of every cause that has code to blame. */
 MUST_CHECK bool blame_find_all(struct blame blames[CAUSE_COUNT], struct pieces *pieces,
                                const struct profile *p, const struct stack_facts *facts);

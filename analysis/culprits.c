@@ -1,11 +1,14 @@
 #include "analysis/culprits.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct culprit_group {
     struct culprit culprit;
     struct pieces pieces;
-    uint32_t folded_into; /* the number of the group that took it in; else 0 */
+    uint64_t joined_ns, slowest_leg_ns;
+    uint64_t longest_join_ns; /* of one charge, which gave the culprit its `joined_in` */
+    uint32_t folded_into;     /* the number of the group that took it in; else 0 */
 };
 
 /* What one endpoint's requests gave to one group. */
@@ -23,7 +26,8 @@ struct culprit culprit_of(const struct charge *charge, uint32_t jvm)
                              .stack = piece->stack,
                              .reason = charge->reason,
                              .threads_cause = piece->stack ? piece->cause : charge->cause,
-                             .unfollowed = charge->unfollowed };
+                             .unfollowed = charge->unfollowed,
+                             .joined_in = charge->joined.stack };
 }
 
 uint64_t culprit_key(const struct culprit *culprit, const struct stack_facts *facts)
@@ -31,8 +35,11 @@ uint64_t culprit_key(const struct culprit *culprit, const struct stack_facts *fa
     uint32_t kind = (uint32_t)culprit->unfollowed << 24 | (uint32_t)culprit->spread << 16 |
                     culprit->cause << 8 | culprit->reason;
     /* A queue is one culprit, whatever the threads ahead of it were doing. */
-    uint32_t method = culprit->cause == CAUSE_QUEUE ? 0 : site_method(facts, culprit->stack);
-    return hash_mix(hash_mix(0, key_pair(kind, method)), culprit->jvm);
+    stack_id stack = culprit->cause == CAUSE_QUEUE ? 0 : culprit->stack;
+    /* One method can wait for a pool and for a future, and others are behind each. */
+    const char *awaited = culprit->cause == CAUSE_CPU ? NULL : stack_waits_for(facts, stack);
+    uint64_t key = hash_mix(hash_mix(0, key_pair(kind, site_method(facts, stack))), culprit->jvm);
+    return hash_mix(key, (uintptr_t)awaited);
 }
 
 /* Finds or adds the group of a culprit. Returns its number, from 1, or 0 when memory is short. */
@@ -40,7 +47,8 @@ static uint32_t group_of(struct culprit_tally *tally, struct culprit culprit)
 {
     if (!ARRAY_RESERVE(tally->groups, tally->groups.count + 1))
         return 0;
-    uint32_t number = key_set_add(&tally->group_keys, culprit_key(&culprit, tally->facts));
+    uint32_t number =
+        key_set_add(&tally->group_keys, culprit_key(&culprit, tally->evidence->facts));
     if (number > tally->groups.count)
         tally->groups.items[tally->groups.count++] = (struct culprit_group){ .culprit = culprit };
     return number;
@@ -59,13 +67,61 @@ static bool add_share(struct culprit_tally *tally, struct endpoint_share share)
     return number != 0;
 }
 
+static void add_join(struct culprit_group *group, const struct charge *charge)
+{
+    if (!charge->joined.stack)
+        return;
+    group->joined_ns += charge->piece.ns;
+    group->slowest_leg_ns += charge->joined.is_slowest ? charge->piece.ns : 0;
+    if (charge->piece.ns > group->longest_join_ns) {
+        group->longest_join_ns = charge->piece.ns;
+        group->culprit.joined_in = charge->joined.stack;
+    }
+}
+
 bool culprit_tally_add(struct culprit_tally *tally, const struct charge *charge, uint32_t jvm,
                        string_id endpoint)
 {
     const struct piece *piece = &charge->piece;
     uint32_t group = group_of(tally, culprit_of(charge, jvm));
+    if (group)
+        add_join(&tally->groups.items[group - 1], charge);
     return add_share(tally, (struct endpoint_share){ group, endpoint, piece->ns }) &&
            (!piece->stack || pieces_add(&tally->groups.items[group - 1].pieces, *piece));
+}
+
+bool tally_behind(struct behind_tally *tally, const struct request_splitter *s, uint32_t jvm,
+                  uint32_t weight, string_id name)
+{
+    const struct evidence *e = s->splitter.evidence;
+    for (size_t i = 0; i < s->behind.found.count; i++) {
+        struct behind behind = s->behind.found.items[i];
+        struct culprit culprit = culprit_of(&s->charges.items[behind.charge], jvm);
+        behind.ns = scale_u64(behind.ns, weight, 1);
+        if (!behind_tally_add(tally, e->profile, e->facts,
+                              hash_mix(culprit_key(&culprit, e->facts), name), &behind))
+            return false;
+    }
+    return true;
+}
+
+void culprit_take_behind(struct culprit *culprit, const struct behind_tally *tally,
+                         const struct stack_facts *facts, string_id name, uint64_t ns)
+{
+    culprit->behind = behind_tally_top(tally, hash_mix(culprit_key(culprit, facts), name), ns);
+    if (culprit->cause != CAUSE_QUEUE || !culprit->behind.count)
+        return;
+    /* The charges know only the thread that took each request, and this is of its whole pool. */
+    const struct doing *ahead = behind_nearest(&culprit->behind.items[0]);
+    culprit->stack = ahead->stack;
+    culprit->threads_cause = ahead->cause;
+    culprit->stack_ns = culprit->waker = culprit->waker_stack = 0;
+    for (size_t i = 0; i < culprit->behind.count; i++) {
+        const struct doing *doing = behind_nearest(&culprit->behind.items[i]);
+        if (doing->cause == ahead->cause &&
+            site_method(facts, doing->stack) == site_method(facts, ahead->stack))
+            culprit->stack_ns += culprit->behind.items[i].ns;
+    }
 }
 
 static bool fold_groups(struct culprit_tally *tally, uint64_t least_ns, bool doubts_cpu)
@@ -121,6 +177,22 @@ static bool find_place(struct culprit *culprit, struct pieces *pieces,
     return true;
 }
 
+static bool finish_group(const struct culprit_tally *tally, struct culprit_group *group)
+{
+    const struct evidence *e = tally->evidence;
+    struct culprit *culprit = &group->culprit;
+    struct blame blame = { .ns = culprit->ns };
+    if (!find_place(culprit, &group->pieces, e->facts) ||
+        !blame_find_subjects(&blame, culprit->cause, &group->pieces, e->profile))
+        return false;
+    memcpy(culprit->subjects, blame.subjects, sizeof culprit->subjects);
+    if (group->joined_ns <= culprit->ns / 2)
+        culprit->joined_in = 0;
+    culprit->is_slowest_leg = culprit->stack && group->slowest_leg_ns > culprit->ns / 2;
+    culprit_take_behind(culprit, &tally->behind, e->facts, 0, culprit->ns);
+    return true;
+}
+
 bool culprit_tally_rank(struct culprit_tally *tally, uint64_t least_ns, bool doubts_cpu,
                         struct culprits *out)
 {
@@ -139,8 +211,7 @@ bool culprit_tally_rank(struct culprit_tally *tally, uint64_t least_ns, bool dou
         struct culprit_group *group = &tally->groups.items[i];
         if (group->folded_into)
             continue;
-        if (!find_place(&group->culprit, &group->pieces, tally->facts) ||
-            !ARRAY_PUSH(out->list, group->culprit))
+        if (!finish_group(tally, group) || !ARRAY_PUSH(out->list, group->culprit))
             return false;
     }
     if (out->list.count)
@@ -154,6 +225,7 @@ void culprit_tally_release(struct culprit_tally *tally)
         pieces_release(&tally->groups.items[i].pieces);
     free(tally->groups.items);
     free(tally->shares.items);
+    behind_tally_release(&tally->behind);
     key_set_release(&tally->group_keys);
     key_set_release(&tally->share_keys);
 }

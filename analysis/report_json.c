@@ -1,4 +1,5 @@
 /* The analysis for scripts. docs/requests.md describes its keys. */
+#include "analysis/behind_json.h"
 #include "analysis/report.h"
 #include "converters/json/build.h"
 #include "profile/text_clean.h"
@@ -131,19 +132,16 @@ static const char *const QUEUE_KEYS[QUEUE_REASON_COUNT] = {
     [QUEUE_CARRIER] = "carrier",
 };
 
-static json_t *site_json(const struct analysis *a, stack_id stack)
-{
-    if (!stack)
-        return json_null();
-    struct report_options naming = { .dots = true, .normalize = true };
-    frame_id site = stack_frame_id(a->profile, stack_site(a->facts, stack));
-    return json_name(a->profile, frame_name(a->profile, site, &naming));
-}
-
 static json_t *with_culprit(json_t *o, const struct analysis *a, const struct culprit *culprit)
 {
     o = json_with(o, "cause", json_string(cause_key(served_cause(culprit->cause))));
-    o = json_with(o, "frame", site_json(a, culprit->stack));
+    o = with_place(o, a, culprit->threads_cause, culprit->stack, culprit->subjects[0]);
+    if (culprit->subjects[0].name)
+        o = json_with(o, culprit->subjects[0].attribute == ATTRIBUTE_PEER ? "peer_ms" : "file_ms",
+                      json_ms(culprit->subjects[0].ns));
+    if (culprit->joined_in)
+        o = json_with(o, "awaited_in", site_json(a, culprit->joined_in));
+    o = json_with(o, "behind", behind_json(a, &culprit->behind));
     o = json_with(o, "endpoint", json_name(a->profile, culprit->endpoint));
     if (a->profile->jvms.count > 1)
         o = json_with(o, "pid", json_count(a->profile->jvms.items[culprit->jvm].pid));

@@ -28,7 +28,9 @@ bool thread_is_event_loop(const struct evidence *e, thread_id thread, uint64_t t
 /* Gives this step all that is left from `from` on. */
 static void add_step(struct request_path *path, enum step_kind kind, uint64_t from, struct leg leg)
 {
-    struct step step = { kind, { max_u64(from, path->left.from), path->left.to }, .leg = leg };
+    struct step step = {
+        kind, { max_u64(from, path->left.from), path->left.to }, .leg = leg, .joined = path->joined
+    };
     if (!window_length(step.time))
         return;
     path->left.to = step.time.from;
@@ -189,6 +191,7 @@ static const struct leg *leg_awaited(const struct request_path *path, const stru
 struct join {
     const struct leg *awaited; /* NULL when there is none */
     uint64_t time;
+    stack_id stack;
 };
 
 static struct join last_virtual_join(struct request_path *path, const struct leg *leg)
@@ -202,7 +205,7 @@ static struct join last_virtual_join(struct request_path *path, const struct leg
         struct window wait = { unmount->time, end_of(unmount->time, unmount->duration) };
         const struct leg *awaited = leg_awaited(path, leg, wait, 0, 0);
         if (awaited)
-            return (struct join){ awaited, min_u64(awaited->end, wait.to) };
+            return (struct join){ awaited, min_u64(awaited->end, wait.to), unmount->stack };
     }
     return (struct join){ 0 };
 }
@@ -225,9 +228,24 @@ static struct join last_join(struct request_path *path, const struct leg *leg)
         struct window wait = { event->time, end_of(event->time, event->duration) };
         const struct leg *awaited = leg_awaited(path, leg, wait, event->waker, slack);
         if (awaited)
-            return (struct join){ awaited, min_u64(awaited->end, wait.to) };
+            return (struct join){ awaited, min_u64(awaited->end, wait.to), event->stack };
     }
     return (struct join){ 0 };
+}
+
+static bool is_slowest_of_several(const struct request_path *path, const struct leg *leg)
+{
+    bool has_sibling = false;
+    for (const struct leg *other = path->legs.first; other < path->legs.first + path->legs.count;
+         other++) {
+        if (other == leg || other->submitter != leg->submitter || other->queued >= leg->end ||
+            other->end < leg->queued - min_u64(leg->queued, JOIN_SLACK_NS))
+            continue;
+        if (other->end > leg->end)
+            return false;
+        has_sibling = true;
+    }
+    return has_sibling;
 }
 
 /* Returns the thread that had the request where the legs leave off, or 0. */
@@ -258,7 +276,9 @@ static thread_id follow_legs(struct request_path *path, thread_id thread)
         }
         thread = join.awaited ? 0 : leg->submitter;
         leg = join.awaited;
+        path->joined = (struct join_site){ join.stack, leg && is_slowest_of_several(path, leg) };
     }
+    path->joined = (struct join_site){ 0 };
     return thread;
 }
 

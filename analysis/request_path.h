@@ -13,11 +13,18 @@ enum step_kind {
     STEP_UNFOLLOWED, /* on no thread that is known */
 };
 
+/* Where the request waited for a task that it had handed to another thread. */
+struct join_site {
+    stack_id stack;  /* 0 when the step is in no such task */
+    bool is_slowest; /* other tasks ran beside this one, and had ended before it */
+};
+
 struct step {
     enum step_kind kind;
     struct window time;
     struct leg leg;      /* only its thread is set where no probe saw it, and that can be 0 */
     size_t first_charge; /* set by request_split: its charges run up to the next step's */
+    struct join_site joined;
 };
 
 /* Set the first two fields, and release it with free(steps.items). */
@@ -27,7 +34,8 @@ struct request_path {
     ARRAY_OF(struct step) steps; /* of the last request traced: all its time, the latest first */
 
     struct leg_range legs;
-    struct window left; /* the part that has no step yet */
+    struct join_site joined; /* for the steps that are being added */
+    struct window left;      /* the part that has no step yet */
 };
 
 /*

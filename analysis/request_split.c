@@ -12,7 +12,8 @@ enum {
 
 bool request_splitter_init(struct request_splitter *s, const struct evidence *e)
 {
-    *s = (struct request_splitter){ .path = { .index = &s->index, .splitter = &s->splitter } };
+    *s = (struct request_splitter){ .path = { .index = &s->index, .splitter = &s->splitter },
+                                    .behind = { .evidence = e } };
     return splitter_init(&s->splitter, e) && request_index_build(&s->index, e);
 }
 
@@ -20,6 +21,7 @@ void request_splitter_release(struct request_splitter *s)
 {
     request_index_release(&s->index);
     splitter_release(&s->splitter);
+    follower_release(&s->behind);
     free(s->path.steps.items);
     free(s->charges.items);
     free(s->stretches.items);
@@ -127,6 +129,22 @@ static enum queue_reason reason_for(const struct evidence *e, const struct step 
     return step->kind == STEP_UNREAD ? QUEUE_NO_WORKER : QUEUE_EXECUTOR;
 }
 
+/* The last time within a queue's step that the thread that took the request waited for work. */
+static const struct moment *last_free(const struct request_splitter *s, const struct step *step)
+{
+    const struct evidence *e = s->splitter.evidence;
+    struct moment_range waits = timeline_within(&e->waits, step->leg.thread, step->time);
+    for (int looked = 0; waits.end != waits.next && looked < waits_per_queue(s); looked++)
+        if (waits_for_work(e, (--waits.end)->event))
+            return waits.end;
+    return NULL;
+}
+
+static struct window after(const struct moment *wait, struct window w)
+{
+    return (struct window){ wait ? min_u64(max_u64(wait->end, w.from), w.to) : w.from, w.to };
+}
+
 /*
  * The thread that took the request in the end speaks for its pool: had another been free, that one
  * would have taken it. Until it last waited for work, the request was with whoever then woke it.
@@ -134,32 +152,89 @@ static enum queue_reason reason_for(const struct evidence *e, const struct step 
 static void charge_queue(struct request_splitter *s, const struct step *step)
 {
     const struct evidence *e = s->splitter.evidence;
-    struct window busy = step->time;
-    struct moment_range waits = timeline_within(&e->waits, step->leg.thread, busy);
-    for (int looked = 0; waits.end != waits.next && looked < waits_per_queue(s); looked++) {
-        const struct moment *wait = --waits.end;
-        if (!waits_for_work(e, wait->event))
-            continue;
-        thread_id waker = wait->event->waker;
+    const struct moment *idle = last_free(s, step);
+    struct window busy = after(idle, step->time);
+    if (idle) {
+        thread_id waker = idle->event->waker;
         bool is_ours = thread_at(e->profile, waker)->is_java && pauses_of(e, waker) == s->pauses;
-        busy.from = min_u64(max_u64(wait->end, busy.from), busy.to);
         charge_behind(s, is_ours ? waker : 0, (struct window){ step->time.from, busy.from },
                       QUEUE_UNEXPLAINED);
-        break;
     }
     charge_behind(s, step->leg.thread, busy, reason_for(e, step));
 }
 
-static void charge_step(struct request_splitter *s, const struct step *step)
+/* Gives what the follower has found from `first` on to one charge. */
+static void explain_charge(struct request_splitter *s, size_t charge, size_t first)
 {
-    if (step->kind == STEP_RUN || step->kind == STEP_NEARBY)
+    for (size_t i = first; i < s->behind.found.count; i++)
+        s->behind.found.items[i].charge = (uint32_t)charge;
+    s->splitter.out_of_memory |= s->behind.out_of_memory;
+}
+
+static void find_ahead(struct request_splitter *s, const struct step *step)
+{
+    for (size_t i = step->first_charge; i < s->charges.count; i++) {
+        enum queue_reason reason = s->charges.items[i].reason;
+        if (reason == QUEUE_UNEXPLAINED)
+            continue;
+        size_t first = s->behind.found.count;
+        follow_queue(&s->behind, step->leg.thread, after(last_free(s, step), step->time),
+                     reason != QUEUE_EVENT_LOOP);
+        explain_charge(s, i, first);
+        return;
+    }
+}
+
+/* The step's first charge for a wait like this one, or else the number of charges. */
+static size_t charge_of(struct request_splitter *s, const struct step *step,
+                        const struct event *wait)
+{
+    enum cause cause = wait_cause(s->splitter.evidence, wait);
+    for (size_t i = step->first_charge; i < s->charges.count && budget_take(&s->behind.budget); i++)
+        if (s->charges.items[i].cause == cause && s->charges.items[i].piece.stack == wait->stack)
+            return i;
+    return s->charges.count;
+}
+
+/* A carrier's waits are its virtual thread's only while that is mounted, as the stretches say. */
+static void find_holders(struct request_splitter *s, const struct step *step, size_t first_stretch)
+{
+    const struct evidence *e = s->splitter.evidence;
+    for (size_t i = first_stretch; i < s->stretches.count; i++) {
+        struct stretch stretch = s->stretches.items[i];
+        struct moment_range waits = timeline_within(&e->waits, stretch.thread, stretch.time);
+        for (; waits.next != waits.end && budget_take(&s->behind.budget); waits.next++) {
+            if (!is_wait_for_thread(e, waits.next->event))
+                continue;
+            size_t charge = charge_of(s, step, waits.next->event);
+            size_t first = s->behind.found.count;
+            if (charge < s->charges.count)
+                follow_wait(&s->behind, waits.next, stretch.time);
+            explain_charge(s, charge, first);
+        }
+    }
+}
+
+static void charge_step(struct request_splitter *s, struct step *step, bool find_behind)
+{
+    bool is_run = step->kind == STEP_RUN || step->kind == STEP_NEARBY;
+    bool is_queue = step->kind == STEP_UNREAD || step->kind == STEP_QUEUED;
+    size_t first_stretch = s->stretches.count;
+    step->first_charge = s->charges.count;
+    if (is_run)
         charge_run(s, step);
-    else if (step->kind == STEP_UNREAD || step->kind == STEP_QUEUED)
+    else if (is_queue)
         charge_queue(s, step);
     else if (step->kind == STEP_TIMER)
         add_charge(s, plain_charge(CAUSE_SLEEP, unpaused(s, step->time)));
     else
         add_charge(s, unfollowed_charge(unpaused(s, step->time)));
+    for (size_t i = step->first_charge; i < s->charges.count; i++)
+        s->charges.items[i].joined = step->joined;
+    if (find_behind && is_run)
+        find_holders(s, step, first_stretch);
+    else if (find_behind && is_queue)
+        find_ahead(s, step);
 }
 
 void request_split(struct request_splitter *s, const struct request *request,
@@ -167,15 +242,14 @@ void request_split(struct request_splitter *s, const struct request *request,
 {
     s->pauses = &s->splitter.evidence->pauses->indexes[request->jvm];
     s->charges.count = s->stretches.count = s->sampled_cpu_ns = 0;
+    follower_begin(&s->behind);
     add_charge(s, plain_charge(CAUSE_GC, pause_overlap(s->pauses, request_window(request))));
     request_path_trace(&s->path, request, probe, open);
-    for (size_t i = 0; i < s->path.steps.count; i++) {
-        s->path.steps.items[i].first_charge = s->charges.count;
-        charge_step(s, &s->path.steps.items[i]);
-    }
+    for (size_t i = 0; i < s->path.steps.count; i++)
+        charge_step(s, &s->path.steps.items[i], !open && !s->roughly);
 }
 
-struct charge request_last_charge(struct request_splitter *s)
+struct charge request_last_charge(struct request_splitter *s, bool find_behind)
 {
     struct charge best = plain_charge(CAUSE_UNKNOWN, 0);
     if (!s->path.steps.count)
@@ -183,7 +257,7 @@ struct charge request_last_charge(struct request_splitter *s)
     struct step last = s->path.steps.items[0];
     last.time.from = last.time.to - min_u64(window_length(last.time), LATELY_NS);
     s->charges.count = 0;
-    charge_step(s, &last);
+    charge_step(s, &last, find_behind);
     /* A long wait can come in several pieces, and running comes in many. */
     uint64_t ns[REQUEST_CAUSE_COUNT] = { 0 };
     for (size_t i = 0; i < s->charges.count; i++)

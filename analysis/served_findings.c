@@ -1,5 +1,7 @@
 #include "analysis/served_findings.h"
 
+#include "analysis/culprit_words.h"
+
 enum {
     CULPRITS_LISTED = 6,
     CULPRITS_IN_BRIEF = 3,
@@ -14,104 +16,10 @@ static const char *name_of(const struct wording *w, string_id name)
     return profile_text(w->analysis->profile, name);
 }
 
-static const char *culprit_phrase(const struct wording *w, const struct culprit *culprit)
+static void culprit_done(struct wording *w, struct finding finding, size_t rank)
 {
-    static const char *const queues[QUEUE_REASON_COUNT] = {
-        [QUEUE_UNEXPLAINED] = "Waiting to be taken up by a thread",
-        [QUEUE_NO_WORKER] = "Waiting for a free worker",
-        [QUEUE_EVENT_LOOP] = "Waiting for a busy event loop",
-        [QUEUE_EXECUTOR] = "Waiting in an executor's queue",
-        [QUEUE_CARRIER] = "Waiting for a carrier thread",
-    };
-    bool is_blocked = culprit->stack && culprit->threads_cause != CAUSE_CPU &&
-                      culprit->threads_cause != CAUSE_RUNQUEUE;
-    if (culprit->cause == CAUSE_QUEUE)
-        return culprit->reason == QUEUE_EVENT_LOOP && is_blocked
-                   ? "Waiting for a blocked event loop"
-                   : queues[culprit->reason];
-    if (culprit->cause == CAUSE_GC)
-        return "Stopped for GC";
-    if (culprit->cause == CAUSE_SLEEP && !culprit->stack && !culprit->spread)
-        return "Waiting for a timer";
-    if (culprit->unfollowed)
-        return "Unknown, on no thread that was followed";
-    return cause_phrase(w, culprit->cause, culprit->ns, w->analysis->served.basis);
-}
-
-static const char *doing(enum cause cause)
-{
-    static const char *const phrases[REQUEST_CAUSE_COUNT] = {
-        [CAUSE_CPU] = "running",
-        [CAUSE_LOCK] = "waiting for a lock",
-        [CAUSE_IO] = "waiting for I/O",
-        [CAUSE_SLEEP] = "sleeping",
-        [CAUSE_PARK] = "parked",
-        [CAUSE_RUNQUEUE] = "waiting for a CPU",
-        [CAUSE_CLASS_INIT] = "waiting for a class's initializer",
-    };
-    return phrases[cause] ? phrases[cause] : "held up";
-}
-
-/* Says where a culprit is, as the end of the sentence of its figures. */
-static void say_site(struct wording *w, const struct culprit *culprit)
-{
-    if (culprit->cause != CAUSE_QUEUE && culprit->stack)
-        say(w, ", in %.300s", site_name(w, culprit->stack));
-    else if (culprit->cause != CAUSE_QUEUE && culprit->spread)
-        say(w, ", spread over many methods");
-}
-
-/* Ends that sentence, and says what there is to add. */
-static void say_details(struct wording *w, const struct culprit *culprit)
-{
-    const struct profile *p = w->analysis->profile;
-    bool is_queue = culprit->cause == CAUSE_QUEUE;
-    if (p->jvms.count > 1)
-        say(w, ", in pid %u", p->jvms.items[culprit->jvm].pid);
-    say(w, ".");
-    bool is_loop = culprit->reason == QUEUE_EVENT_LOOP;
-    if (is_queue && culprit->stack_ns)
-        say(w, " The %s spent %s of that time %s in %.300s.", is_loop ? "loop" : "threads",
-            share_text(culprit->stack_ns, culprit->ns).text, doing(culprit->threads_cause),
-            site_name(w, culprit->stack));
-    else if (is_queue && culprit->stack)
-        say(w, " The %s %s in %.300s.", is_loop ? "loop was" : "threads were",
-            doing(culprit->threads_cause), site_name(w, culprit->stack));
-    else if (is_queue && culprit->reason == QUEUE_UNEXPLAINED)
-        say(w, " Nothing that was recorded shows why.");
-    struct blame blame = { .stack = culprit->stack,
-                           .waker = culprit->waker,
-                           .waker_stack = culprit->waker_stack };
-    say_cause_details(w, culprit->threads_cause, &blame);
-}
-
-static void culprit_done(struct wording *w, const struct culprit *culprit, size_t rank,
-                         double share)
-{
-    say_done(w, (struct finding){ .kind = FINDING_CAUSE,
-                                  .brief = rank < CULPRITS_IN_BRIEF,
-                                  .cause = culprit->cause,
-                                  .ns = culprit->ns,
-                                  .share = share,
-                                  .stack = culprit->stack,
-                                  .waker_stack = culprit->waker_stack,
-                                  .culprit = culprit });
-}
-
-static void say_culprit(struct wording *w, const struct culprit *culprit, size_t rank)
-{
-    uint64_t total_ns = w->analysis->served.gc.slow_ns;
-    say(w, "%s: %s (%s)", culprit_phrase(w, culprit), AS_TIME(culprit->ns),
-        share_text(culprit->ns, total_ns).text);
-    say_site(w, culprit);
-    if (percent_of(culprit->endpoint_ns, culprit->ns) >= 99.5)
-        say(w, ", for %.300s", name_of(w, culprit->endpoint));
-    else
-        say(w, ", for %.300s (%s of it) and %u other endpoint%s", name_of(w, culprit->endpoint),
-            share_text(culprit->endpoint_ns, culprit->ns).text, culprit->endpoint_count - 1,
-            plural(culprit->endpoint_count - 1));
-    say_details(w, culprit);
-    culprit_done(w, culprit, rank, percent_of(culprit->ns, total_ns) / 100);
+    finding.brief = rank < CULPRITS_IN_BRIEF;
+    say_done(w, finding);
 }
 
 static void say_culprits(struct wording *w)
@@ -121,7 +29,7 @@ static void say_culprits(struct wording *w)
     for (size_t i = 0; i < served->culprits.list.count; i++) {
         const struct culprit *culprit = &served->culprits.list.items[i];
         if (i < CULPRITS_LISTED && culprit->ns > served->gc.slow_ns / MINOR_PART)
-            say_culprit(w, culprit, i);
+            culprit_done(w, say_culprit(w, culprit), i);
         else
             rest[culprit->cause] += culprit->ns;
     }
@@ -197,6 +105,13 @@ static void say_tail_limits(struct wording *w)
             AS_COUNT(served->tail_unsplit));
         note_done(w, true);
         return;
+    }
+    if (served->tail_cut_short) {
+        say(w,
+            "Slow requests whose waits were only partly followed to other threads, because there "
+            "were too many: %s. Take in fewer with --slow, or --from and --to.",
+            AS_COUNT(served->tail_cut_short));
+        note_done(w, false);
     }
     uint64_t unseen_ns = served->tail_ns[CAUSE_UNKNOWN] - served->unfollowed_ns;
     if (served->tail_ns[CAUSE_UNKNOWN] > notable_ns && served->unfollowed_ns > notable_ns / 2)
@@ -291,12 +206,7 @@ static void say_open(struct wording *w)
     uint64_t untold = served->stuck_count;
     for (size_t i = 0; i < served->stuck.count && i < CULPRITS_LISTED; i++) {
         const struct stuck *stuck = &served->stuck.items[i];
-        say(w, "%s: %s request%s for %.300s, open for %s%s", culprit_phrase(w, &stuck->where),
-            AS_COUNT(stuck->count), plural(stuck->count), name_of(w, stuck->where.endpoint),
-            stuck->count > 1 ? "up to " : "", AS_TIME(stuck->where.ns));
-        say_site(w, &stuck->where);
-        say_details(w, &stuck->where);
-        culprit_done(w, &stuck->where, i, percent_of(stuck->count, served->stuck_count) / 100);
+        culprit_done(w, say_stuck(w, stuck), i);
         untold -= stuck->count;
     }
     if (untold) {

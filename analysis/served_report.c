@@ -30,6 +30,7 @@ struct builder {
     uint64_t cpu_ns, sampled_cpu_ns; /* in the tail */
     bool *serving;                   /* by JVM */
     struct key_set stuck_keys;
+    struct behind_tally behind_stuck;
 };
 
 /* Lists every endpoint and the requests that count. */
@@ -143,6 +144,7 @@ static bool add_to_tail(struct builder *b, const struct member *member, const st
                    pause_chance(s->pauses, r->duration));
     report->tail_kept++;
     report->tail_unsplit += !s->splitter.steps_left;
+    report->tail_cut_short += follower_ran_out(&s->behind);
     b->sampled_cpu_ns += member->weight * s->sampled_cpu_ns;
     for (size_t i = 0; i < s->charges.count; i++) {
         struct charge charge = s->charges.items[i];
@@ -151,7 +153,7 @@ static bool add_to_tail(struct builder *b, const struct member *member, const st
         if (!culprit_tally_add(&b->tally, &charge, r->jvm, name))
             return false;
     }
-    return true;
+    return tally_behind(&b->tally.behind, s, r->jvm, member->weight, 0);
 }
 
 /* The slowest go first, so that they are not the ones left if the steps run out. */
@@ -218,7 +220,12 @@ static bool add_stuck(struct builder *b, const struct request *r, string_id name
     stuck->count++;
     report->stuck_count++;
     report->stuck_ns = end_of(report->stuck_ns, r->duration);
-    return true;
+    for (size_t i = 0; i < b->splitter.charges.count; i++) {
+        struct culprit other = culprit_of(&b->splitter.charges.items[i], r->jvm);
+        if (hash_mix(culprit_key(&other, b->evidence->facts), name) == key)
+            stuck->lately_ns += b->splitter.charges.items[i].piece.ns;
+    }
+    return tally_behind(&b->behind_stuck, &b->splitter, r->jvm, 1, name);
 }
 
 /* For a request that no thread has read: the reader of the oldest open one on its port, or 0. */
@@ -248,15 +255,15 @@ static bool split_open(struct builder *b, enum served_source source)
             r.reader = likely_reader(set, &r);
         struct request_split *split = &report->open_splits[source][i];
         string_id name = split_request(b, source, &r, true, split);
-        struct charge last = request_last_charge(&b->splitter);
+        bool is_stuck = r.duration > max_u64(STUCK_AFTER_NS, report->latency.p99_ns);
+        struct charge last = request_last_charge(&b->splitter, is_stuck);
         split->open_in = last.piece.stack;
         counted++;
         report->endpoints.items[b->first_group[source] + r.endpoint].open_count++;
         report->open_longest_ns = max_u64(report->open_longest_ns, r.duration);
         last.piece.ns = r.duration;
-        if (r.duration > max_u64(STUCK_AFTER_NS, report->latency.p99_ns) &&
-            !(add_stuck(b, &r, name, &last) &&
-              request_shares_add(report, split, b->evidence->facts, &last, 1, &r)))
+        if (is_stuck && !(add_stuck(b, &r, name, &last) &&
+                          request_shares_add(report, split, b->evidence->facts, &last, 1, &r)))
             return false;
     }
     /* Those that are not listed are taken to count as often as those that are. */
@@ -309,6 +316,11 @@ static bool build(struct builder *b)
     if (!split_open(b, SERVED_SOCKET) || !split_open(b, SERVED_PROBE) || !split_kept(b) ||
         !find_culprits(b))
         return false;
+    for (size_t i = 0; i < report->stuck.count; i++) {
+        struct stuck *stuck = &report->stuck.items[i];
+        culprit_take_behind(&stuck->where, &b->behind_stuck, b->evidence->facts,
+                            stuck->where.endpoint, stuck->lately_ns);
+    }
     put_in_order(report);
     return !b->splitter.splitter.out_of_memory;
 }
@@ -318,7 +330,7 @@ bool served_report_build(struct served_report *report, const struct evidence *e)
     *report = (struct served_report){ .basis = e->basis };
     struct builder b = { .report = report,
                          .evidence = e,
-                         .tally = { .facts = e->facts },
+                         .tally = { .evidence = e },
                          .serving = calloc(e->pauses->count, sizeof *b.serving) };
     report->waterfalls = calloc(1, sizeof *report->waterfalls);
     bool ok = b.serving && report->waterfalls && build(&b);
@@ -326,6 +338,7 @@ bool served_report_build(struct served_report *report, const struct evidence *e)
     served_sources_release(&b.sources);
     culprit_tally_release(&b.tally);
     key_set_release(&b.stuck_keys);
+    behind_tally_release(&b.behind_stuck);
     free(b.members.items);
     free(b.serving);
     return ok;

@@ -1,6 +1,7 @@
 /* The requests that were served: their percentiles, why the slow ones were slow, and open ones. */
 #pragma once
 
+#include "analysis/behind.h"
 #include "analysis/evidence.h"
 #include "analysis/population.h"
 #include "profile/served.h"
@@ -51,6 +52,11 @@ struct culprit {
     enum cause threads_cause; /* what was done in `stack`; it differs only for CAUSE_QUEUE */
     bool spread;              /* it holds the methods that have too little time for their own */
     bool unfollowed;          /* CAUSE_UNKNOWN: the requests were on no thread that is known */
+    struct subject_time subjects[3]; /* the peers or files waited on, most first */
+    /* If most of it was in tasks on other threads: where the requests waited for those. */
+    stack_id joined_in;
+    bool is_slowest_leg; /* and each was the last of several to end */
+    struct behind_list behind;
 };
 
 struct culprits {
@@ -69,6 +75,7 @@ struct endpoint_summary {
 struct stuck {
     struct culprit where; /* `ns` is the age of the oldest */
     uint64_t count;
+    uint64_t lately_ns; /* their last moments together, which `where.behind` is a part of */
 };
 
 /* A zeroed one is empty. */
@@ -93,8 +100,9 @@ struct served_report {
     /* The tail is the requests of `threshold_ns` or more. Each counts as often as its weight. */
     uint64_t threshold_ns;
     uint64_t tail_kept;
-    uint64_t tail_unsplit; /* of those kept: left unknown, because the work on them is bounded */
-    struct gc_overlap gc;  /* gc.slow is the tail's count, gc.slow_ns its time */
+    uint64_t tail_unsplit;   /* of those kept: left unknown, because the work on them is bounded */
+    uint64_t tail_cut_short; /* likewise: what was behind their waits was only partly followed */
+    struct gc_overlap gc;    /* gc.slow is the tail's count, gc.slow_ns its time */
     uint64_t tail_ns[REQUEST_CAUSE_COUNT]; /* adds up to gc.slow_ns */
     uint64_t queue_ns[QUEUE_REASON_COUNT]; /* adds up to tail_ns[CAUSE_QUEUE] */
     uint64_t unfollowed_ns;   /* the part of tail_ns[CAUSE_UNKNOWN] on no thread that is known */

@@ -115,7 +115,7 @@ static void say_subjects(struct wording *w, const struct blame *blame)
     say(w, ".");
 }
 
-static void say_waker(struct wording *w, enum cause cause, const struct blame *blame)
+void say_waker(struct wording *w, enum cause cause, const struct blame *blame)
 {
     const struct profile *p = w->analysis->profile;
     if (!blame->waker)

@@ -40,6 +40,8 @@ const char *place_name(const struct wording *w, stack_id stack);
 
 /* "Waiting for a lock". `ns` is the cause's time in the topic. */
 const char *cause_phrase(const struct wording *w, enum cause cause, uint64_t ns, enum basis basis);
+/* Says who ended a wait, if `blame` has a waker. */
+void say_waker(struct wording *w, enum cause cause, const struct blame *blame);
 /* The sentences that follow a cause's figures: what it means, and who ended the wait. */
 void say_cause_details(struct wording *w, enum cause cause, const struct blame *blame);
 /* What would tell the time that a thread's events leave unknown. `noun` is "call" or "request". */

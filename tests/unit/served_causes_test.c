@@ -121,7 +121,7 @@ static void a_worker_that_reads_and_replies_owns_the_time_between(void **state)
     scene_analyse(s);
     assert_split(s, SERVED_SOCKET, 0, [CAUSE_RUNQUEUE] = 1, [CAUSE_IO] = 50, [CAUSE_GC] = 15,
                  [CAUSE_SAFEPOINT] = 5, [CAUSE_CPU] = 29);
-    assert_says(s, "Waiting for I/O: 50.0 ms (50%), in a.Db.query, for GET /a.");
+    assert_says(s, "GET /a waited 50.0 ms (50% of the tail) for I/O, in a.Db.query.");
 }
 
 static void unread_time_is_named_by_what_the_reader_did(void **state)
@@ -143,9 +143,11 @@ static void unread_time_is_named_by_what_the_reader_did(void **state)
     assert_int_equal(served->queue_ns[QUEUE_EVENT_LOOP], MS(300));
     assert_int_equal(served->queue_ns[QUEUE_UNEXPLAINED], MS(200));
     assert_split(s, SERVED_SOCKET, 2, [CAUSE_GC] = 50, [CAUSE_QUEUE] = 200);
-    assert_says(s, "The threads spent 100% of that time waiting for I/O in a.Db.query.");
-    assert_says(s, "Waiting for a blocked event loop: 300 ms");
-    assert_says(s, "The loop spent 100% of that time sleeping in a.Shop.order.");
+    assert_says(s, "for a free worker. The workers were busy with other work on thread \"worker\", "
+                   "which waited for I/O in a.Db.query.");
+    assert_says(s, "GET /a waited 300 ms (32% of the tail) for a blocked event loop.");
+    assert_says(
+        s, "The loop was blocked by other work on thread \"loop\", which slept in a.Shop.order.");
 }
 
 static void a_poller_without_a_cpu_is_no_lack_of_workers(void **state)
@@ -270,7 +272,7 @@ static void a_timer_is_sleep_and_a_gap_is_unknown(void **state)
     waits(s, t, 101, 699, ACTIVITY_PARK, IDLE);
     scene_analyse(s);
     assert_split(s, SERVED_PROBE, 0, [CAUSE_CPU] = 3, [CAUSE_SLEEP] = 300, [CAUSE_UNKNOWN] = 297);
-    assert_says(s, "Waiting for a timer: 300 ms");
+    assert_says(s, "300 ms (50% of the tail) for a timer.");
     assert_says(s, "that --span auto does not follow");
 }
 
@@ -380,10 +382,10 @@ static void stuck_requests_come_first_with_their_place(void **state)
     assert_string_equal(findings[0].text, "5 requests had not ended when the recording did, after "
                                           "up to 7.00 s. Of these, 4 seem stuck:");
     assert_string_equal(findings[1].text,
-                        "Waiting for a lock: 3 requests for GET /stuck, open for up to "
-                        "7.00 s, in a.Prices.get.");
-    assert_non_null(
-        strstr(findings[2].text, "Waiting for a free worker: 1 request for GET /stuck"));
+                        "3 requests for GET /stuck, open for up to 7.00 s, waited for a lock, "
+                        "in a.Prices.get.");
+    assert_non_null(strstr(findings[2].text,
+                           "1 request for GET /stuck, open for 5.00 s, waited for a free worker"));
     assert_says(s, "not counting the 5 that had not ended");
     assert_says(s, "A timed call is only a part of a request.");
 }
@@ -403,7 +405,7 @@ static void each_jvm_has_its_own_pauses_and_culprits(void **state)
     assert_int_equal(scene_analyse(s)->served.culprits.list.count, 3);
     assert_split(s, SERVED_SOCKET, 0, [CAUSE_GC] = 40, [CAUSE_SLEEP] = 60);
     assert_split(s, SERVED_SOCKET, 1, [CAUSE_SLEEP] = 100);
-    assert_says(s, "Sleeping: 100 ms (50%), in a.Shop.order, for GET /a, in pid 11.");
+    assert_says(s, "GET /a slept 100 ms (50% of the tail), in a.Shop.order, in pid 11.");
 }
 
 static void assert_adds_up(const struct analysis *a)

@@ -1,0 +1,273 @@
+#include "analysis/holds.h"
+
+#include "common/search.h"
+#include "profile/rules/pool_rules.h"
+
+enum {
+    /* The parts of one wait lie this close together, with so many moments between them at most. */
+    RETRY_GAP_NS = 10 * NS_PER_MS,
+    RETRY_MOMENTS = 64,
+};
+
+/* The kinds of pool, as numbered in pool_rules.h, that a stack or a frame borrows from and uses. */
+struct pool_marks {
+    uint8_t borrows, uses;
+};
+
+static uint64_t event_end(const struct event *event)
+{
+    return end_of(event->time, event->duration);
+}
+
+enum relation holds_relation(const struct holds *holds, const struct event *wait)
+{
+    if (holds->stacks[wait->stack].borrows)
+        return RELATION_HELD_POOL;
+    return wait_cause(holds->evidence, wait) == CAUSE_LOCK ? RELATION_HELD_LOCK : RELATION_AWAITED;
+}
+
+const struct event *wait_ending(const struct evidence *e, const struct moment *wait)
+{
+    const struct event *first = wait->event;
+    const struct moment *end = timeline_from(&e->waits, first->thread, wait->end).end;
+    for (const struct moment *at = wait; at != end && at - wait < RETRY_MOMENTS; at++) {
+        const struct event *event = at->event;
+        enum cause cause = wait_cause(e, event);
+        if (at != wait && event->time > end_of(at[-1].end, RETRY_GAP_NS))
+            break;
+        if (cause == CAUSE_RUNQUEUE || cause == CAUSE_GC)
+            continue;
+        if (cause != wait_cause(e, first) ||
+            stack_java_path(e->facts, event->stack) != stack_java_path(e->facts, first->stack))
+            break;
+        if (!event->waker)
+            continue;
+        bool is_ours = thread_at(e->profile, event->waker)->is_java &&
+                       pauses_of(e, event->waker) == pauses_of(e, first->thread);
+        return is_ours && event->waker != first->thread ? event : NULL;
+    }
+    return NULL;
+}
+
+/* The innermost method of at least this origin that does more than give something back, or 0. */
+static uint32_t holding_method(const struct evidence *e, stack_id stack, enum origin origin)
+{
+    const struct profile *p = e->profile;
+    for (; stack; stack = stack_parent(p, stack))
+        if (leaf_origin(e->facts, stack) >= origin &&
+            !method_gives_back(profile_text(p, stack_leaf(p, stack)->name)))
+            return frame_method(e->facts, stack_frame_id(p, stack));
+    return 0;
+}
+
+bool hold_covers(const struct evidence *e, const struct hold *hold, stack_id stack)
+{
+    if (!hold->scope)
+        return true;
+    for (; stack; stack = stack_parent(e->profile, stack))
+        if (frame_method(e->facts, stack_frame_id(e->profile, stack)) == hold->scope)
+            return true;
+    return false;
+}
+
+/*
+ * Whether the waker's own wait was for the thing that it then passed on. No lock's address is
+ * recorded, so this goes by the method that takes it.
+ */
+static bool is_for_the_same(const struct holds *holds, const struct event *own,
+                            const struct event *ending, uint32_t scope)
+{
+    const struct evidence *e = holds->evidence;
+    unsigned pool = holds->stacks[ending->stack].borrows;
+    if (wait_cause(e, own) != wait_cause(e, ending) || holds->stacks[own->stack].borrows != pool)
+        return false;
+    if (pool || (!ending->waker_stack && wait_cause(e, ending) == CAUSE_LOCK))
+        return true;
+    uint32_t taker = holding_method(e, own->stack, ORIGIN_FRAMEWORK);
+    return taker == holding_method(e, ending->stack, ORIGIN_FRAMEWORK) || (scope && taker == scope);
+}
+
+struct hold hold_before(const struct holds *holds, const struct event *ending, uint64_t from,
+                        struct budget *budget)
+{
+    const struct evidence *e = holds->evidence;
+    enum relation relation = holds_relation(holds, ending);
+    struct hold hold = { .time = { from, event_end(ending) }, .thread = ending->waker };
+    /* A lock is given up by the method that took it, and a pool's item deep inside its library. */
+    if (relation != RELATION_AWAITED)
+        hold.scope =
+            holding_method(e, ending->waker_stack,
+                           relation == RELATION_HELD_POOL ? ORIGIN_APPLICATION : ORIGIN_FRAMEWORK);
+    struct moment_range waits = timeline_within(&e->waits, hold.thread, hold.time);
+    while (waits.end != waits.next) {
+        const struct moment *wait = --waits.end;
+        bool is_idle = waits_for_work(e, wait->event);
+        bool is_handed = is_idle ? relation == RELATION_AWAITED
+                                 : is_for_the_same(holds, wait->event, ending, hold.scope);
+        bool is_elsewhere = stack_java_path(e->facts, wait->event->stack) &&
+                            !hold_covers(e, &hold, wait->event->stack);
+        if (!budget_take(budget) || is_idle || is_handed || is_elsewhere) {
+            hold.time.from = min_u64(wait->end, hold.time.to);
+            hold.after = is_handed ? wait : NULL;
+            break;
+        }
+    }
+    return hold;
+}
+
+static bool mark_stacks(struct holds *holds)
+{
+    const struct profile *p = holds->evidence->profile;
+    struct pool_marks *frames = calloc(p->frames.count, sizeof *frames);
+    if (!frames)
+        return false;
+    for (frame_id id = 1; id < p->frames.count; id++) {
+        const struct frame *frame = frame_at(p, id);
+        const char *owner = profile_text(p, frame->owner);
+        if (frame_is_java(frame))
+            frames[id] = (struct pool_marks){ pool_borrowed_by(owner, profile_text(p, frame->name)),
+                                              pool_used_by(owner) };
+    }
+    for (stack_id id = 1; id < p->stacks.count; id++) {
+        struct pool_marks leaf = frames[stack_frame_id(p, id)];
+        struct pool_marks callers = holds->stacks[stack_parent(p, id)];
+        holds->stacks[id] = (struct pool_marks){ leaf.borrows ? leaf.borrows : callers.borrows,
+                                                 leaf.uses ? leaf.uses : callers.uses };
+    }
+    free(frames);
+    return true;
+}
+
+/*
+ * A program can have several pools of one kind. Two methods share a pool if one has woken the
+ * other, so methods are kept in disjoint sets (union-find), and one of each set names the pool.
+ */
+static uint32_t pool_at(const struct holds *holds, stack_id stack)
+{
+    uint32_t *parents = holds->pool_of_method;
+    uint32_t method = site_method(holds->evidence->facts, stack);
+    while (parents[method]) {
+        uint32_t parent = parents[method];
+        parents[method] = parents[parent] ? parents[parent] : parent;
+        method = parent;
+    }
+    return method;
+}
+
+static void join_pools(struct holds *holds, const struct event *wait)
+{
+    uint32_t waiters = pool_at(holds, wait->stack);
+    uint32_t wakers = pool_at(holds, wait->waker_stack);
+    if (waiters && wakers && waiters != wakers)
+        holds->pool_of_method[wakers] = waiters;
+}
+
+static uint32_t pool_number(const struct holds *holds, stack_id stack, enum relation relation)
+{
+    uint32_t kind = holds->stacks[stack].borrows;
+    return relation == RELATION_USING_POOL ? kind : pool_at(holds, stack) * MAX_POOL_RULES + kind;
+}
+
+/* A wait for a pool, which shows when its waker gave an item back. */
+struct release {
+    const struct event *wait;
+};
+
+static int compare_releases(const void *left, const void *right)
+{
+    const struct event *a = ((const struct release *)left)->wait;
+    const struct event *b = ((const struct release *)right)->wait;
+    if (a->waker != b->waker)
+        return a->waker < b->waker ? -1 : 1;
+    return (event_end(a) > event_end(b)) - (event_end(a) < event_end(b));
+}
+
+/* A thread's hold begins after its last one ended, so no wait is looked at twice. */
+static bool add_released(struct holds *holds, struct release *releases, size_t count)
+{
+    if (count)
+        qsort(releases, count, sizeof *releases, compare_releases);
+    struct budget unbounded = { UINT64_MAX };
+    for (size_t i = 0; i < count; i++) {
+        const struct event *wait = releases[i].wait;
+        bool follows = i && releases[i - 1].wait->waker == wait->waker;
+        uint64_t from = follows ? event_end(releases[i - 1].wait) : holds->evidence->profile->start;
+        struct pool_hold found = { .pool = pool_number(holds, wait->stack, RELATION_HELD_POOL),
+                                   .hold = hold_before(holds, wait, from, &unbounded) };
+        if (!ARRAY_PUSH(holds->list, found))
+            return false;
+    }
+    return true;
+}
+
+static bool find_pool_holds(struct holds *holds)
+{
+    const struct evidence *e = holds->evidence;
+    ARRAY_OF(struct release) releases = { 0 };
+    bool ok = true;
+    for (size_t i = 0; ok && e->waits.track && i < e->waits.track->events.count; i++) {
+        const struct moment *wait = &e->waits.moments[i];
+        const struct event *event = wait->event;
+        struct pool_marks marks = holds->stacks[event->stack];
+        if (marks.borrows && event->waker && wait_ending(e, wait) == event) {
+            join_pools(holds, event);
+            ok = ARRAY_PUSH(releases, (struct release){ event });
+        } else if (marks.uses) {
+            struct hold hold = { { event->time, event_end(event) }, .thread = event->thread };
+            ok = ARRAY_PUSH(holds->list, (struct pool_hold){ .pool = marks.uses, .hold = hold });
+        }
+    }
+    ok = ok && add_released(holds, releases.items, releases.count);
+    free(releases.items);
+    return ok;
+}
+
+static int compare_holds(const void *left, const void *right)
+{
+    const struct pool_hold *a = left;
+    const struct pool_hold *b = right;
+    if (a->pool != b->pool)
+        return a->pool < b->pool ? -1 : 1;
+    return compare_u64(&a->hold.time.from, &b->hold.time.from);
+}
+
+bool holds_build(struct holds *holds, const struct evidence *e)
+{
+    *holds = (struct holds){
+        .evidence = e,
+        .stacks = calloc(e->profile->stacks.count, sizeof *holds->stacks),
+        .pool_of_method = calloc(method_limit(e->facts), sizeof *holds->pool_of_method),
+    };
+    if (!holds->stacks || !holds->pool_of_method || !ARRAY_RESERVE(holds->list, 1) ||
+        !mark_stacks(holds) || !find_pool_holds(holds))
+        return false;
+    struct pool_hold *list = holds->list.items;
+    qsort(list, holds->list.count, sizeof *list, compare_holds);
+    for (size_t i = 0; i < holds->list.count; i++) {
+        bool follows = i && list[i - 1].pool == list[i].pool;
+        list[i].reach = max_u64(list[i].hold.time.to, follows ? list[i - 1].reach : 0);
+    }
+    return true;
+}
+
+void holds_release(struct holds *holds)
+{
+    free(holds->stacks);
+    free(holds->pool_of_method);
+    free(holds->list.items);
+    *holds = (struct holds){ 0 };
+}
+
+struct pool_hold_range pool_holds_within(const struct holds *holds, stack_id stack,
+                                         enum relation relation, struct window w)
+{
+    const struct pool_hold *list = holds->list.items;
+    uint32_t pool = pool_number(holds, stack, relation);
+    size_t first =
+        PARTITION_POINT(i, holds->list.count,
+                        list[i].pool < pool || (list[i].pool == pool && list[i].reach <= w.from));
+    size_t end = PARTITION_POINT(i, holds->list.count,
+                                 list[i].pool < pool ||
+                                     (list[i].pool == pool && list[i].hold.time.from < w.to));
+    return (struct pool_hold_range){ list + first, list + max_u64(first, end) };
+}

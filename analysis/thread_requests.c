@@ -1,0 +1,140 @@
+/*
+ * A leg says exactly when a thread worked for a request. Sockets only show the thread that read it
+ * and the one that replied, so each of those counts for as long as it does not wait for work.
+ */
+#include "analysis/thread_requests.h"
+
+#include "analysis/request_path.h"
+#include "common/search.h"
+#include "profile/id_table.h"
+
+enum {
+    WAITS_TO_CHECK = 16
+};
+
+/* At `time`, a thread took up a request or replied to it. It can have had it only `during` this. */
+struct service {
+    uint64_t time;
+    struct window during;
+    thread_id thread;
+    string_id endpoint;
+};
+
+static int compare_services(const void *left, const void *right)
+{
+    const struct service *a = left;
+    const struct service *b = right;
+    if (a->thread != b->thread)
+        return a->thread < b->thread ? -1 : 1;
+    return compare_u64(&a->time, &b->time);
+}
+
+static size_t request_count(const struct served_set *set)
+{
+    return set->kept.count + set->open.count;
+}
+
+static const struct request *request_at(const struct served_set *set, size_t i)
+{
+    return i < set->kept.count ? &set->kept.items[i] : &set->open.items[i - set->kept.count];
+}
+
+static bool add_sockets(struct thread_requests *t, const struct served_set *set)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < request_count(set); i++) {
+        const struct request *r = request_at(set, i);
+        struct window w = { request_read_time(r), request_window(r).to };
+        string_id name = set->endpoints.items[r->endpoint].name;
+        ok = ARRAY_PUSH(t->reads.list, (struct service){ w.from, w, r->reader, name }) &&
+             (i >= set->kept.count ||
+              ARRAY_PUSH(t->writes.list, (struct service){ w.to, w, r->writer, name }));
+    }
+    return ok;
+}
+
+static bool add_legs(struct thread_requests *t, const struct served_set *set)
+{
+    struct key_set paths = { 0 };
+    string_id *names = calloc(request_count(set) + 1, sizeof *names); /* by a path's number */
+    bool ok = names != NULL;
+    for (size_t i = 0; ok && i < request_count(set); i++) {
+        uint32_t number = key_set_add(&paths, request_at(set, i)->path);
+        names[number] = set->endpoints.items[request_at(set, i)->endpoint].name;
+        ok = number != 0;
+    }
+    for (size_t i = 0; ok && i < set->legs.count; i++) {
+        const struct leg *leg = &set->legs.items[i];
+        struct service service = { leg->start,
+                                   { leg->start, leg->end },
+                                   leg->thread,
+                                   names[key_set_find(&paths, leg->path)] };
+        ok = leg->virtual_thread || ARRAY_PUSH(t->legs.list, service);
+    }
+    key_set_release(&paths);
+    free(names);
+    return ok;
+}
+
+static void sort(struct services *s)
+{
+    if (s->list.count)
+        qsort(s->list.items, s->list.count, sizeof *s->list.items, compare_services);
+}
+
+bool thread_requests_build(struct thread_requests *t, const struct profile *p)
+{
+    if (!add_sockets(t, &p->served[SERVED_SOCKET]) || !add_legs(t, &p->served[SERVED_PROBE]))
+        return false;
+    sort(&t->legs);
+    sort(&t->reads);
+    sort(&t->writes);
+    return true;
+}
+
+void thread_requests_release(struct thread_requests *t)
+{
+    free(t->legs.list.items);
+    free(t->reads.list.items);
+    free(t->writes.list.items);
+    *t = (struct thread_requests){ 0 };
+}
+
+/* The thread's last one up to `time`, or its first after it, if that request was under way then. */
+static const struct service *nearest(const struct services *s, thread_id thread, uint64_t time,
+                                     bool after)
+{
+    struct service key = { .time = time, .thread = thread };
+    size_t at = PARTITION_POINT(i, s->list.count, compare_services(&s->list.items[i], &key) <= 0);
+    if (after ? at == s->list.count : at == 0)
+        return NULL;
+    const struct service *found = &s->list.items[after ? at : at - 1];
+    bool under_way = found->during.from <= time && time < found->during.to;
+    return found->thread == thread && under_way ? found : NULL;
+}
+
+static bool stayed_at_work(const struct evidence *e, thread_id thread, struct window w)
+{
+    struct moment_range waits = timeline_within(&e->waits, thread, w);
+    for (int looked = 0; waits.next != waits.end && looked < WAITS_TO_CHECK; looked++, waits.next++)
+        if (waits.next->event->time >= w.from && waits_for_work(e, waits.next->event))
+            return false;
+    return true;
+}
+
+string_id endpoint_served_by(const struct thread_requests *t, const struct evidence *e,
+                             thread_id thread, uint64_t time)
+{
+    const struct service *leg = nearest(&t->legs, thread, time, false);
+    if (leg)
+        return leg->endpoint;
+    const struct service *read = nearest(&t->reads, thread, time, false);
+    if (read && stayed_at_work(e, thread, (struct window){ read->time, time }))
+        return read->endpoint;
+    /* What a loop writes next may only have been held up by this. */
+    const struct service *write = nearest(&t->writes, thread, time, true);
+    if (write && !thread_is_event_loop(e, thread, time) &&
+        stayed_at_work(e, thread, (struct window){ time, write->time }))
+        return write->endpoint;
+    return 0;
+}
