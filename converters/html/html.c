@@ -35,7 +35,9 @@ static int write_page(struct profile *p, const struct view *v, const struct anal
                             v->options->reverse);
     html_add_tracks(&page);
     html_add_requests(&page);
+    html_add_findings(&page);
     html_add_words(&page);
+    html_add_subjects(&page);
     html_tree_describe(&page.tree, page.report);
     /* Names that could not be kept would be blank. */
     page.payload.failed |= p->out_of_memory && !was_short;
@@ -44,6 +46,8 @@ static int write_page(struct profile *p, const struct view *v, const struct anal
     html_tree_release(&page.tree);
     free(page.payload.columns.items);
     free(page.series);
+    free(page.served.points.items);
+    key_set_release(&page.subjects);
     return rc;
 }
 

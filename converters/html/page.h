@@ -4,6 +4,19 @@
 #include "analysis/analysis.h"
 #include "converters/html/tree.h"
 
+struct point {
+    uint64_t time, duration, paused;
+    bool slow;
+    size_t index; /* in the array that its request is in */
+    bool open;
+    enum served_source source; /* of a served request */
+};
+
+/* A zeroed one is empty. Release it with free(series.points.items). */
+struct series {
+    ARRAY_OF(struct point) points;
+};
+
 struct html_page {
     struct profile *profile;
     const struct view *view;
@@ -11,10 +24,11 @@ struct html_page {
     struct payload payload;
     struct html_tree tree;
     json_t *report;
-    uint64_t step;          /* the nanoseconds that waits and requests are rounded to */
-    uint64_t thinned;       /* the fast requests that were left out to keep the page small */
-    int *series;            /* by timed method: its place among the page's series, or -1 */
-    bool has_served_series; /* it is the first */
+    uint64_t step;           /* the nanoseconds that waits and requests are rounded to */
+    uint64_t thinned;        /* the fast requests that were left out to keep the page small */
+    int *series;             /* by timed method: its place among the page's series, or -1 */
+    struct series served;    /* if it has any points, it is the first series */
+    struct key_set subjects; /* the names of peers and files, by their number on the page */
 };
 
 /* Each adds its part to `report`. When memory is short, they mark the payload as failed. */
@@ -22,9 +36,23 @@ void html_add_tracks(struct html_page *page);
 void html_add_requests(struct html_page *page);
 /* For html_add_requests(): it also appends a series to `list`. */
 void html_add_served(struct html_page *page, json_t *list);
-/* The title, findings and accounting. After the requests, which they refer to. */
+/* For html_add_served(). Times are rounded to `step`. */
+void html_add_waterfalls(struct html_page *page, uint64_t step);
+/* After the requests, which they refer to. */
+void html_add_findings(struct html_page *page);
+/* The title and the accounting. */
 void html_add_words(struct html_page *page);
+/* After all that calls html_subject(). */
+void html_add_subjects(struct html_page *page);
 
+/* The served requests that gave time to a culprit of the slow or the open ones, and how much. */
+json_t *html_culprit_requests(struct html_page *page, const struct culprit *culprit, bool open);
+/* The number of a peer or a file on the page; 0 for none. */
+uint32_t html_subject(struct html_page *page, string_id name);
+/* A stack's node, without the native frames below its Java code, which are alike for every wait. */
+uint32_t html_java_node(struct html_page *page, stack_id stack);
+/* The node of the method that is to blame for a stack. */
+uint32_t html_site_node(struct html_page *page, stack_id stack);
 /* The leaf of a thread's stack, which is under the thread's own frame with -t. */
 uint32_t html_thread_stack(struct html_page *page, thread_id thread, stack_id stack);
 

@@ -1,4 +1,5 @@
 /* The requests that the JVM served, as a page's first series, with their endpoints. */
+#include "analysis/request_shares.h"
 #include "converters/html/series.h"
 #include "profile/text_clean.h"
 
@@ -41,11 +42,16 @@ static json_t *endpoints_of(struct html_page *page, const struct series *series)
                      rows[at[i].source][request_of(page, &at[i])->endpoint]);
 }
 
+/* The parts of a request are only drawn and printed, to three digits. */
+static uint64_t part_step(const struct html_page *page)
+{
+    return page->analysis->served.latency.p50_ns >= NS_PER_MS ? NS_PER_US : 1;
+}
+
 static json_t *splits_of(struct html_page *page, const struct series *series)
 {
     struct payload *out = &page->payload;
-    /* The parts are only drawn and printed, to three digits. */
-    uint64_t step = page->analysis->served.latency.p50_ns >= NS_PER_MS ? NS_PER_US : 1;
+    uint64_t step = part_step(page);
     json_t *split = json_array();
     for (size_t cause = 0; cause < REQUEST_CAUSE_COUNT; cause++)
         payload_append(out, split,
@@ -91,8 +97,7 @@ static json_t *stretches_of(struct html_page *page, const struct series *series)
 
 static uint32_t open_site(struct html_page *page, const struct point *point)
 {
-    stack_id stack = point->open ? split_of(page, point)->open_in : 0;
-    return html_tree_stack(&page->tree, page->view, 0, stack_site(page->analysis->facts, stack));
+    return html_site_node(page, point->open ? split_of(page, point)->open_in : 0);
 }
 
 static json_t *describe_requests(struct html_page *page, struct series *series)
@@ -112,6 +117,12 @@ static json_t *describe_requests(struct html_page *page, struct series *series)
                          text_of(page->profile, served->endpoints.items[i].name)));
     payload_set(out, json, "open", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].open));
     payload_set(out, json, "site", COLUMN_OF(out, COLUMN_IDS, 1, i, n, open_site(page, &at[i])));
+    payload_set(
+        out, json, "firstRow",
+        COLUMN_OF(out, COLUMN_IDS, 1, i, n,
+                  split_of(page, &at[i])->row_count ? split_of(page, &at[i])->first_row : 0));
+    payload_set(out, json, "rowCount",
+                COLUMN_OF(out, COLUMN_IDS, 1, i, n, split_of(page, &at[i])->row_count));
     return json;
 }
 
@@ -122,11 +133,11 @@ static json_t *describe_endpoints(struct html_page *page)
     for (size_t i = 0; i < served->endpoints.count; i++) {
         const struct endpoint_summary *e = &served->endpoints.items[i];
         payload_append(&page->payload, list,
-                       json_pack("{ss sf sf sf sf sf sf}", "name", text_of(page->profile, e->name),
-                                 "count", (double)e->latency.count, "p50",
-                                 (double)e->latency.p50_ns, "p99", (double)e->latency.p99_ns, "max",
-                                 (double)e->latency.max_ns, "tail", (double)e->tail_ns, "open",
-                                 (double)e->open_count));
+                       json_pack("{ss sf sf sf sf sf sf sf}", "name",
+                                 text_of(page->profile, e->name), "count", (double)e->latency.count,
+                                 "p50", (double)e->latency.p50_ns, "p99", (double)e->latency.p99_ns,
+                                 "max", (double)e->latency.max_ns, "tail", (double)e->tail_ns,
+                                 "slow", (double)e->tail_count, "open", (double)e->open_count));
     }
     return list;
 }
@@ -136,17 +147,41 @@ void html_add_served(struct html_page *page, json_t *list)
     const struct served_report *served = &page->analysis->served;
     if (!served->latency.count && !served->open_count)
         return;
-    struct series series = { 0 };
     for (enum served_source source = 0; source < SERVED_SOURCE_COUNT; source++) {
-        add_points(page, &series, source, false);
-        add_points(page, &series, source, true);
+        add_points(page, &page->served, source, false);
+        add_points(page, &page->served, source, true);
     }
-    page->has_served_series = series.points.count > 0;
-    if (page->has_served_series)
-        payload_append(&page->payload, list, describe_requests(page, &series));
-    free(series.points.items);
+    if (page->served.points.count) {
+        payload_append(&page->payload, list, describe_requests(page, &page->served));
+        html_add_waterfalls(page, part_step(page));
+    }
     payload_set(&page->payload, page->report, "served",
                 json_pack("{sf sf sf so}", "count", (double)served->latency.count, "tail",
                           (double)served->gc.slow_ns, "open", (double)served->open_count,
                           "endpoints", describe_endpoints(page)));
+}
+
+struct member_share {
+    size_t point;
+    uint64_t ns;
+};
+
+json_t *html_culprit_requests(struct html_page *page, const struct culprit *culprit, bool open)
+{
+    const struct analysis *a = page->analysis;
+    struct payload *out = &page->payload;
+    ARRAY_OF(struct member_share) all = { 0 };
+    for (size_t i = 0; i < page->served.points.count; i++) {
+        const struct point *point = &page->served.points.items[i];
+        const struct request_split *split = split_of(page, point);
+        /* Stuck requests are told by endpoint, and slow ones together. */
+        if (point->open != open || (open && split->name != culprit->endpoint))
+            continue;
+        uint64_t ns = request_share_of(&a->served, split, a->facts, culprit);
+        out->failed |= ns && !ARRAY_PUSH(all, (struct member_share){ i, ns });
+    }
+    json_t *request = COLUMN_OF(out, COLUMN_RISING, 1, i, all.count, all.items[i].point);
+    json_t *ns = COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, all.count, all.items[i].ns);
+    free(all.items);
+    return json_pack("{so so}", "request", request, "ns", ns);
 }

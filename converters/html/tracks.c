@@ -1,4 +1,5 @@
 /* The events of a page, by thread and then by time. */
+#include "analysis/waterfall.h"
 #include "converters/html/page.h"
 #include "profile/sort.h"
 #include "profile/text_clean.h"
@@ -19,6 +20,20 @@ uint32_t html_thread_stack(struct html_page *page, thread_id thread, stack_id st
         return html_tree_stack_leaf(tree, v, root, stack);
     string_id unknown = profile_string(page->profile, "[unknown]");
     return html_tree_leaf(tree, html_tree_child(tree, root, unknown, FRAME_MARK, ""));
+}
+
+uint32_t html_java_node(struct html_page *page, stack_id stack)
+{
+    const struct profile *p = page->profile;
+    stack_id java = stack;
+    while (java && !frame_is_java(stack_leaf(p, java)))
+        java = stack_parent(p, java);
+    return html_tree_stack(&page->tree, page->view, 0, java ? java : stack);
+}
+
+uint32_t html_site_node(struct html_page *page, stack_id stack)
+{
+    return html_tree_stack(&page->tree, page->view, 0, stack_site(page->analysis->facts, stack));
 }
 
 /* A waker whose stack is not known is still named. */
@@ -121,6 +136,18 @@ static json_t *stacks_of(struct html_page *page, const struct event *events, siz
     return column_close(&column);
 }
 
+static void add_subjects(struct html_page *page, json_t *json, const struct event *e, size_t n)
+{
+    const struct profile *p = page->profile;
+    size_t first = 0;
+    while (first < n && !subject_of(p, e[first].attributes))
+        first++;
+    if (first < n)
+        payload_set(&page->payload, json, "subject",
+                    COLUMN_OF(&page->payload, COLUMN_IDS, 1, i, n,
+                              html_subject(page, subject_of(p, e[i].attributes))));
+}
+
 static void add_columns(struct html_page *page, json_t *json, const struct track *track,
                         const struct event *e, size_t n)
 {
@@ -141,6 +168,7 @@ static void add_columns(struct html_page *page, json_t *json, const struct track
     payload_set(out, json, "state",
                 COLUMN_OF(out, COLUMN_IDS, 1, i, n, state_of(page, track, &e[i])));
     payload_set(out, json, "stack", stacks_of(page, e, n));
+    add_subjects(page, json, e, n);
     if (event_kind_info(track->kind)->has_waker)
         payload_set(out, json, "wakerStack",
                     COLUMN_OF(out, COLUMN_IDS, 1, i, n, waker_leaf(page, &e[i])));

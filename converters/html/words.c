@@ -1,4 +1,4 @@
-/* What a page says in words: what was measured, the findings, and how far to trust it. */
+/* What a page says in words: what was measured, and how far to trust it. */
 #include "converters/html/page.h"
 #include "profile/accounting.h"
 #include "profile/amount.h"
@@ -61,43 +61,6 @@ static json_t *describe_facts(struct html_page *page)
     for (size_t i = 0; i < v->options->exclude.count; i++)
         add_fact(page, facts, "stacks without %s", clean(page, v->options->exclude.items[i]));
     return facts;
-}
-
-/* Without the native and kernel frames below its Java code, which are alike for every wait. */
-static int java_node(struct html_page *page, stack_id stack)
-{
-    const struct profile *p = page->profile;
-    stack_id java = stack;
-    while (java && !frame_is_java(stack_leaf(p, java)))
-        java = stack_parent(p, java);
-    return (int)html_tree_stack(&page->tree, page->view, 0, java ? java : stack);
-}
-
-static json_t *describe_finding(struct html_page *page, const struct finding *f)
-{
-    struct html_tree *tree = &page->tree;
-    int series = f->span_method >= 0 && page->series ? page->series[f->span_method] : -1;
-    /* A queue's stack is that of the threads that were waited for, so it is in other requests. */
-    if (f->served != ABOUT_NO_REQUESTS && f->cause != CAUSE_QUEUE && page->has_served_series)
-        series = 0;
-    int stack = java_node(page, f->stack);
-    int waker = java_node(page, f->waker_stack);
-    int site =
-        (int)html_tree_stack(tree, page->view, 0, stack_site(page->analysis->facts, f->stack));
-    return json_pack("{ss ss sb si ss si sf si si si}", "kind", finding_kind_key(f->kind), "text",
-                     clean(page, f->text), "brief", f->brief, "series", series, "requests",
-                     f->served == ABOUT_OPEN_REQUESTS ? "open" : "slow", "cause", f->cause, "share",
-                     f->share, "stack", stack, "wakerStack", waker, "site", site);
-}
-
-/* Collapsed stacks have no times, and so nothing to explain. */
-static json_t *describe_findings(struct html_page *page)
-{
-    const struct findings *findings = &page->analysis->findings;
-    json_t *list = json_array();
-    for (size_t i = 0; page->profile->end && i < findings->list.count; i++)
-        payload_append(&page->payload, list, describe_finding(page, &findings->list.items[i]));
-    return list;
 }
 
 struct notes {
@@ -179,7 +142,6 @@ void html_add_words(struct html_page *page)
     const char *title = given ? clean(page, given) : text_of(p, p->command);
     payload_set(out, page->report, "title", json_string(*title ? title : "Flame graph"));
     payload_set(out, page->report, "facts", describe_facts(page));
-    payload_set(out, page->report, "findings", describe_findings(page));
     payload_set(out, page->report, "notes", describe_notes(page));
     add_flaws(page);
 }
