@@ -8,12 +8,14 @@
 #include "native/bpf/tracer.h"
 #include "native/elf/jvm_symbols.h"
 #include "native/elf/kallsyms.h"
+#include "native/process/cpu_quota.h"
 #include "recorder/cli/code_loss.h"
 #include "recorder/cli/commands.h"
 #include "recorder/cli/target.h"
 #include "recorder/control/control.h"
 #include "recorder/session/plan.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -155,6 +157,26 @@ static void check_attach(struct checkup *c, struct process *jvm)
     }
 }
 
+/* A quota does not hinder a recording, but it is a common cause of slow requests. */
+static void check_quotas(struct checkup *c, const struct process *jvm)
+{
+    struct cgroup_quotas quotas;
+    cgroup_quotas_open(jvm, &quotas);
+    if (!quotas.count)
+        report(c, WORKS, "no CPU quota is seen");
+    for (const struct cgroup_quota *q = quotas.items; q < quotas.items + quotas.count; q++) {
+        struct throttle_counts counts;
+        struct text use = { 0 };
+        if (cgroup_quota_counts(q, &counts))
+            text_add(&use, ", which has run out in %" PRIu64 " of %" PRIu64 " periods",
+                     counts.throttled_periods, counts.periods);
+        report(c, WORKS, "cgroup %s has a quota of %.3g CPU%s (%g ms in every %g ms)%s", q->path,
+               cgroup_quota_cpus(q), q->ns == q->period_ns ? "" : "s", (double)q->ns / NS_PER_MS,
+               (double)q->period_ns / NS_PER_MS, use.chars);
+    }
+    cgroup_quotas_close(&quotas);
+}
+
 static void check_jvm(struct checkup *c, const char *target)
 {
     struct error err;
@@ -168,6 +190,7 @@ static void check_jvm(struct checkup *c, const char *target)
     jvm_describe(&jvm, &description);
     printf("\nProcess %d (%s), of uid %u\n", jvm.pid, description.main_class, jvm.uid);
     check_attach(c, &jvm);
+    check_quotas(c, &jvm);
 
     struct jvm_traits traits;
     bool is_jvm = jvm_read_traits(&jvm, &traits) == 0 && traits.has_libjvm;

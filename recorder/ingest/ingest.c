@@ -359,6 +359,20 @@ void ingest_take_open_requests(struct ingest *in, uint64_t time, struct socket_r
     socket_requests_take_open(&in->requests, time, open, count);
 }
 
+void ingest_take_cpu_load(struct ingest *in, struct cpu_load load)
+{
+    load.time = time_from_kernel(&in->chunk, load.time);
+    if (is_in_recording(&in->chunk, load.time))
+        in->chunk.profile->out_of_memory |= !ARRAY_PUSH(in->chunk.profile->cpu_loads, load);
+}
+
+void ingest_take_throttle(struct ingest *in, struct throttle throttle)
+{
+    throttle.time = time_from_kernel(&in->chunk, throttle.time);
+    if (is_in_recording(&in->chunk, throttle.time))
+        in->chunk.profile->out_of_memory |= !ARRAY_PUSH(in->chunk.profile->throttles, throttle);
+}
+
 void ingest_libraries_changed(struct ingest *in)
 {
     stack_resolver_reset(in->stacks);

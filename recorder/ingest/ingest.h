@@ -12,6 +12,7 @@
 
 #include "native/kernel_record.h"
 #include "profile/chunk_end.h"
+#include "profile/cpu_load.h"
 #include "profile/profile.h"
 #include "recorder/ingest/setup.h"
 #include "recorder/sockets/request.h"
@@ -35,6 +36,8 @@ void ingest_take_request(struct ingest *in, const struct socket_request *request
 /* All such requests that are open at `time`. It reorders `open`. */
 void ingest_take_open_requests(struct ingest *in, uint64_t time, struct socket_request *open,
                                size_t count);
+void ingest_take_cpu_load(struct ingest *in, struct cpu_load load);
+void ingest_take_throttle(struct ingest *in, struct throttle throttle);
 /* Some addresses may have other names from now on. */
 void ingest_libraries_changed(struct ingest *in);
 /* Counts what the kernel could not record, for one of the plan's sources or for waits. */

@@ -3,6 +3,7 @@
 #include "common/protocol/code_keeping.h"
 #include "common/text/printable.h"
 #include "recorder/session/compatibility.h"
+#include "recorder/session/cpu_watch.h"
 #include "recorder/session/dependency_flag.h"
 #include "recorder/session/first_agent.h"
 #include "recorder/session/freeze_watch.h"
@@ -46,6 +47,7 @@ struct session {
     struct libraries *libraries;
     struct kernel *kernel;
     struct ingest *ingest;
+    struct cpu_watch *cpu; /* NULL until the start */
 
     bool greeted, ready, flushed, exiting, done, stopped;
     struct error failure; /* the agent's, or the stream's */
@@ -414,6 +416,8 @@ static int start(struct session *s, const struct options *options, const char *n
         return explain_silence(s, err);
     if ((rc = start_events(s, err)) < 0)
         return rc;
+    s->cpu = cpu_watch_new(s->jvm, options->no_paths);
+    session_chunk(s)->out_of_memory |= !s->cpu;
     /* If the JVM is killed, threads that never woke still have their stacks. */
     if (s->settings.intervals[EVENT_OFFCPU])
         (void)catch_up(s, SESSION_FLUSH);
@@ -460,6 +464,7 @@ enum session_state session_poll(struct session *s, uint64_t deadline)
     if (!is_over(s) && s->plan.intervals[EVENT_WALL] &&
         freeze_watch_check(&s->freeze, s->jvm, s->last_heard))
         ingest_note_stopped(s->ingest, s->freeze.running_at, s->freeze.frozen);
+    cpu_watch_report(s->cpu, s->ingest, false);
     return state_of(s);
 }
 
@@ -480,6 +485,7 @@ struct profile *session_seal(struct session *s, enum session_request request, en
     if (request == SESSION_DUMP)
         kernel_report_requests(s->kernel, s->ingest, false);
     kernel_report(s->kernel, s->ingest);
+    cpu_watch_report(s->cpu, s->ingest, end != END_OF_CHUNK);
     libraries_report(s->libraries, session_chunk(s));
     if (end != END_OF_CHUNK)
         report_unknown_records(s);
@@ -507,6 +513,7 @@ enum session_state session_stop(struct session *s, struct profile **last)
     uint64_t end = is_over(s) ? s->last_heard : monotonic_ns();
     kernel_end(s->kernel, end);
     ingest_end_at(s->ingest, end);
+    cpu_watch_report(s->cpu, s->ingest, true);
     kernel_report_requests(s->kernel, s->ingest, true);
 
     bool responsive = catch_up(s, must_collect_twice(s) ? SESSION_DUMP : SESSION_FLUSH);
@@ -540,6 +547,7 @@ void session_free(struct session *s)
     if (s->kernel)
         kernel_end(s->kernel, monotonic_ns());
     close(s->link.fd);
+    cpu_watch_free(s->cpu);
     ingest_free(s->ingest);
     kernel_free(s->kernel);
     libraries_free(s->libraries);
