@@ -113,6 +113,9 @@ const struct behind *say_behind(struct wording *w, const struct behind_list *lis
         enum relation relation = behind_nearest(behind)->relation;
         if (percent_of(told ? behind->ns : behind->holder_ns, whole_ns) < NOTABLE_PERCENT)
             break;
+        /* Stacks do not tell one pool from another, so a lesser user may be of no account. */
+        if (told && behind->root.relation == RELATION_USING_POOL)
+            break;
         if (told)
             say(w, " Next came ");
         else

@@ -71,6 +71,8 @@ static void say_details(struct wording *w, const struct culprit *culprit)
             say(w, " Nothing that was recorded shows why.");
         return;
     }
+    if (stack_in_event_loop(w->analysis->facts, culprit->stack) && culprit->cause != CAUSE_CPU)
+        say(w, " That call blocks an event loop, and with it all of the loop's connections.");
     if (culprit->is_slowest_leg)
         say(w, " That was in the slowest of the tasks that %.300s waited for.",
             place_name(w, culprit->joined_in));

@@ -14,6 +14,7 @@ JAKARTA_JARS = $(patsubst %,/usr/share/java/%.jar, \
 JAKARTA_APPS = $(patsubst %,$(SERVERS)/jakarta/%.java,App OrderServlet Setup SlowFilter TomcatServer Work)
 # Libraries that the applications in plants/ use.
 PLANT_JARS += /usr/share/java/slf4j-api.jar /usr/share/java/slf4j-nop.jar
+PLANT_JARS += /usr/share/java/HikariCP.jar /usr/share/java/postgresql.jar
 class_path = $(subst $() ,:,$(strip $1))
 
 ifeq ($(wildcard $(JAVAX_JARS) $(JAKARTA_JARS)),$(JAVAX_JARS) $(JAKARTA_JARS))
