@@ -65,7 +65,7 @@ static bool analyse_events(struct analysis *a)
               timeline_build(&e.cpu, p, profile_find_track(p, EVENT_CPU)) &&
               served_report_build(&a->served, &e) && span_report_build(&a->spans, &e) &&
               thread_time_build(&a->threads, &e) && method_table_build(&a->methods, &e) &&
-              find_allocators(a);
+              wait_table_build(&a->waits, &e) && find_allocators(a);
     timeline_release(&e.waits);
     timeline_release(&e.cpu);
     return ok;
@@ -120,6 +120,7 @@ void analysis_free(struct analysis *a)
     request_log_free(a->requests);
     thread_time_release(&a->threads);
     method_table_release(&a->methods);
+    wait_table_release(&a->waits);
     served_report_release(&a->served);
     span_report_release(&a->spans);
     pause_index_release(&a->pauses);

@@ -10,6 +10,7 @@
 #include "analysis/served_report.h"
 #include "analysis/span_report.h"
 #include "analysis/thread_time.h"
+#include "analysis/wait_table.h"
 #include "common/options/options.h"
 #include "profile/rules/stack_facts.h"
 
@@ -33,6 +34,7 @@ struct analysis {
     struct span_report spans;
     struct method_table methods;
     struct thread_time threads;
+    struct wait_table waits;
     struct request_log *requests; /* NULL without --requests */
     uint64_t allocated_bytes;
     struct allocator allocators[TOP_ALLOCATORS]; /* most first */

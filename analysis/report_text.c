@@ -1,4 +1,5 @@
 #include "analysis/report.h"
+#include "analysis/wait_table_output.h"
 #include "common/text/wrap.h"
 #include "profile/amount.h"
 
@@ -9,6 +10,9 @@ enum {
     INDENT = 5,
     CALLERS_SHOWN = 4,
     METHODS_SHOWN = 20,
+    WAIT_ROWS_EXPLAINED = 5,
+    WAIT_ROWS_SHOWN = 20,
+    HISTOGRAMS_SHOWN = 3,
 };
 
 static void write_frame(const struct analysis *a, const char *lead, stack_id stack, FILE *out)
@@ -77,6 +81,7 @@ static void write_findings(const struct analysis *a, bool brief, FILE *out)
 void analysis_write_findings(const struct analysis *a, FILE *out)
 {
     write_findings(a, false, out);
+    wait_table_write(&a->waits, a->profile, WAIT_ROWS_EXPLAINED, 1, out);
 }
 
 int explain_briefly(struct profile *p, const struct report_options *options, FILE *out,
@@ -140,8 +145,9 @@ void analysis_write_sections(const struct analysis *a, FILE *out)
     if (a->threads.basis != BASIS_CPU || a->spans.method_count || a->requests ||
         a->served.latency.count || a->served.open_count) {
         fputc('\n', out);
-        analysis_write_findings(a, out);
+        write_findings(a, false, out);
     }
+    wait_table_write(&a->waits, a->profile, WAIT_ROWS_SHOWN, HISTOGRAMS_SHOWN, out);
     if (a->methods.known)
         write_methods(a, out);
 }
