@@ -9,10 +9,12 @@ enum {
     SURE_PER_ENDPOINT = 3,
     MAX_STEPS = 400, /* a request with more has no waterfall */
     MAX_SIDE_LEGS = 64,
-    MAX_WORK = 50000, /* events looked at for a path, and again for its side legs */
-    MAX_PARTS = 6,    /* of a row, that keep their stack */
-    MINOR_PART = 100, /* nor does any with under one part in so many of the request */
-    RESOLUTION = 500, /* bars closer than one part in so many of the request become one */
+    MAX_WORK = 50000,  /* events looked at for a path, and again for its side legs */
+    MAX_PARTS = 6,     /* of a row, that keep their stack */
+    MINOR_PART = 100,  /* nor does any with under one part in so many of the request */
+    MAX_BEHIND = 3,    /* of a part */
+    MINOR_BEHIND = 10, /* one with under one part in so many of it is left out */
+    RESOLUTION = 500,  /* bars closer than one part in so many of the request become one */
 };
 
 /* A part, with the time of the piece that gave it its stack. */
@@ -35,12 +37,6 @@ static void check(struct builder *b, bool ok)
     b->s->splitter.out_of_memory |= !ok;
 }
 
-string_id subject_of(const struct profile *p, attributes_id attributes)
-{
-    const string_id *values = p->attributes.items[attributes].values;
-    return values[ATTRIBUTE_PEER] ? values[ATTRIBUTE_PEER] : values[ATTRIBUTE_FILE];
-}
-
 static struct waterfall_part part_of(const struct builder *b, enum cause cause, struct piece piece)
 {
     if (!piece.stack || !has_code_to_blame(piece.cause))
@@ -49,7 +45,7 @@ static struct waterfall_part part_of(const struct builder *b, enum cause cause, 
                                     .cause = cause,
                                     .doing = piece.cause,
                                     .stack = piece.stack,
-                                    .subject = subject_of(b->e->profile, piece.attributes) };
+                                    .subject = waited_on(b->e->profile, piece.attributes).name };
 }
 
 static uint64_t place_key(const struct builder *b, const struct waterfall_part *part)
@@ -209,9 +205,72 @@ static void add_row(struct builder *b, struct waterfall_row row, const struct le
     check(b, ARRAY_PUSH(b->all->rows, row));
 }
 
+static void add_doing(struct builder *b, const struct doing *doing, uint64_t ns, uint32_t depth)
+{
+    struct waterfall_part part = part_of(b, doing->cause,
+                                         (struct piece){ .ns = ns,
+                                                         .stack = doing->stack,
+                                                         .cause = doing->cause,
+                                                         .attributes = doing->attributes });
+    part.depth = depth;
+    part.relation = doing->relation;
+    part.thread = doing->thread;
+    part.endpoint = doing->endpoint;
+    check(b, ARRAY_PUSH(b->all->parts, part));
+}
+
+/* All of a row's time in a queue is one wait, whatever the threads ahead were doing. */
+static uint64_t wait_key(const struct builder *b, struct waterfall_part part)
+{
+    return part.cause == CAUSE_QUEUE ? 0 : place_key(b, &part);
+}
+
+static void add_behind_part(struct builder *b, const struct behind_tally *tally, size_t index,
+                            uint64_t ns)
+{
+    struct behind_list list = behind_tally_top(tally, wait_key(b, b->all->parts.items[index]), ns);
+    size_t first = b->all->parts.count;
+    for (size_t i = 0; i < list.count && i < MAX_BEHIND; i++) {
+        const struct behind *behind = &list.items[i];
+        if (behind->ns < ns / MINOR_BEHIND)
+            break;
+        add_doing(b, behind_nearest(behind), behind->ns, 1);
+        if (behind->hops > 1)
+            add_doing(b, &behind->root, behind->ns, 2);
+    }
+    b->all->parts.items[index].behind_count = b->all->parts.count - first;
+    b->all->parts.items[index].first_behind = b->all->parts.count > first ? first : 0;
+}
+
+/* Adds what was behind the waits of the last row, which has these charges. */
+static void add_behind(struct builder *b, size_t first_charge, size_t end_charge, uint64_t queue_ns)
+{
+    const struct request_splitter *s = b->s;
+    struct behind_tally tally = { 0 };
+    for (size_t i = 0; i < s->behind.found.count; i++) {
+        const struct behind *behind = &s->behind.found.items[i];
+        if (behind->charge < first_charge || behind->charge >= end_charge)
+            continue;
+        const struct charge *charge = &s->charges.items[behind->charge];
+        check(b, behind_tally_add(&tally, b->e->profile, b->e->facts,
+                                  wait_key(b, part_of(b, charge->cause, charge->piece)), behind));
+    }
+    const struct waterfall_row *row = &b->all->rows.items[b->all->rows.count - 1];
+    for (size_t i = row->first_part; i < row->first_part + row->part_count; i++) {
+        struct waterfall_part part = b->all->parts.items[i];
+        uint64_t ns = part.cause == CAUSE_QUEUE ? queue_ns : part.ns;
+        if (ns > b->duration / MINOR_PART)
+            add_behind_part(b, &tally, i, ns);
+        queue_ns = part.cause == CAUSE_QUEUE ? 0 : queue_ns;
+    }
+    behind_tally_release(&tally);
+}
+
 static void add_step(struct builder *b, const struct step *step, size_t end_charge)
 {
-    struct waterfall_row row = { .kind = step->kind, .time = step->time };
+    struct waterfall_row row = { .kind = step->kind,
+                                 .time = step->time,
+                                 .joined_in = step->joined.stack };
     uint64_t queue_ns[QUEUE_REASON_COUNT] = { 0 };
     for (size_t i = step->first_charge; i < end_charge; i++) {
         const struct charge *charge = &b->s->charges.items[i];
@@ -221,6 +280,8 @@ static void add_step(struct builder *b, const struct step *step, size_t end_char
             row.reason = charge->reason;
     }
     add_row(b, row, &step->leg);
+    if (!b->s->splitter.out_of_memory)
+        add_behind(b, step->first_charge, end_charge, queue_ns[row.reason]);
 }
 
 static bool is_on_path(const struct request_path *path, const struct leg *leg)

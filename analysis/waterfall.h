@@ -13,7 +13,14 @@ struct waterfall_part {
     enum cause doing;  /* in `stack`; for CAUSE_QUEUE, that is the thread that was waited for */
     stack_id stack;    /* 0 where no code is to blame, and for many small parts together */
     string_id subject; /* a peer or a file */
-    size_t first_bar, bar_count; /* when it was, as far as events show */
+    size_t first_bar, bar_count;       /* when it was, as far as events show */
+    size_t first_behind, behind_count; /* also in `parts`: what other threads did meanwhile */
+
+    /* Of a part that is behind another. At depth 2, it is behind the one before it in turn. */
+    uint32_t depth;
+    enum relation relation;
+    thread_id thread;
+    string_id endpoint;
 };
 
 struct waterfall_row {
@@ -22,6 +29,7 @@ struct waterfall_row {
     thread_id thread;
     uint64_t virtual_thread;
     enum queue_reason reason;
+    stack_id joined_in;            /* where the request waited for this task, if it did */
     bool aside;                    /* a task of the request that its reply did not wait for */
     size_t first_part, part_count; /* most first; they add up to its time outside pauses */
 };
@@ -44,6 +52,3 @@ void waterfalls_add(struct waterfalls *all, struct request_splitter *s, enum ser
                     const struct request *request, bool open);
 /* Accepts NULL. */
 void waterfalls_free(struct waterfalls *all);
-
-/* The peer or the file among these attributes, or 0. */
-string_id subject_of(const struct profile *p, attributes_id attributes);

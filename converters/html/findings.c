@@ -31,6 +31,9 @@ static void add_evidence(struct html_page *page, json_t *json, const struct find
 {
     struct payload *out = &page->payload;
     payload_set(out, json, "endpoint", json_integer(endpoint_number(page, f->endpoint)));
+    bool names_holder = f->thread && f->culprit && f->culprit->behind.count;
+    string_id blamed = names_holder ? f->culprit->behind.items[0].root.endpoint : 0;
+    payload_set(out, json, "blames", json_integer(endpoint_number(page, blamed)));
     payload_set(out, json, "subject", json_integer(html_subject(page, f->subject)));
     payload_set(out, json, "thread", json_integer(f->thread));
     struct window when = { max_u64(f->when.from, page->view->from),

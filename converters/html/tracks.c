@@ -1,5 +1,5 @@
 /* The events of a page, by thread and then by time. */
-#include "analysis/waterfall.h"
+#include "analysis/blame.h"
 #include "converters/html/page.h"
 #include "profile/sort.h"
 #include "profile/text_clean.h"
@@ -140,12 +140,12 @@ static void add_subjects(struct html_page *page, json_t *json, const struct even
 {
     const struct profile *p = page->profile;
     size_t first = 0;
-    while (first < n && !subject_of(p, e[first].attributes))
+    while (first < n && !waited_on(p, e[first].attributes).name)
         first++;
     if (first < n)
         payload_set(&page->payload, json, "subject",
                     COLUMN_OF(&page->payload, COLUMN_IDS, 1, i, n,
-                              html_subject(page, subject_of(p, e[i].attributes))));
+                              html_subject(page, waited_on(p, e[i].attributes).name)));
 }
 
 static void add_columns(struct html_page *page, json_t *json, const struct track *track,

@@ -2,14 +2,15 @@
 #include "analysis/waterfall.h"
 #include "analysis/wording.h"
 #include "converters/html/page.h"
+#include "profile/text_clean.h"
 
 /* Many parts have one stack, which is described once. Place 0 is none. */
-static uint32_t place_number(struct html_page *page, struct key_set *places,
-                             const struct waterfall_part *part)
+static uint32_t place_number(struct html_page *page, struct key_set *places, stack_id stack,
+                             bool runs)
 {
-    if (!part->stack)
+    if (!stack)
         return 0;
-    uint32_t number = key_set_add(places, key_pair(part->doing == CAUSE_CPU, part->stack));
+    uint32_t number = key_set_add(places, key_pair(runs, stack));
     page->payload.failed |= !number;
     return number;
 }
@@ -47,7 +48,8 @@ static json_t *describe_places(struct html_page *page, const struct key_set *pla
     return json;
 }
 
-static json_t *describe_rows(struct html_page *page, const struct waterfalls *all, uint64_t step)
+static json_t *describe_rows(struct html_page *page, const struct waterfalls *all,
+                             struct key_set *places, uint64_t step)
 {
     struct payload *out = &page->payload;
     const struct waterfall_row *at = all->rows.items;
@@ -63,6 +65,9 @@ static json_t *describe_rows(struct html_page *page, const struct waterfalls *al
                 COLUMN_OF(out, COLUMN_RISING, step, i, n, html_time(page, at[i].time.from)));
     payload_set(out, json, "duration",
                 COLUMN_OF(out, COLUMN_AMOUNTS, step, i, n, window_length(at[i].time)));
+    payload_set(
+        out, json, "joinedIn",
+        COLUMN_OF(out, COLUMN_IDS, 1, i, n, place_number(page, places, at[i].joined_in, false)));
     payload_set(out, json, "firstPart", COLUMN_OF(out, COLUMN_RISING, 1, i, n, at[i].first_part));
     payload_set(out, json, "partCount", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].part_count));
     return json;
@@ -79,11 +84,18 @@ static json_t *describe_parts(struct html_page *page, const struct waterfalls *a
     payload_set(out, json, "cause", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].cause));
     payload_set(out, json, "doing", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].doing));
     payload_set(out, json, "place",
-                COLUMN_OF(out, COLUMN_IDS, 1, i, n, place_number(page, places, &at[i])));
+                COLUMN_OF(out, COLUMN_IDS, 1, i, n,
+                          place_number(page, places, at[i].stack, at[i].doing == CAUSE_CPU)));
     payload_set(out, json, "subject",
                 COLUMN_OF(out, COLUMN_IDS, 1, i, n, html_subject(page, at[i].subject)));
     payload_set(out, json, "firstBar", COLUMN_OF(out, COLUMN_RISING, 1, i, n, at[i].first_bar));
     payload_set(out, json, "barCount", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].bar_count));
+    payload_set(out, json, "firstBehind", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].first_behind));
+    payload_set(out, json, "behindCount", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].behind_count));
+    payload_set(out, json, "depth", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].depth));
+    payload_set(out, json, "relation", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].relation));
+    payload_set(out, json, "thread", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].thread));
+    payload_set(out, json, "endpoint", TEXTS_OF(out, i, n, text_of(page->profile, at[i].endpoint)));
     return json;
 }
 
@@ -102,8 +114,8 @@ void html_add_waterfalls(struct html_page *page, uint64_t step)
     const struct waterfalls *all = page->analysis->served.waterfalls;
     struct payload *out = &page->payload;
     struct key_set places = { 0 };
-    json_t *json = json_pack("{sb}", "estimated", page->analysis->served.basis == BASIS_WALL);
-    payload_set(out, json, "rows", describe_rows(page, all, step));
+    json_t *json = json_object();
+    payload_set(out, json, "rows", describe_rows(page, all, &places, step));
     payload_set(out, json, "parts", describe_parts(page, all, &places, step));
     payload_set(out, json, "bars", describe_bars(page, all, step));
     payload_set(out, json, "places", describe_places(page, &places));
