@@ -114,6 +114,18 @@ const struct event_kind_info EVENT_KINDS[EVENT_KIND_COUNT] = {
         .producer = PRODUCER_COUNTER,
         .counts_samples = true,
     },
+    [EVENT_UNMOUNTED] = {
+        .name = "unmounted",
+        .unit = UNIT_NS,
+        .shape = SHAPE_WAIT,
+        .producer = PRODUCER_PROBE,
+        .engine = "sampler",
+        .least_jdk = 21,
+        .default_interval = 20 * NS_PER_MS,
+        .has_activity = true,
+        .label = "Virtual threads",
+        .quantity = "virtual threads' time without a carrier",
+    },
 };
 
 enum event_kind event_kind_named(const char *name)

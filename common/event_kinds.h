@@ -15,6 +15,7 @@ enum event_kind {
     EVENT_LIVE,
     EVENT_LOCK,
     EVENT_PERF, /* any perf event, or the numbers of a collapsed file; the track has the name */
+    EVENT_UNMOUNTED, /* virtual threads without a carrier; it comes with wall and offcpu */
     EVENT_KIND_COUNT
 };
 

@@ -367,6 +367,7 @@ static void add_spans(struct addition *a)
         unmount.left = a->threads[unmount.left];
         unmount.resumed = a->threads[unmount.resumed];
         unmount.stack = copy_stack(&a->copier, unmount.stack);
+        unmount.attributes = copy_attributes(&a->copier, unmount.attributes);
         profile_add_unmount(a->into, &unmount);
     }
     into->lost += from->lost;

@@ -24,6 +24,9 @@ struct unmount {
     uint64_t virtual_thread;
     thread_id left, resumed; /* the carriers before and after */
     stack_id stack;          /* where it left */
+    attributes_id attributes;
+    /* From then on it waited only for a carrier. 0 when unknown; a cut can leave it outside. */
+    uint64_t runnable_at;
 };
 
 struct span_set {
@@ -37,3 +40,10 @@ struct span_set {
 int profile_span_method(struct profile *p, const char *name);
 bool profile_add_span(struct profile *p, const struct span *span);
 bool profile_add_unmount(struct profile *p, const struct unmount *unmount);
+
+/* The last part of an unmount, in which the thread waited only for a carrier. */
+static inline uint64_t unmount_queued_ns(const struct unmount *u)
+{
+    uint64_t waited = u->runnable_at - min_u64(u->runnable_at, u->time);
+    return u->runnable_at ? u->duration - min_u64(u->duration, waited) : 0;
+}

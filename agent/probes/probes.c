@@ -2,11 +2,12 @@
 
 #include "agent/probes/events.h"
 #include "agent/probes/virtual_threads.h"
+#include "common/protocol/stream_virtual.h"
 
 /* Spans are no kind of event: their patterns ask for them. */
 #define SPANS EVENT_KIND_COUNT
 
-/* A probe starts when its kind has an interval. They start in this order, and stop in reverse. */
+/* They start in this order, and stop in reverse. */
 static const struct row {
     enum event_kind kind;
     const struct probe *probe;
@@ -14,15 +15,23 @@ static const struct row {
     { EVENT_ALLOC, &alloc_probe },
     { SPANS, &span_probe },
     { EVENT_LOCK, &lock_probe },
+    { EVENT_UNMOUNTED, &unmounted_probe },
 };
 
 static const struct probe *running[ARRAY_SIZE(ROWS)];
 static size_t running_count;
 
+static bool is_wanted(enum event_kind kind, const struct settings *settings)
+{
+    if (kind == EVENT_UNMOUNTED)
+        return settings_want_unmounted(settings, host_jvm()->java_version);
+    return kind == SPANS ? settings->span_count : settings->intervals[kind];
+}
+
 int probes_start(JNIEnv *jni, const struct settings *settings, struct error *err)
 {
     for (const struct row *row = ROWS; row < ROWS + ARRAY_SIZE(ROWS); row++) {
-        if (!(row->kind == SPANS ? settings->span_count : settings->intervals[row->kind]))
+        if (!is_wanted(row->kind, settings))
             continue;
         virtual_threads_prepare(jni);
         int rc = row->probe->start(jni, settings, err);

@@ -96,7 +96,8 @@ static void describe_unix(const struct sleeping_call *call, int fd, struct wait_
     set_name(call, target, address.local.sun_path, min_u64(size, sizeof address.local) - unnamed);
 }
 
-static void describe_socket(const struct sleeping_call *call, int fd, struct wait_target *target)
+void descriptor_describe_socket(const struct sleeping_call *call, int fd,
+                                struct wait_target *target)
 {
     union socket_address own = { 0 };
     union socket_address peer = { 0 };
@@ -166,7 +167,7 @@ enum stack_descriptor descriptor_in_use(const struct sleeping_call *call,
         syscall(SYS_statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status) != 0)
         return DESCRIPTOR_NONE;
     if (S_ISSOCK(status.stx_mode))
-        describe_socket(call, fd, target);
+        descriptor_describe_socket(call, fd, target);
     if ((!S_ISREG(status.stx_mode) && !S_ISDIR(status.stx_mode) && !S_ISBLK(status.stx_mode)) ||
         sleeps_in_pipe(call))
         return DESCRIPTOR_STREAM;

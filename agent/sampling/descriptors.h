@@ -26,3 +26,6 @@ struct sleeping_call {
  */
 enum stack_descriptor descriptor_in_use(const struct sleeping_call *call,
                                         struct wait_target *target);
+/* Fills in `target` for a socket. Of `call` it needs only `threads` and `ephemeral`. */
+void descriptor_describe_socket(const struct sleeping_call *call, int fd,
+                                struct wait_target *target);

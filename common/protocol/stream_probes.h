@@ -26,6 +26,9 @@ enum probe_type {
     PROBE_REQUEST,
     PROBE_OPEN_REQUESTS,
     PROBE_REQUEST_DROPS, /* a probe_event_drops, whose kind is an enum request_drop */
+    PROBE_RUNNABLE,      /* between an UNMOUNT and its MOUNT: the thread now lacks only a carrier */
+    PROBE_UNMOUNTED,     /* stack; this and the next are in stream_virtual.h */
+    PROBE_PINNED,        /* stack */
     PROBE_TYPE_END,
 };
 
@@ -80,7 +83,7 @@ struct probe_span {
     uint16_t method, shift; /* it stands for 2^shift calls */
 };
 
-/* UNMOUNT, MOUNT and VIRTUAL_DONE. */
+/* UNMOUNT, RUNNABLE, MOUNT and VIRTUAL_DONE. */
 struct probe_virtual {
     uint64_t time, virtual_thread;
     uint32_t carrier, unused;

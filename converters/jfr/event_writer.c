@@ -58,6 +58,14 @@ static void put_safepoints(const struct output *o, size_t *done)
     }
 }
 
+static void put_attributes(const struct output *o, attributes_id attributes)
+{
+    for (size_t i = 0; i < ATTRIBUTE_COUNT; i++) {
+        string_id value = o->p->attributes.items[attributes].values[i];
+        put_varint(o->b, value ? use_symbol(o->pools, profile_text(o->p, value)) : 0);
+    }
+}
+
 static void put_spans(const struct output *o, struct event_progress *done)
 {
     const struct span_set *spans = o->p->spans;
@@ -71,9 +79,11 @@ static void put_spans(const struct output *o, struct event_progress *done)
     for (; done->unmounts < spans->unmounts.count && !is_full(o); done->unmounts++) {
         const struct unmount *u = &spans->unmounts.items[done->unmounts];
         uint64_t left = use_thread(o->pools, u->left);
-        PUT_EVENT(o->b, T_UNMOUNT, NULL, u->time - o->origin, u->duration, left,
-                  use_stack(o->pools, u->stack), u->virtual_thread,
-                  use_thread(o->pools, u->resumed));
+        size_t start = begin_event(o->b, T_UNMOUNT);
+        PUT_VALUES(o->b, u->time - o->origin, u->duration, left, use_stack(o->pools, u->stack),
+                   u->virtual_thread, use_thread(o->pools, u->resumed), unmount_queued_ns(u));
+        put_attributes(o, u->attributes);
+        end_event(o->b, start);
     }
 }
 
@@ -129,14 +139,6 @@ static bool type_holds(const struct output *o, const struct event *e)
     return o->type == T_WALL_SAMPLE || (o->type == T_MONITOR_ENTER && leaf_class(o->p, e->stack));
 }
 
-static void put_attributes(const struct output *o, const struct event *e)
-{
-    for (size_t i = 0; i < ATTRIBUTE_COUNT; i++) {
-        string_id value = event_attribute(o->p, e, i);
-        put_varint(o->b, value ? use_symbol(o->pools, profile_text(o->p, value)) : 0);
-    }
-}
-
 /* Writes a weighting for the event, unless the last one fits it. */
 static void put_weighting(struct output *o, const struct event *e, uint64_t own_weight,
                           uint32_t copies)
@@ -155,7 +157,7 @@ static void put_weighting(struct output *o, const struct event *e, uint64_t own_
     size_t start = begin_event(o->b, T_WEIGHTING);
     PUT_VALUES(o->b, e->time - o->origin, o->track_key, w.weight, w.samples, w.activity, w.copies,
                w.weight_of_copies);
-    put_attributes(o, e);
+    put_attributes(o, e->attributes);
     end_event(o->b, start);
 }
 
@@ -201,7 +203,7 @@ static void put_sample(struct output *o, const struct event *e)
                    activity_key(e->activity));
         if (type != T_WALL_SAMPLE)
             PUT_VALUES(o->b, use_thread(o->pools, e->waker), use_stack(o->pools, e->waker_stack));
-        put_attributes(o, e);
+        put_attributes(o, e->attributes);
         end_event(o->b, start);
     }
 }

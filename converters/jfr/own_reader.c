@@ -230,7 +230,10 @@ static void read_unmount(void *context, const struct record *e)
 {
     struct own_reader *r = context;
     struct event event = event_of(r->constants, e, NULL);
+    uint64_t queued = min_u64(number_of(e, F_queueTime), event.duration);
     profile_add_unmount(r->p, &(struct unmount){
+                                  .attributes = attributes_of(r->constants, e),
+                                  .runnable_at = queued ? event.time + event.duration - queued : 0,
                                   .time = event.time,
                                   .duration = event.duration,
                                   .virtual_thread = number_of(e, F_virtualThreadId),

@@ -126,7 +126,8 @@ static const struct type TYPES[T_END] = {
     [T_SPAN] = { "everytick.Span", EVENT, "Timed Call", FIELDS(
         STRETCH, KEY("method", T_SYMBOL), LONG("virtualThreadId", PLAIN), LONG("weight", PLAIN)) },
     [T_UNMOUNT] = { "everytick.Unmount", EVENT, "Virtual Thread Without Carrier", FIELDS(
-        STRETCH, STACK, LONG("virtualThreadId", PLAIN), KEY("resumedOn", T_THREAD)) },
+        STRETCH, STACK, LONG("virtualThreadId", PLAIN), KEY("resumedOn", T_THREAD),
+        LONG("queueTime", NANOS)), .has_attributes = true },
     [T_REQUEST] = { "everytick.Request", EVENT, "Served Request", FIELDS(REQUEST) },
     [T_OPEN_REQUEST] = { "everytick.OpenRequest", EVENT, "Open Request", FIELDS(REQUEST) },
     [T_LEG] = { "everytick.RequestTask", EVENT, "Task of a Request", FIELDS(

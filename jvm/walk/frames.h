@@ -36,6 +36,10 @@ SIGNAL_SAFE bool add_site(struct walk *w, uintptr_t nmethod, struct pc_desc desc
 /* Moves `regs` to the caller. `live_bcp` is the register's value in a running frame, or 0. */
 SIGNAL_SAFE bool add_interpreted(struct walk *w, struct regs *regs, uintptr_t live_bcp);
 
+/* For frozen.c, which finds the callers itself. The second returns the frame's end, or 0. */
+SIGNAL_SAFE bool add_frozen_interpreted(struct walk *w, uintptr_t fp);
+SIGNAL_SAFE uintptr_t add_frozen_compiled(struct walk *w, const struct regs *regs);
+
 /* A word of the thread's stack, or 0. */
 SIGNAL_SAFE uintptr_t stack_word(struct walk *w, uintptr_t address);
 /* The caller of a frame that ends at `end`. */

@@ -164,6 +164,30 @@ static bool add_new_compiled(struct walk *w, struct blob blob, const struct regs
     return (is_return || origin == PC_FROM_ANCHOR) && add_site(w, blob.address, desc);
 }
 
+bool add_frozen_interpreted(struct walk *w, uintptr_t fp)
+{
+    const struct interpreter_slots *slots = &w->namer.vm->interpreter_slots;
+    uintptr_t method = stack_word(w, slot_address(fp, slots->method));
+    uintptr_t bcp = stack_word(w, slot_address(fp, slots->bcp));
+    struct method_info info;
+    return names_method(&w->namer, method, &info) && (info.is_native || holds_bcp(&info, bcp)) &&
+           add_named(w, method, &info, info.is_native ? -1 : (int64_t)(bcp - info.code));
+}
+
+uintptr_t add_frozen_compiled(struct walk *w, const struct regs *regs)
+{
+    const struct namer *n = &w->namer;
+    struct blob blob = code_cache_find(n->vm, &n->mem, regs->pc);
+    int64_t words = blob.address ? peek_signed(&n->mem, blob.address, n->vm->blob.frame_words) : 0;
+    if (blob.kind == BLOB_NONE || words <= 0)
+        return 0;
+    struct site site;
+    bool is_added = !blob_is_method(blob) || (names_known_site(n, blob.address, regs->pc, &site)
+                                                  ? add_known_site(w, blob.address, &site)
+                                                  : add_new_compiled(w, blob, regs, PC_GUESSED));
+    return is_added ? regs->sp + words * WORD : 0;
+}
+
 /* While the JVM fills in the interpreted frames that replace a compiled one, they hold nothing
  * but their links: generate_deopt_blob in cpu/x86/sharedRuntime_x86_64.cpp. */
 static void skip_unfilled_frames(struct walk *w, struct regs *regs)

@@ -2,6 +2,7 @@
 
 #include "profile/rules/lock_classes.h"
 #include "profile/rules/origin.h"
+#include "profile/rules/pinning.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -292,7 +293,11 @@ enum activity wait_classify(struct wait_classifier *classifier, stack_id stack, 
     for (size_t rule = 0; evidence && rule < best; rule++)
         if (RULES[rule].evidence & evidence)
             best = rule;
-    return best < NO_RULE ? RULES[best].activity : ACTIVITY_UNKNOWN;
+    enum activity activity = best < NO_RULE ? RULES[best].activity : ACTIVITY_UNKNOWN;
+    /* A pinned virtual thread parks its carrier, whatever it waits for. */
+    if (activity == ACTIVITY_PARK && stack_parks_carrier(classifier->profile, stack))
+        return wait_classify_unmount(classifier, stack_parent(classifier->profile, stack));
+    return activity;
 }
 
 enum activity wait_classify_unmount(struct wait_classifier *classifier, stack_id stack)

@@ -2,6 +2,8 @@
 
 #include "native/kernel_record.h"
 
+#include <string.h>
+
 _Static_assert((int)KERNEL_MAX_SOURCES == (int)MAX_EVENTS, "a source is an event");
 
 static void add_track(struct open_chunk *chunk, enum event_kind kind)
@@ -23,6 +25,7 @@ static void add_tracks(struct open_chunk *chunk)
 {
     const struct plan *plan = chunk->setup->plan;
     size_t sources = 0;
+    memset(chunk->tracks, 0, sizeof chunk->tracks);
     for (size_t i = 0; i < plan->order_count; i++) {
         if (event_kind_info(plan->order[i])->producer == PRODUCER_COUNTER)
             add_source(chunk, plan->order[i], sources++);
@@ -55,6 +58,15 @@ void open_chunk_begin(struct open_chunk *chunk, struct profile *next)
     add_tracks(chunk);
     for (size_t i = 0; i < setup->plan->note_count; i++)
         profile_warn(next, "%s", setup->plan->notes[i].message);
+}
+
+struct track *open_chunk_late_track(struct open_chunk *chunk, enum event_kind kind)
+{
+    const struct event_kind_info *info = event_kind_info(kind);
+    if (!chunk->tracks[kind])
+        chunk->tracks[kind] = profile_recorded_track(chunk->profile, kind, info->name, info->engine,
+                                                     info->default_interval);
+    return chunk->tracks[kind];
 }
 
 void open_chunk_add(struct open_chunk *chunk, struct track *track, const struct event *event)

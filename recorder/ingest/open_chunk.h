@@ -21,6 +21,8 @@ struct open_chunk {
 
 /* Goes on in the empty `next`, and gives it the JVM's description, the tracks and the notes. */
 void open_chunk_begin(struct open_chunk *chunk, struct profile *next);
+/* The track of a kind that no plan names, which is added on first use. It may be NULL. */
+struct track *open_chunk_late_track(struct open_chunk *chunk, enum event_kind kind);
 /* Adds an event, and counts its samples. */
 void open_chunk_add(struct open_chunk *chunk, struct track *track, const struct event *event);
 

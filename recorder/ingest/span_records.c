@@ -149,6 +149,8 @@ bool take_virtual(struct span_records *r, const struct probe_record *record)
     struct thread_identity *carrier = identity_of(threads_get(r->threads, move->carrier));
     if (record->type == PROBE_UNMOUNT)
         unmounts_begin(&r->unmounts, move->virtual_thread, time, carrier, record->stack);
+    else if (record->type == PROBE_RUNNABLE)
+        unmounts_note_runnable(&r->unmounts, move->virtual_thread, time);
     else if (record->type == PROBE_MOUNT)
         unmounts_end(&r->unmounts, move->virtual_thread, time, carrier);
     else

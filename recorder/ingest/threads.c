@@ -113,6 +113,16 @@ struct live_thread *threads_get_foreign(struct thread_table *table, uint32_t tid
     return thread;
 }
 
+struct thread_identity *threads_new_group(struct thread_table *table, const char *name)
+{
+    struct thread_identity *identity = calloc(1, sizeof *identity);
+    if (identity)
+        *identity = (struct thread_identity){ .serial = ++table->serials,
+                                              .name = strdup(name),
+                                              .is_java = true };
+    return identity;
+}
+
 static void drop(struct thread_table *table, struct live_thread *thread)
 {
     table->forget(table->context, thread);

@@ -55,6 +55,9 @@ struct live_thread *threads_get_foreign(struct thread_table *table, uint32_t tid
 struct live_thread *threads_describe(struct thread_table *table, const struct stream_thread *record,
                                      size_t name_size);
 
+/* An identity with no tid, for many threads together. The caller holds it. It may be NULL. */
+struct thread_identity *threads_new_group(struct thread_table *table, const char *name);
+
 /* Adds what the kernel's totals for the thread have gained to the open chunk. */
 void threads_take_totals(struct thread_table *table, struct live_thread *thread,
                          const struct kernel_record *record);

@@ -10,9 +10,10 @@ enum {
 };
 
 struct held_unmount {
-    uint64_t time, duration;
+    uint64_t time, duration, runnable_at;
     struct thread_identity *left, *resumed;
     stack_id stack;
+    attributes_id attributes;
     bool ended, kept;
 };
 
@@ -72,6 +73,21 @@ void unmounts_begin(struct unmount_log *log, uint64_t virtual_thread, uint64_t t
     identity_hold(&open_unmount(thread)->left, carrier);
 }
 
+void unmounts_note_runnable(struct unmount_log *log, uint64_t virtual_thread, uint64_t time)
+{
+    struct held_unmount *unmount = open_unmount(find(log, virtual_thread));
+    if (unmount && time >= unmount->time && !unmount->runnable_at)
+        unmount->runnable_at = time;
+}
+
+void unmounts_note_peer(struct unmount_log *log, uint64_t virtual_thread, uint64_t time,
+                        attributes_id peer)
+{
+    struct held_unmount *unmount = open_unmount(find(log, virtual_thread));
+    if (unmount && time >= unmount->time)
+        unmount->attributes = peer;
+}
+
 void unmounts_end(struct unmount_log *log, uint64_t virtual_thread, uint64_t time,
                   struct thread_identity *carrier)
 {
@@ -88,8 +104,12 @@ void unmounts_cut(struct unmount_log *log, uint64_t virtual_thread, uint64_t tim
     const struct held_unmount *unmount = open_unmount(find(log, virtual_thread));
     if (!unmount || time <= unmount->time)
         return;
-    unmounts_end(log, virtual_thread, time, unmount->left);
-    unmounts_begin(log, virtual_thread, time, unmount->left, unmount->stack);
+    struct held_unmount before = *unmount;
+    unmounts_end(log, virtual_thread, time, before.left);
+    unmounts_begin(log, virtual_thread, time, before.left, before.stack);
+    unmounts_note_peer(log, virtual_thread, time, before.attributes);
+    if (before.runnable_at)
+        unmounts_note_runnable(log, virtual_thread, max_u64(time, before.runnable_at));
 }
 
 void unmounts_keep_since(struct unmount_log *log, uint64_t virtual_thread, uint64_t time)
@@ -119,7 +139,9 @@ static void hand_over(struct unmount_log *log, struct virtual_thread *thread)
                                    .virtual_thread = thread->id,
                                    .left = identity_id(log->chunk, held->left),
                                    .resumed = identity_id(log->chunk, held->resumed),
-                                   .stack = held->stack };
+                                   .stack = held->stack,
+                                   .attributes = held->attributes,
+                                   .runnable_at = held->runnable_at };
         log->dropped += !profile_add_unmount(p, &unmount);
         let_go(log, held);
     }
@@ -153,9 +175,13 @@ void unmounts_seal(struct unmount_log *log)
 
 void unmounts_carry(struct unmount_log *log, struct copier *copier)
 {
-    for (struct virtual_thread *thread = log->threads; thread; thread = thread->hh.next)
-        for (size_t i = 0; i < thread->unmounts.count; i++)
-            thread->unmounts.items[i].stack = copy_stack(copier, thread->unmounts.items[i].stack);
+    for (struct virtual_thread *thread = log->threads; thread; thread = thread->hh.next) {
+        for (size_t i = 0; i < thread->unmounts.count; i++) {
+            struct held_unmount *held = &thread->unmounts.items[i];
+            held->stack = copy_stack(copier, held->stack);
+            held->attributes = copy_attributes(copier, held->attributes);
+        }
+    }
 }
 
 void unmounts_release(struct unmount_log *log)

@@ -19,6 +19,10 @@ struct unmount_log {
 
 void unmounts_begin(struct unmount_log *log, uint64_t virtual_thread, uint64_t time,
                     struct thread_identity *carrier, stack_id stack);
+/* These add to what is known of the thread's open unmount, if it had begun by `time`. */
+void unmounts_note_runnable(struct unmount_log *log, uint64_t virtual_thread, uint64_t time);
+void unmounts_note_peer(struct unmount_log *log, uint64_t virtual_thread, uint64_t time,
+                        attributes_id peer);
 void unmounts_end(struct unmount_log *log, uint64_t virtual_thread, uint64_t time,
                   struct thread_identity *carrier);
 /* If the thread has no carrier at `time`, ends that unmount there, and begins another like it. */

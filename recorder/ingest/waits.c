@@ -13,6 +13,7 @@ enum {
 struct wait_explainer {
     struct open_chunk *chunk;
     const struct pause_log *pauses;
+    struct pins *pins;
     uint32_t chunk_number; /* that what follows is for */
     struct wait_classifier *classifier;
     struct {
@@ -80,6 +81,14 @@ void explain_wait(struct wait_explainer *e, const struct taken_stack *taken, uns
     struct profile *p = e->chunk->profile;
     if (MARKS[activity])
         wait->stack = stack_with_mark(p, stack_java_part(p, taken->stack), MARKS[activity]);
+    else if (wait->thread && e->pins)
+        pins_describe(e->pins, wait);
+}
+
+enum activity explain_unmount(struct wait_explainer *e, stack_id stack)
+{
+    follow_chunk(e);
+    return e->classifier ? wait_classify_unmount(e->classifier, stack) : ACTIVITY_UNKNOWN;
 }
 
 void note_sleep(struct wait_explainer *e, const struct taken_stack *taken)

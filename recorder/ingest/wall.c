@@ -56,7 +56,7 @@ static void add_stretch(struct wall_stretches *wall, struct live_thread *thread,
     };
     if (!stretch->running || stopped)
         explain_wait(wall->waits, &seen, stopped ? KERNEL_STOPPED : 0, &event);
-    if (event.activity == ACTIVITY_NETWORK || event.activity == ACTIVITY_DISK)
+    if (seen.target && (event.activity == ACTIVITY_NETWORK || event.activity == ACTIVITY_DISK))
         event.attributes = seen.target;
     account_stack(chunk->tracks[EVENT_WALL], &seen, event.count);
     open_chunk_add(chunk, chunk->tracks[EVENT_WALL], &event);

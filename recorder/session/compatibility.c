@@ -1,6 +1,7 @@
 #include "recorder/session/compatibility.h"
 
 #include "common/protocol/code_keeping.h"
+#include "common/protocol/stream_virtual.h"
 #include "recorder/session/first_agent.h"
 
 #include <errno.h>
@@ -40,6 +41,9 @@ int compatibility_fit_settings(const struct stream_hello *hello, struct settings
         profile_warn(profile, "%s", err->message);
         settings->intervals[kind] = 0;
     }
+    if (settings_want_unmounted(settings, hello->java_version) &&
+        !(hello->event_kinds >> EVENT_UNMOUNTED & 1))
+        profile_warn(profile, HOLDS_OLDER "which misses the waits of virtual threads" RESTART);
     if (settings->span_count && !(hello->capabilities & AGENT_REWRITES_SAFELY))
         profile_warn(profile,
                      HOLDS_OLDER "whose --span can leave lasting changes: it erases a "
@@ -70,6 +74,7 @@ static size_t fixed_size(uint32_t type)
     case PROBE_SPAN:
         return sizeof(struct probe_span);
     case PROBE_UNMOUNT:
+    case PROBE_RUNNABLE:
     case PROBE_MOUNT:
     case PROBE_VIRTUAL_DONE:
         return sizeof(struct probe_virtual);

@@ -107,8 +107,9 @@ static void grow_spans(struct profile *p, uint64_t *seed)
     span_method_count(&p->spans->methods.items[span.method], span.duration, span.weight);
     p->spans->lost += below(seed, 2);
     profile_add_span(p, &span);
-    profile_add_unmount(p, &(struct unmount){ span.time, span.duration / 2, 1, span.thread, 1,
-                                              any_stack(p, seed) });
+    profile_add_unmount(
+        p, &(struct unmount){ span.time, span.duration / 2, 1, span.thread, 1, any_stack(p, seed),
+                              .runnable_at = span.duration / 2 > 1 ? span.time + 1 : 0 });
 }
 
 static struct request any_request(struct profile *p, uint64_t *seed, enum served_source source)
@@ -294,7 +295,7 @@ static void dump_spans(FILE *out, const struct profile *p)
     for (size_t i = 0; i < p->spans->unmounts.count; i++) {
         const struct unmount *u = &p->spans->unmounts.items[i];
         dump_stack(out, p, u->stack);
-        DUMP(out, u->time, u->duration, u->virtual_thread, u->left, u->resumed);
+        DUMP(out, u->time, u->duration, u->virtual_thread, u->left, u->resumed, u->runnable_at);
     }
 }
 

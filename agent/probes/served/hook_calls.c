@@ -150,6 +150,8 @@ static void submit(const struct call *call, const struct hook *hook)
 {
     bool is_starting = false;
     uint64_t thread = scheduled_virtual_thread(&call->in, &is_starting);
+    if (thread && !is_starting)
+        span_calls_note_runnable(thread, call->worker->state.tid);
     /* To wake a virtual thread is not to give it work. */
     if (thread && !(is_starting && call->recording->follows_mounts))
         return;

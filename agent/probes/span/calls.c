@@ -21,7 +21,8 @@ enum {
 };
 
 enum {
-    UNMOUNT_STACKS_PER_SECOND = 20000
+    UNMOUNT_STACKS_PER_SECOND = 20000,
+    AWAY_SLOTS = 1 << 14,
 };
 
 /* The spans open on a Java thread. One word, which JVMTI keeps for a thread with no carrier. */
@@ -49,6 +50,8 @@ static struct {
     _Atomic uint32_t recording; /* 0 between recordings */
     _Atomic uint64_t started_at;
     struct rate_limit unmount_stacks;
+    /* How many virtual threads are unmounted inside a span, by the low bits of their ids. */
+    _Atomic uint16_t away[AWAY_SLOTS];
 } calls;
 
 int span_site(uint32_t method, bool is_entry_point)
@@ -173,6 +176,15 @@ bool span_calls_release(void)
     return caller && close_one(caller);
 }
 
+void span_calls_note_runnable(uint64_t virtual_thread, uint32_t waker)
+{
+    if (!calls.away[virtual_thread % AWAY_SLOTS])
+        return;
+    struct probe_virtual record = { monotonic_ns(), virtual_thread, waker, 0 };
+    if (!agent_send(PROBE_RUNNABLE, &record, sizeof record))
+        probe_count_drop(DROP_UNMOUNT);
+}
+
 static void JNICALL on_mount(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
     union nesting none = { .recording = calls.recording }, saved = { 0 };
@@ -186,6 +198,7 @@ static void JNICALL on_mount(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
     caller->open = saved.recording == none.recording ? saved : none;
     if (caller->open.depth > 0) {
         (*jvmti)->SetThreadLocalStorage(jvmti, thread, NULL);
+        calls.away[caller->virtual_thread % AWAY_SLOTS]--;
         send_virtual(caller, PROBE_MOUNT);
     }
 }
@@ -200,6 +213,7 @@ static void JNICALL on_unmount(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
     if (caller->open.depth > 0) {
         caller->open.was_unmounted = true;
         (*jvmti)->SetThreadLocalStorage(jvmti, thread, caller->open.word);
+        calls.away[caller->virtual_thread % AWAY_SLOTS]++;
         send_virtual(caller, PROBE_UNMOUNT);
     }
     caller->open = caller->carrier.recording == none.recording ? caller->carrier : none;
@@ -238,6 +252,8 @@ int span_calls_start(JNIEnv *jni, struct error *err)
     if (!calls.has_helper && !(calls.has_helper = probe_as_boot_code(jni, define_helper, NULL)))
         return error_say(err, -EIO, "cannot time methods: the JVM refuses the class %s",
                          SPAN_HELPER_CLASS);
+    for (size_t i = 0; host_jvm()->java_version >= 21 && i < AWAY_SLOTS; i++)
+        calls.away[i] = 0;
     follow_mounts();
     calls.started_at = monotonic_ns();
     rate_limit_start(&calls.unmount_stacks, UNMOUNT_STACKS_PER_SECOND, calls.started_at);

@@ -1,0 +1,72 @@
+#include "profile/rules/pinning.h"
+
+#include <string.h>
+
+static bool is_method(const struct profile *p, stack_id stack, const char *class, const char *name)
+{
+    const struct frame *frame = stack_leaf(p, stack);
+    return frame_is_java(frame) && strcmp(profile_text(p, frame->name), name) == 0 &&
+           strcmp(profile_text(p, frame->owner), class) == 0;
+}
+
+static stack_id innermost_java(const struct profile *p, stack_id stack)
+{
+    while (stack && !frame_is_java(stack_leaf(p, stack)))
+        stack = stack_parent(p, stack);
+    return stack;
+}
+
+bool stack_ends_in_mark(const struct profile *p, stack_id stack, const char *mark)
+{
+    const struct frame *leaf = stack_leaf(p, stack);
+    return leaf->type == FRAME_MARK && strcmp(profile_text(p, leaf->name), mark) == 0;
+}
+
+bool stack_parks_carrier(const struct profile *p, stack_id stack)
+{
+    stack_id caller = stack_parent(p, innermost_java(p, stack));
+    return is_method(p, caller, "java/lang/VirtualThread", "parkOnCarrierThread");
+}
+
+static const char *reason_of(const struct profile *p, stack_id stack)
+{
+    return stack_ends_in_mark(p, stack, PINNED_BY_MONITOR)       ? "synchronized"
+           : stack_ends_in_mark(p, stack, PINNED_BY_NATIVE)      ? "native"
+           : stack_ends_in_mark(p, stack, PINNED_BY_INITIALIZER) ? "class_init"
+                                                                 : NULL;
+}
+
+/*
+ * A carrier that waits for a monitor, or in Object.wait, is pinned by that monitor. From JDK 24 a
+ * virtual thread unmounts for both (JEP 491). The thread's own frames begin at Continuation.enter,
+ * or at enterSpecial where the first of them are frozen.
+ */
+static stack_id monitor_wait_site(const struct profile *p, stack_id stack, enum cause cause)
+{
+    static const char CONTINUATION[] = "jdk/internal/vm/Continuation";
+    stack_id site = innermost_java(p, stack);
+    bool waits = is_method(p, site, "java/lang/Object", "wait0");
+    if (!waits && (cause != CAUSE_LOCK || is_method(p, site, "jdk/internal/misc/Unsafe", "park")))
+        return 0;
+    while (waits && (is_method(p, site, "java/lang/Object", "wait0") ||
+                     is_method(p, site, "java/lang/Object", "wait")))
+        site = stack_parent(p, site);
+    for (stack = site; stack; stack = stack_parent(p, stack))
+        if (is_method(p, stack, CONTINUATION, "enter") ||
+            is_method(p, stack, CONTINUATION, "enterSpecial"))
+            return site;
+    return 0;
+}
+
+struct pinning stack_pinning(const struct profile *p, stack_id stack, enum cause cause)
+{
+    if (cause != CAUSE_LOCK && cause != CAUSE_IO && cause != CAUSE_SLEEP && cause != CAUSE_PARK)
+        return (struct pinning){ 0 };
+    if (!stack_parks_carrier(p, stack)) {
+        stack_id site = monitor_wait_site(p, stack, cause);
+        return (struct pinning){ site != 0, site, site ? "synchronized" : NULL };
+    }
+    while (stack && !reason_of(p, stack))
+        stack = stack_parent(p, stack);
+    return (struct pinning){ true, stack_parent(p, stack), reason_of(p, stack) };
+}
