@@ -8,6 +8,7 @@
 #include "recorder/ingest/safepoints.h"
 #include "recorder/ingest/socket_requests.h"
 #include "recorder/ingest/span_records.h"
+#include "recorder/ingest/virtual_samples.h"
 #include "recorder/ingest/wall.h"
 
 #include <errno.h>
@@ -33,6 +34,8 @@ struct ingest {
     struct agent_totals totals;
     struct wait_explainer *waits;
     struct wait_targets targets;
+    struct pins pins;
+    struct virtual_samples virtuals;
     struct kernel_samples kernel;
     struct wall_stretches wall;
     struct live_objects *live; /* NULL without --live */
@@ -67,7 +70,8 @@ struct ingest *ingest_new(const struct ingest_setup *setup)
     in->threads = (struct thread_table){ .chunk = chunk, .forget = forget_thread, .context = in };
     in->code = code_map_new(setup->hello->java_version);
     in->stacks = stack_resolver_new(chunk, in->code);
-    in->waits = wait_explainer_new(chunk, &in->pauses);
+    in->pins.targets = &in->targets;
+    in->waits = wait_explainer_new(chunk, &in->pauses, &in->pins);
     in->targets.chunk = chunk;
     in->kernel = (struct kernel_samples){ .chunk = chunk,
                                           .threads = &in->threads,
@@ -81,6 +85,10 @@ struct ingest *ingest_new(const struct ingest_setup *setup)
     in->followed.chunk = chunk;
     in->followed.threads = &in->threads;
     in->followed.unmounts = in->spans ? span_records_unmounts(in->spans) : NULL;
+    in->virtuals = (struct virtual_samples){ .threads = &in->threads,
+                                             .waits = in->waits,
+                                             .targets = &in->targets,
+                                             .unmounts = in->followed.unmounts };
     bool wants_live = setup->plan->intervals[EVENT_LIVE];
     in->live = wants_live ? live_objects_new() : NULL;
     if (in->code && in->stacks && in->waits && in->spans && (in->live || !wants_live))
@@ -98,6 +106,8 @@ void ingest_free(struct ingest *in)
     span_records_free(in->spans);
     live_objects_free(in->live);
     wait_explainer_free(in->waits);
+    virtual_samples_release(&in->virtuals);
+    pins_release(&in->pins);
     wait_targets_release(&in->targets);
     stack_resolver_free(in->stacks);
     code_map_free(in->code);
@@ -136,9 +146,14 @@ static bool take_probe(struct ingest *in, const struct probe_record *record)
     case PROBE_SPAN:
         return take_span(in->spans, record);
     case PROBE_UNMOUNT:
+    case PROBE_RUNNABLE:
     case PROBE_MOUNT:
     case PROBE_VIRTUAL_DONE:
         return take_virtual(in->spans, record);
+    case PROBE_UNMOUNTED:
+        return virtual_samples_take(&in->virtuals, record);
+    case PROBE_PINNED:
+        return pins_take(&in->pins, record);
     case PROBE_ENDPOINT:
     case PROBE_ENDPOINT_COUNTS:
     case PROBE_REQUEST:

@@ -22,12 +22,14 @@ struct wait_explainer {
     } idle_cache[IDLE_CACHE_SIZE];
 };
 
-struct wait_explainer *wait_explainer_new(struct open_chunk *chunk, const struct pause_log *pauses)
+struct wait_explainer *wait_explainer_new(struct open_chunk *chunk, const struct pause_log *pauses,
+                                          struct pins *pins)
 {
     struct wait_explainer *e = calloc(1, sizeof *e);
     if (e) {
         e->chunk = chunk;
         e->pauses = pauses;
+        e->pins = pins;
     }
     return e;
 }
@@ -81,7 +83,7 @@ void explain_wait(struct wait_explainer *e, const struct taken_stack *taken, uns
     struct profile *p = e->chunk->profile;
     if (MARKS[activity])
         wait->stack = stack_with_mark(p, stack_java_part(p, taken->stack), MARKS[activity]);
-    else if (wait->thread && e->pins)
+    else if (wait->thread)
         pins_describe(e->pins, wait);
 }
 

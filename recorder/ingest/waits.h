@@ -8,7 +8,8 @@
 struct wait_explainer;
 
 /* The arguments must outlive it. NULL when memory is short. */
-struct wait_explainer *wait_explainer_new(struct open_chunk *chunk, const struct pause_log *pauses);
+struct wait_explainer *wait_explainer_new(struct open_chunk *chunk, const struct pause_log *pauses,
+                                          struct pins *pins);
 /* Accepts NULL. */
 void wait_explainer_free(struct wait_explainer *e);
 
