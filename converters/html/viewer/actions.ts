@@ -1,22 +1,20 @@
 // What buttons and keys do, so that both do the same.
 
-import { CAUSE_CPU, CAUSE_UNMOUNTED } from "./data/causes";
+import { CAUSE_CPU } from "./data/causes";
 import type { FlameNode } from "./data/flame-node";
 import type { Finding, Series } from "./data/model";
 import type { Page } from "./data/page";
 import { groupMarks, isOfEndpoint } from "./data/selection";
 import { NO_SELECTION, type Range, wholeRange } from "./data/state";
+import { viewForCause } from "./data/views";
 import { isDark } from "./ui/theme";
 import { US } from "./ui/units";
 
 const SHORTEST_WINDOW = 20 * US;
 
-/** A slow request is mostly waiting. Off-CPU data measures that, and wall samples estimate it. */
+/** A slow request is mostly waiting. */
 function viewForRequests(page: Page, cause?: number): string {
-  const has = (id: string) => page.views.some((view) => view.id === id);
-  if (cause === CAUSE_CPU && has("cpu")) return "cpu";
-  if (cause === CAUSE_UNMOUNTED && has("unmounted")) return "unmounted";
-  return ["offcpu", "wall"].find(has) ?? page.state.view;
+  return viewForCause(page.views, cause) ?? page.state.view;
 }
 
 /** A served request's waits on a virtual thread keep their causes, but are on no carrier. */
@@ -33,6 +31,41 @@ function viewOnSelecting(page: Page): string {
   return page.state.view === "cpu" && !page.requests ? viewForRequests(page) : page.state.view;
 }
 
+function overlaps({ time, duration }: Series, request: number, range: Range | null): boolean {
+  return !range || (time[request] < range[1] && time[request] + duration[request] > range[0]);
+}
+
+/** A range or a lane narrows a group of requests, and takes the place of a single one. */
+function withoutSingleRequest(page: Page) {
+  return page.request !== undefined && { requests: "" };
+}
+
+export function selectRange(page: Page, range: Range | null): void {
+  page.update({ ...(range && withoutSingleRequest(page)), range });
+}
+
+export function toggleLane(page: Page, id: string): void {
+  page.update(id === page.state.lane ? { lane: "" } : { ...withoutSingleRequest(page), lane: id });
+}
+
+export function selectPause(page: Page, pause: number): void {
+  page.update({ ...NO_SELECTION, range: pauseRange(page, pause) });
+}
+
+function pauseRange({ report: { pauses } }: Page, pause: number): Range {
+  return wholeRange(pauses.time[pause], pauses.time[pause] + pauses.duration[pause]);
+}
+
+/** Selects the next shorter pause, or with a `step` of -1 the next longer. */
+export function stepPause(page: Page, step: number): void {
+  if (!page.timed) return;
+  const { duration } = page.report.pauses;
+  const order = [...duration.keys()].sort((a, b) => duration[b] - duration[a]);
+  const isSelected = (pause: number) => `${pauseRange(page, pause)}` === `${page.state.range}`;
+  const next = order[order.findIndex(isSelected) + step];
+  if (next !== undefined) selectPause(page, next);
+}
+
 /** Selects a group of requests or one request; or, where that is selected, everything again. */
 export function toggleRequests(page: Page, choice: string, of = page.series): void {
   if (!of) return;
@@ -41,10 +74,11 @@ export function toggleRequests(page: Page, choice: string, of = page.series): vo
     return;
   }
   const single = !groupMarks(of, choice);
-  const { endpoint } = page.state;
+  const { endpoint, range } = page.state;
   const narrowed = single && {
     ...NO_SELECTION,
     ...(isOfEndpoint(of, Number(choice), endpoint) && { endpoint }),
+    ...(overlaps(of, Number(choice), range) && { range }),
   };
   const series = page.report.series.indexOf(of);
   page.update({ ...narrowed, series, requests: choice, view: viewOnSelecting(page), zoom: [] });
@@ -58,14 +92,17 @@ export function toggleEndpoint(page: Page, index: number): void {
   page.update({ series: 0, endpoint, requests, view: viewOnSelecting(page), zoom: [] });
 }
 
-/** Those that have ended, of the selected endpoint. */
+/** Those that have ended, of the selected endpoint and range. */
 export function slowestRequests(page: Page, series: Series): number[] {
   const { duration, open } = series;
-  const { endpoint } = page.state;
-  return page.cached("slowest", [series, endpoint], () =>
+  const { endpoint, range } = page.state;
+  const all = page.cached("slowest", [series, endpoint], () =>
     [...duration.keys()]
       .filter((request) => !open?.[request] && isOfEndpoint(series, request, endpoint))
       .sort((a, b) => duration[b] - duration[a]),
+  );
+  return page.cached("slowest in range", [all, range?.[0], range?.[1]], () =>
+    all.filter((request) => overlaps(series, request, range)),
   );
 }
 
@@ -97,7 +134,7 @@ export function toggleReverse(page: Page): void {
 }
 
 export function toggleFold(page: Page, key: "foldFramework" | "foldRecursion"): void {
-  page.update({ [key]: !page.state[key], zoom: [] });
+  page.update({ [key]: !page.state[key], ...(key === "foldRecursion" && { zoom: [] }) });
 }
 
 /** A comparison opens with its table. */
@@ -124,11 +161,14 @@ export function setWindow(page: Page, from: number, length: number): void {
   if (length >= SHORTEST_WINDOW) page.update({ window: whole ? null : fit(page, from, length) });
 }
 
-/** The selected range, or the one selected request. */
-export function selectedStretch({ state, series, requests }: Page): Range | null {
-  if (state.range || !series || requests?.length !== 1) return state.range;
-  const time = series.time[requests[0]];
-  return [time, time + series.duration[requests[0]]];
+/** The time of the one selected request. */
+export function requestStretch({ series, request }: Page): Range | null {
+  if (!series || request === undefined) return null;
+  return [series.time[request], series.time[request] + series.duration[request]];
+}
+
+export function selectedStretch(page: Page): Range | null {
+  return requestStretch(page) ?? page.state.range;
 }
 
 export function toggleTimelineZoom(page: Page): void {
@@ -147,14 +187,16 @@ export function stepRange(page: Page, step: number): void {
   const { range } = page.state;
   const [from, to] = range ?? page.window;
   const moved = range ? fit(page, from + step * (to - from), to - from) : null;
-  page.update({ range: moved ?? fit(page, from, (to - from) / 10) });
+  selectRange(page, moved ?? fit(page, from, (to - from) / 10));
 }
 
-/** Takes back one thing at a time, the narrowest first. */
+/** Takes back one thing at a time, the narrowest first. What is out of sight takes no turn. */
 export function clearOne(page: Page): void {
-  const { search, method, zoom, range, lane, requests, endpoint } = page.state;
-  if (search || method >= 0) page.update({ search: "", method: -1 });
-  else if (zoom.length) page.update({ zoom: [] });
-  else if (range || lane || requests || endpoint >= 0) page.update(NO_SELECTION);
-  else page.update({ window: null, trust: false });
+  const { search, method, range, lane, requests, endpoint } = page.state;
+  const hidden = { method: -1, zoom: [] };
+  if (search || (method >= 0 && showsTable(page))) page.update({ search: "", method: -1 });
+  else if (page.top !== page.root) page.update(hidden);
+  else if (range && page.request !== undefined) page.update({ ...hidden, requests: "" });
+  else if (range || lane || requests || endpoint >= 0) page.update({ ...hidden, ...NO_SELECTION });
+  else page.update({ ...hidden, window: null, trust: false });
 }

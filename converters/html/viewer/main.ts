@@ -11,7 +11,8 @@ import { listenToKeys } from "./panels/keys";
 import { RequestList } from "./panels/requests";
 import { ServedPanel } from "./panels/served";
 import { Timeline } from "./timeline/panel";
-import { el, fill } from "./ui/dom";
+import { el, fill, ignoreSecondClicks } from "./ui/dom";
+import { keepFocus } from "./ui/focus";
 import { applyTheme, systemDark } from "./ui/theme";
 
 function start(root: HTMLElement, report: Report): void {
@@ -26,7 +27,9 @@ function start(root: HTMLElement, report: Report): void {
 
   function render(): void {
     applyTheme(page.state.theme);
-    for (const panel of [header, requests, served, timeline, graph]) panel?.render();
+    keepFocus(() => {
+      for (const panel of [header, requests, served, timeline, graph]) panel?.render();
+    });
   }
 
   document.title = `${report.title} · everytick`;
@@ -40,6 +43,7 @@ function start(root: HTMLElement, report: Report): void {
   );
   render();
   listenToKeys(page);
+  ignoreSecondClicks();
   addEventListener("resize", render);
   systemDark.addEventListener("change", render);
   onDensityChange(render);

@@ -1,11 +1,16 @@
 // Figures by method, whatever stack it is in.
 
+import { FrameType, Origin } from "./model";
 import type { StackTree } from "./tree";
 
 export interface MethodWeights {
   self: Float64Array;
   total: Float64Array;
+  /** The total by tier: a method's are at `TIER_COUNT * name` and after, in `FrameType`'s order. */
+  tiers: Float64Array;
 }
+
+export const TIER_COUNT = FrameType.Inlined + 1;
 
 export function methodWeights(
   tree: StackTree,
@@ -16,9 +21,14 @@ export function methodWeights(
   const outermost = tree.outermost(nameCount);
   let self: Float64Array | undefined;
   const total = new Float64Array(nameCount);
-  const { name, leaves } = tree;
-  for (let node = 1; node < tree.size; node++)
-    if (outermost[node]) total[name[node]] += tree.total(running, node);
+  const tiers = new Float64Array(TIER_COUNT * nameCount);
+  const { name, type, leaves } = tree;
+  for (let node = 1; node < tree.size; node++) {
+    const weight = outermost[node] && tree.total(running, node);
+    if (!weight) continue;
+    total[name[node]] += weight;
+    if (type[node] < TIER_COUNT) tiers[TIER_COUNT * name[node] + type[node]] += weight;
+  }
   const sumSelf = () => {
     const sums = new Float64Array(nameCount);
     for (let stack = 1; stack < leaves.length; stack++) sums[name[leaves[stack]]] += byStack[stack];
@@ -31,7 +41,35 @@ export function methodWeights(
       return self;
     },
     total,
+    tiers,
   };
+}
+
+/**
+ * By stack, the name of the method that the findings charge it to, as `stack_site` does: the
+ * application's innermost, or else a framework's, the JDK's, a C++ function or a C one. 0 for none.
+ */
+export function chargedNames(tree: StackTree, origins: Int32Array): Int32Array {
+  const { parent, name, type } = tree;
+  const rank = new Uint8Array(tree.size);
+  const charged = new Int32Array(tree.size);
+  for (let node = 1; node < tree.size; node++) {
+    const origin = origins[name[node]];
+    const native = type[node] === FrameType.Cpp ? 2 : Number(type[node] === FrameType.Native);
+    const own = origin === Origin.NotJava ? native : 2 + origin;
+    const takes = own > 0 && own >= rank[parent[node]];
+    rank[node] = takes ? own : rank[parent[node]];
+    charged[node] = takes ? name[node] : charged[parent[node]];
+  }
+  return tree.leaves.map((leaf) => charged[leaf]);
+}
+
+/** By name: its weight with that of the library code below it. `charged` is from chargedNames. */
+export function ownWeights(charged: Int32Array, nameCount: number, byStack: Float64Array) {
+  const own = new Float64Array(nameCount);
+  for (let stack = 1; stack < charged.length; stack++) own[charged[stack]] += byStack[stack];
+  own[0] = 0;
+  return own;
 }
 
 /** Pairs of name and weight, the heaviest first. */

@@ -63,7 +63,7 @@ export interface Track {
   count?: Float64Array;
   stack: Int32Array;
   state: Int32Array;
-  /** 0 where nobody is known to have ended the wait. */
+  /** The thread that ended the wait, and its stack. Absent if no wait has a waker. */
   wakerStack?: Int32Array;
 }
 
@@ -180,6 +180,8 @@ export interface Report {
   threads: { name: string[]; tid: Float64Array; jvm: Int32Array };
   /** Whether the tracks cover all of a thread's time, so that CPU can be set against it. */
   knowsWallTime: boolean;
+  /** Whether the requests' causes are estimated from wall samples. */
+  splitsFromWall?: boolean;
   tracks: Track[];
   pauses: { time: Float64Array; duration: Float64Array; cause: string[]; jvm: Int32Array };
   series: Series[];

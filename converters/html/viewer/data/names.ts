@@ -1,4 +1,4 @@
-// Frame names: how they shorten, and which of them a search finds.
+// Frame names: how they shorten.
 
 import { ROOT_NAME } from "./flame-node";
 
@@ -21,25 +21,4 @@ export function shortName(name: string): [string, string] {
 export function frameName(names: string[], name: number): string {
   if (name === ROOT_NAME) return "all";
   return name < names.length ? names[name] : `${names[name - names.length]} ⋯ framework`;
-}
-
-export interface Search {
-  matches: Uint8Array;
-  /** The query is no regular expression, and was looked for as it is. */
-  literal: boolean;
-}
-
-/** Letter case matters only when the query has capitals. */
-export function searchNames(names: string[], query: string): Search | null {
-  if (!query) return null;
-  const flags = /[A-Z]/.test(query.replace(/\\./g, "")) ? "" : "i";
-  let pattern: RegExp | null = null;
-  try {
-    pattern = new RegExp(query, flags);
-  } catch {
-    // Half-typed expressions, and names such as "byte[", are looked for as text.
-  }
-  // A name that was pasted is found although "$" and "[" mean something in an expression.
-  const found = (name: string) => name.includes(query) || pattern?.test(name);
-  return { matches: Uint8Array.from(names, (name) => (found(name) ? 1 : 0)), literal: !pattern };
 }

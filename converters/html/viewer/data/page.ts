@@ -4,12 +4,14 @@
 import { FlameNode } from "./flame-node";
 import { fold } from "./fold";
 import { findLane, type Lane, poolLanes } from "./lanes";
+import { chargedNames, ownWeights } from "./methods";
 import type { Report, Series } from "./model";
-import { searchNames } from "./names";
-import { chosenRequests, clippingRange, knowsThreads, select } from "./selection";
+import { searchNames } from "./search";
+import { chosenRequests, clippingRange, groupMarks, knowsThreads, select } from "./selection";
 import { Memo, type Range, type State, Store } from "./state";
 import { recordedTree, type StackTree } from "./tree";
-import { listViews, type Measure, type View } from "./views";
+import { listViews, type Measure, openingView, type View } from "./views";
+import { findZoomed } from "./zoom";
 
 export class Page {
   readonly tree: StackTree;
@@ -25,7 +27,8 @@ export class Page {
     this.tree = recordedTree(report);
     this.views = listViews(report);
     this.pools = poolLanes(report);
-    this.store = new Store({ reverse: report.reverse, view: this.views[0]?.id ?? "" }, onChange);
+    const view = openingView(report, this.views);
+    this.store = new Store({ reverse: report.reverse, view }, onChange);
   }
 
   /** The last result under this name, unless one of the inputs has changed since. */
@@ -67,6 +70,14 @@ export class Page {
     );
   }
 
+  /** The one request that is selected by itself, and not as one of a group. */
+  get request(): number | undefined {
+    const { series, state } = this;
+    return series && state.requests && !groupMarks(series, state.requests)
+      ? this.requests?.[0]
+      : undefined;
+  }
+
   get lane(): Lane | undefined {
     const id = this.state.lane;
     return this.cached("lane", [id], () => findLane(this.report, this.pools, id));
@@ -79,11 +90,21 @@ export class Page {
 
   get measure(): Measure {
     const { report, view, lane, series, requests } = this;
-    const range = clippingRange(report, this.state.range);
+    // One request is shown whole. A range then only narrows the list that it was chosen from.
+    const range = clippingRange(report, this.request === undefined ? this.state.range : null);
     const hideIdle = this.state.hideIdle && this.canHideIdle;
     const { byState } = this.state;
     return this.cached("measure", [view, ...range, lane, requests, hideIdle, byState], () =>
       view.measure(select(report, range, lane, series, requests), { hideIdle, byState }),
+    );
+  }
+
+  /** By name: the weight that the findings would charge to it, in this selection. */
+  get ownWeights(): Float64Array {
+    const { tree, report, measure } = this;
+    const charged = this.cached("charged", [], () => chargedNames(tree, report.origins));
+    return this.cached("own weights", [measure], () =>
+      ownWeights(charged, report.names.length, measure.main.byStack),
     );
   }
 
@@ -104,5 +125,13 @@ export class Page {
       const weights = { main: main.byStack, other: other?.byStack, parts: main.parts };
       return FlameNode.root(folded, weights, reverse);
     });
+  }
+
+  /** The frame that fills the graph's width. */
+  get top(): FlameNode {
+    const { root, state, report } = this;
+    return this.cached("top", [root, state.zoom], () =>
+      findZoomed(root, state.zoom, report.origins),
+    );
   }
 }

@@ -20,6 +20,8 @@ export interface Selection {
   range: Range;
   /** By thread: half-open stretches that do not overlap, in order. */
   stretches(thread: number): readonly Range[];
+  /** Whether the stretches are those in which their threads worked on the selected requests. */
+  ofRequests: boolean;
   /** With timed requests selected: the unmounts that were theirs. */
   unmounts?: Set<number>;
   lane?: Lane;
@@ -144,5 +146,5 @@ export function select(
     if (knowsThreads(series)) unmounts = own;
   }
   const stretches = (thread: number) => (!inLane || inLane.has(thread) ? ofThread(thread) : []);
-  return { range, stretches, unmounts, lane };
+  return { range, stretches, ofRequests: Boolean(unmounts), unmounts, lane };
 }

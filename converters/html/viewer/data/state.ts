@@ -33,6 +33,8 @@ export interface State {
   sort: string;
   /** The name whose callers and callees are open, or -1. */
   method: number;
+  /** Which rows of a diff's table: "grew", "shrank", "new", "gone", or "" for all. */
+  changes: string;
   trust: boolean;
   theme: Theme;
 }
@@ -54,6 +56,7 @@ const DEFAULTS: State = {
   table: "",
   sort: "",
   method: -1,
+  changes: "",
   trust: false,
   theme: "auto",
 };
@@ -100,7 +103,13 @@ export class Store {
     this.state = this.fromAddress();
     addEventListener("hashchange", () => {
       clearTimeout(this.timer);
+      // The theme is no step of the reader's, so Back leaves it alone.
+      const { theme } = this.state;
       this.state = this.fromAddress();
+      if (theme !== this.state.theme) {
+        this.state.theme = theme;
+        this.toAddress(false);
+      }
       this.onChange();
     });
   }

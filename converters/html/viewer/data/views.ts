@@ -1,6 +1,15 @@
 // The graphs that a report's data allows.
 
-import { type Diff, IDLE, type Report, type Track, type Unit, type Unmounts } from "./model";
+import { CAUSE_CPU, CAUSE_UNMOUNTED, causesFor } from "./causes";
+import {
+  type Cause,
+  type Diff,
+  IDLE,
+  type Report,
+  type Track,
+  type Unit,
+  type Unmounts,
+} from "./model";
 import type { Selection } from "./selection";
 import { Sums, weighTrack, weighUnmounts } from "./weigh";
 
@@ -25,6 +34,8 @@ export interface View {
   counts?: string;
   hasIdle?: boolean;
   hasStates?: boolean;
+  /** What its states are called, where that is not what they are called elsewhere. */
+  causes?: readonly Cause[];
   /** How `other` is to be read. In a diff, it says which run gives the widths. */
   comparison?: "cpu" | "after" | "before";
   measure(selection: Selection, options: MeasureOptions): Measure;
@@ -43,11 +54,12 @@ function trackView(report: Report, track: Track, wakers = false): View {
   return {
     id: wakers ? "wakers" : track.name,
     label: wakers ? "Wakers" : label,
-    quantity: wakers ? "waiting, by the code that ended it" : quantity,
+    quantity: wakers ? "waiting, by the thread and code that ended it" : quantity,
     unit: track.unit,
     counts: track.showsCount ? "sample" : undefined,
     hasIdle: track.state.some((state) => state & IDLE),
     hasStates,
+    causes: causesFor(track.kind === "wall"),
     measure(selection, { hideIdle, byState }) {
       const main = new Sums(stackCount(report), hasStates && byState);
       weighTrack(main, track, selection, { hideIdle, wakers });
@@ -64,6 +76,7 @@ function cpuAgainstWall(report: Report, cpu: Track, waits: Track): View {
     quantity: "wall time",
     unit: "ns",
     hasIdle: waits.state.some((state) => state & IDLE),
+    causes: causesFor(waits.kind === "wall"),
     comparison: "cpu",
     measure(selection, { hideIdle }) {
       const main = new Sums(stackCount(report), true);
@@ -114,7 +127,7 @@ export function listViews(report: Report): View[] {
   const views: View[] = [];
   for (const track of report.tracks) {
     views.push(trackView(report, track));
-    if (track.wakerStack?.some(Boolean)) views.push(trackView(report, track, true));
+    if (track.wakerStack) views.push(trackView(report, track, true));
   }
   const cpu = findTrack(report, "cpu");
   const waits = findTrack(report, "wall") ?? findTrack(report, "offcpu");
@@ -122,4 +135,25 @@ export function listViews(report: Report): View[] {
     views.push(cpuAgainstWall(report, cpu, waits));
   if (report.unmounts) views.push(unmountedView(report, report.unmounts));
   return views;
+}
+
+/** The view that shows a cause best. Off-CPU data measures waits, and wall samples estimate them. */
+export function viewForCause(views: View[], cause?: number): string | undefined {
+  const own = cause === CAUSE_CPU ? "cpu" : cause === CAUSE_UNMOUNTED ? "unmounted" : "";
+  return [own, "offcpu", "wall"].find((id) => views.some((view) => view.id === id));
+}
+
+/** The cause that most of the slow requests' time went to, or else most of the threads' time. */
+function mainCause({ series, findings }: Report): number | undefined {
+  const [{ split = [], slow = [] } = {}] = series;
+  const tail = split.map((column) => column.reduce((sum, ns, i) => sum + ns * slow[i], 0));
+  const most = Math.max(0, ...tail);
+  return most ? tail.indexOf(most) : findings.find(({ kind }) => kind === "cause")?.cause;
+}
+
+/** A page opens where the time is: on CPU samples only if running is the main cause. */
+export function openingView(report: Report, views: View[]): string {
+  const first = views[0]?.id ?? "";
+  const cause = first === "cpu" ? mainCause(report) : undefined;
+  return cause === undefined ? first : (viewForCause(views, cause) ?? first);
 }

@@ -12,6 +12,8 @@ export class Sums {
   samples = 0;
   /** The weight of the idle threads that were left out. */
   hidden = 0;
+  /** The time of the selected requests in which no wall sample was taken. */
+  unsampled = 0;
   private merged?: Float64Array;
 
   constructor(
@@ -83,7 +85,6 @@ function weighStretch(
     if (time[i] < from && end <= from) continue;
     const whole = time[i] >= from && end <= to;
     const share = whole ? 1 : (Math.min(end, to) - Math.max(time[i], from)) / duration[i];
-    if (wakers && !stack[i]) continue;
     if (hideIdle && state[i] & IDLE) {
       hidden += weight[i] * share;
       continue;
@@ -98,12 +99,49 @@ function weighStretch(
   return unfinished < 0 ? i : unfinished;
 }
 
+/**
+ * The same for wall samples, in a stretch of a request. A wall event guesses that its thread stayed
+ * as it was until the next sample, and the guess that reaches in from before is of other work. So
+ * only the samples taken inside count, scaled to its length as in analysis/span_split.c.
+ */
+function weighSamplesInside(
+  sums: Sums,
+  track: Track,
+  _: WeighOptions,
+  start: number,
+  stop: number,
+  [from, to]: Range,
+): number {
+  const { time, duration, state, stack, interval } = track;
+  const inside: [number, number][] = [];
+  let sampled = 0;
+  let widest = interval;
+  let i = start;
+  for (; i < stop && time[i] < to; i++) {
+    if (time[i] + duration[i] <= from || !duration[i] || state[i] & IDLE) continue;
+    const count = interval ? Math.max(1, Math.round(duration[i] / interval)) : 1;
+    const step = duration[i] / count;
+    const takenBefore = (end: number) =>
+      Math.max(0, Math.min(count, Math.ceil((end - time[i]) / step)));
+    const ns = (takenBefore(to) - takenBefore(from)) * step;
+    if (ns) inside.push([i, ns]);
+    sampled += ns;
+    widest = Math.max(widest, step);
+  }
+  // The samples also speak for the stretch's two ends, but not for a gap in the sampling.
+  const covered = sampled && Math.min(to - from, sampled + 2 * widest);
+  for (const [event, ns] of inside) sums.add(stack[event], state[event], (ns * covered) / sampled);
+  sums.unsampled += to - from - covered;
+  return Math.max(start, i - 1);
+}
+
 export function weighTrack(sums: Sums, track: Track, selection: Selection, options: WeighOptions) {
   const { first } = track;
+  const weigh = selection.ofRequests && track.kind === "wall" ? weighSamplesInside : weighStretch;
   for (let thread = 0; thread + 1 < first.length; thread++) {
     let next = first[thread];
     for (const stretch of selection.stretches(thread))
-      next = weighStretch(sums, track, options, next, first[thread + 1], stretch);
+      next = weigh(sums, track, options, next, first[thread + 1], stretch);
   }
 }
 

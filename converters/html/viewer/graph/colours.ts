@@ -101,9 +101,20 @@ export function byCpuShare(fewSamplesNs: number): Colouring {
 /** Of the whole: a change that is small beside this stays pale, however large its ratio. */
 const NOTABLE_SHARE = 0.005;
 
-/** Full colour at twice or half the weight. `sign` is -1 when the widths are the earlier run's. */
+/**
+ * Full colour at twice or half the weight, and a colour of its own for a frame that only one run
+ * has. `sign` is -1 when the widths are the earlier run's.
+ */
 export function byChange(sign: number, whole: number): Colouring {
   const damping = NOTABLE_SHARE * whole;
   const ratio = (node: FlameNode) => (node.total + damping) / (node.other + damping);
-  return diverging((node) => sign * Math.log2(ratio(node)), "Shrank", "Grew");
+  const scale = diverging((node) => sign * Math.log2(ratio(node)), "Halved", "Doubled");
+  const [colour, label] = sign > 0 ? ["new", "New"] : ["gone", "Gone"];
+  return {
+    fill: (node, name) =>
+      node.other > 0
+        ? scale.fill(node, name)
+        : blend("neutral", colour, Math.min(1, Math.log2(ratio(node)))),
+    legend: (types) => [...scale.legend(types), swatch(colour, label)],
+  };
 }

@@ -18,12 +18,20 @@ export interface Column {
   signed?: boolean;
 }
 
+export interface Figures {
+  /** The first is the one that the table is sorted by until the reader chooses. */
+  columns: Column[];
+  /** As in `MethodWeights`. Absent where the table has no room for tiers, or none is known. */
+  tiers?: Float64Array;
+}
+
+const OWN_HINT = "In the method and the library code that it calls. The findings give this figure";
+
 function minus(a: Float64Array, b: Float64Array): Float64Array {
   return a.map((value, name) => value - b[name]);
 }
 
-/** The first is the one that the table is sorted by until the reader chooses. */
-export function tableColumns(page: Page): Column[] {
+export function tableFigures(page: Page): Figures {
   const { unit, comparison } = page.view;
   const { main, other } = page.measure;
   const weigh = (byStack: Float64Array) =>
@@ -33,19 +41,23 @@ export function tableColumns(page: Page): Column[] {
     return { id, label, hint, values, format, full: main.total };
   };
   const own = weigh(main.byStack);
-  if (!other)
-    return [
+  if (!other) {
+    const columns = [
       column("self", "Self", "In the method itself", own.self),
+      column("own", "Own", OWN_HINT, page.ownWeights),
       column("total", "Total", "With all that it calls", own.total),
     ];
+    return { columns, tiers: own.tiers.some(Boolean) ? own.tiers : undefined };
+  }
   const against = weigh(other.byStack);
   if (comparison === "cpu") {
     const waiting = minus(own.total, against.total).map((ns) => Math.max(0, ns));
-    return [
+    const columns = [
       column("wall", "Wall", "Wall time, with all that it calls", own.total),
       column("cpu", "CPU", "CPU time, with all that it calls", against.total),
       column("waiting", "Waiting", "Wall time less CPU time", waiting),
     ];
+    return { columns };
   }
   const [before, after] = beforeAndAfter(page, own, against);
   const change = (id: "self" | "total", label: string, hint: string): Column => ({
@@ -53,10 +65,28 @@ export function tableColumns(page: Page): Column[] {
     format: (value) => formatChange(value, unit),
     signed: true,
   });
-  return [
+  const side = (id: string, label: string, hint: string, total: Float64Array, none: string) => ({
+    ...column(id, label, hint, total),
+    format: (value: number) => (value ? formatAmount(value, unit) : none),
+  });
+  const columns = [
     change("self", "Δ self", "The change in the method itself"),
     change("total", "Δ total", "The change with all that it calls"),
-    column("before", "Before", "The total before, scaled to compare", before.total),
-    column("after", "After", "The total after", after.total),
+    side("before", "Before", "The total before, scaled to compare", before.total, "new"),
+    side("after", "After", "The total after", after.total, "gone"),
   ];
+  return { columns };
+}
+
+/** The ways to narrow a diff's table, by `State.changes`. */
+export const CHANGES = { "": "All", grew: "Grew", shrank: "Shrank", new: "New", gone: "Gone" };
+
+/** Growth is that of the sorted column, or else of the total. */
+export function hasChange(columns: Column[], sorted: Column, change: string, name: number) {
+  const [, total, before, after] = columns;
+  const growth = (sorted.signed ? sorted : total).values[name];
+  if (change === "grew" || change === "shrank") return (change === "grew" ? 1 : -1) * growth >= 0.5;
+  if (change === "new" || change === "gone")
+    return !(change === "new" ? before : after).values[name];
+  return true;
 }

@@ -1,8 +1,8 @@
 // The words around a graph: a frame's tooltip, and the line of totals.
 
-import { CAUSES } from "../data/causes";
+import { CAUSE_CPU, CAUSES, causesFor } from "../data/causes";
 import type { FlameNode } from "../data/flame-node";
-import { FrameType } from "../data/model";
+import { type Cause, FrameType } from "../data/model";
 import { frameName, splitName } from "../data/names";
 import type { Page } from "../data/page";
 import { type Child, el, swatch } from "../ui/dom";
@@ -39,8 +39,8 @@ function amountRows(page: Page, node: FlameNode): Child[] {
   if (comparison === "cpu")
     return [
       tooltipRow("Wall", share(node.total, page.root.total)),
-      tooltipRow("CPU", formatTime(node.other)),
-      tooltipRow("Waiting", formatTime(Math.max(0, node.total - node.other))),
+      tooltipRow("On CPU", formatTime(node.other)),
+      tooltipRow("Off CPU", formatTime(Math.max(0, node.total - node.other))),
     ];
   const [before, after] = beforeAndAfter(page, node.total, node.other);
   return [
@@ -51,14 +51,18 @@ function amountRows(page: Page, node: FlameNode): Child[] {
 }
 
 /** The causes that occur, the largest first. */
-export function rankCauses(weights: ArrayLike<number>): [(typeof CAUSES)[number], number][] {
-  return Array.from(weights, (weight, i): [(typeof CAUSES)[number], number] => [CAUSES[i], weight])
+export function rankCauses(weights: ArrayLike<number>, causes = CAUSES): [Cause, number][] {
+  return Array.from(weights, (weight, i): [Cause, number] => [causes[i], weight])
     .filter(([, weight]) => weight > 0)
     .sort((a, b) => b[1] - a[1]);
 }
 
-export function causeRows(weights: ArrayLike<number>, format: (ns: number) => string): Child[] {
-  return rankCauses(weights).map(([{ key, label }, ns]) =>
+export function causeRows(
+  weights: ArrayLike<number>,
+  format: (ns: number) => string,
+  causes = CAUSES,
+): Child[] {
+  return rankCauses(weights, causes).map(([{ key, label }, ns]) =>
     tooltipRow(swatch(key, label), format(ns)),
   );
 }
@@ -71,10 +75,13 @@ export function describeFrame(page: Page, node: FlameNode): Child[] {
   const typeRows = types.map(([type, weight]) =>
     tooltipRow(swatch(FRAME_TYPES[type].colour, FRAME_TYPES[type].label), share(weight)),
   );
+  const isRunnable = page.view.causes === causesFor(true) && node.parts()[CAUSE_CPU] > 0;
   return [
     el("div", "name", ...nameText(frameName(page.report.names, node.name))),
     ...amountRows(page, node),
-    node.parts().length > 0 && el("div", "group", ...causeRows(node.parts(), share)),
+    node.parts().length > 0 &&
+      el("div", "group", ...causeRows(node.parts(), share, page.view.causes)),
+    isRunnable && el("div", "quiet", "Runnable: on a CPU, or waiting for one."),
     typeRows.length > 0 && el("div", "group", ...typeRows),
     node.mainType() === FrameType.Folded &&
       el("div", "group quiet", "Framework frames that lead to your code. Press F to unfold."),
@@ -97,8 +104,10 @@ export function describeTotals(page: Page): Child[] {
     const amounts = `${formatAmount(before, unit)} before, ${formatAmount(after, unit)} after`;
     note(`${amounts} (${formatRatio(before, after)})`);
   }
-  for (const [{ key, label }, ns] of hasStates ? rankCauses(main.byCause) : [])
+  for (const [{ key, label }, ns] of hasStates ? rankCauses(main.byCause, page.view.causes) : [])
     parts.push(swatch(key, `${label} `, el("span", "quiet", formatTime(ns))));
   if (main.hidden > 0) note(`${formatTime(main.hidden)} idle, hidden`);
+  if (main.unsampled > main.total / 100)
+    note(`${formatTime(main.unsampled)} more fell between samples`);
   return parts;
 }

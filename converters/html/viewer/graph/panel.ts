@@ -43,6 +43,16 @@ function selectionChips(page: Page): Child[] {
   ];
 }
 
+function whyEmpty({ measure, requests, series, state }: Page): string {
+  if (measure.main.hidden > 0)
+    return "All the waiting in this selection is for work. Turn off “Hide idle” to see where.";
+  if (measure.main.unsampled > 0)
+    return "No wall sample was taken during this selection. Select more requests, or longer ones.";
+  if (requests && (state.range || state.lane))
+    return "Nothing was recorded of these requests in this range or lane. Remove one of the two.";
+  return `Nothing was recorded in this selection.${requests && series?.stretches ? NO_STACK : ""}`;
+}
+
 export class GraphPanel {
   readonly element: HTMLElement;
   private readonly toolbar: Toolbar;
@@ -53,8 +63,10 @@ export class GraphPanel {
   private readonly legend = el("div", "legend");
   private readonly crumbs = el("nav", { className: "crumbs", ariaLabel: "Zoom" });
   private readonly empty = el("p", "empty");
+  private zoom: string;
 
   constructor(private readonly page: Page) {
+    this.zoom = `${page.state.zoom}`;
     this.toolbar = new Toolbar(page);
     this.flame = new Flame((node) => zoomGraph(page, node));
     this.table = new MethodTable(page);
@@ -74,7 +86,7 @@ export class GraphPanel {
 
   render(): void {
     const { page } = this;
-    const top = page.root.descend(page.state.zoom);
+    const { top } = page;
     const colouring = this.colouring();
     this.toolbar.render();
     fill(this.chips, ...selectionChips(page));
@@ -82,10 +94,7 @@ export class GraphPanel {
 
     this.renderCrumbs(top);
     this.empty.hidden = top.total > 0;
-    this.empty.textContent =
-      page.measure.main.hidden > 0
-        ? "These threads were only waiting for work. Turn off “Hide idle” to see where."
-        : `Nothing was recorded in this selection.${page.requests && page.series?.stretches ? NO_STACK : ""}`;
+    this.empty.textContent = whyEmpty(page);
     this.table.element.hidden = !showsTable(page);
     if (showsTable(page)) this.table.render();
     this.flame.show({
@@ -96,6 +105,13 @@ export class GraphPanel {
       describe: (node) => describeFrame(page, node),
     });
     fill(this.legend, ...colouring.legend(() => this.flame.types()));
+    if (this.zoom !== `${page.state.zoom}`) this.revealTop();
+    this.zoom = `${page.state.zoom}`;
+  }
+
+  /** A frame that is zoomed into moves to the top, which may be far above the window. */
+  private revealTop(): void {
+    if (this.totals.getBoundingClientRect().top < 0) this.element.scrollIntoView();
   }
 
   /** The method that is open in the table, or else what the search found. */

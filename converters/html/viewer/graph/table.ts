@@ -1,16 +1,40 @@
 // The sortable table of methods. A row opens to show its callers and callees.
 
-import { neighbours, type Ranking } from "../data/methods";
+import { neighbours, type Ranking, TIER_COUNT } from "../data/methods";
 import { Origin } from "../data/model";
 import { shortName } from "../data/names";
 import type { Page } from "../data/page";
-import { button, el, fill } from "../ui/dom";
+import { button, el, fill, setPressed, swatch } from "../ui/dom";
+import { keepFocus, rove } from "../ui/focus";
 import { formatAmount, formatCount, formatShare } from "../ui/units";
-import { type Column, tableColumns } from "./columns";
+import { FRAME_TYPES } from "./colours";
+import { CHANGES, type Column, type Figures, hasChange, tableFigures } from "./columns";
+import { beforeAndAfter } from "./describe";
 
 const PAGE_ROWS = 50;
 const NEIGHBOURS = 8;
 const SHORTEST_BAR = 0.05;
+
+/** The tiers that a method ran in, the main one first. */
+function tierShares(tiers: Float64Array, name: number) {
+  const weights = [...tiers.subarray(TIER_COUNT * name, TIER_COUNT * (name + 1))];
+  const all = weights.reduce((sum, weight) => sum + weight);
+  return weights
+    .map((weight, type) => {
+      const { colour, label } = FRAME_TYPES[type];
+      return { colour, share: weight / all, text: `${label} ${formatShare(weight, all)}` };
+    })
+    .filter(({ share }) => share > 0)
+    .sort((a, b) => b.share - a.share);
+}
+
+function tierCell(shares: ReturnType<typeof tierShares>): HTMLElement {
+  const parts = shares.map(({ colour, share }) =>
+    el("i", { css: `flex: ${share}; background: var(--${colour})` }),
+  );
+  const title = shares.map(({ text }) => text).join(", ");
+  return el("td", { className: "tier", title }, el("span", "parts", ...parts));
+}
 
 export class MethodTable {
   readonly element = el("div", "methods");
@@ -21,28 +45,44 @@ export class MethodTable {
   render(): void {
     const { page } = this;
     const { measure, search } = page;
-    const { sort, method, foldFramework } = page.state;
-    const columns = page.cached("columns", [measure], () => tableColumns(page));
-    page.cached("table", [columns, search, sort, method, foldFramework, this.limit], () => {
-      const sorted = columns.find(({ id }) => id === sort.replace("-", "")) ?? columns[0];
-      const names = this.sortedNames(columns, sorted);
-      const shown = names.slice(0, this.limit);
-      if (!shown.includes(method) && columns.some(({ values }) => values[method]))
-        shown.unshift(method);
-      const more = () => {
-        this.limit += 10 * PAGE_ROWS;
-        this.render();
-      };
-      const rest = names.length - this.limit;
-      const body = el("tbody", "", ...shown.flatMap((name) => this.rows(columns, name)));
-      const focused = document.activeElement?.id;
-      fill(
-        this.element,
-        el("table", "", this.head(columns, sorted), body),
-        rest > 0 && button(`Show more (${formatCount(rest)} left)`, "", more, "link more"),
-      );
-      if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+    const { sort, method, foldFramework, changes } = page.state;
+    const figures = page.cached("figures", [measure], () => tableFigures(page));
+    const { columns } = figures;
+    page.cached(
+      "table",
+      [figures, search, sort, method, foldFramework, changes, this.limit],
+      () => {
+        const sorted = columns.find(({ id }) => id === sort.replace("-", "")) ?? columns[0];
+        const names = this.sortedNames(columns, sorted);
+        const shown = names.slice(0, this.limit);
+        if (!shown.includes(method) && columns.some(({ values }) => values[method]))
+          shown.unshift(method);
+        const more = () => {
+          this.limit += 10 * PAGE_ROWS;
+          keepFocus(() => this.render());
+        };
+        const rest = names.length - this.limit;
+        const body = el("tbody", "", ...shown.flatMap((name) => this.rows(figures, name)));
+        fill(
+          this.element,
+          page.report.diff && this.changeButtons(),
+          el("table", "", this.head(figures, sorted), body),
+          !shown.length && el("p", "empty", "No method."),
+          rest > 0 && button(`Show more (${formatCount(rest)} left)`, "", more, "link more"),
+        );
+        rove(body, ".name");
+      },
+    );
+  }
+
+  private changeButtons(): HTMLElement {
+    const buttons = Object.entries(CHANGES).map(([changes, label]) => {
+      const control = button(label, "", () => this.page.update({ changes, method: -1 }));
+      control.id = `changes-${changes}`;
+      setPressed(control, changes === this.page.state.changes);
+      return control;
     });
+    return el("div", "changes", ...buttons);
   }
 
   /** Against wall time, every frame of a stack weighs alike, so the framework's are folded too. */
@@ -58,6 +98,7 @@ export class MethodTable {
     const listed = (name: number) =>
       columns.some(({ values }) => values[name] !== 0) &&
       (!search || search.matches[name]) &&
+      (!report.diff || hasChange(columns, sorted, state.changes, name)) &&
       (!applicationOnly || report.origins[name] === Origin.Application);
     const names = [...report.names.keys()].filter(listed);
     const tieBreak = columns.find((column) => column !== sorted) ?? sorted;
@@ -67,7 +108,7 @@ export class MethodTable {
     return names.sort((a, b) => direction * (compare(sorted, a, b) || compare(tieBreak, a, b)));
   }
 
-  private head(columns: Column[], sorted: Column): HTMLElement {
+  private head({ columns, tiers }: Figures, sorted: Column): HTMLElement {
     const rising = this.page.state.sort.startsWith("-");
     const cells = columns.map((column) => {
       const sort = column === sorted && !rising ? `-${column.id}` : column.id;
@@ -78,7 +119,8 @@ export class MethodTable {
       return cell;
     });
     const label = this.applicationOnly ? "Application method" : "Method";
-    return el("thead", "", el("tr", "", ...cells, el("th", "", label)));
+    const tier = tiers && el("th", { className: "tier", title: "How its total was run" }, "Tier");
+    return el("thead", "", el("tr", "", ...cells, tier, el("th", "", label)));
   }
 
   private nameButton(name: number, method: number): HTMLElement {
@@ -93,7 +135,7 @@ export class MethodTable {
     return control;
   }
 
-  private rows(columns: Column[], name: number): HTMLElement[] {
+  private rows({ columns, tiers }: Figures, name: number): HTMLElement[] {
     const open = name === this.page.state.method;
     const cells = columns.map(({ values, format, full, signed }) => {
       const size = Math.abs(values[name]);
@@ -108,14 +150,35 @@ export class MethodTable {
     const control = this.nameButton(name, open ? -1 : name);
     control.id = `method-${name}`;
     control.ariaExpanded = String(open);
-    const row = el("tr", open ? "open" : "", ...cells, el("td", "", control));
+    const shares = tiers && tierShares(tiers, name);
+    const row = el(
+      "tr",
+      open ? "open" : "",
+      ...cells,
+      shares && tierCell(shares),
+      el("td", "", control),
+    );
     if (!open) return [row];
-    const { callers, callees } = neighbours(this.page.tree, this.page.measure.main.byStack, name);
-    const lists = [this.list("Callers", callers), this.list("Callees", callees)];
-    return [row, el("tr", "neighbours", el("td", { colSpan: columns.length + 1 }, ...lists))];
+    const keys = shares?.map(({ colour, text }) => swatch(colour, text)) ?? [];
+    const details = [keys.length > 0 && el("p", "legend", ...keys), ...this.neighbourLists(name)];
+    return [row, el("tr", "neighbours", el("td", { colSpan: row.cells.length }, ...details))];
   }
 
-  private list(heading: string, ranking: Ranking): HTMLElement {
+  /** A diff has those of each run that has the method. */
+  private neighbourLists(name: number): HTMLElement[] {
+    const { page } = this;
+    const { main, other } = page.measure;
+    const lists = (byStack: Float64Array, when: string) => {
+      const { callers, callees } = neighbours(page.tree, byStack, name);
+      if (when && !callers.length && !callees.length) return [];
+      return [this.list("Callers", when, callers), this.list("Callees", when, callees)];
+    };
+    if (!page.report.diff || !other) return lists(main.byStack, "");
+    const [before, after] = beforeAndAfter(page, main, other);
+    return [...lists(before.byStack, " before"), ...lists(after.byStack, " after")];
+  }
+
+  private list(heading: string, when: string, ranking: Ranking): HTMLElement {
     const amount = (weight: number) =>
       el("span", "number", formatAmount(weight, this.page.view.unit));
     const rest = ranking.slice(NEIGHBOURS);
@@ -123,7 +186,7 @@ export class MethodTable {
     return el(
       "section",
       heading.toLowerCase(),
-      el("h3", "", ranking.length ? heading : `No ${heading.toLowerCase()}`),
+      el("h3", "", (ranking.length ? heading : `No ${heading.toLowerCase()}`) + when),
       ...ranking
         .slice(0, NEIGHBOURS)
         .map(([name, weight]) => el("div", "", amount(weight), this.nameButton(name, name))),

@@ -4,8 +4,10 @@ import { showsTable, toggleFold, toggleReverse, toggleTable } from "../actions";
 import { matchedWeight } from "../data/methods";
 import { isFramework } from "../data/model";
 import type { Page } from "../data/page";
+import type { Sums } from "../data/weigh";
 import { button, el, setPressed } from "../ui/dom";
 import { formatAmount, formatShare } from "../ui/units";
+import { beforeAndAfter, formatRatio } from "./describe";
 
 interface Switch {
   element: HTMLElement;
@@ -45,10 +47,11 @@ export class Toolbar {
   readonly tabs = el("div", { className: "tabs", role: "tablist" });
   readonly controls: HTMLElement;
   private readonly matched = el("output", { id: "matched" });
+  private readonly otherRun = button(null, "", () => this.showOtherRun(), "link");
   private readonly field = el("input", {
     id: "search",
     type: "search",
-    placeholder: "Search by regular expression  /",
+    placeholder: "Search by name or regular expression  /",
     ariaLabel: "Search frames",
     spellcheck: false,
   });
@@ -63,7 +66,7 @@ export class Toolbar {
     });
     this.field.oninput = () => page.update({ search: this.field.value, method: -1 });
     this.switches = switches(page);
-    const search = el("div", "search", this.field, this.matched);
+    const search = el("div", "search", this.field, this.matched, this.otherRun);
     this.controls = el("div", "controls", search, ...this.switches.map(({ element }) => element));
   }
 
@@ -80,12 +83,31 @@ export class Toolbar {
     this.matched.value = page.cached("matched", [page.measure, page.search], () => this.share());
   }
 
+  private showOtherRun(): void {
+    this.page.update({ view: this.page.view.id === "after" ? "before" : "after", zoom: [] });
+  }
+
   private share(): string {
-    const { search, measure, tree, view } = this.page;
+    const { search, measure, tree, view, report } = this.page;
+    this.otherRun.hidden = true;
     if (!search) return "";
-    const weight = matchedWeight(tree, measure.main.byStack, search.matches);
+    const weigh = ({ byStack }: Sums) => matchedWeight(tree, byStack, search.matches);
+    const weight = weigh(measure.main);
+    const elsewhere = report.diff && measure.other ? weigh(measure.other) : 0;
     this.matched.dataset.exact = String(weight);
-    const share = `${formatShare(weight, measure.main.total)} · ${formatAmount(weight, view.unit)}`;
-    return `${weight > 0 ? share : "no match"}${search.literal ? ", as plain text" : ""}`;
+    const amount = (value: number) => formatAmount(value, view.unit);
+    const share = (value: number) => `${formatShare(value, measure.main.total)} · ${amount(value)}`;
+    const how = search.isExpression ? ", as an expression" : "";
+    if (!weight && !elsewhere) return `no match${how}`;
+    if (report.diff) {
+      const [before, after] = beforeAndAfter(this.page, weight, elsewhere);
+      this.otherRun.hidden = weight > 0;
+      this.otherRun.textContent = `Show it ${before ? "before" : "after"}`;
+      return `${amount(before)} before, ${amount(after)} after (${formatRatio(before, after)})${how}`;
+    }
+    // The findings leave out what a method's callees in the application took.
+    const own = this.page.ownWeights.reduce((sum, ns, name) => sum + ns * search.matches[name], 0);
+    const differs = own > 0 && share(own) !== share(weight);
+    return `${share(weight)}${differs ? ` in total, ${share(own)} own` : ""}${how}`;
   }
 }

@@ -21,7 +21,17 @@ function verdict({ partial, notes, flawed }: Report): { text: string; level: str
   return { text: `${formatShare(1 - flawed, 1)} whole`, level: "good" };
 }
 
-function trustPanel({ notes }: Report): HTMLElement {
+/** For a page that has no accounting to show. */
+function whyUnknown({ diff }: Report): Report["notes"] {
+  const text = diff
+    ? "A comparison does not count lost or incomplete samples. Each recording's own page does."
+    : "Collapsed stacks do not say how they were recorded, or how many samples were lost or " +
+      "incomplete. Record to a .jfr file to keep that.";
+  return [{ heading: "Not known", text, warning: false }];
+}
+
+function trustPanel(report: Report): HTMLElement {
+  const notes = report.notes.length ? report.notes : whyUnknown(report);
   const sections = [...new Set(notes.map(({ heading }) => heading))].map((heading) => {
     const items = notes
       .filter((note) => note.heading === heading)
@@ -48,7 +58,6 @@ export class Header {
     this.trust = trustPanel(report);
     this.trustButton = button(`Trust: ${text}`, "Engines, losses and warnings (A)", toggleTrust);
     this.trustButton.classList.add("trust-level", level);
-    this.trustButton.hidden = !report.notes.length;
     this.theme = button(null, "Switch between light and dark (D)", () => toggleTheme(page));
     const help = button("?", "Keys and gestures (?)", showHelp);
     const header = el(
@@ -64,7 +73,9 @@ export class Header {
 
   render(): void {
     const { trust, theme } = this.page.state;
+    const opens = trust && this.trust.hidden;
     this.trust.hidden = !trust;
+    if (opens) scrollTo(0, 0);
     this.trustButton.ariaExpanded = String(trust);
     this.theme.textContent = isDark(theme) ? "Light" : "Dark";
   }

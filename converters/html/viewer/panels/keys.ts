@@ -19,7 +19,7 @@ function focusSearch(): void {
 }
 
 function zoomOut(page: Page): void {
-  const { parent } = page.root.descend(page.state.zoom);
+  const { parent } = page.top;
   if (parent) actions.zoomGraph(page, parent);
 }
 
@@ -53,6 +53,13 @@ const SECTIONS: Record<string, Binding[]> = {
       does: "Step through the slowest",
       act: (p, i) => actions.stepRequest(p, 1 - 2 * i),
     },
+    {
+      keys: ["P", "Shift+P"],
+      does: "Step through the longest pauses",
+      act: (p, i) => actions.stepPause(p, 1 - 2 * i),
+    },
+    { keys: ["L"], does: "Move the keyboard to the lanes", act: focusLanes },
+    { keys: ["Arrows", "Enter"], does: "Move between lanes, open a pool, select" },
     { keys: ["Z"], does: "Zoom to the selection, and back", act: actions.toggleTimelineZoom },
     { keys: ["Ctrl+wheel"], does: "Zoom; with Shift instead, pan" },
   ],
@@ -66,6 +73,10 @@ const SECTIONS: Record<string, Binding[]> = {
 
 function focusGraph(): void {
   document.querySelector<HTMLElement>(".flame")?.focus({ preventScroll: true });
+}
+
+function focusLanes(): void {
+  document.querySelector<HTMLElement>(".lane [tabindex='0']")?.focus();
 }
 
 export function showHelp(): void {
@@ -83,15 +94,17 @@ export function showHelp(): void {
   dialog.showModal();
 }
 
-function act(page: Page, key: string): boolean {
+function act(page: Page, { key, shiftKey }: KeyboardEvent): boolean {
   const view = /^[1-9]$/.test(key) && page.views[Number(key) - 1];
   if (view) page.update({ view: view.id });
-  const wanted = key.length === 1 ? key.toUpperCase() : key;
-  const binding = Object.values(SECTIONS)
-    .flat()
-    .find(({ keys, act }) => act && keys.includes(wanted));
-  binding?.act?.(page, binding.keys.indexOf(wanted));
-  return Boolean(view || binding);
+  const plain = key.length === 1 ? key.toUpperCase() : key;
+  const bindings = Object.values(SECTIONS).flat();
+  for (const wanted of shiftKey ? [`Shift+${plain}`, plain] : [plain]) {
+    const binding = bindings.find(({ keys, act }) => act && keys.includes(wanted));
+    binding?.act?.(page, binding.keys.indexOf(wanted));
+    if (binding) return true;
+  }
+  return Boolean(view);
 }
 
 export function listenToKeys(page: Page): void {
@@ -104,7 +117,7 @@ export function listenToKeys(page: Page): void {
     if (target instanceof HTMLInputElement) {
       if (key === "Escape") page.update({ search: "" });
       if (key === "Escape" || key === "Enter") focusGraph();
-    } else if (page.views.length && act(page, key)) {
+    } else if (page.views.length && act(page, event)) {
       event.preventDefault();
     }
   });

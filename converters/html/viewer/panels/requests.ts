@@ -1,13 +1,14 @@
 // The slowest requests, each with a bar split by cause.
 
 import { slowestRequests, toggleRequests } from "../actions";
-import { CAUSE_GC, CAUSES } from "../data/causes";
+import { CAUSE_GC, CAUSES, causesFor } from "../data/causes";
 import { threadLane } from "../data/lanes";
 import type { Report, Series } from "../data/model";
 import { splitName } from "../data/names";
 import type { Page } from "../data/page";
 import { causeRows, rankCauses } from "../graph/describe";
 import { button, type Child, el, fill, setPressed } from "../ui/dom";
+import { rove } from "../ui/focus";
 import { hideTooltip, showTooltip } from "../ui/tooltip";
 import { formatMoment, formatShare, formatTime } from "../ui/units";
 
@@ -44,7 +45,7 @@ export function describeRequest(report: Report, series: Series, request: number)
   const took = `${series.open?.[request] ? "Open for " : ""}${formatTime(series.duration[request])}`;
   return [
     el("div", "name", `${took} · ${requestName(series, request)}`),
-    ...causeRows(split(series, request), formatTime),
+    ...causeRows(split(series, request), formatTime, causesFor(Boolean(report.splitsFromWall))),
     el("div", "quiet", `at ${formatMoment(series.time[request])}${place}`),
   ];
 }
@@ -58,7 +59,7 @@ export function requestRow(
   last: Child,
 ): HTMLButtonElement {
   const duration = series.duration[request];
-  const causes = rankCauses(split(series, request));
+  const causes = rankCauses(split(series, request), causesFor(Boolean(page.report.splitsFromWall)));
   const parts = causes.map(([{ key }, ns]) =>
     el("i", { css: `width: ${(100 * ns) / longest}%; background: var(--${key})` }),
   );
@@ -73,7 +74,7 @@ export function requestRow(
     el("span", "parts", ...parts),
     el(
       "span",
-      "",
+      "clipped",
       main && `${main[0].label} ${formatShare(main[1], duration).replace(/\.\d/, "")}`,
     ),
     last,
@@ -107,15 +108,10 @@ export class RequestList {
     const { page } = this;
     const { series } = page;
     if (!series) return;
-    const { range, endpoint } = page.state;
-    const rows = page.cached("request rows", [series, endpoint, range?.[0], range?.[1]], () => {
-      const inRange = (request: number) =>
-        !range ||
-        (series.time[request] < range[1] &&
-          series.time[request] + series.duration[request] > range[0]);
-      const listed: number[] = [];
-      for (const request of slowestRequests(page, series))
-        if (inRange(request) && listed.push(request) === LISTED) break;
+    const { range } = page.state;
+    const slowest = slowestRequests(page, series);
+    const rows = page.cached("request rows", [slowest], () => {
+      const listed = slowest.slice(0, LISTED);
       const made = listed.map((request) => {
         const moment = el("span", "number quiet", `at ${formatMoment(series.time[request], 1e7)}`);
         return requestRow(page, series, request, series.duration[listed[0]], moment);
@@ -125,12 +121,13 @@ export class RequestList {
         ...made,
         !made.length && el("p", "empty", range ? "None in the selected range." : "None has ended."),
       );
-
+      this.list.scrollTop = 0;
       return made;
     });
     this.picker.selectedIndex = page.report.series.indexOf(series);
     this.summary.textContent = `p50 ${formatTime(series.p50)} · p99 ${formatTime(series.p99)}`;
     for (const row of rows) setPressed(row, row.value === page.state.requests);
+    rove(this.list, ".request");
     const chosen = rows.find((row) => row.value === page.state.requests);
     if (chosen) this.reveal(chosen);
   }

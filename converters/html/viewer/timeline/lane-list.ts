@@ -1,11 +1,13 @@
 // One lane for each pool, which opens into its threads. Only the lanes in view exist, so
 // thousands of threads cost no more than ten.
 
-import { CAUSES } from "../data/causes";
+import { toggleLane } from "../actions";
+import { CAUSES, causesFor } from "../data/causes";
 import { type Lane, threadLane } from "../data/lanes";
-import { IDLE, type Track } from "../data/model";
+import { type Cause, IDLE, type Track } from "../data/model";
 import type { Page } from "../data/page";
 import { button, el, fill, prepareCanvas, setPressed } from "../ui/dom";
+import { keepFocus, rowAfterKey } from "../ui/focus";
 import { formatCount } from "../ui/units";
 import { Bins, stateTracks } from "./bins";
 import { BAND_OPACITY, drawPauses, pausesOfJvm } from "./pauses";
@@ -24,23 +26,27 @@ export class LaneList {
   private readonly canvas = el("canvas");
   private readonly stuck = el("div", "stuck", this.labels, this.canvas);
   private readonly content = el("div", "", this.stuck);
-  readonly element = el("div", "lanes", this.content);
+  readonly element = el("div", { className: "lanes", tabIndex: -1 }, this.content);
   /** The causes that occur, and whether a height is a number of threads. */
   readonly causes = new Set<number>();
   readonly countsThreads: boolean;
+  readonly causeNames: readonly Cause[];
   private readonly tracks: Track[];
   private readonly pools: Lane[];
   private readonly open = new Set<Lane>();
   private readonly bins = new Map<string, Bins>();
   private rows: Row[] = [];
   private scale?: Scale;
+  private selected?: string;
+  /** The lane that is the list's one tab stop. */
+  private cursor?: string;
 
   constructor(private readonly page: Page) {
     this.tracks = stateTracks(page.report);
     this.countsThreads = this.tracks.every(({ unit }) => unit === "ns");
     this.pools = this.busiestFirst(page.pools);
-    const holder = this.pools.find(({ threads }) => threads.includes(page.lane?.threads[0] ?? -1));
-    if (holder && holder.id !== page.lane?.id) this.open.add(holder);
+    this.causeNames = causesFor(this.tracks[0]?.kind === "wall");
+    this.labels.onkeydown = (event) => this.onKey(event);
     this.element.onscroll = () => this.draw();
     this.listRows();
   }
@@ -79,7 +85,48 @@ export class LaneList {
   show(scale: Scale): void {
     if (scale !== this.scale) this.bins.clear();
     this.scale = scale;
+    const { lane } = this.page;
+    if (lane && lane.id !== this.selected) this.reveal(lane);
+    this.selected = lane?.id;
     this.draw();
+  }
+
+  /** Opens its pool, and scrolls the list to it. */
+  private reveal({ id, threads }: Lane): void {
+    const holder = this.pools.find((pool) => pool.threads.includes(threads[0]));
+    if (holder && holder.id !== id) this.open.add(holder);
+    this.listRows();
+    const row = this.rows.findIndex(({ lane }) => lane.id === id);
+    if (row < 0) return;
+    const least = (row + 1) * ROW - this.element.clientHeight;
+    this.element.scrollTop = Math.min(row * ROW, Math.max(least, this.element.scrollTop));
+    this.cursor = id;
+  }
+
+  private setOpen(pool: Lane, open: boolean): void {
+    if (open) this.open.add(pool);
+    else this.open.delete(pool);
+    this.listRows();
+    this.draw();
+  }
+
+  /** Up and down move among all the lanes; right and left open and close a pool. */
+  private onKey(event: KeyboardEvent): void {
+    const id = (event.target as Element).id.replace("open-", "");
+    const from = this.rows.findIndex(({ lane }) => lane.id === id);
+    if (from < 0) return;
+    let to = rowAfterKey(event.key, from, this.rows.length);
+    if (event.key === "ArrowRight" || event.key === "ArrowLeft") {
+      for (to = from; this.rows[to].inPool && event.key === "ArrowLeft"; ) to--;
+      const { lane } = this.rows[to];
+      if (lane.threads.length > 1) this.setOpen(lane, event.key === "ArrowRight");
+    }
+    if (to === undefined) return;
+    event.preventDefault();
+    const { lane } = this.rows[to];
+    this.reveal(lane);
+    this.draw();
+    document.getElementById(lane.id)?.focus({ preventScroll: true });
   }
 
   laneAt(clientY: number): Lane | undefined {
@@ -91,10 +138,6 @@ export class LaneList {
     const bins = this.bins.get(lane.id) ?? new Bins(scale, BIN_WIDTH, this.tracks, lane.threads);
     this.bins.set(lane.id, bins);
     return bins;
-  }
-
-  select(lane: Lane): void {
-    this.page.update({ lane: lane.id === this.page.state.lane ? "" : lane.id });
   }
 
   private draw(): void {
@@ -115,10 +158,9 @@ export class LaneList {
       context.globalAlpha = chosen ? 1 : 0.35;
       bins.draw(context, shift + i * ROW + 2, ROW - 3, full || bins.peak);
     });
-    const focused = document.activeElement?.id;
+    const stop = rows.find(({ lane }) => lane.id === this.cursor) ?? rows[0];
     this.labels.style.marginTop = `${shift}px`;
-    fill(this.labels, ...rows.map((row) => this.label(row)));
-    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+    keepFocus(() => fill(this.labels, ...rows.map((row) => this.label(row, row === stop))));
   }
 
   /** With several JVMs no band can cross all lanes, since a pause stops only its own JVM. */
@@ -130,22 +172,20 @@ export class LaneList {
     drawPauses(context, own, scale, [top, ROW], BAND_OPACITY);
   }
 
-  private label({ lane, inPool }: Row): HTMLElement {
+  private label({ lane, inPool }: Row, isTabStop: boolean): HTMLElement {
     const { threads } = lane;
     const isPool = threads.length > 1;
     const hint = isPool
       ? lane.label
       : `${lane.label}, tid ${this.page.report.threads.tid[threads[0]]}`;
-    const name = button(lane.label, hint, () => this.select(lane), "plain name");
+    const name = button(lane.label, hint, () => toggleLane(this.page, lane.id), "plain name");
+    name.tabIndex = isTabStop ? 0 : -1;
     name.id = lane.id;
     setPressed(name, lane.id === this.page.state.lane);
     if (!isPool) return el("div", inPool ? "lane member" : "lane", el("span", "opener"), name);
-    const toggle = () => {
-      if (!this.open.delete(lane)) this.open.add(lane);
-      this.listRows();
-      this.draw();
-    };
+    const toggle = () => this.setOpen(lane, !this.open.has(lane));
     const opener = button(null, "Show or hide its threads", toggle, "plain opener");
+    opener.tabIndex = -1;
     opener.id = `open-${lane.id}`;
     opener.ariaExpanded = String(this.open.has(lane));
     return el("div", "lane", opener, name, el("span", "quiet", formatCount(threads.length)));

@@ -1,12 +1,19 @@
 // The timeline: requests, GC pauses, CPU use and threads, over one axis.
 
-import { selectedStretch, toggleRequests, toggleTimelineZoom } from "../actions";
+import {
+  requestStretch,
+  selectedStretch,
+  selectPause,
+  toggleLane,
+  toggleRequests,
+  toggleTimelineZoom,
+} from "../actions";
 import { CAUSES } from "../data/causes";
 import { pidLabel } from "../data/lanes";
 import { IDLE } from "../data/model";
 import type { Page } from "../data/page";
 import { chosenRequests } from "../data/selection";
-import { NO_SELECTION, type Range, wholeRange } from "../data/state";
+import type { Range } from "../data/state";
 import { causeRows } from "../graph/describe";
 import { describeRequest } from "../panels/requests";
 import { button, type Child, el, fill, prepareCanvas, setPressed, swatch } from "../ui/dom";
@@ -49,7 +56,8 @@ export class Timeline {
   private readonly lanes: LaneList;
   private readonly bands = el("canvas");
   private readonly marker = el("div", "marker");
-  private readonly overlay = el("div", "overlay", this.marker);
+  private readonly veil = el("div", "marker range");
+  private readonly overlay = el("div", "overlay", this.veil, this.marker);
   private readonly filters = el("div", "filters");
   private readonly hint = el("span", "quiet", "Drag to select");
   private readonly zoom: HTMLButtonElement;
@@ -72,16 +80,16 @@ export class Timeline {
       scale: () => this.scale,
       left: () => this.overlay.getBoundingClientRect().left,
       targetAt: (event, x) => this.targetAt(event, x),
-      preview: (range) => this.mark(range, true),
+      preview: (range) => this.mark(this.veil, range),
     });
   }
 
   private legend(): HTMLElement {
-    const { causes, countsThreads } = this.lanes;
+    const { causes, causeNames, countsThreads } = this.lanes;
     const paused = this.page.report.pauses.time.length > 0;
-    const keys = CAUSES.filter(
-      ({ key }, cause) => (countsThreads && causes.has(cause)) || (paused && key === "gc"),
-    ).map(({ key, label }) => swatch(key, label));
+    const keys = causeNames
+      .filter(({ key }, cause) => (countsThreads && causes.has(cause)) || (paused && key === "gc"))
+      .map(({ key, label }) => swatch(key, label));
     const gap = this.page.report.gaps.length > 0 && swatch("gap", "Not recorded");
     return el("div", "legend", ...keys, causes.has(IDLE) && swatch("idle", "Idle"), gap);
   }
@@ -100,7 +108,8 @@ export class Timeline {
     page.cached("latency", [scale, page.series, page.requests, ...looks], () => this.drawLatency());
     page.cached("lanes", [scale, page.lane, ...looks], () => this.lanes.show(scale));
     this.renderFilters();
-    this.mark(selectedStretch(page), Boolean(page.state.range));
+    this.mark(this.veil, page.state.range);
+    this.mark(this.marker, requestStretch(page));
     this.zoom.hidden = !page.state.window && !selectedStretch(page);
     this.hint.hidden = !this.zoom.hidden;
     this.zoom.textContent = page.state.window ? "Show all time" : "Zoom to selection";
@@ -171,14 +180,13 @@ export class Timeline {
   }
 
   /** A range dims all else; a request is only pointed out, since it covers one thread. */
-  private mark(stretch: Range | null, isRange: boolean): void {
-    this.marker.hidden = !stretch;
-    this.marker.classList.toggle("range", isRange);
+  private mark(marker: HTMLElement, stretch: Range | null): void {
+    marker.hidden = !stretch;
     if (!stretch) return;
     const [from, to] = stretch.map((time) =>
       Math.max(-2, Math.min(this.scale.width + 2, this.scale.x(time))),
     );
-    this.marker.style.cssText = `left: ${from - 1}px; width: ${to - from + 2}px`;
+    marker.style.cssText = `left: ${from - 1}px; width: ${to - from + 2}px`;
   }
 
   private targetAt(event: PointerEvent, x: number): Target | undefined {
@@ -202,9 +210,9 @@ export class Timeline {
     const busy = this.lanes.binsOf(lane, this.scale).at(x).slice(0, CAUSES.length);
     const format = (threads: number) =>
       lane.threads.length > 1 ? `${threads.toFixed(1)} threads` : `${Math.round(100 * threads)}%`;
-    const rows = this.lanes.countsThreads ? causeRows(busy, format) : [];
+    const rows = this.lanes.countsThreads ? causeRows(busy, format, this.lanes.causeNames) : [];
     const tooltip = [el("div", "name", lane.label), ...rows, moment];
-    return { tooltip, click: () => this.lanes.select(lane) };
+    return { tooltip, click: () => toggleLane(this.page, lane.id) };
   }
 
   private pauseTarget(x: number): Target | undefined {
@@ -219,7 +227,7 @@ export class Timeline {
         tooltipRow(swatch("gc", "Pause"), formatTime(duration)),
         el("div", "quiet", `at ${formatMoment(time)}${jvm && `, in pid ${jvm}`}`),
       ],
-      click: () => this.page.update({ ...NO_SELECTION, range: wholeRange(time, time + duration) }),
+      click: () => selectPause(this.page, pause),
     };
   }
 }

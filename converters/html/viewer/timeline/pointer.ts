@@ -1,6 +1,6 @@
 // Dragging, clicking and the wheel on the timeline.
 
-import { setWindow } from "../actions";
+import { selectRange, setWindow } from "../actions";
 import type { Page } from "../data/page";
 import { type Range, wholeRange } from "../data/state";
 import type { Child } from "../ui/dom";
@@ -26,7 +26,7 @@ export interface Surface {
 }
 
 export function followPointer(element: HTMLElement, page: Page, surface: Surface): void {
-  let press: { x: number; target?: Target; dragging: boolean } | undefined;
+  let press: { x: number; target?: Target; dragging: boolean; repeated?: boolean } | undefined;
   const xOf = (event: MouseEvent) => event.clientX - surface.left();
   const onPlot = (event: Event) => event.target instanceof HTMLCanvasElement;
   const dragged = (from: number, to: number) => {
@@ -38,6 +38,10 @@ export function followPointer(element: HTMLElement, page: Page, surface: Surface
     if (event.button !== 0 || !onPlot(event)) return;
     press = { x: xOf(event), target: surface.targetAt(event, xOf(event)), dragging: false };
     element.setPointerCapture(event.pointerId);
+  };
+  // Only the mouse event, which comes second, tells a double click.
+  element.onmousedown = (event) => {
+    if (press) press.repeated = event.detail > 1;
   };
   element.onpointermove = (event) => {
     if (press && (press.dragging || Math.abs(xOf(event) - press.x) >= DRAG_THRESHOLD)) {
@@ -54,12 +58,13 @@ export function followPointer(element: HTMLElement, page: Page, surface: Surface
   };
   element.onpointerup = (event) => {
     if (!press) return;
-    const { x, target, dragging } = press;
+    const { x, target, dragging, repeated } = press;
     const range = dragged(x, xOf(event));
     press = undefined;
     hideTooltip();
+    if (!dragging && repeated) return;
     if (!dragging && target?.click) target.click();
-    else page.update({ range: dragging && range[0] < range[1] ? range : null });
+    else selectRange(page, dragging && range[0] < range[1] ? range : null);
   };
   element.onpointercancel = () => {
     press = undefined;

@@ -80,3 +80,15 @@ export function sentence(text: string): Child[] {
     .split(/(?<=[ (])(--?[A-Za-z])/)
     .map((part, i) => (i % 2 ? el("span", "unbroken", part) : part));
 }
+
+/** What a second click would undo, or what slides under the pointer after the first. */
+const CLICKED_ONCE = "[aria-pressed]:not(.controls *), [aria-expanded], .chip, .flame";
+
+/** Makes a double click on those do what one click does. */
+export function ignoreSecondClicks(): void {
+  const ignore = (event: MouseEvent) => {
+    if (event.detail > 1 && (event.target as Element).closest(CLICKED_ONCE))
+      event.stopPropagation();
+  };
+  addEventListener("click", ignore, { capture: true });
+}
