@@ -242,7 +242,10 @@ static void describe_walks(const struct notes *n, enum event_kind kind)
         note(n, percent_of(a->disagreed, a->compared) >= NOTABLE_SHARE,
              "Both walkers finished %s stacks, and disagreed on %s.", number(a->compared).text,
              number(a->disagreed).text);
-    if (a->coarse)
+    if (a->coarse && percent_of(a->coarse, n->sums.samples) < NOTABLE_SHARE)
+        note(n, false, "Under %.0f%% of samples are in code compiled before attach.",
+             NOTABLE_SHARE);
+    else if (a->coarse)
         note(n, false,
              "%.1f%% of samples are in code compiled before attach, whose inlining is coarse. "
              "To cure that, start the JVM with "

@@ -13,12 +13,28 @@ const QUIET = [
   "--no-first-run",
 ];
 
-export function launch() {
-  const executablePath = ["chromium", "chromium-browser"]
+/** The first of these commands that is on PATH. */
+export function findProgram(...names) {
+  const path = names
     .flatMap((name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name)))
     .find(existsSync);
-  if (!executablePath) throw new Error("chromium is not on PATH");
-  return chromium.launch({ executablePath, args: QUIET, ignoreDefaultArgs: ["--hide-scrollbars"] });
+  if (!path) throw new Error(`${names[0]} is not on PATH`);
+  return path;
+}
+
+function launchOptions() {
+  const executablePath = findProgram("chromium", "chromium-browser");
+  return { executablePath, args: QUIET, ignoreDefaultArgs: ["--hide-scrollbars"] };
+}
+
+/** Joins the browser of server.js, if the environment names it. */
+export function launch() {
+  const shared = process.env.SHARED_BROWSER;
+  return shared ? chromium.connect(shared) : chromium.launch(launchOptions());
+}
+
+export function launchServer() {
+  return chromium.launchServer({ ...launchOptions(), host: "127.0.0.1" });
 }
 
 /** `page.faults` gathers errors, dialogs, and requests for anything but the report itself. */

@@ -82,12 +82,12 @@ pageTest("zoom has breadcrumbs, and survives reloading and going back", plain, a
 pageTest("search counts each stack once, and finds folded frames", plain, async (page) => {
   await page.keyboard.press("/");
   await page.keyboard.type("tree\\.(walk|visit)");
-  assert.equal(await page.textContent("#matched"), "70.0% · 70");
+  assert.equal(await page.textContent("#matched"), "70.0% · 70, as an expression");
   await page.fill("#search", "jetty/B");
   assert.equal(await page.textContent("#matched"), "80.0% · 80");
   assert.equal(await nameAt(page, 3, 0.1), "org/eclipse/jetty/B.call");
   await page.fill("#search", "walk(");
-  assert.equal(await page.textContent("#matched"), "no match, as plain text");
+  assert.equal(await page.textContent("#matched"), "no match");
 });
 
 pageTest("--reverse puts the leaves on top", pageOf("up", STACKS, "--reverse"), async (page) => {
@@ -104,14 +104,14 @@ pageTest("filters and naming apply", pageOf("s", STACKS, "-s", "-X", "*Db*"), as
 pageTest("the table sorts, and shows callers and callees", plain, async (page) => {
   await page.click("button:text('Table')");
   assert.deepEqual((await tableRows(page)).slice(0, 3), [
-    ["app/Tree.visit", 60, 60],
-    ["vfs_read_[k]", 30, 30],
-    ["app/Tree.walk", 10, 50],
+    ["app/Tree.visit", 60, 60, 60],
+    ["vfs_read_[k]", 30, 0, 30],
+    ["app/Tree.walk", 10, 10, 50],
   ]);
   await page.click("#sort-total");
-  assert.equal((await tableRows(page))[0][2], 80);
+  assert.equal((await tableRows(page))[0][3], 80);
   await page.click("#sort-total");
-  assert.deepEqual((await tableRows(page))[0], ["app/Job.run", 0, 20]);
+  assert.deepEqual((await tableRows(page))[0], ["app/Job.run", 0, 0, 20]);
   await page.click(".methods [title='app/Tree.walk']");
   assert.deepEqual(await page.locator(".callers div").allTextContents(), ["50Web.handleapp"]);
   assert.deepEqual(await page.locator(".callees div").allTextContents(), ["40Tree.visitapp"]);

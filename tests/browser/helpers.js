@@ -54,6 +54,10 @@ export async function inAddress(page, key) {
   return new URLSearchParams(await page.evaluate(() => location.hash.slice(1))).get(key);
 }
 
+export function openTab(page) {
+  return page.textContent(".tab[aria-selected=true]");
+}
+
 export async function exact(page, selector = "#total") {
   return Number(await page.getAttribute(selector, "data-exact"));
 }

@@ -9,6 +9,7 @@ import {
   exact,
   goTo,
   inAddress,
+  openTab,
   pageTest,
   tableRows,
 } from "./helpers.js";
@@ -151,7 +152,7 @@ pageTest(
   async (page) => {
     await page.click("button:has-text('Slow requests only')");
     assert.equal(await page.textContent(".chip"), `${orders.tail.kept} slow requests`);
-    assert.equal(await inAddress(page, "view"), waits);
+    assert.equal(await openTab(page), waits === "wall" ? "Wall" : "Off-CPU");
     // Wall samples cover all of a thread's time, but for a new thread's first moments.
     await page.click(".tab:text-is('Wall')");
     const share = (await exact(page)) / (orders.tail.total_ms * MS);
@@ -180,7 +181,7 @@ pageTest(
     await first.click();
     const request = await inAddress(page, "requests");
     await page.keyboard.press("z");
-    const marker = await page.locator(".marker").boundingBox();
+    const marker = await page.locator(".marker:not(.range)").boundingBox();
     await page.click(".chip");
     const plot = await page.locator(".latency canvas").boundingBox();
     await page.mouse.click(marker.x + 1, plot.y + 6);
@@ -233,7 +234,7 @@ everytick("convert", "shop.jfr", "-I", "no.such.Method", "-f", "empty.html");
 pageTest("with no stacks left, the requests are still there", "empty.html", async (page) => {
   assert.match(await page.textContent("main > .empty"), /no stacks/);
   await page.click(".request");
-  assert.ok(await page.isVisible(".marker"));
+  assert.ok(await page.isVisible(".marker:not(.range)"));
 });
 
 writeFileSync("cut.jfr", Buffer.concat([readFileSync("shop.jfr"), Buffer.from("FLR\0")]));

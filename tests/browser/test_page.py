@@ -13,20 +13,37 @@ HERE = Path(__file__).parent
 MARKUP = "</script><img src=x onerror=alert(1)><!-- &amp; \"'"
 
 
-@pytest.fixture
-def in_browser(stage, workdir):
-    """Runs one file of browser tests in the test's folder."""
-    node = harness.require_tool("node")
+@pytest.fixture(scope="module")
+def node():
     if not (harness.REPO / "node_modules/playwright-core").is_dir():
         pytest.skip("playwright-core is not installed: run `npm ci`")
+    return harness.require_tool("node")
 
+
+@pytest.fixture(scope="module")
+def chromium(node):
+    """The address of the one browser that the tests share."""
+    with contextlib.closing(harness.Process([node, HERE / "server.js"])) as server:
+        yield server.expect("READY")
+        server.finish()
+
+
+@pytest.fixture
+def in_browser(stage, workdir, node, chromium):
+    """Runs one file of browser tests in the test's folder."""
     def run(name):
+        env = {"EVERYTICK": stage.everytick, "MARKUP": MARKUP, "SHARED_BROWSER": chromium}
         result = harness.run([node, "--test-reporter=spec", HERE / f"{name}.test.js"], cwd=workdir,
-                             env={"EVERYTICK": stage.everytick, "MARKUP": MARKUP}, status=None,
-                             timeout=3 * harness.TIMEOUT)
+                             env=env, status=None, timeout=3 * harness.TIMEOUT)
         assert result.returncode == 0, result.stdout + result.stderr
 
     return run
+
+
+@pytest.fixture
+def scenes(stage, workdir):
+    """Leaves the recordings of scenes.c in the test's folder."""
+    harness.run([stage.apps / "page-scenes"], cwd=workdir)
 
 
 def record_shop(stage, jdk, folder, *jvm_args):
