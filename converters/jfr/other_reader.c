@@ -4,6 +4,7 @@
 #include "converters/jfr/events.h"
 #include "converters/jfr/jdk_weights.h"
 #include "converters/jfr/other_pauses.h"
+#include "converters/jfr/other_safepoints.h"
 #include "converters/jfr/other_samples.h"
 #include "converters/jfr/other_waits.h"
 #include "profile/amount.h"
@@ -276,6 +277,7 @@ void other_reader_read(struct other_reader *r, struct jfr_chunk *chunk, bool out
     r->lost_samples += other_samples_read(chunk, r->constants, settings);
     other_waits_read(chunk, r->constants, settings, r->recording.start);
     other_pauses_read(chunk, settings);
+    other_safepoints_read(chunk);
     if (!settings->async_profiler)
         correct_jdk_weights(r, chunk);
     note_left_out(r, chunk);

@@ -4,6 +4,7 @@
 #include "converters/jfr/events.h"
 #include "profile/amount.h"
 #include "profile/rules/lock_classes.h"
+#include "profile/rules/marks.h"
 #include "profile/rules/wait_classifier.h"
 
 #include <stdio.h>
@@ -125,7 +126,7 @@ static void read_allocation_stall(void *context, const struct record *e)
 {
     struct reading *r = context;
     struct event event = wait_of(r, e, ACTIVITY_GC);
-    event.stack = profile_stack(r->p, event.stack, profile_mark(r->p, "[allocation stall]"));
+    event.stack = profile_stack(r->p, event.stack, profile_mark(r->p, MARK_STALL));
     add_wait(r, &event);
 }
 

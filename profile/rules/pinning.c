@@ -1,5 +1,7 @@
 #include "profile/rules/pinning.h"
 
+#include "profile/rules/marks.h"
+
 #include <string.h>
 
 static bool is_method(const struct profile *p, stack_id stack, const char *class, const char *name)
@@ -14,12 +16,6 @@ static stack_id innermost_java(const struct profile *p, stack_id stack)
     while (stack && !frame_is_java(stack_leaf(p, stack)))
         stack = stack_parent(p, stack);
     return stack;
-}
-
-bool stack_ends_in_mark(const struct profile *p, stack_id stack, const char *mark)
-{
-    const struct frame *leaf = stack_leaf(p, stack);
-    return leaf->type == FRAME_MARK && strcmp(profile_text(p, leaf->name), mark) == 0;
 }
 
 bool stack_parks_carrier(const struct profile *p, stack_id stack)

@@ -22,5 +22,3 @@ struct pinning {
 bool stack_parks_carrier(const struct profile *p, stack_id stack);
 /* For a wait of this cause. It walks the whole stack. */
 struct pinning stack_pinning(const struct profile *p, stack_id stack, enum cause cause);
-/* Whether the stack's leaf is this mark. */
-bool stack_ends_in_mark(const struct profile *p, stack_id stack, const char *mark);

@@ -1,5 +1,6 @@
 #include "recorder/ingest/waits.h"
 
+#include "profile/rules/marks.h"
 #include "profile/rules/stack_facts.h"
 #include "profile/rules/wait_classifier.h"
 
@@ -63,6 +64,15 @@ static unsigned evidence_of(const struct taken_stack *taken, unsigned kernel_fla
            (kernel_flags & KERNEL_IO_WAIT ? EVIDENCE_IO_WAIT : 0);
 }
 
+/* The native frames of a thread that was stopped give way to marks that say why. */
+static stack_id stopped_stack(struct profile *p, stack_id stack, enum activity activity,
+                              const char *mark)
+{
+    const char *detail = stop_detail_mark(p, stack, activity);
+    stack = stack_java_part(p, stack);
+    return stack_with_mark(p, detail ? stack_with_mark(p, stack, detail) : stack, mark);
+}
+
 void explain_wait(struct wait_explainer *e, const struct taken_stack *taken, unsigned kernel_flags,
                   struct event *wait)
 {
@@ -77,12 +87,16 @@ void explain_wait(struct wait_explainer *e, const struct taken_stack *taken, uns
         evidence |= EVIDENCE_IN_PAUSE;
     enum activity activity =
         e->classifier ? wait_classify(e->classifier, wait->stack, evidence) : ACTIVITY_UNKNOWN;
+    /* Its own frames say GC only where the thread itself waits for memory. */
+    bool is_stall =
+        activity == ACTIVITY_GC && wait_classify(e->classifier, wait->stack, 0) == ACTIVITY_GC;
     if (activity == ACTIVITY_SAFEPOINT && evidence & EVIDENCE_IN_PAUSE)
         activity = ACTIVITY_GC;
     wait->activity = activity;
     struct profile *p = e->chunk->profile;
     if (MARKS[activity])
-        wait->stack = stack_with_mark(p, stack_java_part(p, taken->stack), MARKS[activity]);
+        wait->stack =
+            stopped_stack(p, taken->stack, activity, is_stall ? MARK_STALL : MARKS[activity]);
     else if (wait->thread)
         pins_describe(e->pins, wait);
 }

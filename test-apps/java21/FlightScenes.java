@@ -139,6 +139,15 @@ public class FlightScenes {
         }
     }
 
+    static long safepoints(Recording recording) {
+        for (String type : List.of("SafepointBegin", "SafepointEnd", "ExecuteVMOperation"))
+            recording.enable("jdk." + type).withThreshold(Duration.ZERO);
+        recording.start();
+        int dumps = 0;
+        for (; dumps < 7; dumps++) Thread.getAllStackTraces();
+        return dumps;
+    }
+
     public static void main(String[] scenes) throws Exception {
         for (String scene : scenes) {
             try (Recording recording = new Recording()) {
