@@ -53,6 +53,13 @@ uint32_t html_subject(struct html_page *page, string_id name);
 uint32_t html_java_node(struct html_page *page, stack_id stack);
 /* The node of the method that is to blame for a stack. */
 uint32_t html_site_node(struct html_page *page, stack_id stack);
+
+/* For html_add_tracks(): the GC pauses, and the JVM's other stops. */
+void html_add_stops(struct html_page *page);
+json_t *html_describe_threads(struct html_page *page);
+/* Clean text, in full where the kernel cut one of the JVM's names short. */
+const char *html_thread_name(struct html_page *page, thread_id id);
+
 /* The leaf of a thread's stack, which is under the thread's own frame with -t. */
 uint32_t html_thread_stack(struct html_page *page, thread_id thread, stack_id stack);
 

@@ -1,6 +1,6 @@
 /* The events of a page, by thread and then by time. */
 #include "analysis/blame.h"
-#include "converters/html/page.h"
+#include "converters/html/wakers.h"
 #include "profile/sort.h"
 #include "profile/text_clean.h"
 
@@ -36,17 +36,6 @@ uint32_t html_site_node(struct html_page *page, stack_id stack)
     return html_tree_stack(&page->tree, page->view, 0, stack_site(page->analysis->facts, stack));
 }
 
-/* A waker whose stack is not known is still named. */
-static uint32_t waker_leaf(struct html_page *page, const struct event *event)
-{
-    if (event->waker_stack)
-        return html_thread_stack(page, event->waker, event->waker_stack);
-    if (!event->waker)
-        return 0;
-    string_id name = view_thread_name(page->view, event->waker);
-    return html_tree_leaf(&page->tree, html_tree_child(&page->tree, 0, name, FRAME_MARK, ""));
-}
-
 static uint32_t state_of(const struct html_page *page, const struct track *track,
                          const struct event *event)
 {
@@ -64,7 +53,8 @@ static int by_time(const void *left, const void *right)
 }
 
 /* Fills `events` with those that the view keeps, by thread and then by time. Returns how many. */
-static size_t sort_events(struct html_page *page, const struct track *track, struct event *events)
+static size_t sort_events(struct html_page *page, const struct track *track,
+                          const struct html_wakers *wakers, struct event *events)
 {
     size_t threads = page->profile->threads.count;
     size_t *ends = calloc(threads + 1, sizeof *ends);
@@ -78,9 +68,15 @@ static size_t sort_events(struct html_page *page, const struct track *track, str
             ends[event.thread + 1]++;
     for (size_t thread = 1; thread < threads; thread++)
         ends[thread] += ends[thread - 1];
-    for (size_t i = 0; i < track->events.count; i++)
-        if (view_event(page->view, track, &track->events.items[i], &event))
-            events[ends[event.thread]++] = event;
+    for (size_t i = 0; i < track->events.count; i++) {
+        if (!view_event(page->view, track, &track->events.items[i], &event))
+            continue;
+        if (wakers->released_by) {
+            event.waker = wakers->released_by[i]->waker;
+            event.waker_stack = wakers->released_by[i]->waker_stack;
+        }
+        events[ends[event.thread]++] = event;
+    }
     size_t start = 0;
     for (size_t thread = 0; thread < threads; start = ends[thread++])
         sort_if_needed(events + start, ends[thread] - start, sizeof *events, by_time);
@@ -169,9 +165,6 @@ static void add_columns(struct html_page *page, json_t *json, const struct track
                 COLUMN_OF(out, COLUMN_IDS, 1, i, n, state_of(page, track, &e[i])));
     payload_set(out, json, "stack", stacks_of(page, e, n));
     add_subjects(page, json, e, n);
-    if (event_kind_info(track->kind)->has_waker)
-        payload_set(out, json, "wakerStack",
-                    COLUMN_OF(out, COLUMN_IDS, 1, i, n, waker_leaf(page, &e[i])));
 }
 
 static json_t *describe_track(const struct html_page *page, const struct track *track)
@@ -193,23 +186,20 @@ static void add_track(struct html_page *page, json_t *tracks, const struct track
 {
     struct event *events = calloc(track->events.count + 1, sizeof *events);
     page->payload.failed |= !events;
-    size_t count = events ? sort_events(page, track, events) : 0;
+    struct html_wakers wakers;
+    html_wakers_find(&wakers, page, track);
+    size_t count = events ? sort_events(page, track, &wakers, events) : 0;
     if (count) {
         json_t *json = describe_track(page, track);
         add_columns(page, json, track, events, count);
+        if (wakers.released_by)
+            payload_set(&page->payload, json, "wakerStack",
+                        COLUMN_OF(&page->payload, COLUMN_IDS, 1, i, count,
+                                  html_waker_leaf(&wakers, page, &events[i])));
         payload_append(&page->payload, tracks, json);
     }
+    html_wakers_release(&wakers);
     free(events);
-}
-
-static json_t *describe_threads(struct html_page *page)
-{
-    struct profile *p = page->profile;
-    struct payload *out = &page->payload;
-    json_t *name = TEXTS_OF(out, i, p->threads.count, text_of(p, thread_at(p, i)->name));
-    json_t *tid = COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, p->threads.count, thread_at(p, i)->tid);
-    json_t *jvm = COLUMN_OF(out, COLUMN_IDS, 1, i, p->threads.count, thread_at(p, i)->jvm);
-    return json_pack("{so so so}", "name", name, "tid", tid, "jvm", jvm);
 }
 
 static json_t *describe_jvms(struct html_page *page)
@@ -230,37 +220,18 @@ static json_t *describe_gaps(struct html_page *page)
     return gaps;
 }
 
-static json_t *describe_pauses(struct html_page *page)
-{
-    struct profile *p = page->profile;
-    struct payload *out = &page->payload;
-    struct gc_pause *kept = calloc(p->pauses.count + 1, sizeof *kept);
-    if (!kept)
-        return NULL;
-    size_t n = 0;
-    for (size_t i = 0; i < p->pauses.count; i++) {
-        kept[n] = p->pauses.items[i];
-        n += view_clip(page->view, &kept[n].time, &kept[n].duration);
-    }
-    json_t *time = COLUMN_OF(out, COLUMN_RISING, page->step, i, n, html_time(page, kept[i].time));
-    json_t *duration = COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, kept[i].duration);
-    json_t *cause = TEXTS_OF(out, i, n, text_of(p, kept[i].cause));
-    json_t *jvm = COLUMN_OF(out, COLUMN_IDS, 1, i, n, kept[i].jvm);
-    free(kept);
-    return json_pack("{so so so so}", "time", time, "duration", duration, "cause", cause, "jvm",
-                     jvm);
-}
-
 void html_add_tracks(struct html_page *page)
 {
     json_t *tracks = json_array();
     for (size_t i = 0; i < page->view->track_count; i++)
         add_track(page, tracks, page->view->tracks[i]);
     payload_set(&page->payload, page->report, "tracks", tracks);
-    payload_set(&page->payload, page->report, "threads", describe_threads(page));
-    payload_set(&page->payload, page->report, "pauses", describe_pauses(page));
+    payload_set(&page->payload, page->report, "threads", html_describe_threads(page));
+    html_add_stops(page);
     payload_set(&page->payload, page->report, "pids", describe_jvms(page));
     payload_set(&page->payload, page->report, "gaps", describe_gaps(page));
     payload_set(&page->payload, page->report, "knowsWallTime",
                 json_boolean(page->analysis->methods.known));
+    payload_set(&page->payload, page->report, "splitsFromWall",
+                json_boolean(page->analysis->spans.basis == BASIS_WALL));
 }

@@ -1,0 +1,156 @@
+/* What stopped a JVM's threads, for the timeline: GC pauses, safepoints, stalls and throttling. */
+#include "common/text/text.h"
+#include "converters/html/page.h"
+#include "profile/cpu_load.h"
+#include "profile/text_clean.h"
+
+enum {
+    /* A shorter time to safepoint is the ordinary cost of stopping the threads. */
+    NOTABLE_SYNC_NS = NS_PER_MS,
+    /* A kind of stop gets a row if one lasted this long, or all took one part in so many. */
+    NOTABLE_STOP_NS = 10 * NS_PER_MS,
+    NOTABLE_PART = 200,
+};
+
+/* Any stop is described as a pause is: by its time, its JVM and a few words. */
+struct stops {
+    ARRAY_OF(struct gc_pause) list;
+};
+
+static void add_stop(struct html_page *page, struct stops *stops, struct gc_pause stop)
+{
+    if (view_clip(page->view, &stop.time, &stop.duration))
+        page->payload.failed |= !ARRAY_PUSH(stops->list, stop);
+}
+
+static void find_pauses(struct html_page *page, struct stops *stops)
+{
+    for (size_t i = 0; i < page->profile->pauses.count; i++)
+        add_stop(page, stops, page->profile->pauses.items[i]);
+}
+
+static string_id titled(struct profile *p, const char *title, string_id detail)
+{
+    struct text text = { 0 };
+    text_add(&text, "%s%s%.100s", title, detail ? ": " : "", profile_text(p, detail));
+    return profile_string(p, text.chars);
+}
+
+/* A safepoint gives up to two stops: the time to reach it, and its work unless that is a pause. */
+static void find_safepoints(struct html_page *page, struct stops *stops)
+{
+    struct profile *p = page->profile;
+    for (size_t i = 0; i < p->safepoint_events.count; i++) {
+        struct safepoint s = p->safepoint_events.items[i];
+        uint64_t sync = min_u64(s.sync_ns, s.duration);
+        struct window work = { end_of(s.time, sync), end_of(s.time, s.duration) };
+        if (sync >= NOTABLE_SYNC_NS)
+            add_stop(page, stops,
+                     (struct gc_pause){ s.time, sync, titled(p, "Time to safepoint", s.operation),
+                                        s.jvm });
+        if (window_length(work) && !pause_overlap(&page->analysis->jvm_pauses.indexes[s.jvm], work))
+            add_stop(page, stops,
+                     (struct gc_pause){ work.from, window_length(work),
+                                        titled(p, "Safepoint", s.operation), s.jvm });
+    }
+}
+
+static int by_jvm_and_time(const void *left, const void *right)
+{
+    const struct gc_pause *a = left;
+    const struct gc_pause *b = right;
+    return compare_keys(a->jvm, b->jvm, a->time, b->time);
+}
+
+static void merge_overlapping(struct stops *stops)
+{
+    struct gc_pause *items = stops->list.items;
+    size_t kept = 0;
+    if (stops->list.count)
+        qsort(items, stops->list.count, sizeof *items, by_jvm_and_time);
+    for (size_t i = 0; i < stops->list.count; i++) {
+        struct gc_pause *last = kept ? &items[kept - 1] : NULL;
+        if (last && last->jvm == items[i].jvm &&
+            items[i].time <= end_of(last->time, last->duration))
+            last->duration =
+                max_u64(last->duration, end_of(items[i].time - last->time, items[i].duration));
+        else
+            items[kept++] = items[i];
+    }
+    stops->list.count = kept;
+}
+
+/* The stretches in which at least one thread waited for the collector to free memory. */
+static void find_stalls(struct html_page *page, struct stops *stops)
+{
+    struct profile *p = page->profile;
+    const struct track *track = profile_find_track(
+        p, page->analysis->spans.basis == BASIS_WALL ? EVENT_WALL : EVENT_OFFCPU);
+    string_id mark = profile_string(p, "[allocation stall]");
+    string_id title = profile_string(p, "Allocation stall");
+    for (size_t i = 0; track && i < track->events.count; i++) {
+        const struct event *e = &track->events.items[i];
+        if (e->activity == ACTIVITY_GC && stack_leaf(p, e->stack)->name == mark)
+            add_stop(
+                page, stops,
+                (struct gc_pause){ e->time, e->duration, title, thread_at(p, e->thread)->jvm });
+    }
+    merge_overlapping(stops);
+}
+
+static void find_throttles(struct html_page *page, struct stops *stops)
+{
+    struct profile *p = page->profile;
+    for (size_t i = 0; i < p->throttles.count; i++) {
+        const struct throttle *t = &p->throttles.items[i];
+        struct text title = { 0 };
+        text_add(&title, "Throttled by a CPU quota of %.3g", quota_cpus(&t->quota));
+        add_stop(page, stops,
+                 (struct gc_pause){ t->time, t->duration, profile_string(p, title.chars), t->jvm });
+    }
+    merge_overlapping(stops);
+}
+
+static bool is_notable(const struct html_page *page, const struct stops *stops)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < stops->list.count; i++) {
+        if (stops->list.items[i].duration >= NOTABLE_STOP_NS)
+            return true;
+        total += stops->list.items[i].duration;
+    }
+    return total > page->analysis->pauses.recorded_ns / NOTABLE_PART;
+}
+
+static json_t *describe_stops(struct html_page *page, const struct stops *stops)
+{
+    struct payload *out = &page->payload;
+    const struct gc_pause *at = stops->list.items;
+    size_t n = stops->list.count;
+    json_t *time = COLUMN_OF(out, COLUMN_RISING, page->step, i, n, html_time(page, at[i].time));
+    json_t *duration = COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, at[i].duration);
+    json_t *cause = TEXTS_OF(out, i, n, text_of(page->profile, at[i].cause));
+    json_t *jvm = COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].jvm);
+    return json_pack("{so so so so}", "time", time, "duration", duration, "cause", cause, "jvm",
+                     jvm);
+}
+
+void html_add_stops(struct html_page *page)
+{
+    static const struct {
+        const char *key;
+        void (*find)(struct html_page *, struct stops *);
+    } kinds[] = {
+        { "pauses", find_pauses },
+        { "safepoints", find_safepoints },
+        { "stalls", find_stalls },
+        { "throttles", find_throttles },
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+        struct stops stops = { 0 };
+        kinds[i].find(page, &stops);
+        if (kinds[i].find == find_pauses || is_notable(page, &stops))
+            payload_set(&page->payload, page->report, kinds[i].key, describe_stops(page, &stops));
+        free(stops.list.items);
+    }
+}
