@@ -1,5 +1,6 @@
 /* The topics of an explanation, in the order in which they are read. */
 #include "analysis/gc_findings.h"
+#include "analysis/heap_findings.h"
 #include "analysis/load_test_findings.h"
 #include "analysis/served_findings.h"
 #include "analysis/span_findings.h"
@@ -11,7 +12,11 @@ bool findings_build(struct findings *findings, const struct analysis *a)
 {
     struct wording w = { .analysis = a, .findings = findings, .brief = true, .span_method = -1 };
     bool was_short = a->profile->out_of_memory;
+    say_latency_outside(&w);
     w.told_served = say_served(&w);
+    bool has_time = a->threads.busy_ns || a->threads.idle_ns;
+    if (!has_time && !say_heap(&w, EVENT_LIVE) && !a->spans.method_count)
+        say_heap(&w, EVENT_ALLOC);
     if (!say_spans(&w)) {
         w.brief = !w.told_served;
         say_threads(&w);
@@ -20,6 +25,9 @@ bool findings_build(struct findings *findings, const struct analysis *a)
     if (a->requests)
         say_requests(&w, a->requests);
     say_pauses(&w);
+    w.brief = true;
+    if (has_time)
+        say_heap(&w, EVENT_LIVE);
     return !w.failed && a->profile->out_of_memory == was_short;
 }
 

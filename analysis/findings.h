@@ -40,9 +40,10 @@ struct finding {
     struct window when; /* the moment that it tells of, or the worst one */
     /* What `stack` and `waker_stack` are, if not the usual: "Held by". These are never freed. */
     const char *stack_title, *waker_title;
+    bool of_live_objects; /* `stack` is one of the `live` track */
 };
 
-/* In reading order. */
+/* In reading order. The first is the answer: the worst culprit, before its topic's headline. */
 struct findings {
     ARRAY_OF(struct finding) list;
 };

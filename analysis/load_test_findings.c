@@ -1,5 +1,7 @@
 #include "analysis/load_test_findings.h"
 
+#include "analysis/tail_verdict.h"
+
 enum {
     REQUESTS_LISTED = 5
 };
@@ -35,6 +37,34 @@ static void say_slowest_overlapping(struct wording *w, const struct request_log 
         say(w, "And %s more; --json lists them.", AS_COUNT(log->gc.overlapping - count));
         say_done(w, (struct finding){ .kind = FINDING_DETAIL });
     }
+}
+
+/* The p99 of the served requests, or else the highest of a timed method. 0 when there is none. */
+static uint64_t timed_p99(const struct analysis *a)
+{
+    uint64_t p99_ns = a->served.latency.p99_ns;
+    for (size_t i = 0; !a->served.latency.count && i < a->spans.method_count; i++)
+        p99_ns = max_u64(p99_ns, a->spans.methods[i].p99_ns);
+    return p99_ns;
+}
+
+void say_latency_outside(struct wording *w)
+{
+    const struct analysis *a = w->analysis;
+    uint64_t p99_ns = timed_p99(a);
+    if (!p99_ns || !client_waited_longer(a, p99_ns))
+        return;
+    say(w,
+        "Most of the latency is outside what was timed: the load generator's p99 is %s, and that "
+        "of the %s only %s. ",
+        AS_TIME(a->requests->p99_ns), a->served.latency.count ? "requests" : "timed methods",
+        AS_TIME(p99_ns));
+    if (a->served.latency.count && a->served.source == SERVED_SOCKET)
+        say(w, "Look before this JVM's sockets: at the network, a proxy, connecting, or the load "
+               "generator itself.");
+    else
+        say(w, "As root, -e all --span auto times whole requests, with their waits to be read.");
+    say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
 }
 
 void say_requests(struct wording *w, const struct request_log *log)

@@ -1,6 +1,7 @@
 /* The analysis for scripts. docs/requests.md describes its keys. */
 #include "analysis/behind_json.h"
 #include "analysis/report.h"
+#include "analysis/tail_verdict.h"
 #include "converters/json/build.h"
 #include "profile/text_clean.h"
 
@@ -201,7 +202,9 @@ static json_t *served_tail_json(const struct analysis *a)
     json_t *o = tail_json(&served->gc, served->threshold_ns);
     o = json_with(o, "kept", json_count(served->tail_kept));
     o = json_with(json_with(o, "ms_by_cause", causes), "queue_ms_by_reason", queues);
-    return json_with(o, "culprits", culprits_json(a));
+    enum tail_verdict verdict = tail_verdict_of(a);
+    o = json_with(o, "verdict", json_string(tail_verdict_key(verdict)));
+    return json_with(o, "culprits", tail_is_slow(verdict) ? culprits_json(a) : json_array());
 }
 
 static json_t *served_json(const struct analysis *a)

@@ -1,6 +1,10 @@
 #include "analysis/served_findings.h"
 
 #include "analysis/culprit_words.h"
+#include "analysis/spikes.h"
+#include "analysis/tail_verdict.h"
+
+#include <time.h>
 
 enum {
     CULPRITS_LISTED = 6,
@@ -22,18 +26,39 @@ static void culprit_done(struct wording *w, struct finding finding, size_t rank)
     say_done(w, finding);
 }
 
-static void say_culprits(struct wording *w)
+/* Those from `first` on. In a tail that is not slow, they only say where its time went. */
+static void say_culprits(struct wording *w, size_t first, bool is_slow)
 {
     const struct served_report *served = &w->analysis->served;
     uint64_t rest[REQUEST_CAUSE_COUNT] = { 0 };
-    for (size_t i = 0; i < served->culprits.list.count; i++) {
+    for (size_t i = first; i < served->culprits.list.count; i++) {
         const struct culprit *culprit = &served->culprits.list.items[i];
-        if (i < CULPRITS_LISTED && culprit->ns > served->gc.slow_ns / MINOR_PART)
+        if (is_slow && i < CULPRITS_LISTED && culprit->ns > served->gc.slow_ns / MINOR_PART)
             culprit_done(w, say_culprit(w, culprit), i);
         else
             rest[culprit->cause] += culprit->ns;
     }
-    say_rest(w, rest, REQUEST_CAUSE_COUNT);
+    say_rest(w, is_slow ? "The rest" : "Their time", rest, REQUEST_CAUSE_COUNT);
+}
+
+static void say_spikes(struct wording *w)
+{
+    const struct analysis *a = w->analysis;
+    struct spike spikes[MAX_SPIKES];
+    size_t count = spikes_find(spikes, &a->served, a->profile, a->pauses.recorded_ns);
+    for (size_t i = 0; i < count; i++) {
+        const struct spike *spike = &spikes[i];
+        uint64_t began = spike->when.from;
+        time_t second = (time_t)(began / NS_PER_S);
+        char clock[sizeof "23:59:59"];
+        strftime(clock, sizeof clock, "%T", gmtime_r(&second, &(struct tm){ 0 }));
+        say(w, "A spike at %s UTC, %s into the recording, caught %s of the slow requests. ", clock,
+            AS_TIME(began - min_u64(began, a->profile->start)), AS_COUNT(spike->count));
+        say(w, "The longest, %.300s, took %s, of which %s was %s.", name_of(w, spike->endpoint),
+            AS_TIME(spike->longest_ns), share_text(spike->cause_ns, spike->longest_ns).text,
+            cause_label(spike->cause));
+        say_done(w, (struct finding){ .kind = FINDING_DETAIL, .brief = true, .when = spike->when });
+    }
 }
 
 /* The endpoints with most time in the tail, and then with most requests. */
@@ -91,7 +116,7 @@ static void say_tail_limits(struct wording *w)
     if (served->gc.slow < FEW_REQUESTS) {
         say(w, "So few slow requests are thin evidence; record for longer, or take in more with "
                "--slow.");
-        note_done(w, false);
+        note_done(w, true);
     }
     if (served->tail_kept < served->gc.slow) {
         say(w, "These figures are scaled up from %s of the slow requests.",
@@ -156,29 +181,57 @@ static void say_source_limits(struct wording *w)
     }
 }
 
-static void say_finished(struct wording *w)
+/* Begins the headline of a tail that is not slow. It claims only what was seen. */
+static void say_no_culprit(struct wording *w, enum tail_verdict verdict)
+{
+    const struct served_report *served = &w->analysis->served;
+    if (w->findings->list.count || verdict == TAIL_ELSEWHERE)
+        return;
+    if (verdict == TAIL_TOO_FEW)
+        say(w, "Too few requests to judge by. ");
+    else if (served->source == SERVED_PROBE)
+        say(w, "No culprit in the part of each request that is inside the JVM. ");
+    else
+        say(w, "No culprit among the requests that were timed. ");
+}
+
+static void say_tail_headline(struct wording *w, enum tail_verdict verdict)
 {
     const struct served_report *served = &w->analysis->served;
     const struct latency *latency = &served->latency;
-    uint64_t slow = served->gc.slow;
-    w->served = ABOUT_SLOW_REQUESTS;
     say(w, "%s request%s served, p50 %s, p99 %s, slowest %s", AS_COUNT(latency->count),
         plural(latency->count), AS_TIME(latency->p50_ns), AS_TIME(latency->p99_ns),
         AS_TIME(latency->max_ns));
     if (served->stuck_count)
         say(w, ", not counting the %s that had not ended", AS_COUNT(served->open_count));
-    if (slow)
-        say(w, ". The slowest %s, from %s up, took %s%s:", AS_COUNT(slow),
-            AS_TIME(served->threshold_ns), AS_TIME(served->gc.slow_ns),
-            served->basis == BASIS_WALL ? ", by estimate" : "");
+    if (served->gc.slow)
+        say(w, ". The tail is the slowest %s, from %s up, which took %s%s.",
+            AS_COUNT(served->gc.slow), AS_TIME(served->threshold_ns), AS_TIME(served->gc.slow_ns),
+            served->basis == BASIS_WALL ? "; its causes are estimates" : "");
     else if (latency->max_ns < served->threshold_ns)
         say(w, ". None took %s or more.", AS_TIME(served->threshold_ns));
     else
         say(w, ". None of the slow ones was kept, so their causes are unknown.");
+    if (served->gc.slow && !tail_is_slow(verdict))
+        say(w, " That is too quick to blame anything for; --slow p99 explains it all the same.");
     say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
-    if (slow) {
-        say_culprits(w);
-        say_verdict(w, &served->gc, latency->p99_ns, "request");
+}
+
+static void say_finished(struct wording *w, enum tail_verdict verdict)
+{
+    const struct served_report *served = &w->analysis->served;
+    bool is_slow = tail_is_slow(verdict);
+    bool leads = is_slow && served->culprits.list.count && !w->findings->list.count;
+    w->served = ABOUT_SLOW_REQUESTS;
+    if (leads)
+        culprit_done(w, say_culprit(w, &served->culprits.list.items[0]), 0);
+    if (!is_slow)
+        say_no_culprit(w, verdict);
+    say_tail_headline(w, verdict);
+    say_culprits(w, leads, is_slow);
+    if (is_slow && served->gc.slow) {
+        say_spikes(w);
+        say_verdict(w, &served->gc, served->latency.p99_ns, "request");
         say_tail_limits(w);
     }
 }
@@ -187,6 +240,9 @@ static void say_open(struct wording *w)
 {
     const struct served_report *served = &w->analysis->served;
     w->served = ABOUT_OPEN_REQUESTS;
+    bool leads = served->stuck_count && !w->findings->list.count;
+    if (leads)
+        culprit_done(w, say_stuck(w, &served->stuck.items[0]), 0);
     say(w, "%s request%s had not ended when the recording did, after %s%s",
         AS_COUNT(served->open_count), plural(served->open_count),
         served->open_count > 1 ? "up to " : "", AS_TIME(served->open_longest_ns));
@@ -201,12 +257,13 @@ static void say_open(struct wording *w)
         say(w, ". Of these, %s", AS_COUNT(served->stuck_count));
     else
         say(w, ", and");
-    say(w, " seem%s stuck:", served->stuck_count == 1 ? "s" : "");
+    say(w, " seem%s stuck.", served->stuck_count == 1 ? "s" : "");
     say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
     uint64_t untold = served->stuck_count;
     for (size_t i = 0; i < served->stuck.count && i < CULPRITS_LISTED; i++) {
         const struct stuck *stuck = &served->stuck.items[i];
-        culprit_done(w, say_stuck(w, stuck), i);
+        if (i || !leads)
+            culprit_done(w, say_stuck(w, stuck), i);
         untold -= stuck->count;
     }
     if (untold) {
@@ -222,12 +279,14 @@ bool say_served(struct wording *w)
     const struct served_report *served = &w->analysis->served;
     if (!served->latency.count && !served->open_count)
         return false;
-    bool open_is_worse = served->stuck_count && (served->open_longest_ns > served->latency.max_ns ||
-                                                 served->stuck_ns > served->gc.slow_ns);
+    enum tail_verdict verdict = tail_verdict_of(w->analysis);
+    bool open_is_worse =
+        served->stuck_count && (served->open_longest_ns > served->latency.max_ns ||
+                                served->stuck_ns > served->gc.slow_ns || !tail_is_slow(verdict));
     if (open_is_worse)
         say_open(w);
     if (served->latency.count)
-        say_finished(w);
+        say_finished(w, verdict);
     if (served->open_count && !open_is_worse)
         say_open(w);
     w->served = ABOUT_NO_REQUESTS;

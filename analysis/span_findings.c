@@ -1,8 +1,11 @@
 #include "analysis/span_findings.h"
 
+#include "analysis/slow_methods.h"
+
 enum {
     METHODS_EXPLAINED = 5,
     METHODS_IN_BRIEF = 2,
+    METHODS_LISTED = 25,
     FEW_CALLS = 100,
     NOTABLE_PART = 20, /* one part in so many */
 };
@@ -22,12 +25,29 @@ static void say_tail_limits(struct wording *w, const struct span_summary *s)
         say_unknown_remedy(w, a->spans.basis, "call");
 }
 
+static void say_figures(struct wording *w, const struct span_summary *s)
+{
+    say(w, "%.300s: %s call%s, p50 %s, p99 %s, slowest %s.",
+        profile_text(w->analysis->profile, s->name), AS_COUNT(s->count), plural(s->count),
+        AS_TIME(s->p50_ns), AS_TIME(s->p99_ns), AS_TIME(s->max_ns));
+}
+
+/* One line, for a method that is not explained. */
+static void say_in_short(struct wording *w, const struct span_summary *s)
+{
+    enum cause order[CAUSE_COUNT];
+    causes_rank(s->tail, order);
+    say_figures(w, s);
+    if (s->tail[order[0]].ns)
+        say(w, " Of its slow calls' time, %s was %s.",
+            share_text(s->tail[order[0]].ns, s->gc.slow_ns).text, cause_label(order[0]));
+    say_done(w, (struct finding){ .kind = FINDING_DETAIL });
+}
+
 static void say_method(struct wording *w, const struct span_summary *s)
 {
     const struct analysis *a = w->analysis;
-    say(w, "%.300s: %s call%s, p50 %s, p99 %s, slowest %s.", profile_text(a->profile, s->name),
-        AS_COUNT(s->count), plural(s->count), AS_TIME(s->p50_ns), AS_TIME(s->p99_ns),
-        AS_TIME(s->max_ns));
+    say_figures(w, s);
     if (s->gc.slow)
         say(w, " The %s call%s at or above p99 took %s%s:", AS_COUNT(s->gc.slow),
             plural(s->gc.slow), AS_TIME(s->gc.slow_ns),
@@ -39,27 +59,13 @@ static void say_method(struct wording *w, const struct span_summary *s)
         return;
     w->pause_ns = s->gc.overlap_ns;
     say_causes(w, s->tail, s->gc.slow_ns, a->spans.basis);
-    if (w->told_served)
-        say(w, "Within these calls, ");
-    say_verdict(w, &s->gc, s->p99_ns, "call");
+    /* The whole requests have had the verdict, and a part of them could only confuse it. */
+    if (!w->told_served)
+        say_verdict(w, &s->gc, s->p99_ns, "call");
     say_tail_limits(w, s);
 }
 
-/* The method with the most time in its tail, of those called and not among the first `done`. */
-static int next_method(const struct span_report *spans, const int *explained, size_t done)
-{
-    int best = -1;
-    for (int i = 0; i < (int)spans->method_count; i++) {
-        bool skip = !spans->methods[i].count;
-        for (size_t j = 0; j < done; j++)
-            skip |= explained[j] == i;
-        if (!skip && (best < 0 || spans->methods[i].gc.slow_ns > spans->methods[best].gc.slow_ns))
-            best = i;
-    }
-    return best;
-}
-
-static void say_span_limits(struct wording *w, size_t unexplained)
+static void say_span_limits(struct wording *w, size_t unlisted, size_t repeats)
 {
     const struct analysis *a = w->analysis;
     if (w->told_served) {
@@ -68,9 +74,14 @@ static void say_span_limits(struct wording *w, size_t unexplained)
             "threads, and calls that have not returned.");
         note_done(w, true);
     }
-    if (unexplained) {
-        say(w, "%s more timed method%s had less time in slow calls; --json has them all.",
-            AS_COUNT(unexplained), plural(unexplained));
+    if (unlisted) {
+        say(w, "%s more timed method%s had a lower p99; --json has them all.", AS_COUNT(unlisted),
+            plural(unlisted));
+        note_done(w, false);
+    }
+    if (repeats) {
+        say(w, "Lambdas left out, because their slow calls are those of another timed method: %s.",
+            AS_COUNT(repeats));
         note_done(w, false);
     }
     if (a->profile->spans->lost) {
@@ -94,22 +105,24 @@ static void say_span_limits(struct wording *w, size_t unexplained)
 
 bool say_spans(struct wording *w)
 {
-    const struct span_report *spans = &w->analysis->spans;
-    int explained[METHODS_EXPLAINED];
-    size_t done = 0;
-    for (; done < METHODS_EXPLAINED; done++) {
-        w->span_method = explained[done] = next_method(spans, explained, done);
-        if (w->span_method < 0)
-            break;
-        w->brief = done < METHODS_IN_BRIEF;
-        say_method(w, &spans->methods[w->span_method]);
+    const struct analysis *a = w->analysis;
+    struct slow_methods slow;
+    w->failed |= !slow_methods_find(&slow, &a->spans, a->profile);
+    size_t listed = min_u64(slow.list.count, METHODS_LISTED);
+    for (size_t i = 0; i < listed; i++) {
+        w->brief = i < METHODS_IN_BRIEF;
+        if (i == METHODS_EXPLAINED) {
+            w->span_method = -1;
+            say(w, "Other timed methods:");
+            say_done(w, (struct finding){ .kind = FINDING_HEADLINE });
+        }
+        w->span_method = slow.list.items[i].index;
+        (i < METHODS_EXPLAINED ? say_method : say_in_short)(w, &a->spans.methods[w->span_method]);
     }
     w->span_method = -1;
     w->brief = true;
-    size_t called = 0;
-    for (size_t i = 0; i < spans->method_count; i++)
-        called += spans->methods[i].count != 0;
-    if (done)
-        say_span_limits(w, called - done);
-    return done > 0;
+    if (listed)
+        say_span_limits(w, slow.list.count - listed, slow.repeats);
+    free(slow.list.items);
+    return listed > 0;
 }

@@ -31,6 +31,26 @@ static void say_wait_event_limits(struct wording *w, bool has_cpu)
     note_done(w, true);
 }
 
+/* Advises only what has not been tried. */
+static void say_how_to_see_requests(struct wording *w)
+{
+    const struct analysis *a = w->analysis;
+    bool sockets = a->profile->served[SERVED_SOCKET].recorded;
+    bool probes = a->profile->served[SERVED_PROBE].recorded;
+    if (!sockets && !probes && a->spans.method_count)
+        return;
+    if (!sockets && !probes)
+        say(w, "To learn why requests are slow, record with -e all --span auto.");
+    else
+        say(w,
+            "No request was seen. If the JVM had some to serve, %sname the method that handles "
+            "one, as in --span com.shop.Orders.place.",
+            !sockets  ? "record as root with -e all, which watches its sockets, or "
+            : !probes ? "add --span auto, or "
+                      : "");
+    note_done(w, probes);
+}
+
 static void say_thread_limits(struct wording *w)
 {
     const struct analysis *a = w->analysis;
@@ -45,13 +65,12 @@ static void say_thread_limits(struct wording *w)
         say(w, "Running was not recorded; -e all shows it.");
         note_done(w, false);
     }
-    if (a->spans.method_count) {
+    if (a->spans.method_count && !w->told_served) {
         say(w, "No timed method returned during the recording.");
         note_done(w, true);
-    } else if (a->profile->end && !w->told_served) {
-        say(w, "To learn why requests are slow, record with -e all --span auto.");
-        note_done(w, false);
     }
+    if (a->profile->end && !w->told_served)
+        say_how_to_see_requests(w);
 }
 
 /*
@@ -89,7 +108,7 @@ void say_threads(struct wording *w)
         if (a->pauses.recorded_ns)
             say(w, " during %s", AS_TIME(a->pauses.recorded_ns));
         say(w, "%s:", time->idle_ns ? ", not counting idle time" : "");
-    } else if (w->told_served) {
+    } else if (w->told_served || (!time->idle_ns && w->findings->list.count)) {
         return;
     } else if (time->idle_ns) {
         say(w, "Every thread was idle.");

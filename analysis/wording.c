@@ -198,7 +198,7 @@ void say_unknown_remedy(struct wording *w, enum basis basis, const char *noun)
     note_done(w, true);
 }
 
-void say_rest(struct wording *w, uint64_t *ns, size_t cause_count)
+void say_rest(struct wording *w, const char *title, uint64_t *ns, size_t cause_count)
 {
     for (;;) {
         enum cause most = 0;
@@ -206,8 +206,11 @@ void say_rest(struct wording *w, uint64_t *ns, size_t cause_count)
             most = ns[cause] > ns[most] ? cause : most;
         if (!ns[most])
             break;
-        say(w, "%s%s %s", w->text.length ? ", " : "The rest: ", cause_label(most),
-            AS_TIME(ns[most]));
+        if (!w->text.length)
+            say(w, "%s: ", title);
+        else
+            say(w, ", ");
+        say(w, "%s %s", cause_label(most), AS_TIME(ns[most]));
         ns[most] = 0;
     }
     if (w->text.length) {
@@ -240,7 +243,7 @@ void say_causes(struct wording *w, const struct blame causes[CAUSE_COUNT], uint6
     uint64_t rest[CAUSE_COUNT] = { 0 };
     for (; rank < CAUSE_COUNT; rank++)
         rest[order[rank]] = causes[order[rank]].ns;
-    say_rest(w, rest, CAUSE_COUNT);
+    say_rest(w, "The rest", rest, CAUSE_COUNT);
 }
 
 void say_verdict(struct wording *w, const struct gc_overlap *gc, uint64_t p99_ns, const char *noun)

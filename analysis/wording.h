@@ -53,6 +53,6 @@ void note_done(struct wording *w, bool brief);
 void say_causes(struct wording *w, const struct blame causes[CAUSE_COUNT], uint64_t total_ns,
                 enum basis basis);
 /* One finding for these causes together, most first. It uses `ns` up. */
-void say_rest(struct wording *w, uint64_t *ns, size_t cause_count);
+void say_rest(struct wording *w, const char *title, uint64_t *ns, size_t cause_count);
 /* `noun` is "call" or "request". */
 void say_verdict(struct wording *w, const struct gc_overlap *gc, uint64_t p99_ns, const char *noun);

@@ -1,0 +1,7 @@
+/* The findings about the objects that were allocated, and those of them that stay. */
+#pragma once
+
+#include "analysis/wording.h"
+
+/* `kind` is EVENT_ALLOC or EVENT_LIVE. False when that was not recorded, and nothing was said. */
+bool say_heap(struct wording *w, enum event_kind kind);
