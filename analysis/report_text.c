@@ -60,7 +60,10 @@ static void write_findings(const struct analysis *a, bool brief, FILE *out)
         char lead[16] = "  ";
         if (f->kind == FINDING_HEADLINE) {
             snprintf(lead, sizeof lead, "%s", begun && !brief ? "\n" : "");
-            rank = 0;
+            rank = i == 1 ? rank : 0; /* the first cause may have come before its headline */
+        } else if (f->kind == FINDING_CAUSE && i == 0) {
+            lead[0] = '\0';
+            rank = 1;
         } else if (f->kind == FINDING_CAUSE) {
             snprintf(lead, sizeof lead, "  %d. ", ++rank);
         } else if (f->kind == FINDING_NOTE) {

@@ -1,5 +1,7 @@
 #include "analysis/slow_methods.h"
 
+#include "profile/amount.h"
+
 #include <stdlib.h>
 #include <string.h>
 
