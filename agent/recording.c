@@ -1,5 +1,6 @@
 #include "agent/recording.h"
 
+#include "agent/deadlocks/deadlocks.h"
 #include "agent/probes/probes.h"
 #include "agent/runtime/flags.h"
 #include "agent/runtime/resources.h"
@@ -112,6 +113,9 @@ static enum command_result on_command(void *recording, const struct link_command
     case STREAM_DUMP:
         flags_set(FLAG_DUMP_WANTED);
         return COMMAND_DONE;
+    case STREAM_FIND_DEADLOCKS:
+        flags_set(FLAG_DEADLOCKS_WANTED);
+        return COMMAND_DONE;
     case STREAM_STOP:
         flags_set(FLAG_STOP_WANTED);
         return COMMAND_DONE;
@@ -173,6 +177,7 @@ static int prepare(struct recording *r, JNIEnv *jni, struct error *err)
                          settings->signal);
     gate_open(&sampling_gate, &r->sampling);
     warn_of_missing_support(jvm);
+    deadlocks_prepare(jni);
     threads_add_own(r->sampling.threads);
     r->events_started = true;
     if ((rc = jvm_events_start(&r->sampling, jni, err)) < 0)
@@ -237,17 +242,38 @@ static void take_census(JNIEnv *jni)
     probes_census(jni);
 }
 
-/* Here and not on the sampler's thread, which must keep time through a long collection. */
-static void serve_dumps(struct recording *r)
+static void serve_dump(struct recording *r)
 {
-    while (!(flags_wait(FLAG_STOP_WANTED | FLAG_DUMP_WANTED, NO_DEADLINE) & FLAG_STOP_WANTED)) {
-        flags_clear(FLAG_DUMP_WANTED);
-        if (wants_census(r)) {
+    if (wants_census(r)) {
+        JNIEnv *jni = host_jvm_attach();
+        take_census(jni);
+        host_jvm_detach(jni);
+    }
+    ask_sampler(r, FLAG_FLUSH_WANTED);
+}
+
+static void find_deadlocks(struct recording *r, JNIEnv *jni)
+{
+    if (flags_get(FLAG_RUNNING | FLAG_LINK_CLOSED) == FLAG_RUNNING)
+        deadlocks_find(jni, r->sampling.stacks);
+}
+
+/* Here and not on the sampler's thread, which must keep time through a long collection. */
+static void serve_requests(struct recording *r)
+{
+    for (;;) {
+        uint32_t wanted =
+            flags_wait(FLAG_STOP_WANTED | FLAG_DUMP_WANTED | FLAG_DEADLOCKS_WANTED, NO_DEADLINE);
+        if (wanted & FLAG_STOP_WANTED)
+            return;
+        flags_clear(wanted);
+        if (wanted & FLAG_DEADLOCKS_WANTED) {
             JNIEnv *jni = host_jvm_attach();
-            take_census(jni);
+            find_deadlocks(r, jni);
             host_jvm_detach(jni);
         }
-        ask_sampler(r, FLAG_FLUSH_WANTED);
+        if (wanted & FLAG_DUMP_WANTED)
+            serve_dump(r);
     }
 }
 
@@ -261,6 +287,7 @@ static void stop(struct recording *r)
     threads_stop_timers(r->sampling.threads);
 
     JNIEnv *jni = host_jvm_attach();
+    find_deadlocks(r, jni);
     if (wants_census(r)) {
         flags_set(flags_jvm_is_exiting() ? FLAG_CENSUS_AT_EXIT : 0);
         take_census(jni);
@@ -296,7 +323,7 @@ static void record(struct recording *r)
         (void)outbox_send_notice(outbox, STREAM_FAILED, err.message, strlen(err.message));
         flags_set(FLAG_STOP_WANTED);
     }
-    serve_dumps(r);
+    serve_requests(r);
     stop(r);
     (void)ring_push(&outbox->ring, STREAM_DONE, NULL, 0, RING_CONTROL);
     flags_set(FLAG_ALL_QUEUED);

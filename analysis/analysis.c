@@ -63,11 +63,14 @@ static bool analyse_events(struct analysis *a)
     bool ok = timeline_build(&e.waits, p, waits) && timeline_trace_handoffs(&e.waits, a->facts) &&
               timeline_find_initializers(&e.waits, p, a->facts) &&
               timeline_build(&e.cpu, p, profile_find_track(p, EVENT_CPU)) &&
+              throttle_index_build(&e.throttles, p) && cpu_supplies_build(&a->cpu, &e) &&
               served_report_build(&a->served, &e) && span_report_build(&a->spans, &e) &&
               thread_time_build(&a->threads, &e) && method_table_build(&a->methods, &e) &&
-              wait_table_build(&a->waits, &e) && find_allocators(a);
+              wait_table_build(&a->waits, &e) &&
+              deadlock_report_build(&a->deadlocks, &e, &a->served) && find_allocators(a);
     timeline_release(&e.waits);
     timeline_release(&e.cpu);
+    throttle_index_release(&e.throttles);
     return ok;
 }
 
@@ -119,6 +122,8 @@ void analysis_free(struct analysis *a)
     findings_release(&a->findings);
     request_log_free(a->requests);
     thread_time_release(&a->threads);
+    cpu_supplies_release(&a->cpu);
+    deadlock_report_release(&a->deadlocks);
     method_table_release(&a->methods);
     wait_table_release(&a->waits);
     served_report_release(&a->served);

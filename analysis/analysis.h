@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "analysis/cpu_supply.h"
+#include "analysis/deadlock_report.h"
 #include "analysis/findings.h"
 #include "analysis/methods.h"
 #include "analysis/requests.h"
@@ -34,6 +36,8 @@ struct analysis {
     struct span_report spans;
     struct method_table methods;
     struct thread_time threads;
+    struct cpu_supplies cpu;
+    struct deadlock_report deadlocks;
     struct wait_table waits;
     struct request_log *requests; /* NULL without --requests */
     uint64_t allocated_bytes;

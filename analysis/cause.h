@@ -29,9 +29,10 @@ struct subject_time {
 /* A cause's time, and the code that most of it was spent in. */
 struct blame {
     uint64_t ns;
-    stack_id stack;    /* 0 when none is known; some causes are no fault of the code */
-    uint64_t stack_ns; /* the part of `ns` under the innermost application method of `stack` */
-    thread_id waker;   /* of locks, parks and initializers: who ended those waits most */
+    uint64_t throttled_ns; /* the part of `ns` that was lost to a CPU quota */
+    stack_id stack;        /* 0 when none is known; some causes are no fault of the code */
+    uint64_t stack_ns;     /* the part of `ns` under the innermost application method of `stack` */
+    thread_id waker;       /* of locks, parks and initializers: who ended those waits most */
     stack_id waker_stack;
     struct site_time next[2];        /* the methods that come after that of `stack` */
     struct subject_time subjects[3]; /* most first */

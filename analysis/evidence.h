@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/pauses.h"
+#include "analysis/throttles.h"
 #include "analysis/timeline.h"
 #include "profile/view.h"
 
@@ -19,6 +20,7 @@ struct evidence {
     enum basis basis;
     struct timeline waits; /* of the track that `basis` names; with BASIS_CPU, of lock waits */
     struct timeline cpu;
+    struct throttle_index throttles;
 };
 
 /* The cause of an event of `waits`. */

@@ -2,6 +2,7 @@
 
 #include "analysis/population.h"
 #include "analysis/span_split.h"
+#include "analysis/throttled_time.h"
 
 #include <stdlib.h>
 
@@ -41,6 +42,8 @@ static bool add_to_tail(struct span_summary *summary, struct pieces *tail,
     gc_overlap_add(&summary->gc, weight, span->duration, split->pause_ns,
                    pause_chance(splitter->pauses, span->duration));
     summary->tail_kept++;
+    summary->tail[throttling_hides_in(splitter->evidence->basis)].throttled_ns +=
+        weight * splitter->throttled_ns;
     summary->tail_sampled_cpu_ns += weight * splitter->sampled_cpu_ns;
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
         summary->tail[cause].ns += weight * split->ns[cause];

@@ -5,6 +5,7 @@
  */
 #include "analysis/span_split.h"
 
+#include "analysis/throttled_time.h"
 #include "common/search.h"
 
 #include <stdlib.h>
@@ -163,6 +164,8 @@ static void add_mounted(struct splitter *s, thread_id thread, struct window w)
     struct moment_range cpu = timeline_from(&e->cpu, thread, w.from);
     for (; cpu.next != cpu.end && cpu.next->event->time < w.to && splitter_take_step(s); cpu.next++)
         add_cpu_sample(s, cpu.next->event);
+    if (s->steps_left)
+        s->throttled_ns = end_of(s->throttled_ns, throttled_at_work(e, thread, w));
 }
 
 static const struct unmount *first_unmount(const struct splitter *s, uint64_t virtual_thread,
@@ -285,7 +288,7 @@ static void begin_split(struct splitter *s, thread_id thread, bool of_request)
     s->of_request = of_request;
     s->pauses = pauses_of(s->evidence, thread);
     s->pieces.list.count = s->samples.list.count = s->stretches.count = 0;
-    s->sampled_cpu_ns = s->widest_sample = 0;
+    s->sampled_cpu_ns = s->throttled_ns = s->widest_sample = 0;
 }
 
 /* Divides `room` among what was collected, and adds it to `ns`, by cause. */
@@ -303,6 +306,19 @@ static bool charge(struct splitter *s, uint64_t room, uint64_t *ns)
     return true;
 }
 
+/* A throttled wall sampler leaves a gap, in which a call that was throttled too was ready to run.
+ */
+static void settle_throttled(struct splitter *s, uint64_t *ns)
+{
+    uint64_t *runnable_ns = &ns[throttling_hides_in(s->evidence->basis)];
+    if (s->evidence->basis == BASIS_WALL && s->throttled_ns > *runnable_ns) {
+        uint64_t gap = min_u64(s->throttled_ns - *runnable_ns, ns[CAUSE_UNKNOWN]);
+        ns[CAUSE_UNKNOWN] -= gap;
+        *runnable_ns += gap;
+    }
+    s->throttled_ns = min_u64(s->throttled_ns, *runnable_ns);
+}
+
 bool splitter_split(struct splitter *s, const struct span *span, struct span_split *out)
 {
     struct window rest = { span->time, end_of(span->time, span->duration) };
@@ -312,7 +328,9 @@ bool splitter_split(struct splitter *s, const struct span *span, struct span_spl
     struct leg call = { .start = span->time, .virtual_thread = span->virtual_thread };
     thread_id resumed_on = follow_unmounts(s, &call, &rest);
     add_mounted(s, carrier_between(resumed_on, span->thread), rest);
-    return charge(s, span->duration - out->pause_ns, out->ns);
+    bool whole = charge(s, span->duration - out->pause_ns, out->ns);
+    settle_throttled(s, out->ns);
+    return whole;
 }
 
 /* Scales the pieces of one cause to `ns`, or adds one with no stack if there are none. */
@@ -347,4 +365,6 @@ void splitter_split_leg(struct splitter *s, const struct leg *leg, struct window
         if (s->pieces.list.items[i].cause == CAUSE_UNKNOWN)
             ns[CAUSE_UNKNOWN] -= s->pieces.list.items[i].ns;
     add_piece(s, &s->pieces, (struct piece){ .ns = ns[CAUSE_UNKNOWN], .cause = CAUSE_UNKNOWN });
+    uint64_t throttled_ns = take_throttled(s->evidence, &s->pieces, s->throttled_ns);
+    add_piece(s, &s->pieces, (struct piece){ .ns = throttled_ns, .cause = CAUSE_THROTTLED });
 }

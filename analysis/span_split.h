@@ -19,6 +19,7 @@ struct splitter {
     const struct pause_index *pauses; /* those of its JVM */
     struct pieces pieces;
     uint64_t sampled_cpu_ns;
+    uint64_t throttled_ns; /* of a timed call: a part of the cause that throttling_hides_in */
     struct pieces samples; /* its sampled waits or wall samples, before they are scaled */
     uint64_t widest_sample;
     ARRAY_OF(struct stretch) stretches; /* of a request: the threads that it was on */

@@ -1,6 +1,7 @@
 #include "analysis/thread_time.h"
 
 #include "analysis/blame.h"
+#include "analysis/throttled_time.h"
 
 #include <string.h>
 
@@ -55,6 +56,7 @@ static bool add_busy(struct tally *tally, const struct event *event, struct piec
     piece.attributes = event->attributes;
     if (event->activity == ACTIVITY_GC)
         tally->time->collector_ns += event->weight;
+    tally->time->causes[piece.cause].throttled_ns += throttled_in_event(tally->evidence, event);
     return count_busy(tally, event, piece.cause) && pieces_add(&tally->pieces, piece);
 }
 

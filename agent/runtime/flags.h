@@ -15,6 +15,7 @@ enum flag {
     FLAG_ALL_QUEUED = 1 << 8,     /* nothing more will be sent */
     FLAG_ALL_SENT = 1 << 9,       /* or it never can be */
     FLAG_LINK_CLOSED = 1 << 10,
+    FLAG_DEADLOCKS_WANTED = 1 << 11, /* cleared when it is taken up */
 };
 
 #define NO_DEADLINE (UINT64_C(1) << 62)

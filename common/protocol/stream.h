@@ -58,8 +58,9 @@ enum stream_type {
     STREAM_DUMP,  /* as FLUSH, after a census of what is live, which may take a full collection */
     STREAM_STOP,  /* takes the last census, and is answered by DONE */
     STREAM_FLUSH, /* send what you have, and then FLUSHED */
-    STREAM_SETTINGS, /* see settings.h */
-    STREAM_START,    /* a stream_moment a little ahead, at which every event begins */
+    STREAM_SETTINGS,       /* see settings.h */
+    STREAM_START,          /* a stream_moment a little ahead, at which every event begins */
+    STREAM_FIND_DEADLOCKS, /* it also looks when it stops; if there are none, there is no reply */
 
     STREAM_FIRST_PROBE = 128, /* see stream_probes.h */
 };
@@ -87,8 +88,11 @@ enum agent_capability {
     AGENT_FOLLOWS_REQUESTS = 1 << 4,
     /* It takes SETTING_SAFEPOINT_VARIABLES, and then sends STREAM_SAFEPOINT. */
     AGENT_WATCHES_SAFEPOINTS = 1 << 5,
-    AGENT_CAPABILITIES = AGENT_WATCHES_SAFEPOINTS | AGENT_FOLLOWS_REQUESTS | AGENT_KEEPS_CODE |
-                         AGENT_CAN_FLUSH | AGENT_AWAITS_START | AGENT_REWRITES_SAFELY,
+    /* It takes STREAM_FIND_DEADLOCKS. */
+    AGENT_FINDS_DEADLOCKS = 1 << 6,
+    AGENT_CAPABILITIES = AGENT_FINDS_DEADLOCKS | AGENT_WATCHES_SAFEPOINTS | AGENT_FOLLOWS_REQUESTS |
+                         AGENT_KEEPS_CODE | AGENT_CAN_FLUSH | AGENT_AWAITS_START |
+                         AGENT_REWRITES_SAFELY,
 };
 
 struct stream_hello {

@@ -29,6 +29,7 @@ enum probe_type {
     PROBE_RUNNABLE,      /* between an UNMOUNT and its MOUNT: the thread now lacks only a carrier */
     PROBE_UNMOUNTED,     /* stack; this and the next are in stream_virtual.h */
     PROBE_PINNED,        /* stack */
+    PROBE_DEADLOCKED,    /* stack: that of the thread which waits, and not the sender's */
     PROBE_TYPE_END,
 };
 
@@ -61,6 +62,15 @@ struct probe_event {
 /* Events of one kind that did not fit in the agent's buffer, since the last such record. */
 struct probe_event_drops {
     uint64_t kind, count;
+};
+
+/* A thread in or behind a deadlock. Other threads are named by their tids. */
+struct probe_deadlocked {
+    uint64_t time;
+    uint32_t holder; /* of the lock that it waits for */
+    uint32_t cycle;  /* the lowest in the cycle */
+    uint8_t is_monitor, in_cycle, unused[6];
+    char class_name[]; /* of the lock: "com/shop/Account", with no terminator; may be empty */
 };
 
 /* Names end with their record, and have no terminator. */

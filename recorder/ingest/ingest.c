@@ -2,6 +2,7 @@
 #include "recorder/ingest/ingest.h"
 
 #include "recorder/ingest/agent_totals.h"
+#include "recorder/ingest/deadlock_records.h"
 #include "recorder/ingest/kernel_samples.h"
 #include "recorder/ingest/probe_events.h"
 #include "recorder/ingest/request_records.h"
@@ -42,6 +43,7 @@ struct ingest {
     struct span_records *spans;
     struct socket_requests requests;
     struct request_records followed;
+    struct deadlock_records deadlocks;
 
     uint64_t next_expiry;
     size_t agent_warnings;
@@ -80,6 +82,7 @@ struct ingest *ingest_new(const struct ingest_setup *setup)
                                           .targets = &in->targets };
     in->wall = (struct wall_stretches){ .chunk = chunk, .waits = in->waits };
     in->spans = span_records_new(chunk, &in->threads);
+    in->deadlocks = (struct deadlock_records){ .threads = &in->threads, .wall = &in->wall };
     in->requests.chunk = chunk;
     in->requests.threads = &in->threads;
     in->followed.chunk = chunk;
@@ -160,6 +163,8 @@ static bool take_probe(struct ingest *in, const struct probe_record *record)
     case PROBE_OPEN_REQUESTS:
     case PROBE_REQUEST_DROPS:
         return take_request_record(&in->followed, record);
+    case PROBE_DEADLOCKED:
+        return take_deadlocked(&in->deadlocks, record);
     case PROBE_DROPS:
         return take_drops(in, record);
     default:
@@ -423,6 +428,11 @@ void ingest_note_stopped(struct ingest *in, uint64_t time, bool stopped)
     for (struct live_thread *thread = in->threads.threads; thread; thread = thread_next(thread))
         wall_cut(&in->wall, thread, time_from_kernel(&in->chunk, time));
     in->wall.stopped = stopped;
+}
+
+bool ingest_suspects_deadlock(struct ingest *in, uint64_t time)
+{
+    return deadlock_is_suspected(&in->deadlocks, time_from_kernel(&in->chunk, time));
 }
 
 struct profile *ingest_chunk(struct ingest *in)

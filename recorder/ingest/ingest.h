@@ -48,6 +48,9 @@ void ingest_note_thresholds(struct ingest *in, uint64_t busy_ns, uint64_t idle_n
 /* Whether the JVM is stopped from outside, from `time` on. Its own wall sampler cannot see that. */
 void ingest_note_stopped(struct ingest *in, uint64_t time, bool stopped);
 
+/* Whether the agent should look for a deadlock now. Cheap enough for every poll. */
+bool ingest_suspects_deadlock(struct ingest *in, uint64_t time);
+
 /* The open chunk, for warnings and counters. It is good until the next seal. */
 struct profile *ingest_chunk(struct ingest *in);
 /* When the agent began to sample, or 0 before that. */

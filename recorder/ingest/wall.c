@@ -20,6 +20,7 @@ struct stretch {
 
 struct thread_wall {
     struct stretch current;
+    uint64_t changed; /* when `current` began, before any cut */
     /*
      * A running thread is asked for its stack by a timer on its CPU clock. If it seldom runs, these
      * stretches end before the timer fires, and they wait for that stack.
@@ -117,6 +118,7 @@ void wall_change(struct wall_stretches *wall, struct live_thread *thread, uint64
                                  .running = !seen || seen->flags & STACK_AWAKE };
     if (seen)
         current->seen = *seen;
+    thread->wall->changed = current->start;
 }
 
 void wall_take_stack(struct wall_stretches *wall, struct live_thread *thread,
@@ -171,6 +173,19 @@ void wall_forget(struct wall_stretches *wall, struct live_thread *thread)
         drop_stackless(wall, thread->wall);
     free(thread->wall);
     thread->wall = NULL;
+}
+
+uint64_t wall_still_since(const struct live_thread *thread)
+{
+    return thread->wall && !thread->wall->current.running ? thread->wall->changed : 0;
+}
+
+bool wall_waits_for_lock(struct wall_stretches *wall, const struct live_thread *thread)
+{
+    const struct stretch *current = &thread->wall->current;
+    struct event wait = { .time = current->start, .stack = current->seen.stack };
+    explain_wait(wall->waits, &current->seen, 0, &wait);
+    return wait.activity == ACTIVITY_LOCK;
 }
 
 void wall_carry(struct live_thread *thread, struct copier *copier)

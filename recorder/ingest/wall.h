@@ -30,5 +30,9 @@ void wall_expire(struct wall_stretches *wall, struct live_thread *thread, uint64
 void wall_end(struct wall_stretches *wall, struct live_thread *thread, uint64_t time);
 /* Forgets the thread, with the time that is in no chunk yet. */
 void wall_forget(struct wall_stretches *wall, struct live_thread *thread);
+/* Since when the thread has been asleep in one place; 0 if it is not, or that is not known. */
+uint64_t wall_still_since(const struct live_thread *thread);
+/* For a thread that is still: whether it waits for a lock. */
+bool wall_waits_for_lock(struct wall_stretches *wall, const struct live_thread *thread);
 /* After a seal: moves the stacks that it holds to the new chunk. */
 void wall_carry(struct live_thread *thread, struct copier *copier);

@@ -465,6 +465,9 @@ enum session_state session_poll(struct session *s, uint64_t deadline)
         freeze_watch_check(&s->freeze, s->jvm, s->last_heard))
         ingest_note_stopped(s->ingest, s->freeze.running_at, s->freeze.frozen);
     cpu_watch_report(s->cpu, s->ingest, false);
+    if (!is_over(s) && s->hello.capabilities & AGENT_FINDS_DEADLOCKS &&
+        ingest_suspects_deadlock(s->ingest, monotonic_ns()))
+        (void)agent_link_send(&s->link, STREAM_FIND_DEADLOCKS, NULL, 0, -1);
     return state_of(s);
 }
 
