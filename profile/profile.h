@@ -210,6 +210,14 @@ struct counter {
     uint64_t value;
 };
 
+/* What the user can say of frames: see rules/hints.h. */
+enum hint {
+    HINT_APP,
+    HINT_IDLE,
+    HINT_BUSY,
+    HINT_COUNT
+};
+
 enum {
     MAX_TRACKS = 16
 };
@@ -222,7 +230,9 @@ struct profile {
     string_id jvm;        /* "21.0.10" */
     string_id collector;
     string_id walker;
-    uint64_t start, end; /* both 0 when the source has no times */
+    string_id hints[HINT_COUNT]; /* patterns, one to a line */
+    bool launched;               /* by `everytick run` */
+    uint64_t start, end;         /* both 0 when the source has no times */
 
     /* Of a chunk, and 0 when unknown. */
     uint64_t recording_id; /* the same in all chunks of a recording, and all files of a --loop */

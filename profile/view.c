@@ -1,6 +1,7 @@
 #include "profile/view.h"
 
 #include "common/text/glob.h"
+#include "profile/rules/hints.h"
 #include "profile/text_clean.h"
 
 #include <errno.h>
@@ -204,6 +205,7 @@ int view_new(struct profile *p, const struct options *options, struct view **out
     if (!v)
         return error_set(err, -ENOMEM, "cannot prepare the report");
     *v = (struct view){ .profile = p, .options = &options->report };
+    hints_take(p, v->options);
     int rc = choose_tracks(v, options, err);
     if (rc == 0)
         rc = choose_window(v, err);

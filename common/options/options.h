@@ -58,6 +58,7 @@ struct slow_option {
 struct report_options {
     bool threads, annotate, total, simple, signatures, libraries, lines, dots, normalize, reverse;
     struct pattern_list include, exclude;
+    struct pattern_list app, idle, busy; /* a recording keeps these */
     struct time_bound from, to;
     struct slow_option slow;
     const char *title;
@@ -85,6 +86,7 @@ struct options {
     struct report_options report;
     uint32_t keep; /* --loop: how many files to keep; 0 keeps all */
     bool quiet, help;
+    bool launches;   /* the command is `run` */
     bool start;      /* the agent was told to record, and not only to load */
     char **operands; /* the arguments that are no options, followed by NULL */
     size_t operand_count;

@@ -225,6 +225,21 @@ static int add_exclude(struct option_parser *parser, const char *text)
     return add_pattern(parser, &parser->options->report.exclude, text);
 }
 
+static int add_app(struct option_parser *parser, const char *text)
+{
+    return add_pattern(parser, &parser->options->report.app, text);
+}
+
+static int add_idle(struct option_parser *parser, const char *text)
+{
+    return add_pattern(parser, &parser->options->report.idle, text);
+}
+
+static int add_busy(struct option_parser *parser, const char *text)
+{
+    return add_pattern(parser, &parser->options->report.busy, text);
+}
+
 static int set_bound(struct option_parser *parser, const char *text, struct time_bound *bound)
 {
     /* No recording lasts for years, so such an offset is a time since the epoch. */
@@ -336,6 +351,20 @@ const struct option_spec OPTION_TABLE[] = {
                 "least a time such as `200ms`, or those from a percentile such as `p90` or "
                 "`p99.9` up. `p99` by default, or lower where that leaves too few to judge by",
       .set = set_slow },
+    { "app", 0, "PATTERN", REPORTS, "which code is your own, such as com.shop; may be repeated",
+      .manual = "Which code is your own: a package, class or method such as `com.shop`, in which "
+                "`*` matches anything. Findings name its nearest frame, and the page folds away "
+                "the rest. By default it is whatever is neither the JDK nor a known library. A "
+                "recording keeps it. Up to 64 times",
+      .set = add_app },
+    { "idle", 0, "PATTERN", REPORTS & ~SCOPE_DIFF, "a thread that waits under such a frame is idle",
+      .manual = "A thread that waits under such a frame is only waiting for work, and is left out "
+                "of the findings. Written and kept as `--app` is",
+      .set = add_idle },
+    { "busy", 0, "PATTERN", REPORTS & ~SCOPE_DIFF, "a thread under such a frame is never idle",
+      .manual = "A thread under such a frame is never idle, which undoes a wrong guess. Written "
+                "and kept as `--app` is",
+      .set = add_busy },
     { "quiet", 'q', NULL, REPORTS, "print only warnings and errors", FLAG(quiet) },
 
     { "threads", 't', NULL, REPORTS, "split stacks by thread",

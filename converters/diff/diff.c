@@ -168,6 +168,8 @@ static int write_page(const struct diff *d, const struct words *w, FILE *out, st
         .after_name = w->files[AFTER],
         .scale = d->scale,
         .basis = w->basis,
+        .command = profile_text(w->p, w->p->command),
+        .app = profile_text(w->p, w->p->hints[HINT_APP]),
         .warnings = w->warnings.items,
         .warning_count = w->warnings.count,
         .reverse = d->options.report.reverse,

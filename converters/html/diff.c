@@ -74,6 +74,8 @@ int html_write_diff(const struct html_diff *diff, FILE *out, struct error *err)
     struct html_tree tree = { .profile = profile_new(), .payload = &payload };
     if (!tree.profile)
         return error_set(err, -ENOMEM, "cannot make the page");
+    tree.profile->command = profile_string(tree.profile, diff->command);
+    tree.profile->hints[HINT_APP] = profile_string(tree.profile, diff->app);
     json_t *report = json_pack("{sb}", "reverse", diff->reverse);
     payload_set(&payload, report, "diff", describe_weights(&tree, diff));
     add_words(&tree, diff, report);

@@ -27,8 +27,9 @@ struct html_diff {
     const char *event; /* "cpu" */
     enum html_unit unit;
     const char *before_name, *after_name; /* the files */
-    double scale;      /* multiplies every `before`, to make it comparable with `after` */
-    const char *basis; /* a sentence that says how `scale` was chosen; may be NULL */
+    double scale;              /* multiplies every `before`, to make it comparable with `after` */
+    const char *basis;         /* a sentence that says how `scale` was chosen; may be NULL */
+    const char *command, *app; /* tell the application's frames, as in a profile; may be NULL */
     const char *const *warnings;
     size_t warning_count;
     bool reverse;                       /* open with the leaves at the top */

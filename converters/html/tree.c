@@ -4,11 +4,10 @@
 #include "profile/rules/origin.h"
 
 static uint32_t frame_number(struct html_tree *tree, string_id name, enum frame_type type,
-                             const char *owner)
+                             enum origin origin)
 {
     uint32_t number = key_set_add(&tree->names, name);
-    if (number > tree->origins.count &&
-        !ARRAY_PUSH(tree->origins, type <= FRAME_JAVA ? class_origin(owner) : ORIGIN_NOT_JAVA))
+    if (number > tree->origins.count && !ARRAY_PUSH(tree->origins, origin))
         number = 0;
     return number ? key_set_add(&tree->frames, key_pair(number, type)) : 0;
 }
@@ -23,16 +22,16 @@ static uint32_t child(struct html_tree *tree, uint32_t parent, uint32_t frame)
 uint32_t html_tree_child(struct html_tree *tree, uint32_t parent, string_id name,
                          enum frame_type type, const char *owner)
 {
-    return child(tree, parent, frame_number(tree, name, type, owner));
+    enum origin origin = type <= FRAME_JAVA ? class_origin(tree->profile, owner) : ORIGIN_NOT_JAVA;
+    return child(tree, parent, frame_number(tree, name, type, origin));
 }
 
 static uint32_t profile_frame_number(struct html_tree *tree, const struct view *v, frame_id id)
 {
     const struct frame *frame = frame_at(tree->profile, id);
     if (!tree->frame_numbers[id])
-        tree->frame_numbers[id] =
-            frame_number(tree, view_frame_name(v, id), frame->type,
-                         profile_text(tree->profile, frame->owner ? frame->owner : frame->name));
+        tree->frame_numbers[id] = frame_number(tree, view_frame_name(v, id), frame->type,
+                                               frame_origin(tree->profile, frame));
     return tree->frame_numbers[id];
 }
 

@@ -11,6 +11,9 @@ enum origin {
     ORIGIN_APPLICATION,
 };
 
-/* `name` begins with the class and its package, written with dots or slashes. */
-enum origin class_origin(const char *name);
+/*
+ * By the profile's --app, or else by a guess from the class and the profile's command. `name`
+ * begins with the class and its package, written with dots or slashes.
+ */
+enum origin class_origin(const struct profile *p, const char *name);
 enum origin frame_origin(const struct profile *p, const struct frame *frame);

@@ -2,6 +2,7 @@
 #include "profile/rules/stack_facts.h"
 
 #include "profile/id_table.h"
+#include "profile/rules/hints.h"
 #include "profile/rules/idle_rules.h"
 #include "profile/rules/library_calls.h"
 #include "profile/rules/lock_classes.h"
@@ -9,12 +10,14 @@
 
 #include <string.h>
 
+static const struct idle_rule GIVEN_AS_IDLE = { .kind = "named by --idle" };
+
 struct frame_fact {
     const struct idle_rule *idle;
     const struct library_call *wait, *work;
     uint32_t method;
     uint8_t origin; /* enum origin */
-    bool takes_lock, takes_jvm_lock, is_initializer, is_event_loop;
+    bool takes_lock, takes_jvm_lock, is_initializer, is_event_loop, is_busy;
 };
 
 /* In order of how good an answer it is to "where in the code?". */
@@ -33,7 +36,7 @@ struct stack_fact {
     uint64_t java_path;
     stack_id site;
     uint8_t site_kind;
-    bool takes_lock, in_jvm_lock, in_initializer, in_event_loop;
+    bool takes_lock, in_jvm_lock, in_initializer, in_event_loop, is_busy;
 };
 
 struct stack_facts {
@@ -49,7 +52,9 @@ static void learn_java_frame(struct frame_fact *fact, const struct profile *p,
 {
     const char *owner = profile_text(p, frame->owner);
     const char *name = profile_text(p, frame->name);
-    fact->idle = idle_rule_find(owner, name);
+    fact->idle =
+        hint_matches(p, HINT_IDLE, owner, name) ? &GIVEN_AS_IDLE : idle_rule_find(owner, name);
+    fact->is_busy = hint_matches(p, HINT_BUSY, owner, name);
     fact->origin = frame_origin(p, frame);
     fact->takes_lock = class_is_lock(owner);
     fact->is_initializer = strcmp(name, "<clinit>") == 0;
@@ -120,7 +125,10 @@ static void learn_stack(struct stack_facts *facts, stack_id id)
             offer_site(fact, id, kind);
         return;
     }
-    if (leaf->idle)
+    fact->is_busy |= leaf->is_busy;
+    if (fact->is_busy)
+        fact->idle = NULL;
+    else if (leaf->idle && fact->idle != &GIVEN_AS_IDLE)
         fact->idle = leaf->idle;
     else if (fact->idle && fact->idle->runs_work && leaf->origin != ORIGIN_JDK)
         fact->idle = NULL;
@@ -174,17 +182,22 @@ void stack_facts_free(struct stack_facts *facts)
 
 bool stack_waits_for_work(const struct profile *p, stack_id stack)
 {
-    for (bool only_jdk = true; stack; stack = stack_parent(p, stack)) {
+    bool has_hints = p->hints[HINT_IDLE] || p->hints[HINT_BUSY];
+    bool only_jdk = true, has_rule = false, is_idle = false;
+    for (; stack && (has_hints || !has_rule); stack = stack_parent(p, stack)) {
         const struct frame *frame = stack_leaf(p, stack);
         struct frame_fact fact = { 0 };
         if (!frame_is_java(frame))
             continue;
         learn_java_frame(&fact, p, frame);
-        if (fact.idle)
-            return only_jdk || !fact.idle->runs_work;
+        if (fact.is_busy)
+            return false;
+        if (fact.idle == &GIVEN_AS_IDLE || (fact.idle && !has_rule))
+            is_idle = only_jdk || !fact.idle->runs_work;
+        has_rule |= fact.idle != NULL;
         only_jdk &= fact.origin == ORIGIN_JDK;
     }
-    return false;
+    return is_idle;
 }
 
 const char *event_idle_kind(const struct stack_facts *facts, const struct event *event)
@@ -272,6 +285,13 @@ bool stack_in_initializer(const struct stack_facts *facts, stack_id stack)
 bool stack_in_event_loop(const struct stack_facts *facts, stack_id stack)
 {
     return facts->stacks[stack].in_event_loop;
+}
+
+bool stack_is_held_up(const struct stack_facts *facts, stack_id stack)
+{
+    const struct stack_fact *fact = &facts->stacks[stack];
+    return fact->is_busy || fact->takes_lock || fact->in_jvm_lock || fact->in_initializer ||
+           (fact->wait && !fact->wait->may_be_idle);
 }
 
 bool stack_is_idle(const struct stack_facts *facts, stack_id stack)

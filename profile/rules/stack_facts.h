@@ -55,5 +55,7 @@ enum origin leaf_origin(const struct stack_facts *facts, stack_id stack);
 bool stack_in_initializer(const struct stack_facts *facts, stack_id stack);
 /* Whether its thread is an event loop: see is_event_loop. */
 bool stack_in_event_loop(const struct stack_facts *facts, stack_id stack);
+/* Whether its frames, or --busy, say that a wait in it is no wait for work: a query, a lock. */
+bool stack_is_held_up(const struct stack_facts *facts, stack_id stack);
 /* Whether it is where a thread waits for work, whatever the thread is doing there. */
 bool stack_is_idle(const struct stack_facts *facts, stack_id stack);

@@ -265,6 +265,7 @@ int command_run(int argc, char **argv)
     int status;
     if (!command_parse(argc, argv, &options, &status))
         return status;
+    options.launches = true;
 
     /* Refuses bad events and outputs first. It stays open, or a named pipe's reader would end. */
     struct recording trial;

@@ -28,7 +28,9 @@ static void use_spool(struct main_loop *loop, struct options *options, struct co
     if (options->format != OUTPUT_BY_EXTENSION || options_shape_report(options))
         command_say("warning: without -f, the options for the report have no effect here; give "
                     "them to dump or stop");
-    options->report = (struct report_options){ 0 };
+    const struct report_options *given = &options->report;
+    options->report =
+        (struct report_options){ .app = given->app, .idle = given->idle, .busy = given->busy };
     *spool = control_file(&loop->control, "jfr");
     options->file = spool->path;
     options->format = OUTPUT_JFR;

@@ -228,6 +228,7 @@ int plan_make(const struct options *options, const struct error *bpf_failure, st
               struct error *err)
 {
     memset(out, 0, sizeof *out);
+    out->options = options;
     struct planner p = { .options = options, .plan = out, .err = err };
     if (bpf_failure)
         p.no_bpf = *bpf_failure;

@@ -31,6 +31,7 @@ struct plan {
     bool counts;                 /* keep the totals that `perf stat` would */
     bool served, served_by_name; /* requests, from the sockets; and whether -e named them */
     bool no_paths;
+    const struct options *options; /* from which it was made */
     /* What was given up, each with its cause and fix. */
     struct error notes[MAX_PLAN_NOTES];
     size_t note_count;

@@ -111,8 +111,8 @@ static void the_application_answers_for_the_frameworks_that_it_calls(void **stat
     scene_analyse(s);
     assert_non_null(
         scene_finding(s, "75% of it in a.Shop.order, 25% in org.apache.coyote.Http.parse"));
-    assert_int_equal(class_origin("com.sun.tools.javac.Main.main"), ORIGIN_APPLICATION);
-    assert_int_equal(class_origin("com/sun/crypto/provider/AESCrypt"), ORIGIN_JDK);
+    assert_int_equal(class_origin(s->p, "com.sun.tools.javac.Main.main"), ORIGIN_APPLICATION);
+    assert_int_equal(class_origin(s->p, "com/sun/crypto/provider/AESCrypt"), ORIGIN_JDK);
 }
 
 static void add_period(struct scene *s, uint32_t jvm, double from, double to)
