@@ -34,32 +34,36 @@ _everytick_commands() {
 _everytick_options() {
     case $1 in
     '') echo --event --duration --interval --wall --alloc --lock --all --live --span --no-paths \
-        --file --output --loop --keep --title --requests --slow --quiet --threads --total \
-        --reverse --include --exclude --from --to --jstackdepth --ann --simple --sig \
-        --lib --lines --dot --norm --engine --walker --signal --help --version ;;
+        --file --output --loop --keep --title --requests --slow --app --idle --busy \
+        --quiet --threads --total --reverse --include --exclude --from --to --jstackdepth \
+        --ann --simple --sig --lib --lines --dot --norm --engine --walker --signal \
+        --help --version ;;
     run) echo --event --duration --interval --wall --alloc --lock --all --live --span \
-        --no-paths --file --output --loop --keep --title --requests --slow --quiet \
-        --threads --total --reverse --include --exclude --from --to --jstackdepth --ann \
-        --simple --sig --lib --lines --dot --norm --engine --walker --signal --help ;;
+        --no-paths --file --output --loop --keep --title --requests --slow --app --idle \
+        --busy --quiet --threads --total --reverse --include --exclude --from --to \
+        --jstackdepth --ann --simple --sig --lib --lines --dot --norm --engine --walker \
+        --signal --help ;;
     start) echo --event --duration --interval --wall --alloc --lock --all --live --span \
-        --no-paths --file --output --loop --keep --title --requests --slow --quiet \
-        --threads --total --reverse --include --exclude --from --to --jstackdepth --ann \
-        --simple --sig --lib --lines --dot --norm --engine --walker --signal --help ;;
+        --no-paths --file --output --loop --keep --title --requests --slow --app --idle \
+        --busy --quiet --threads --total --reverse --include --exclude --from --to \
+        --jstackdepth --ann --simple --sig --lib --lines --dot --norm --engine --walker \
+        --signal --help ;;
     status) echo --help ;;
-    dump) echo --event --live --file --output --title --requests --slow --quiet --threads \
-        --total --reverse --include --exclude --from --to --jstackdepth --ann --simple \
-        --sig --lib --lines --dot --norm --help ;;
-    stop) echo --event --live --file --output --title --requests --slow --quiet --threads \
-        --total --reverse --include --exclude --from --to --jstackdepth --ann --simple \
-        --sig --lib --lines --dot --norm --help ;;
-    convert) echo --event --live --file --output --title --requests --slow --quiet --threads \
-        --total --reverse --include --exclude --from --to --jstackdepth --ann --simple \
-        --sig --lib --lines --dot --norm --help ;;
-    diff) echo --event --live --file --output --title --quiet --threads --total --reverse \
-        --include --exclude --from --to --jstackdepth --ann --simple --sig --lib --lines \
-        --dot --norm --help ;;
-    explain) echo --event --file --output --json --requests --slow --quiet --threads --include \
-        --exclude --from --to --ann --simple --sig --lib --lines --dot --norm --help ;;
+    dump) echo --event --live --file --output --title --requests --slow --app --idle --busy \
+        --quiet --threads --total --reverse --include --exclude --from --to --jstackdepth \
+        --ann --simple --sig --lib --lines --dot --norm --help ;;
+    stop) echo --event --live --file --output --title --requests --slow --app --idle --busy \
+        --quiet --threads --total --reverse --include --exclude --from --to --jstackdepth \
+        --ann --simple --sig --lib --lines --dot --norm --help ;;
+    convert) echo --event --live --file --output --title --requests --slow --app --idle \
+        --busy --quiet --threads --total --reverse --include --exclude --from --to \
+        --jstackdepth --ann --simple --sig --lib --lines --dot --norm --help ;;
+    diff) echo --event --live --file --output --title --app --quiet --threads --total \
+        --reverse --include --exclude --from --to --jstackdepth --ann --simple --sig \
+        --lib --lines --dot --norm --help ;;
+    explain) echo --event --file --output --json --requests --slow --app --idle --busy \
+        --quiet --threads --include --exclude --from --to --ann --simple --sig --lib \
+        --lines --dot --norm --help ;;
     doctor) echo --help ;;
     list) echo --help ;;
     esac
@@ -98,6 +102,9 @@ _everytick_value() {
     --title) ;;
     --requests) _everytick_files ;;
     --slow) ;;
+    --app) ;;
+    --idle) ;;
+    --busy) ;;
     -I | --include) ;;
     -X | --exclude) ;;
     --from) ;;

@@ -3,6 +3,7 @@
 #include "common/text/glob.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
