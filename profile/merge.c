@@ -169,6 +169,9 @@ static void add_origin(struct addition *a)
     keep_first(a, &p->jvm, from->jvm);
     keep_first(a, &p->collector, from->collector);
     keep_first(a, &p->walker, from->walker);
+    for (enum hint hint = 0; hint < HINT_COUNT; hint++)
+        keep_first(a, &p->hints[hint], from->hints[hint]);
+    p->launched |= from->launched;
     /* Another tool may name its JVM in only some chunks of a recording. */
     if (!same_recording || from->jvms.count || p->jvms.count != 1) {
         for (uint32_t i = 0; i < profile_jvm_count(from); i++)

@@ -23,6 +23,7 @@
     X(stackTrace) X(startTime) X(state) X(submitter) X(sumOfPauses) X(syncTime) X(thread) \
     X(tlabSize) X(totalTime) X(truncated) X(type) X(unreadTime) X(value) X(virtualThreadId) \
     X(waker) X(wakerStackTrace) X(walker) X(weight) X(weightOfCopies) \
+    X(appPatterns) X(busyPatterns) X(idlePatterns) X(launched) \
     X(operation) X(safepoint) X(safepointId) \
     X(busyTime) X(cgroup) X(cpus) X(cycle) X(holder) X(inCycle) X(lockClass) X(monitor) X(quota) \
     X(quotaPeriod) X(stolenTime)

@@ -484,6 +484,10 @@ static uint64_t read_recording(struct own_reader *r, const struct record *e)
     r->p->jvm = string_of(r->chunk, e, F_jvmVersion);
     r->p->collector = string_of(r->chunk, e, F_collector);
     r->p->walker = string_of(r->chunk, e, F_walker);
+    r->p->hints[HINT_APP] = string_of(r->chunk, e, F_appPatterns);
+    r->p->hints[HINT_IDLE] = string_of(r->chunk, e, F_idlePatterns);
+    r->p->hints[HINT_BUSY] = string_of(r->chunk, e, F_busyPatterns);
+    r->p->launched = number_of(e, F_launched);
     if (r->format_1)
         read_stretch(r, e);
     return number_of(e, F_formatVersion);

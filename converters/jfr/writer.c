@@ -74,6 +74,9 @@ static void put_identity(struct buffer *b, const struct jfr_writer *w, const str
     const string_id texts[] = { p->command, p->jvm, p->collector, p->walker };
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
         put_string(b, profile_text(p, texts[i]));
+    for (enum hint hint = 0; hint < HINT_COUNT; hint++)
+        put_string(b, profile_text(p, p->hints[hint]));
+    PUT_VALUES(b, p->launched);
     end_event(b, start);
 }
 

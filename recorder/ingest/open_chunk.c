@@ -1,6 +1,7 @@
 #include "recorder/ingest/open_chunk.h"
 
 #include "native/kernel_record.h"
+#include "profile/rules/hints.h"
 
 #include <string.h>
 
@@ -55,6 +56,10 @@ void open_chunk_begin(struct open_chunk *chunk, struct profile *next)
     next->collector =
         profile_string_n(next, setup->hello->collector, sizeof setup->hello->collector);
     next->walker = profile_string(next, WALKERS[setup->walker]);
+    if (setup->plan->options) {
+        hints_take(next, &setup->plan->options->report);
+        next->launched = setup->plan->options->launches;
+    }
     add_tracks(chunk);
     for (size_t i = 0; i < setup->plan->note_count; i++)
         profile_warn(next, "%s", setup->plan->notes[i].message);

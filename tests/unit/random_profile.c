@@ -188,6 +188,10 @@ void random_profile_grow(struct profile *p, uint64_t *seed, size_t events)
         p->command = any_name(p, seed);
         p->collector = any_name(p, seed);
         p->walker = any_name(p, seed);
+        p->hints[HINT_APP] = p->walker;
+        p->hints[HINT_IDLE] = p->collector;
+        p->hints[HINT_BUSY] = p->command;
+        p->launched = p->start % 2;
     }
     p->end += NS_PER_S;
     grow_threads(p, seed);
@@ -327,6 +331,10 @@ char *profile_dump(const struct profile *p)
     FILE *out = open_memstream(&text, &size);
     fprintf(out, "%s,%s,%s,%s", profile_text(p, p->command), profile_text(p, p->jvm),
             profile_text(p, p->collector), profile_text(p, p->walker));
+    for (enum hint hint = 0; hint < HINT_COUNT; hint++)
+        if (p->hints[hint])
+            fprintf(out, ",hint %d: %s", hint, profile_text(p, p->hints[hint]));
+    fputs(p->launched ? ",launched" : "", out);
     DUMP(out, p->pid, p->start, p->end, p->partial, p->safepoints.known, p->safepoints.count,
          p->safepoints.sync_ns, p->safepoints.other_ns, p->spans->lost);
     for (size_t i = 0; i < p->warnings.count; i++)
