@@ -6,12 +6,12 @@
 #include <jansson.h>
 #include <stdio.h>
 
-/* The findings, with the stack behind each. */
+/* The findings, with the stack behind each, and the top peers and files. */
 void analysis_write_findings(const struct analysis *a, FILE *out);
 /* The text report's part: the findings, unless only CPU was recorded, and CPU against wall time. */
 void analysis_write_sections(const struct analysis *a, FILE *out);
 /*
- * Adds "findings" and "spans" to the object, and "requests", "thread_time", "cpu_vs_wall",
+ * Adds "findings" and "spans" to the object, and "requests", "thread_time", "waits", "cpu_vs_wall",
  * "gc_by_jvm" and "allocators" where they apply. Takes over `root` and returns it, as json_with
  * does.
  */

@@ -2,6 +2,7 @@
 #include "analysis/behind_json.h"
 #include "analysis/report.h"
 #include "analysis/tail_verdict.h"
+#include "analysis/wait_table_output.h"
 #include "converters/json/build.h"
 #include "profile/text_clean.h"
 
@@ -339,6 +340,8 @@ json_t *analysis_with_json(const struct analysis *a, json_t *root)
         root = json_with(root, "requests", requests_json(a, a->requests));
     if (a->threads.busy_ns || a->threads.idle_ns)
         root = json_with(root, "thread_time", thread_time_json(a));
+    if (!wait_table_is_empty(&a->waits))
+        root = json_with(root, "waits", wait_table_json(&a->waits, a->view));
     if (a->methods.known)
         root = json_with(root, "cpu_vs_wall", methods_json(a));
     return a->allocator_count ? json_with(root, "allocators", allocators_json(a)) : root;

@@ -26,7 +26,6 @@ struct name_total {
 struct list_tally {
     struct wait_list *list;
     enum attribute attribute;
-    enum activity activity;
     struct name_total *names; /* by string */
     struct row_tally *rows;
 };
@@ -34,7 +33,7 @@ struct list_tally {
 struct tally {
     const struct evidence *evidence;
     size_t string_count;
-    struct list_tally lists[2];
+    struct list_tally lists[2]; /* peers, then files */
     struct row_tally *runqueue;
 };
 
@@ -55,17 +54,26 @@ static bool take_wait(const struct evidence *e, size_t index, struct event *wait
            view_event(e->view, e->waits.track, event, wait) && !event_idle_kind(e->facts, event);
 }
 
+/* NULL for the run queue. A file can be on the network, so a name counts before the activity. */
+static struct name_total *total_of(struct tally *tally, const struct event *wait)
+{
+    const struct profile *p = tally->evidence->profile;
+    if (wait->activity == ACTIVITY_RUNQUEUE)
+        return NULL;
+    bool is_file = !event_attribute(p, wait, ATTRIBUTE_PEER) &&
+                   (event_attribute(p, wait, ATTRIBUTE_FILE) || wait->activity == ACTIVITY_DISK);
+    const struct list_tally *l = &tally->lists[is_file];
+    return &l->names[event_attribute(p, wait, l->attribute)];
+}
+
 static void add_totals(struct tally *tally)
 {
     const struct evidence *e = tally->evidence;
     for (size_t i = 0; i < e->waits.track->events.count; i++) {
         struct event wait;
-        if (!take_wait(e, i, &wait))
-            continue;
-        for (struct list_tally *l = tally->lists; l < tally->lists + 2; l++) {
-            uint64_t *ns = &l->names[event_attribute(e->profile, &wait, l->attribute)].ns;
-            *ns = end_of(*ns, wait.activity == l->activity ? wait.weight : 0);
-        }
+        struct name_total *total = take_wait(e, i, &wait) ? total_of(tally, &wait) : NULL;
+        if (total)
+            total->ns = end_of(total->ns, wait.weight);
     }
 }
 
@@ -138,10 +146,8 @@ static void add_waits(struct tally *tally)
         struct event wait;
         if (!take_wait(e, i, &wait))
             continue;
-        struct row_tally *row = tally->runqueue;
-        for (const struct list_tally *l = tally->lists; l < tally->lists + 2; l++)
-            if (wait.activity == l->activity)
-                row = l->names[event_attribute(e->profile, &wait, l->attribute)].tally;
+        const struct name_total *total = total_of(tally, &wait);
+        struct row_tally *row = total ? total->tally : tally->runqueue;
         if (row)
             add_wait(row, &wait);
     }
@@ -188,8 +194,7 @@ bool wait_table_build(struct wait_table *table, const struct evidence *e)
     struct tally tally = {
         .evidence = e,
         .string_count = profile_string_count(e->profile),
-        .lists = { { &table->peers, ATTRIBUTE_PEER, ACTIVITY_NETWORK },
-                   { &table->files, ATTRIBUTE_FILE, ACTIVITY_DISK } },
+        .lists = { { &table->peers, ATTRIBUTE_PEER }, { &table->files, ATTRIBUTE_FILE } },
         .runqueue = &runqueue,
     };
     bool ok = fill(&tally);

@@ -3,6 +3,7 @@ import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.net.InetAddress;
+import java.net.NetworkInterface;
 import java.net.ProtocolFamily;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -162,7 +163,9 @@ public class Peers {
         reused("reused-file", () -> KEPT.add(new RandomAccessFile("decoy", "rw")));
         reader("read", "127.0.0.1", 0, true);
         reader("timed-read", "127.0.0.2", 600_000, true);
-        reader("ipv6", "::1", 0, true);
+        if (NetworkInterface.getByInetAddress(InetAddress.getByName("::1")) != null) {
+            reader("ipv6", "::1", 0, true);
+        }
         reader("hung-read", "127.0.0.1", 0, false);
         reader("hung-timed-read", "127.0.0.1", 600_000, false);
         writer();

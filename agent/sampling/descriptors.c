@@ -121,25 +121,31 @@ void descriptor_describe_socket(const struct sleeping_call *call, int fd,
     target->flags = was_accepted(call->ephemeral, fd, target) ? TARGET_ACCEPTED : 0;
 }
 
-static void set_path(const struct sleeping_call *call, struct wait_target *target, const char *path,
-                     size_t size)
+/* `link` is a symbolic link in /proc. */
+static void describe_file(const struct sleeping_call *call, const char *link,
+                          struct wait_target *target)
 {
     static const char DELETED[] = " (deleted)"; /* d_path in fs/d_path.c adds it */
-    size_t mark = strlen(DELETED);
+    const ssize_t mark = sizeof DELETED - 1;
+    char path[PATH_MAX];
+    ssize_t size = readlink(link, path, sizeof path);
+    if (size <= 0 || path[0] != '/')
+        return;
     if (size > mark && memcmp(path + size - mark, DELETED, mark) == 0)
         size -= mark;
     target->kind = TARGET_FILE;
     set_name(call, target, path, size);
 }
 
-static void describe_file(const struct sleeping_call *call, int fd, struct wait_target *target)
+/* It finds the file only if the range is a whole mapping, as in MappedByteBuffer.force(). */
+static void describe_mapping(const struct sleeping_call *call, uintptr_t start, size_t size,
+                             struct wait_target *target)
 {
-    char link[32];
-    char path[PATH_MAX];
-    (void)snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    ssize_t size = readlink(link, path, sizeof path);
-    if (size > 0 && path[0] == '/')
-        set_path(call, target, path, size);
+    uintptr_t page = sysconf(_SC_PAGESIZE);
+    char link[64];
+    (void)snprintf(link, sizeof link, "/proc/self/map_files/%lx-%lx", start,
+                   (start + size + page - 1) & -page);
+    describe_file(call, link, target);
 }
 
 /*
@@ -161,6 +167,10 @@ enum stack_descriptor descriptor_in_use(const struct sleeping_call *call,
     uintptr_t arguments[2];
     for (size_t i = 0; i < ARRAY_SIZE(arguments); i++)
         arguments[i] = strtoul(rest, &rest, 16);
+    if (number == SYS_msync) {
+        describe_mapping(call, arguments[0], arguments[1], target);
+        return DESCRIPTOR_FILE;
+    }
     int fd = descriptor_of(call->mem, number, arguments);
     struct statx status; /* fstat could wait for the very server that the thread waits for */
     if (fd < 0 ||
@@ -171,6 +181,8 @@ enum stack_descriptor descriptor_in_use(const struct sleeping_call *call,
     if ((!S_ISREG(status.stx_mode) && !S_ISDIR(status.stx_mode) && !S_ISBLK(status.stx_mode)) ||
         sleeps_in_pipe(call))
         return DESCRIPTOR_STREAM;
-    describe_file(call, fd, target);
+    char link[32];
+    (void)snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    describe_file(call, link, target);
     return DESCRIPTOR_FILE;
 }

@@ -40,7 +40,33 @@ struct inode {
     unsigned short i_mode;
 } RELOCATED;
 
+struct rb_node {
+    struct rb_node *rb_left;
+} RELOCATED;
+
+struct rb_root {
+    struct rb_node *rb_node;
+} RELOCATED;
+
+struct rb_root_cached {
+    struct rb_root rb_root;
+} RELOCATED;
+
+struct address_space {
+    struct rb_root_cached i_mmap;
+} RELOCATED;
+
+struct vm_area_struct {
+    unsigned long vm_start, vm_end;
+    struct mm_struct *vm_mm;
+    struct file *vm_file;
+    struct {
+        struct rb_node rb;
+    } shared;
+} RELOCATED;
+
 struct file {
+    struct address_space *f_mapping;
     void *private_data;
     struct inode *f_inode;
     struct path f_path;

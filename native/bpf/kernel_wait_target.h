@@ -63,6 +63,27 @@ static __always_inline int holds_file(struct kernel_stack stack, struct file *fi
     return 0;
 }
 
+/*
+ * msync has only an address, and no helper of Linux 5.15 finds its mapping. But the call keeps the
+ * file (mm/msync.c), which has a tree of its mappings. Only the tree's root is tried.
+ */
+static __always_inline struct file *file_mapped_at(struct kernel_stack stack, struct mm_struct *mm,
+                                                   __u64 address)
+{
+    struct vm_area_struct *area = 0;
+    __u64 offset = bpf_core_field_offset(area->shared.rb);
+    for (int i = 0; i < STACK_WORDS_SEARCHED && stack.high > stack.low; i++) {
+        stack.high -= sizeof(__u64);
+        struct file *file = (void *)word_at(stack.high);
+        area = (void *)BPF_CORE_READ(file, f_mapping, i_mmap.rb_root.rb_node) - offset;
+        if (BPF_CORE_READ(area, vm_mm) == mm && BPF_CORE_READ(area, vm_file) == file)
+            return address >= BPF_CORE_READ(area, vm_start) && address < BPF_CORE_READ(area, vm_end)
+                       ? file
+                       : 0;
+    }
+    return 0;
+}
+
 static __always_inline struct file *file_awaited(struct task_struct *task, struct pt_regs *regs)
 {
     struct kernel_stack stack = { BPF_CORE_READ(task, thread.sp), address_of(regs) };
@@ -71,6 +92,8 @@ static __always_inline struct file *file_awaited(struct task_struct *task, struc
     call_arguments(regs, arguments);
     if (call_polls(call))
         return (__u32)arguments[1] == 1 ? file_in_poll(stack, address_of(task)) : 0;
+    if (call == CALL_MSYNC)
+        return file_mapped_at(stack, BPF_CORE_READ(task, mm), arguments[0]);
     struct file *file = call_waits_on_descriptor(call) ? file_of(task, arguments[0]) : 0;
     return file && holds_file(stack, file) ? file : 0;
 }

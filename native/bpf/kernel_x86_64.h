@@ -41,6 +41,7 @@ struct task_struct {
     struct pid *thread_pid;
     struct files_struct *files;
     struct fs_struct *fs;
+    struct mm_struct *mm;
     struct thread_struct thread;
     struct {
         unsigned long sig[1];
@@ -99,6 +100,7 @@ enum {
     CALL_PWRITE = 18,
     CALL_READV = 19,
     CALL_WRITEV = 20,
+    CALL_MSYNC = 26,
     CALL_NANOSLEEP = 35,
     CALL_SENDFILE = 40,
     CALL_CONNECT = 42,

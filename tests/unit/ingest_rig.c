@@ -7,7 +7,7 @@
 static const char *name_native(void *rig, uint64_t address, const char **library, bool *is_cpp)
 {
     static const char *const NAMED[] = { "SafepointSynchronize::block", "clock_nanosleep",
-                                         "pthread_mutex_lock" };
+                                         "pthread_mutex_lock", "recv" };
     char *name = ((struct rig *)rig)->name;
     (void)snprintf(name, sizeof((struct rig *)rig)->name, "f%x", (unsigned)address);
     *library = "lib";

@@ -25,6 +25,7 @@ enum rig_address {
     ADDRESS_SAFEPOINT = 0x501,
     ADDRESS_SLEEP,
     ADDRESS_MUTEX,
+    ADDRESS_RECEIVE,
 };
 
 static inline uint64_t at(const struct rig *r, uint64_t ms)

@@ -151,11 +151,30 @@ static void send_thread_totals(struct simulation *s, const struct simulated_thre
                                         .totals = { s->now - t->born - blocked, blocked, 0 } });
 }
 
+/* Sleeps differ in their file, so that a name which is carried wrongly shows. */
+static struct wait_target target_of(const struct simulation *s, const struct simulated_thread *t)
+{
+    struct wait_target target = { .kind = TARGET_FILE };
+    target.name_size = (uint16_t)snprintf(target.name, sizeof target.name, "/data/%u",
+                                          (unsigned)((t->asleep_since - s->rig->start) % 7));
+    return target;
+}
+
+static void fall_asleep(struct simulation *s, struct simulated_thread *t)
+{
+    struct wait_target target = target_of(s, t);
+    if (draw(s, 3) == 0)
+        t->frames[0] = ADDRESS_RECEIVE;
+    send_stack(s, t, STACK_PARKED, 0, &target, wait_target_size(&target));
+}
+
 static struct kernel_record wait_of(const struct simulation *s, const struct simulated_thread *t)
 {
     return (struct kernel_record){ .kind = KERNEL_BLOCKED,
                                    .since = t->asleep_since,
                                    .weight = s->now - t->asleep_since,
+                                   .flags = KERNEL_HAS_TARGET,
+                                   .target = target_of(s, t),
                                    .frame_count = 1,
                                    .frames = { UINT64_MAX - 0x100 - (t->tid & 2) } };
 }
@@ -238,7 +257,7 @@ static void list_threads(struct simulation *s)
             continue;
         send_stack(s, t, STACK_SNAPSHOT, 0, NULL, 0);
         struct kernel_record wait = wait_of(s, t);
-        wait.flags = KERNEL_OPEN;
+        wait.flags |= KERNEL_OPEN;
         send_kernel(s, t, wait);
     }
     list_connections(s);
@@ -274,12 +293,12 @@ static void wake(struct simulation *s, struct simulated_thread *t)
     struct kernel_record wait = wait_of(s, t);
     struct simulated_thread *waker = &s->threads[draw(s, THREADS)];
     if (!waker->asleep_since) {
-        wait.flags = KERNEL_WAKER_OURS;
+        wait.flags |= KERNEL_WAKER_OURS;
         wait.waker.tid = waker->tid;
         wait.waker.user = context_of(waker);
         waker->owes_stack = true;
     } else if (draw(s, 2)) {
-        wait.flags = KERNEL_WAKER_FOREIGN;
+        wait.flags |= KERNEL_WAKER_FOREIGN;
         wait.waker.tid = 9;
         strcpy(wait.waker.name, "postgres");
     }
@@ -372,8 +391,8 @@ static void act(struct simulation *s, struct simulated_thread *t, uint64_t elaps
         run(s, t);
     } else if (choice < 58) {
         move(s, t, ADDRESS_SAFEPOINT + draw(s, 3));
-        send_stack(s, t, STACK_PARKED, 0, NULL, 0);
         t->asleep_since = s->now;
+        fall_asleep(s, t);
     } else if (choice < 62) {
         send_kernel(s, t,
                     (struct kernel_record){
