@@ -22,7 +22,8 @@ enum {
     /* Only glibc itself can block it: see sysdeps/unix/sysv/linux/internal-signals.h there. */
     SIGCANCEL = 32,
     MARK_SLOTS = 1 << 16,
-    MAX_THREADS = 1 << 15
+    MAX_THREADS = 1 << 15,
+    LONG_HOLD_NS = 50 * 1000 * 1000
 };
 
 /* Set before loading. The target is named as it knows itself, which holds in any namespace. */
@@ -58,7 +59,8 @@ struct account {
     __u64 since;
     __u64 totals[STATES];
     __u64 last_early_signal;
-    __u64 idle_ns; /* see kernel_record */
+    __u64 last_short_wake; /* when it last ended another thread's short wait on a futex */
+    __u64 idle_ns;         /* see kernel_record */
     /* A wait that was listed while it was open must end as idle, or not, as it was listed. */
     __u64 listed_since;
     __u32 listed_idle;
@@ -274,9 +276,8 @@ static __always_inline int waits_for_work(struct task_struct *task, const struct
  */
 static __always_inline struct kernel_record *keep_wait(struct task_struct *task,
                                                        struct account *account, __u64 length,
-                                                       enum kernel_record_kind kind)
+                                                       __u64 least, enum kernel_record_kind kind)
 {
-    __u64 least = threshold;
     __u64 draw = bpf_get_prandom_u32();
     if ((draw * least) >> 32 >= length)
         return 0;
@@ -403,6 +404,25 @@ static __always_inline void describe_waker(struct kernel_record *r)
     mark(waker);
 }
 
+/*
+ * Only the first waiter that a lock's holder wakes shows who that holder was, and a monitor wakes
+ * its latest arrival first (ObjectMonitor::exit, in hotspot/share/runtime/objectMonitor.cpp), whose
+ * wait is often too short to keep. So a thread's first such wake-up in a long while is always kept.
+ */
+static __always_inline int may_end_long_hold(struct task_struct *sleeper, __u64 now)
+{
+    struct task_struct *current = bpf_get_current_task_btf();
+    if (!is_target(current) || !in_futex_or_sleep(user_regs(sleeper)))
+        return 0;
+    __u32 pid = current->pid;
+    struct account *waker = bpf_map_lookup_elem(&accounts, &pid);
+    if (!waker)
+        return 0;
+    __u64 quiet = now - waker->last_short_wake;
+    waker->last_short_wake = now;
+    return quiet > LONG_HOLD_NS && quiet > threshold;
+}
+
 SEC("tp_btf/sched_waking")
 int on_waking(__u64 *arguments)
 {
@@ -411,8 +431,9 @@ int on_waking(__u64 *arguments)
     /* A thread can be woken before it has gone to sleep. */
     if (!account || account->state != BLOCKED)
         return 0;
-    struct kernel_record *r = keep_wait(
-        task, account, change(account, BLOCKED, QUEUED, recording_time()), KERNEL_BLOCKED);
+    __u64 length = change(account, BLOCKED, QUEUED, recording_time());
+    __u64 least = length < threshold && may_end_long_hold(task, account->since) ? 0 : threshold;
+    struct kernel_record *r = keep_wait(task, account, length, least, KERNEL_BLOCKED);
     if (r) {
         describe_sleep(r, task);
         if (current_is_waker(task, arguments))
@@ -473,9 +494,10 @@ static __always_inline void leave(struct task_struct *task, int preempted, __u64
 static __always_inline void arrive(struct task_struct *task, __u64 now)
 {
     struct account *account = account_of(task, QUEUED);
-    struct kernel_record *r =
-        account ? keep_wait(task, account, change(account, QUEUED, RUNNING, now), KERNEL_QUEUED)
-                : 0;
+    struct kernel_record *r = account
+                                  ? keep_wait(task, account, change(account, QUEUED, RUNNING, now),
+                                              threshold, KERNEL_QUEUED)
+                                  : 0;
     if (r)
         bpf_ringbuf_submit(r, BPF_RB_NO_WAKEUP);
 }
