@@ -18,17 +18,22 @@ struct behind_entry {
     uint32_t earlier_entry; /* of its group */
 };
 
-uint64_t thread_family(const struct profile *p, thread_id id)
+uint32_t pool_name_hash(const struct profile *p, thread_id thread)
 {
     static const char UNNAMED[] = "Thread-";
-    const struct thread *thread = thread_at(p, id);
-    const char *name = profile_text(p, thread->name);
+    const char *name = profile_text(p, thread_at(p, thread)->name);
     size_t length = strlen(name);
     while (length && isdigit((unsigned char)name[length - 1]))
         length--;
     if (!length || !name[length] || strncmp(name, UNNAMED, sizeof UNNAMED - 1) == 0)
-        return id;
-    return key_pair(thread->jvm + 1, id_hash_bytes(name, length));
+        return 0;
+    return id_hash_bytes(name, length) | 1;
+}
+
+uint64_t thread_family(const struct profile *p, thread_id thread)
+{
+    uint32_t pool = pool_name_hash(p, thread);
+    return key_pair(pool, pool ? thread_at(p, thread)->jvm : thread);
 }
 
 const char *relation_key(enum relation relation)

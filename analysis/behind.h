@@ -43,7 +43,7 @@ enum {
 };
 
 struct behind_list {
-    struct behind items[BEHIND_LISTED]; /* most first */
+    struct behind items[BEHIND_LISTED]; /* most first, but see culprit_take_behind */
     size_t count;
 };
 
@@ -70,7 +70,9 @@ static inline const struct doing *behind_nearest(const struct behind *behind)
     return behind->hops > 1 ? &behind->via : &behind->root;
 }
 
-/* Equal for threads of one JVM whose names differ only in a final number, as a pool's do. */
+/* Equal for threads whose names differ only in a final number, as a pool's do; 0 for any other. */
+uint32_t pool_name_hash(const struct profile *p, thread_id thread);
+/* Equal for the threads of one such pool in one JVM. Any other thread has a family of its own. */
 uint64_t thread_family(const struct profile *p, thread_id thread);
 /* "held_lock" */
 const char *relation_key(enum relation relation);

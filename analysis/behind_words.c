@@ -117,7 +117,7 @@ const struct behind *say_behind(struct wording *w, const struct behind_list *lis
         if (told && behind->root.relation == RELATION_USING_POOL)
             break;
         if (told)
-            say(w, " Next came ");
+            say(w, " Another part went to ");
         else
             say(w, " %s ", relation == RELATION_AHEAD && ahead ? ahead : opening(relation));
         say_one(w, behind, whole_ns, basis);

@@ -7,8 +7,8 @@ struct culprit_group {
     struct culprit culprit;
     struct pieces pieces;
     uint64_t joined_ns, slowest_leg_ns;
-    uint64_t longest_join_ns; /* of one charge, which gave the culprit its `joined_in` */
-    uint32_t folded_into;     /* the number of the group that took it in; else 0 */
+    uint64_t join_lead_ns; /* by which the culprit's `joined_in` is ahead, in a majority vote */
+    uint32_t folded_into;  /* the number of the group that took it in; else 0 */
 };
 
 /* What one endpoint's requests gave to one group. */
@@ -25,6 +25,7 @@ struct culprit culprit_of(const struct charge *charge, uint32_t jvm)
                              .jvm = jvm,
                              .stack = piece->stack,
                              .reason = charge->reason,
+                             .executor = charge->executor,
                              .threads_cause = piece->stack ? piece->cause : charge->cause,
                              .unfollowed = charge->unfollowed,
                              .joined_in = charge->joined.stack };
@@ -38,7 +39,8 @@ uint64_t culprit_key(const struct culprit *culprit, const struct stack_facts *fa
     stack_id stack = culprit->cause == CAUSE_QUEUE ? 0 : culprit->stack;
     /* One method can wait for a pool and for a future, and others are behind each. */
     const char *awaited = culprit->cause == CAUSE_CPU ? NULL : stack_waits_for(facts, stack);
-    uint64_t key = hash_mix(hash_mix(0, key_pair(kind, site_method(facts, stack))), culprit->jvm);
+    uint64_t key = hash_mix(hash_mix(0, key_pair(kind, site_method(facts, stack))),
+                            key_pair(culprit->executor, culprit->jvm));
     return hash_mix(key, (uintptr_t)awaited);
 }
 
@@ -67,16 +69,19 @@ static bool add_share(struct culprit_tally *tally, struct endpoint_share share)
     return number != 0;
 }
 
-static void add_join(struct culprit_group *group, const struct charge *charge)
+static void add_join(struct culprit_group *group, const struct charge *charge,
+                     const struct stack_facts *facts)
 {
     if (!charge->joined.stack)
         return;
     group->joined_ns += charge->piece.ns;
     group->slowest_leg_ns += charge->joined.is_slowest ? charge->piece.ns : 0;
-    if (charge->piece.ns > group->longest_join_ns) {
-        group->longest_join_ns = charge->piece.ns;
+    uint64_t ns = charge->piece.ns;
+    bool agrees =
+        site_method(facts, charge->joined.stack) == site_method(facts, group->culprit.joined_in);
+    if (!agrees && ns > group->join_lead_ns)
         group->culprit.joined_in = charge->joined.stack;
-    }
+    group->join_lead_ns = agrees ? group->join_lead_ns + ns : distance_u64(group->join_lead_ns, ns);
 }
 
 bool culprit_tally_add(struct culprit_tally *tally, const struct charge *charge, uint32_t jvm,
@@ -85,7 +90,7 @@ bool culprit_tally_add(struct culprit_tally *tally, const struct charge *charge,
     const struct piece *piece = &charge->piece;
     uint32_t group = group_of(tally, culprit_of(charge, jvm));
     if (group)
-        add_join(&tally->groups.items[group - 1], charge);
+        add_join(&tally->groups.items[group - 1], charge, tally->evidence->facts);
     return add_share(tally, (struct endpoint_share){ group, endpoint, piece->ns }) &&
            (!piece->stack || pieces_add(&tally->groups.items[group - 1].pieces, *piece));
 }
@@ -105,10 +110,27 @@ bool tally_behind(struct behind_tally *tally, const struct request_splitter *s, 
     return true;
 }
 
+/*
+ * A backlog outlasts its cause, and while it drains its own requests are ahead of each other. They
+ * are fellow victims, so other work with a good share comes first.
+ */
+static void put_fellows_second(struct behind_list *list, string_id endpoint, uint64_t ns)
+{
+    struct behind *items = list->items;
+    for (size_t i = 1; i < list->count && items[0].root.endpoint == endpoint; i++) {
+        struct behind other = items[i];
+        if (other.root.endpoint == endpoint || other.ns < items[0].ns / 3 || other.ns < ns / 5)
+            continue;
+        memmove(items + 1, items, i * sizeof *items);
+        items[0] = other;
+    }
+}
+
 void culprit_take_behind(struct culprit *culprit, const struct behind_tally *tally,
                          const struct stack_facts *facts, string_id name, uint64_t ns)
 {
     culprit->behind = behind_tally_top(tally, hash_mix(culprit_key(culprit, facts), name), ns);
+    put_fellows_second(&culprit->behind, culprit->endpoint, ns);
     if (culprit->cause != CAUSE_QUEUE || !culprit->behind.count)
         return;
     /* The charges know only the thread that took each request, and this is of its whole pool. */

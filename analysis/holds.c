@@ -139,13 +139,11 @@ static bool mark_stacks(struct holds *holds)
 }
 
 /*
- * A program can have several pools of one kind. Two methods share a pool if one has woken the
- * other, so methods are kept in disjoint sets (union-find), and one of each set names the pool.
+ * Two methods share a lock or a pool if one has woken the other. So methods are kept in disjoint
+ * sets (union-find), and one of each set names the lock or pool.
  */
-static uint32_t pool_at(const struct holds *holds, stack_id stack)
+static uint32_t set_of(uint32_t *parents, uint32_t method)
 {
-    uint32_t *parents = holds->pool_of_method;
-    uint32_t method = site_method(holds->evidence->facts, stack);
     while (parents[method]) {
         uint32_t parent = parents[method];
         parents[method] = parents[parent] ? parents[parent] : parent;
@@ -154,12 +152,66 @@ static uint32_t pool_at(const struct holds *holds, stack_id stack)
     return method;
 }
 
-static void join_pools(struct holds *holds, const struct event *wait)
+static void join_sets(uint32_t *parents, uint32_t waiters, uint32_t wakers)
 {
-    uint32_t waiters = pool_at(holds, wait->stack);
-    uint32_t wakers = pool_at(holds, wait->waker_stack);
     if (waiters && wakers && waiters != wakers)
-        holds->pool_of_method[wakers] = waiters;
+        parents[wakers] = waiters;
+}
+
+static uint32_t pool_at(const struct holds *holds, stack_id stack)
+{
+    return set_of(holds->pool_of_method, site_method(holds->evidence->facts, stack));
+}
+
+static uint32_t lock_at(const struct holds *holds, stack_id stack)
+{
+    return set_of(holds->lock_of_method, holding_method(holds->evidence, stack, ORIGIN_FRAMEWORK));
+}
+
+/* A wait for a lock, which ended when its waker gave that up. */
+struct unlock {
+    uint32_t lock;
+    const struct moment *wait;
+};
+
+static int compare_unlocks(const void *left, const void *right)
+{
+    const struct unlock *a = left;
+    const struct unlock *b = right;
+    if (a->lock != b->lock)
+        return a->lock < b->lock ? -1 : 1;
+    return compare_u64(&a->wait->end, &b->wait->end);
+}
+
+static bool find_unlocks(struct holds *holds)
+{
+    const struct evidence *e = holds->evidence;
+    for (size_t i = 0; e->waits.track && i < e->waits.track->events.count; i++) {
+        const struct moment *wait = &e->waits.moments[i];
+        const struct event *event = wait->event;
+        if (!event->waker || holds_relation(holds, event) != RELATION_HELD_LOCK ||
+            stack_in_jvm_lock(e->facts, event->stack) || !wait_ending(e, wait))
+            continue;
+        join_sets(holds->lock_of_method, lock_at(holds, event->stack),
+                  lock_at(holds, event->waker_stack));
+        if (!ARRAY_PUSH(holds->unlocks, (struct unlock){ .wait = wait }))
+            return false;
+    }
+    struct unlock *all = holds->unlocks.items;
+    for (size_t i = 0; i < holds->unlocks.count; i++)
+        all[i].lock = lock_at(holds, all[i].wait->event->stack);
+    if (holds->unlocks.count)
+        qsort(all, holds->unlocks.count, sizeof *all, compare_unlocks);
+    return true;
+}
+
+const struct moment *last_unlock(const struct holds *holds, stack_id stack, struct window w)
+{
+    const struct unlock *all = holds->unlocks.items;
+    struct unlock key = { lock_at(holds, stack), &(struct moment){ .end = w.to } };
+    size_t at = PARTITION_POINT(i, holds->unlocks.count, compare_unlocks(&all[i], &key) < 0);
+    bool found = key.lock && at && all[at - 1].lock == key.lock && all[at - 1].wait->end > w.from;
+    return found ? all[at - 1].wait : NULL;
 }
 
 static uint32_t pool_number(const struct holds *holds, stack_id stack, enum relation relation)
@@ -210,7 +262,8 @@ static bool find_pool_holds(struct holds *holds)
         const struct event *event = wait->event;
         struct pool_marks marks = holds->stacks[event->stack];
         if (marks.borrows && event->waker && wait_ending(e, wait) == event) {
-            join_pools(holds, event);
+            join_sets(holds->pool_of_method, pool_at(holds, event->stack),
+                      pool_at(holds, event->waker_stack));
             ok = ARRAY_PUSH(releases, (struct release){ event });
         } else if (marks.uses) {
             struct hold hold = { { event->time, event_end(event) }, .thread = event->thread };
@@ -236,10 +289,12 @@ bool holds_build(struct holds *holds, const struct evidence *e)
     *holds = (struct holds){
         .evidence = e,
         .stacks = calloc(e->profile->stacks.count, sizeof *holds->stacks),
+        .lock_of_method = calloc(method_limit(e->facts), sizeof *holds->lock_of_method),
         .pool_of_method = calloc(method_limit(e->facts), sizeof *holds->pool_of_method),
     };
-    if (!holds->stacks || !holds->pool_of_method || !ARRAY_RESERVE(holds->list, 1) ||
-        !mark_stacks(holds) || !find_pool_holds(holds))
+    if (!holds->stacks || !holds->lock_of_method || !holds->pool_of_method ||
+        !ARRAY_RESERVE(holds->list, 1) || !mark_stacks(holds) || !find_unlocks(holds) ||
+        !find_pool_holds(holds))
         return false;
     struct pool_hold *list = holds->list.items;
     qsort(list, holds->list.count, sizeof *list, compare_holds);
@@ -253,6 +308,8 @@ bool holds_build(struct holds *holds, const struct evidence *e)
 void holds_release(struct holds *holds)
 {
     free(holds->stacks);
+    free(holds->unlocks.items);
+    free(holds->lock_of_method);
     free(holds->pool_of_method);
     free(holds->list.items);
     *holds = (struct holds){ 0 };

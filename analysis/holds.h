@@ -28,9 +28,10 @@ static inline bool budget_take(struct budget *budget)
 /* A zeroed one is empty. */
 struct holds {
     const struct evidence *evidence;
-    struct pool_marks *stacks;       /* by stack */
-    uint32_t *pool_of_method;        /* see pool_at */
-    ARRAY_OF(struct pool_hold) list; /* by pool, then start */
+    ARRAY_OF(struct unlock) unlocks;           /* by lock, then time */
+    struct pool_marks *stacks;                 /* by stack */
+    uint32_t *lock_of_method, *pool_of_method; /* see set_of */
+    ARRAY_OF(struct pool_hold) list;           /* by pool, then start */
 };
 
 /* False when memory is short. Release it either way. */
@@ -47,6 +48,8 @@ const struct event *wait_ending(const struct evidence *e, const struct moment *w
 /* What the waker of `ending` did before it, back to `from` at most. */
 struct hold hold_before(const struct holds *holds, const struct event *ending, uint64_t from,
                         struct budget *budget);
+/* The last wait for the same lock as one in `stack` that a thread ended within `w`, or NULL. */
+const struct moment *last_unlock(const struct holds *holds, stack_id stack, struct window w);
 /* Whether an event in this stack can be a part of the hold. */
 bool hold_covers(const struct evidence *e, const struct hold *hold, stack_id stack);
 

@@ -233,25 +233,26 @@ static struct join last_join(struct request_path *path, const struct leg *leg)
     return (struct join){ 0 };
 }
 
-static bool is_slowest_of_several(const struct request_path *path, const struct leg *leg)
+/* `later` is the leg that the request went on to wait for, or NULL. */
+static bool is_slowest_of_several(const struct request_path *path, const struct leg *leg,
+                                  const struct leg *later)
 {
-    bool has_sibling = false;
-    for (const struct leg *other = path->legs.first; other < path->legs.first + path->legs.count;
-         other++) {
-        if (other == leg || other->submitter != leg->submitter || other->queued >= leg->end ||
-            other->end < leg->queued - min_u64(leg->queued, JOIN_SLACK_NS))
-            continue;
-        if (other->end > leg->end)
-            return false;
-        has_sibling = true;
+    if (later && later->queued < leg->end)
+        return false;
+    for (size_t i = 0; i < path->legs.count; i++) {
+        const struct leg *other = &path->legs.first[i];
+        if (other->submitter == leg->submitter && other->end < leg->end &&
+            end_of(other->end, JOIN_SLACK_NS) > leg->queued)
+            return true;
     }
-    return has_sibling;
+    return false;
 }
 
 /* Returns the thread that had the request where the legs leave off, or 0. */
 static thread_id follow_legs(struct request_path *path, thread_id thread)
 {
     const struct leg *leg = NULL;
+    const struct leg *later = NULL;
     bool at_reply = true;
     for (size_t turn = 0; turn < TURNS_PER_LEG * path->legs.count && window_length(path->left);
          turn++) {
@@ -276,7 +277,9 @@ static thread_id follow_legs(struct request_path *path, thread_id thread)
         }
         thread = join.awaited ? 0 : leg->submitter;
         leg = join.awaited;
-        path->joined = (struct join_site){ join.stack, leg && is_slowest_of_several(path, leg) };
+        path->joined =
+            (struct join_site){ join.stack, leg && is_slowest_of_several(path, leg, later) };
+        later = leg ? leg : later;
     }
     path->joined = (struct join_site){ 0 };
     return thread;

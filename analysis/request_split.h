@@ -10,6 +10,7 @@ struct charge {
     enum cause cause;
     enum queue_reason reason;
     bool unfollowed;
+    uint32_t executor; /* as in struct culprit */
     struct join_site joined;
     struct piece
         piece; /* for CAUSE_QUEUE, its stack and cause are those of the thread waited for */

@@ -49,6 +49,7 @@ struct culprit {
     thread_id waker;
     stack_id waker_stack;
     enum queue_reason reason;
+    uint32_t executor;        /* tells one QUEUE_EXECUTOR from another, by its threads' names */
     enum cause threads_cause; /* what was done in `stack`; it differs only for CAUSE_QUEUE */
     bool spread;              /* it holds the methods that have too little time for their own */
     bool unfollowed;          /* CAUSE_UNKNOWN: the requests were on no thread that is known */

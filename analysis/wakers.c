@@ -16,6 +16,7 @@
 
 enum {
     MAX_HOPS = 4,
+    MINOR_PART = 5,      /* one part in so many of a wait */
     HOLDS_FOLLOWED = 32, /* of those that share a wait; they stand for the rest */
     STEPS_PER_REQUEST = 200 * 1000,
     STEPS_AT_LEAST = 5 * 1000 * 1000,
@@ -171,18 +172,46 @@ static void add_hold(struct follower *f, const struct hold *hold, const struct t
     }
 }
 
+/*
+ * Adds what the thread that ended a wait did before that, and moves `*cursor` back over it. Returns
+ * the wait in which that thread was handed the lock or the task, or NULL.
+ */
+static const struct moment *follow_link(struct follower *f, const struct moment *wait,
+                                        struct window w, uint64_t *cursor,
+                                        const struct trail *trail)
+{
+    const struct event *ending = wait_ending(f->evidence, wait);
+    if (!ending || end_of(ending->time, ending->duration) > *cursor) {
+        *cursor = min_u64(*cursor, wait->end);
+        return NULL;
+    }
+    struct hold hold = hold_before(&f->holds, ending, w.from, &f->budget);
+    uint64_t released = hold.time.to;
+    size_t first = f->found.count;
+    hold.time.to = min_u64(released, w.to);
+    add_hold(f, &hold, trail);
+    *cursor = hold.after ? hold.time.from : released - min_u64(released, found_since(f, first));
+    return hold.after;
+}
+
+/*
+ * A lock's chain breaks where a thread took it without waiting, or its short wait was not kept. If
+ * much is left to explain, it goes on from the last time that the lock was seen to change hands.
+ */
 static void follow_chain(struct follower *f, const struct moment *wait, struct window w,
                          const struct trail *trail)
 {
-    for (uint64_t cursor = UINT64_MAX; wait && cursor > w.from && budget_take(&f->budget);) {
-        const struct event *ending = wait_ending(f->evidence, wait);
-        if (!ending || end_of(ending->time, ending->duration) > cursor)
+    const struct event *first = wait->event;
+    uint64_t cursor = UINT64_MAX;
+    while (wait && cursor > w.from && budget_take(&f->budget)) {
+        wait = follow_link(f, wait, w, &cursor, trail);
+        if (wait || trail->relation != RELATION_HELD_LOCK ||
+            cursor <= w.from + window_length(w) / MINOR_PART)
+            continue;
+        wait = last_unlock(&f->holds, first->stack, (struct window){ w.from, cursor });
+        if (wait &&
+            pauses_of(f->evidence, wait->event->thread) != pauses_of(f->evidence, first->thread))
             return;
-        struct hold hold = hold_before(&f->holds, ending, w.from, &f->budget);
-        cursor = min_u64(hold.time.from, hold.time.to - 1);
-        wait = hold.after;
-        hold.time.to = min_u64(hold.time.to, w.to);
-        add_hold(f, &hold, trail);
     }
 }
 
