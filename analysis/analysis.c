@@ -66,7 +66,7 @@ static bool analyse_events(struct analysis *a)
               throttle_index_build(&e.throttles, p) && cpu_supplies_build(&a->cpu, &e) &&
               served_report_build(&a->served, &e) && span_report_build(&a->spans, &e) &&
               thread_time_build(&a->threads, &e) && method_table_build(&a->methods, &e) &&
-              wait_table_build(&a->waits, &e) &&
+              wait_table_build(&a->waits, &e) && virtual_time_build(&a->virtual_threads, &e) &&
               deadlock_report_build(&a->deadlocks, &e, &a->served) && find_allocators(a);
     timeline_release(&e.waits);
     timeline_release(&e.cpu);
@@ -122,6 +122,7 @@ void analysis_free(struct analysis *a)
     findings_release(&a->findings);
     request_log_free(a->requests);
     thread_time_release(&a->threads);
+    virtual_time_release(&a->virtual_threads);
     cpu_supplies_release(&a->cpu);
     deadlock_report_release(&a->deadlocks);
     method_table_release(&a->methods);

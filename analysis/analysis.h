@@ -12,6 +12,7 @@
 #include "analysis/served_report.h"
 #include "analysis/span_report.h"
 #include "analysis/thread_time.h"
+#include "analysis/virtual_time.h"
 #include "analysis/wait_table.h"
 #include "common/options/options.h"
 #include "profile/rules/stack_facts.h"
@@ -36,6 +37,7 @@ struct analysis {
     struct span_report spans;
     struct method_table methods;
     struct thread_time threads;
+    struct virtual_time virtual_threads;
     struct cpu_supplies cpu;
     struct deadlock_report deadlocks;
     struct wait_table waits;

@@ -1,6 +1,7 @@
 #include "analysis/behind_json.h"
 
 #include "analysis/blame.h"
+#include "profile/rules/pinning.h"
 
 json_t *site_json(const struct analysis *a, stack_id stack)
 {
@@ -9,6 +10,17 @@ json_t *site_json(const struct analysis *a, stack_id stack)
     struct report_options naming = { .dots = true, .normalize = true };
     frame_id site = stack_frame_id(a->profile, stack_site(a->facts, stack));
     return json_name(a->profile, frame_name(a->profile, site, &naming));
+}
+
+static json_t *pinning_json(const struct analysis *a, struct pinning pinning)
+{
+    if (!pinning.holder)
+        return json_pack("{ss}", "by", "unknown");
+    struct report_options naming = { .dots = true, .normalize = true };
+    frame_id holder = stack_frame_id(a->profile, pinning.holder);
+    return json_pack("{ss so so}", "by", pinning.reason, "frame",
+                     json_name(a->profile, frame_name(a->profile, holder, &naming)), "line",
+                     json_count(frame_at(a->profile, holder)->line));
 }
 
 json_t *with_place(json_t *o, const struct analysis *a, enum cause cause, stack_id stack,
@@ -21,6 +33,9 @@ json_t *with_place(json_t *o, const struct analysis *a, enum cause cause, stack_
         o = json_with(o, "line", json_count(line));
     if (words)
         o = json_with(o, "waits_for", json_string(words));
+    struct pinning pinning = stack_pinning(a->profile, stack, cause);
+    if (pinning.is_pinned)
+        o = json_with(o, "pinned", pinning_json(a, pinning));
     if (subject.name)
         o = json_with(o, attribute_name(subject.attribute), json_name(a->profile, subject.name));
     return o;

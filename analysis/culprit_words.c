@@ -7,6 +7,7 @@
 #include "analysis/culprit_words.h"
 
 #include "analysis/behind_words.h"
+#include "analysis/pinning_words.h"
 
 enum {
     NEARLY_ALL_PERCENT = 90
@@ -73,6 +74,7 @@ static void say_details(struct wording *w, const struct culprit *culprit)
     }
     if (stack_in_event_loop(w->analysis->facts, culprit->stack) && culprit->cause != CAUSE_CPU)
         say(w, " That call blocks an event loop, and with it all of the loop's connections.");
+    say_pinning(w, culprit->cause, culprit->stack);
     if (culprit->is_slowest_leg)
         say(w, " That was in the slowest of the tasks that %.300s waited for.",
             place_name(w, culprit->joined_in));
@@ -103,6 +105,8 @@ static struct finding say_rest_of(struct wording *w, const struct culprit *culpr
     say_details(w, culprit);
     const struct behind *told =
         say_behind(w, &culprit->behind, whole_ns, ahead_phrase(culprit), basis);
+    if (told && culprit->cause == CAUSE_QUEUE)
+        say_pinning_fix(w, behind_nearest(told)->cause, behind_nearest(told)->stack);
     if (!told && culprit->cause != CAUSE_QUEUE)
         say_waker(w, culprit->cause,
                   &(struct blame){ .waker = culprit->waker, .waker_stack = culprit->waker_stack });

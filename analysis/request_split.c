@@ -6,6 +6,8 @@ enum {
     /* The last so many waits of a thread stand for all that it did while a request waited. */
     WAITS_PER_QUEUE = 128,
     WAITS_PER_QUEUE_ROUGHLY = 4,
+    /* From this length on, a wait for a carrier is charged to what the carrier was doing. */
+    LONG_CARRIER_WAIT_NS = NS_PER_MS,
     /* An open request is wherever it spent most of this last stretch. */
     LATELY_NS = 500 * NS_PER_MS,
 };
@@ -57,16 +59,24 @@ static uint64_t unpaused(const struct request_splitter *s, struct window w)
     return window_length(w) - pause_overlap(s->pauses, w);
 }
 
-static void charge_run(struct request_splitter *s, const struct step *step)
+/* Returns how many of the splitter's `carrier_waits` it has left for charge_carrier_waits. */
+static size_t charge_run(struct request_splitter *s, const struct step *step)
 {
+    size_t met = 0;
+    size_t left = 0;
     struct splitter *splitter = &s->splitter;
     splitter_split_leg(splitter, &step->leg, step->time);
     s->sampled_cpu_ns = end_of(s->sampled_cpu_ns, splitter->sampled_cpu_ns);
     for (size_t i = 0; i < splitter->pieces.list.count; i++) {
         struct piece piece = splitter->pieces.list.items[i];
         enum queue_reason reason = piece.cause == CAUSE_QUEUE ? QUEUE_CARRIER : QUEUE_UNEXPLAINED;
-        if (piece.cause == CAUSE_QUEUE)
-            piece.stack = 0;
+        if (piece.cause == CAUSE_QUEUE && met < splitter->carrier_waits.count) {
+            struct stretch wait = splitter->carrier_waits.items[met++];
+            if (piece.ns >= LONG_CARRIER_WAIT_NS && piece.ns == unpaused(s, wait.time)) {
+                splitter->carrier_waits.items[left++] = wait;
+                continue;
+            }
+        }
         struct charge charge = { .cause = piece.cause, .reason = reason, .piece = piece };
         /* Waits for work are thinned out, so where no event speaks the thread may have left. */
         if (step->kind == STEP_NEARBY && !piece.stack &&
@@ -77,6 +87,7 @@ static void charge_run(struct request_splitter *s, const struct step *step)
     for (size_t i = splitter->stretches.count; i-- > 0;)
         if (!ARRAY_PUSH(s->stretches, splitter->stretches.items[i]))
             splitter->out_of_memory = true;
+    return left;
 }
 
 /* What holds up a thread that is free to take the request holds up the request itself. */
@@ -215,6 +226,23 @@ static void find_holders(struct request_splitter *s, const struct step *step, si
     }
 }
 
+/* Each is a queue, like that in which the virtual thread waited to begin. */
+static void charge_carrier_waits(struct request_splitter *s, const struct step *run, size_t count,
+                                 bool find_behind)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct stretch wait = s->splitter.carrier_waits.items[i];
+        struct step queue = { .kind = STEP_QUEUED,
+                              .time = wait.time,
+                              .leg = { .thread = wait.thread,
+                                       .virtual_thread = run->leg.virtual_thread },
+                              .first_charge = s->charges.count };
+        charge_behind(s, wait.thread, wait.time, QUEUE_CARRIER);
+        if (find_behind)
+            find_ahead(s, &queue);
+    }
+}
+
 static void charge_step(struct request_splitter *s, struct step *step, bool find_behind)
 {
     bool is_run = step->kind == STEP_RUN || step->kind == STEP_NEARBY;
@@ -222,7 +250,7 @@ static void charge_step(struct request_splitter *s, struct step *step, bool find
     size_t first_stretch = s->stretches.count;
     step->first_charge = s->charges.count;
     if (is_run)
-        charge_run(s, step);
+        charge_carrier_waits(s, step, charge_run(s, step), find_behind);
     else if (is_queue)
         charge_queue(s, step);
     else if (step->kind == STEP_TIMER)

@@ -55,6 +55,7 @@ void splitter_release(struct splitter *s)
 {
     free(s->unmounts);
     free(s->stretches.items);
+    free(s->carrier_waits.items);
     wait_classifier_free(s->classifier);
     pieces_release(&s->pieces);
     pieces_release(&s->samples);
@@ -200,6 +201,24 @@ static thread_id carrier_between(thread_id resumed_on, thread_id left)
     return !resumed_on || resumed_on == left ? left : 0;
 }
 
+static void add_unmount(struct splitter *s, const struct unmount *unmount, struct window away)
+{
+    struct piece piece = { .stack = unmount->stack,
+                           .cause =
+                               s->of_request ? splitter_unmount_cause(s, unmount) : CAUSE_UNMOUNTED,
+                           .attributes = unmount->attributes };
+    uint64_t queued_ns = s->of_request ? unmount_queued_ns(unmount) : 0;
+    uint64_t wait_ns = piece.cause == CAUSE_QUEUE ? 0 : unmount->duration - queued_ns;
+    struct window wait = window_clip(away, unmount->time, wait_ns);
+    struct stretch queued = { { max_u64(away.from, wait.to), away.to }, unmount->resumed };
+    piece.ns = unpaused(s, wait);
+    add_piece(s, &s->pieces, piece);
+    piece = (struct piece){ .ns = unpaused(s, queued.time), .cause = CAUSE_QUEUE };
+    add_piece(s, &s->pieces, piece);
+    if (piece.ns && !ARRAY_PUSH(s->carrier_waits, queued))
+        s->out_of_memory = true;
+}
+
 /*
  * Collects `*rest` up to the end of the leg's last unmount in it, and leaves what comes after.
  * Returns the carrier that it is on by then.
@@ -207,6 +226,8 @@ static thread_id carrier_between(thread_id resumed_on, thread_id left)
 static thread_id follow_unmounts(struct splitter *s, const struct leg *leg, struct window *rest)
 {
     thread_id resumed_on = leg->thread;
+    if (leg->virtual_thread)
+        s->carrier_waits.count = 0;
     struct unmount_range range = splitter_unmounts(s, leg, rest->to);
     for (; range.next != range.end && splitter_take_step(s); range.next++) {
         const struct unmount *unmount = range.next;
@@ -217,11 +238,7 @@ static thread_id follow_unmounts(struct splitter *s, const struct leg *leg, stru
         if (away.from > rest->from || !s->of_request)
             add_mounted(s, carrier_between(resumed_on, unmount->left),
                         (struct window){ rest->from, away.from });
-        add_piece(s, &s->pieces,
-                  (struct piece){ .ns = unpaused(s, away),
-                                  .stack = unmount->stack,
-                                  .cause = s->of_request ? splitter_unmount_cause(s, unmount)
-                                                         : CAUSE_UNMOUNTED });
+        add_unmount(s, unmount, away);
         rest->from = max_u64(away.from, away.to);
         resumed_on = unmount->resumed;
     }

@@ -23,6 +23,9 @@ struct splitter {
     struct pieces samples; /* its sampled waits or wall samples, before they are scaled */
     uint64_t widest_sample;
     ARRAY_OF(struct stretch) stretches; /* of a request: the threads that it was on */
+    /* Of the last virtual thread's leg: each piece of CAUSE_QUEUE, with the carrier that ended it.
+     */
+    ARRAY_OF(struct stretch) carrier_waits;
 };
 
 /* False when memory is short. Release it either way. */
@@ -32,7 +35,7 @@ void splitter_release(struct splitter *s);
 bool splitter_split(struct splitter *s, const struct span *span, struct span_split *out);
 /*
  * Divides a part of a leg's run. The pieces then add up to that part, less its pauses. Safepoints
- * are told from GC, and an unmount has the cause that its stack shows.
+ * are told from GC, and an unmount has the cause that its stack shows, until it was runnable.
  */
 void splitter_split_leg(struct splitter *s, const struct leg *leg, struct window part);
 

@@ -311,7 +311,9 @@ static void a_virtual_thread_may_outlast_its_reply(void **state)
     by_socket(s, 100, 101, 200, carrier, carrier);
     by_probe(s, 100, 260, carrier, carrier);
     leg(s, 0, 100, carrier, 100, 260)->virtual_thread = 7;
-    struct unmount unmount = { AT(101), MS(99), 7, carrier, carrier, scene_stack(s, SLEEPS) };
+    struct unmount unmount = {
+        AT(101), MS(99), 7, carrier, carrier, .stack = scene_stack(s, SLEEPS)
+    };
     assert_true(profile_add_unmount(s->p, &unmount));
     waits(s, carrier, 101, 200, ACTIVITY_PARK, IDLE);
     scene_analyse(s);
@@ -482,10 +484,12 @@ static void causes_add_up_whatever_was_recorded(void **state)
             add_any_request(s, &seed);
             scene_pause(s, any_ms(&seed, 0, 1000), any_ms(&seed, 0, 20));
             scene_cpu(s, (thread_id)(1 + i % 4), any_ms(&seed, 0, 1000), 2, LOCKED);
-            struct unmount unmount = {
-                AT(any_ms(&seed, 0, 1000)),        MS(30), 1, 1 + i % 4, 1 + i % 3,
-                scene_stack(s, JOINS ";" UNMOUNTS)
-            };
+            struct unmount unmount = { AT(any_ms(&seed, 0, 1000)),
+                                       MS(30),
+                                       1,
+                                       1 + i % 4,
+                                       1 + i % 3,
+                                       .stack = scene_stack(s, JOINS ";" UNMOUNTS) };
             assert_true(profile_add_unmount(s->p, &unmount));
         }
         if (round % 2)

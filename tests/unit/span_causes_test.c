@@ -120,9 +120,8 @@ static void without_waits_only_samples_and_locks_are_known(void **state)
 static void unmount(struct scene *s, uint64_t id, double at, double length, thread_id left,
                     thread_id resumed)
 {
-    struct unmount u = {
-        SCENE_START + MS(at), MS(length), id, left, resumed, scene_stack(s, READ)
-    };
+    struct unmount u = { SCENE_START + MS(at),         MS(length), id, left, resumed,
+                         .stack = scene_stack(s, READ) };
     assert_true(profile_add_unmount(s->p, &u));
 }
 
