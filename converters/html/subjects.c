@@ -1,4 +1,5 @@
 /* The peers and files that a page names. */
+#include "analysis/wait_table_output.h"
 #include "converters/html/page.h"
 #include "profile/text_clean.h"
 
@@ -29,6 +30,7 @@ void html_add_subjects(struct html_page *page)
     json_t *names = TEXTS_OF(out, i, n, text_of(p, subject_name(page, i)));
     json_t *files = COLUMN_OF(out, COLUMN_IDS, 1, i, n, i && is_file[i]);
     payload_set(out, page->report, "subjects",
-                json_pack("{so so}", "name", names, "isFile", files));
+                json_pack("{so so ss}", "name", names, "isFile", files, "caveat",
+                          wait_table_caveat(&page->analysis->waits).text));
     free(is_file);
 }

@@ -46,7 +46,7 @@ pageTest(
 
 pageTest("the slowest request has its endpoint, cause and stacks", "tomcat.html", async (page) => {
   const row = page.locator(".requests .request").first();
-  assert.match(await row.textContent(), /^418 msGET \/orders\/\{id\}Sleep 9\d%/);
+  assert.match(await row.textContent(), /^418 msGET \/orders\/\{id\} in Work\.\w+:\d+Sleep 9\d%/);
   await row.click();
   assertNear((await exact(page)) / 1e6, 409, 9, "off-CPU time");
   assert.match(await page.textContent(".tooltip"), /on http-nio/);
@@ -61,7 +61,7 @@ pageTest("open requests show where they are stuck", "tomcat.html", async (page) 
   assertNear(await timeIn(page, "Work.transfer"), served.open.longest_ms, 50);
 
   await page.locator(".finding.cause").first().getByText("Show").click();
-  assert.deepEqual(await chips(page), ["6 open requests"]);
+  assert.deepEqual(await chips(page), ["6 requests of the finding", "Lock"]);
   assert.match(await totals(page), /Lock 14\.\d s/);
 });
 
@@ -101,7 +101,7 @@ pageTest(
   "tomcat.html",
   async (page) => {
     assert.ok(await page.isHidden(".endpoints table"));
-    await page.click(".endpoints .link");
+    await page.click(".tables .link");
     assert.ok(await page.isVisible(".endpoints table"));
   },
   { viewport: { width: 1024, height: 768 } },

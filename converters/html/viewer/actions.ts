@@ -1,8 +1,7 @@
 // What buttons and keys do, so that both do the same.
 
-import { CAUSE_CPU } from "./data/causes";
 import type { FlameNode } from "./data/flame-node";
-import type { Finding, Series } from "./data/model";
+import type { Series } from "./data/model";
 import type { Page } from "./data/page";
 import { groupMarks, isOfEndpoint } from "./data/selection";
 import { NO_SELECTION, type Range, wholeRange } from "./data/state";
@@ -12,23 +11,10 @@ import { US } from "./ui/units";
 
 const SHORTEST_WINDOW = 20 * US;
 
-/** A slow request is mostly waiting. */
-function viewForRequests(page: Page, cause?: number): string {
-  return viewForCause(page.views, cause) ?? page.state.view;
-}
-
-/** A served request's waits on a virtual thread keep their causes, but are on no carrier. */
-function isUnmountSite({ report, tree }: Page, site: number): boolean {
-  return [...new Set(report.unmounts?.stack)].some((stack) => {
-    let node = report.leaves[stack];
-    while (node && node !== site) node = tree.parent[node];
-    return node > 0;
-  });
-}
-
 /** The first selection of requests leaves the CPU view, which shows little of them. */
 function viewOnSelecting(page: Page): string {
-  return page.state.view === "cpu" && !page.requests ? viewForRequests(page) : page.state.view;
+  const { view } = page.state;
+  return view === "cpu" && !page.requests ? (viewForCause(page.views) ?? view) : view;
 }
 
 function overlaps({ time, duration }: Series, request: number, range: Range | null): boolean {
@@ -92,7 +78,7 @@ export function toggleEndpoint(page: Page, index: number): void {
   page.update({ series: 0, endpoint, requests, view: viewOnSelecting(page), zoom: [] });
 }
 
-/** Those that have ended, of the selected endpoint and range. */
+/** Those that have ended, of the selected endpoint, finding and range. */
 export function slowestRequests(page: Page, series: Series): number[] {
   const { duration, open } = series;
   const { endpoint, range } = page.state;
@@ -101,8 +87,10 @@ export function slowestRequests(page: Page, series: Series): number[] {
       .filter((request) => !open?.[request] && isOfEndpoint(series, request, endpoint))
       .sort((a, b) => duration[b] - duration[a]),
   );
-  return page.cached("slowest in range", [all, range?.[0], range?.[1]], () =>
-    all.filter((request) => overlaps(series, request, range)),
+  const { requests: choice } = page.state;
+  const own = page.findingOf(choice)?.requests === "slow" ? series.groups?.get(choice) : undefined;
+  return page.cached("slowest in range", [all, own, range?.[0], range?.[1]], () =>
+    all.filter((request) => overlaps(series, request, range) && (!own || own[request] > 0)),
   );
 }
 
@@ -112,17 +100,6 @@ export function stepRequest(page: Page, step: number): void {
   const order = slowestRequests(page, page.series);
   const next = order[order.findIndex((request) => `${request}` === page.state.requests) + step];
   if (next !== undefined) toggleRequests(page, `${next}`);
-}
-
-export function showFinding(page: Page, finding: Finding): void {
-  const site = finding.site ? page.report.names[page.tree.name[finding.site]] : "";
-  const ofRequests = finding.series >= 0 && { series: finding.series, requests: finding.requests };
-  const waited = finding.cause !== CAUSE_CPU && page.report.series[finding.series]?.stretches;
-  const view =
-    waited && isUnmountSite(page, finding.site)
-      ? "unmounted"
-      : viewForRequests(page, finding.cause);
-  page.update({ ...NO_SELECTION, ...ofRequests, view, search: site, method: -1, zoom: [] });
 }
 
 export function zoomGraph(page: Page, node: FlameNode): void {
@@ -197,6 +174,7 @@ export function clearOne(page: Page): void {
   if (search || (method >= 0 && showsTable(page))) page.update({ search: "", method: -1 });
   else if (page.top !== page.root) page.update(hidden);
   else if (range && page.request !== undefined) page.update({ ...hidden, requests: "" });
-  else if (range || lane || requests || endpoint >= 0) page.update({ ...hidden, ...NO_SELECTION });
+  else if (range || lane || requests || endpoint >= 0 || page.only)
+    page.update({ ...hidden, ...NO_SELECTION });
   else page.update({ ...hidden, window: null, trust: false });
 }

@@ -5,11 +5,12 @@ import type { Report } from "./data/model";
 import { Page } from "./data/page";
 import { openPayload } from "./data/payload";
 import { GraphPanel } from "./graph/panel";
-import { findingsPanel } from "./panels/findings";
+import { FindingsPanel } from "./panels/findings";
 import { Header } from "./panels/header";
 import { listenToKeys } from "./panels/keys";
 import { RequestList } from "./panels/requests";
-import { ServedPanel } from "./panels/served";
+import { Tables } from "./panels/tables";
+import { Waterfall } from "./panels/waterfall";
 import { Timeline } from "./timeline/panel";
 import { el, fill, ignoreSecondClicks } from "./ui/dom";
 import { keepFocus } from "./ui/focus";
@@ -19,16 +20,18 @@ function start(root: HTMLElement, report: Report): void {
   useCauses(report.causes);
   const page = new Page(report, render);
   const header = new Header(page);
-  const findings = findingsPanel(page);
+  const findings = report.findings.length ? new FindingsPanel(page) : undefined;
   const requests = page.series && new RequestList(page);
-  const served = report.served && new ServedPanel(page, report.served);
+  const tables = new Tables(page);
+  const waterfall = new Waterfall(page);
   const timeline = page.timed ? new Timeline(page) : undefined;
   const graph = page.views.length ? new GraphPanel(page) : undefined;
 
   function render(): void {
     applyTheme(page.state.theme);
     keepFocus(() => {
-      for (const panel of [header, requests, served, timeline, graph]) panel?.render();
+      for (const panel of [header, findings, requests, tables, timeline, waterfall, graph])
+        panel?.render();
     });
   }
 
@@ -36,9 +39,10 @@ function start(root: HTMLElement, report: Report): void {
   fill(
     root,
     ...header.elements,
-    (findings || requests) && el("div", "summary", findings, requests?.element),
-    served?.element,
+    (findings || requests) && el("div", "summary", findings?.element, requests?.element),
+    tables.element,
     timeline?.element,
+    waterfall.element,
     graph?.element ?? el("p", "card empty", "This recording holds no stacks."),
   );
   render();

@@ -8,16 +8,19 @@ export let CAUSE_CPU = -1;
 export let CAUSE_GC = -1;
 export let CAUSE_UNMOUNTED = -1;
 
+export function causeOf(key: string): number {
+  return CAUSES.findIndex((cause) => cause.key === key);
+}
+
 /** Called once, before anything is weighed or drawn. */
 export function useCauses(causes: Cause[]): void {
-  const indexOf = (key: string) => causes.findIndex((cause) => cause.key === key);
   CAUSES = causes;
   WALL_CAUSES = causes.map((cause) =>
     cause.key === "cpu" ? { ...cause, label: "Runnable" } : cause,
   );
-  CAUSE_CPU = indexOf("cpu");
-  CAUSE_GC = indexOf("gc");
-  CAUSE_UNMOUNTED = indexOf("unmounted");
+  CAUSE_CPU = causeOf("cpu");
+  CAUSE_GC = causeOf("gc");
+  CAUSE_UNMOUNTED = causeOf("unmounted");
 }
 
 /** Wall samples cannot tell running from waiting for a CPU, so they do not call it CPU time. */

@@ -65,6 +65,8 @@ export interface Track {
   state: Int32Array;
   /** The thread that ended the wait, and its stack. Absent if no wait has a waker. */
   wakerStack?: Int32Array;
+  /** The peer or file that was waited for: an index into the report's `subjects`. */
+  subject?: Int32Array;
 }
 
 /** Where requests ran or waited. A request's are from `first[request]` up to the next one's. */
@@ -101,6 +103,25 @@ export interface Series {
   /** An open request's duration is its age, and `site` is the node of the method that it is in. */
   open?: Int32Array;
   site?: Int32Array;
+  /** Its rows in the report's `waterfalls`. Only the slowest have any. */
+  firstRow?: Int32Array;
+  rowCount?: Int32Array;
+  /** Added by the page. By a finding's choice: the time that each request gave to it. */
+  groups?: Map<string, Float64Array>;
+}
+
+type Columns<Key extends string> = Record<Key, Int32Array | Float64Array>;
+
+/** analysis/waterfall.h, by column. `joinedIn` and `place` index `places`, where 0 is none. */
+export interface Waterfalls {
+  rows: Columns<"kind" | "reason" | "aside" | "thread" | "virtualThread" | "joinedIn"> &
+    Columns<"time" | "duration" | "firstPart" | "partCount">;
+  parts: Columns<"ns" | "cause" | "doing" | "place" | "subject" | "firstBar" | "barCount"> &
+    Columns<"firstBehind" | "behindCount" | "depth" | "relation" | "thread"> & {
+      endpoint: string[];
+    };
+  bars: Columns<"time" | "duration">;
+  places: Columns<"stack" | "site"> & { name: string[]; words: string[] };
 }
 
 export interface Endpoint {
@@ -109,7 +130,8 @@ export interface Endpoint {
   p50: number;
   p99: number;
   max: number;
-  /** The time in its slow requests. */
+  /** The number of its slow requests, and the time in them. */
+  slow: number;
   tail: number;
   open: number;
 }
@@ -141,12 +163,27 @@ export interface Finding {
   /** Which of that series' requests. */
   requests: "slow" | "open";
   cause: number;
+  ns: number;
   share: number;
-  /** These three are nodes. */
+  /** These four are nodes. A site is the part of its stack that ends in the method to blame. */
   stack: number;
-  wakerStack: number;
-  /** The part of `stack` that ends in the method to blame for it. */
   site: number;
+  wakerStack: number;
+  wakerSite: number;
+  stackTitle?: string;
+  wakerTitle?: string;
+  /** Whether `stack` is of an allocation, and whether of objects that stayed. */
+  allocates: boolean;
+  isLive: boolean;
+  /** The endpoint that it is about, and the one that was behind it; or -1. */
+  endpoint: number;
+  blames: number;
+  /** The peer or file, and the thread that is at fault; or 0. */
+  subject: number;
+  thread: number;
+  when?: [number, number];
+  /** The served requests that gave time to it, and how much. */
+  members?: { request: Float64Array; ns: Float64Array };
 }
 
 export interface Diff {
@@ -186,6 +223,9 @@ export interface Report {
   pauses: { time: Float64Array; duration: Float64Array; cause: string[]; jvm: Int32Array };
   series: Series[];
   served?: Served;
+  waterfalls?: Waterfalls;
+  /** Peers and files. Subject 0 is none. */
+  subjects: { name: string[]; isFile: Int32Array; caveat: string };
   unmounts?: Unmounts;
   findings: Finding[];
   notes: { heading: string; text: string; warning: boolean }[];

@@ -1,16 +1,28 @@
 // The report and the reader's choices, and all that follows from the two. Each step is worked out
 // only when something that it depends on has changed.
 
+import { CAUSES, causeOf } from "./causes";
 import { FlameNode } from "./flame-node";
 import { fold } from "./fold";
 import { findLane, type Lane, poolLanes } from "./lanes";
 import { chargedNames, ownWeights } from "./methods";
-import type { Report, Series } from "./model";
+import type { Finding, Report, Series } from "./model";
 import { searchNames } from "./search";
-import { chosenRequests, clippingRange, groupMarks, knowsThreads, select } from "./selection";
+import {
+  chosenRequests,
+  clippingRange,
+  findingChoice,
+  groupByFinding,
+  groupMarks,
+  knowsThreads,
+  type Selection,
+  select,
+} from "./selection";
 import { Memo, type Range, type State, Store } from "./state";
 import { recordedTree, type StackTree } from "./tree";
 import { listViews, type Measure, openingView, type View } from "./views";
+import { queueStretches } from "./waterfall";
+import type { Only } from "./weigh";
 import { findZoomed } from "./zoom";
 
 export class Page {
@@ -24,6 +36,7 @@ export class Page {
     readonly report: Report,
     onChange: () => void,
   ) {
+    groupByFinding(report);
     this.tree = recordedTree(report);
     this.views = listViews(report);
     this.pools = poolLanes(report);
@@ -62,6 +75,21 @@ export class Page {
     return this.report.series[this.state.series] ?? this.report.series[0];
   }
 
+  get servedSeries(): Series | undefined {
+    return this.report.series.find(({ stretches }) => stretches);
+  }
+
+  /** The one that the page is narrowed to, or -1. */
+  get endpoint(): number {
+    const { endpoint } = this.state;
+    return this.series?.stretches && this.series.labels?.[endpoint] !== undefined ? endpoint : -1;
+  }
+
+  /** The finding whose requests these are, if any. */
+  findingOf(choice: string): Finding | undefined {
+    return this.report.findings.find(({ members }, i) => members && findingChoice(i) === choice);
+  }
+
   get requests(): number[] | null {
     const { series } = this;
     const { requests: choice, endpoint } = this.state;
@@ -88,15 +116,50 @@ export class Page {
     return Boolean(this.view.hasIdle) && !(this.requests && knowsThreads(this.series));
   }
 
-  get measure(): Measure {
-    const { report, view, lane, series, requests } = this;
+  /** In a queue a request has no stack, so a queue's finding selects the threads waited for. */
+  private traced(series: Series | undefined, choice: string): Series | undefined {
+    if (!series?.stretches || this.findingOf(choice)?.cause !== causeOf("queue")) return series;
+    return this.cached("queues", [], () => ({
+      ...series,
+      stretches: queueStretches(this.report, series),
+    }));
+  }
+
+  get selection(): Selection {
+    const { report, lane, requests, state } = this;
     // One request is shown whole. A range then only narrows the list that it was chosen from.
-    const range = clippingRange(report, this.request === undefined ? this.state.range : null);
+    const range = clippingRange(report, this.request === undefined ? state.range : null);
+    return this.cached("selection", [...range, lane, requests], () =>
+      select(report, range, lane, this.traced(this.series, state.requests), requests),
+    );
+  }
+
+  /** What narrows the graph beside the selection, where the view has waits. */
+  get only(): Only | undefined {
+    const subject = this.report.subjects.name[this.state.subject] ? this.state.subject : 0;
+    const cause = CAUSES[this.state.cause] ? this.state.cause : -1;
+    return this.view.hasStates && (subject || cause >= 0) ? { subject, cause } : undefined;
+  }
+
+  get measure(): Measure {
+    const { view, selection, only } = this;
     const hideIdle = this.state.hideIdle && this.canHideIdle;
     const { byState } = this.state;
-    return this.cached("measure", [view, ...range, lane, requests, hideIdle, byState], () =>
-      view.measure(select(report, range, lane, series, requests), { hideIdle, byState }),
+    const inputs = [view, selection, hideIdle, byState, only?.subject, only?.cause];
+    return this.cached("measure", inputs, () =>
+      view.measure(selection, { hideIdle, byState, only }),
     );
+  }
+
+  /** What the measure would be after a change, which is not made. */
+  measureAfter(patch: Partial<State>): Measure {
+    const { state } = this.store;
+    this.store.state = { ...state, ...patch };
+    try {
+      return this.measure;
+    } finally {
+      this.store.state = state;
+    }
   }
 
   /** By name: the weight that the findings would charge to it, in this selection. */

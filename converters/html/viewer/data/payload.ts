@@ -22,6 +22,7 @@ const UNTIMED: Partial<Report> = {
   tracks: [],
   series: [],
   findings: [],
+  subjects: { name: [], isFile: new Int32Array(), caveat: "" },
 };
 
 async function inflate(base64: string): Promise<Uint8Array> {

@@ -38,10 +38,30 @@ export function bisect(start: number, end: number, test: (index: number) => bool
   return low;
 }
 
+/** What the address calls the requests of a finding. */
+export function findingChoice(index: number): string {
+  return `finding${index}`;
+}
+
+/** Called once. The served requests are the first series. */
+export function groupByFinding({ series: [served], findings }: Report): void {
+  findings.forEach(({ members }, index) => {
+    if (!members) return;
+    const marks = new Float64Array(served.time.length);
+    for (const [i, request] of members.request.entries()) marks[request] = members.ns[i];
+    served.groups ??= new Map();
+    served.groups.set(findingChoice(index), marks);
+  });
+}
+
 /** The column that marks a group of requests; undefined when `choice` names no group. */
 export function groupMarks(series: Series, choice: string): ArrayLike<number> | undefined {
   if (choice === "open") return series.open ?? [];
-  return choice === "slow" ? series.slow : choice === "gc" ? series.paused : undefined;
+  return choice === "slow"
+    ? series.slow
+    : choice === "gc"
+      ? series.paused
+      : series.groups?.get(choice);
 }
 
 export function isOfEndpoint(series: Series, request: number, endpoint: number): boolean {

@@ -13,10 +13,13 @@ export interface State {
   lane: string;
   /** Whose requests are shown: an index into the report's `series`. */
   series: number;
-  /** "slow", "gc", "open", or one request's index. */
+  /** "slow", "gc", "open", "finding2", or one request's index. */
   requests: string;
   /** Narrows the served requests to one endpoint's, unless it is -1. */
   endpoint: number;
+  /** These narrow a graph of waits to one peer or file, unless 0, and to one cause, unless -1. */
+  subject: number;
+  cause: number;
   /** The part of the timeline that is shown. */
   window: Range | null;
   /** The names from the graph's root to the frame that fills its width. */
@@ -35,11 +38,30 @@ export interface State {
   method: number;
   /** Which rows of a diff's table: "grew", "shrank", "new", "gone", or "" for all. */
   changes: string;
+  allFindings: boolean;
+  /** The finding whose stacks are open, or -1. */
+  stacks: number;
+  /** Whether the endpoints and what is beside them are open: "on", "off", or "" if there is room. */
+  tables: string;
+  /** What is beside them: "waits", "open", or "" for what matters more. */
+  side: string;
+  /** The columns by which the two are sorted. */
+  endpointSort: string;
+  waitSort: string;
+  /** Whether a waterfall shows its short steps too. */
+  allSteps: boolean;
   trust: boolean;
   theme: Theme;
 }
 
-export const NO_SELECTION = { range: null, lane: "", requests: "", endpoint: -1 } as const;
+export const NO_SELECTION = {
+  range: null,
+  lane: "",
+  requests: "",
+  endpoint: -1,
+  subject: 0,
+  cause: -1,
+} as const;
 
 const DEFAULTS: State = {
   ...NO_SELECTION,
@@ -57,6 +79,13 @@ const DEFAULTS: State = {
   sort: "",
   method: -1,
   changes: "",
+  allFindings: false,
+  stacks: -1,
+  tables: "",
+  side: "",
+  endpointSort: "",
+  waitSort: "",
+  allSteps: false,
   trust: false,
   theme: "auto",
 };
@@ -86,7 +115,17 @@ function decode(key: keyof State, text: string): State[keyof State] {
 
 const KEYS = Object.keys(DEFAULTS) as (keyof State)[];
 /** The browser's Back button undoes a change of these. */
-const STEPS: (keyof State)[] = ["view", "range", "lane", "requests", "endpoint", "zoom"];
+const STEPS: (keyof State)[] = [
+  "view",
+  "range",
+  "lane",
+  "requests",
+  "endpoint",
+  "subject",
+  "cause",
+  "stacks",
+  "zoom",
+];
 /** Browsers refuse an address that changes too often, as it would under a turning wheel. */
 const ADDRESS_DELAY_MS = 150;
 

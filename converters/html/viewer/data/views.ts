@@ -11,7 +11,7 @@ import {
   type Unmounts,
 } from "./model";
 import type { Selection } from "./selection";
-import { Sums, weighTrack, weighUnmounts } from "./weigh";
+import { type Only, Sums, weighTrack, weighUnmounts } from "./weigh";
 
 export interface Measure {
   main: Sums;
@@ -22,6 +22,7 @@ export interface Measure {
 export interface MeasureOptions {
   hideIdle: boolean;
   byState: boolean;
+  only?: Only;
 }
 
 export interface View {
@@ -60,9 +61,9 @@ function trackView(report: Report, track: Track, wakers = false): View {
     hasIdle: track.state.some((state) => state & IDLE),
     hasStates,
     causes: causesFor(track.kind === "wall"),
-    measure(selection, { hideIdle, byState }) {
+    measure(selection, { hideIdle, byState, only }) {
       const main = new Sums(stackCount(report), hasStates && byState);
-      weighTrack(main, track, selection, { hideIdle, wakers });
+      weighTrack(main, track, selection, { hideIdle, wakers, only: hasStates ? only : undefined });
       return { main };
     },
   };

@@ -57,6 +57,20 @@ export interface WeighOptions {
   hideIdle?: boolean;
   /** Charges each wait to the stack that ended it. */
   wakers?: boolean;
+  only?: Only;
+}
+
+/** Keeps the events of one peer or file, unless it is 0, and of one cause, unless it is -1. */
+export interface Only {
+  subject: number;
+  cause: number;
+}
+
+function isKept({ subject, state }: Track, event: number, only: Only): boolean {
+  return (
+    (!only.subject || subject?.[event] === only.subject) &&
+    (only.cause < 0 || (state[event] & ~IDLE) === only.cause)
+  );
 }
 
 /**
@@ -72,7 +86,7 @@ function weighStretch(
   [from, to]: Range,
 ): number {
   const { time, duration, weight, count, state } = track;
-  const { hideIdle, wakers } = options;
+  const { hideIdle, wakers, only } = options;
   const stack = (wakers && track.wakerStack) || track.stack;
   const { byCause, targets } = sums;
   let samples = 0;
@@ -83,6 +97,7 @@ function weighStretch(
     const end = time[i] + duration[i];
     if (end > to && unfinished < 0) unfinished = i;
     if (time[i] < from && end <= from) continue;
+    if (only && !isKept(track, i, only)) continue;
     const whole = time[i] >= from && end <= to;
     const share = whole ? 1 : (Math.min(end, to) - Math.max(time[i], from)) / duration[i];
     if (hideIdle && state[i] & IDLE) {
@@ -107,7 +122,7 @@ function weighStretch(
 function weighSamplesInside(
   sums: Sums,
   track: Track,
-  _: WeighOptions,
+  { only }: WeighOptions,
   start: number,
   stop: number,
   [from, to]: Range,
@@ -124,7 +139,7 @@ function weighSamplesInside(
     const takenBefore = (end: number) =>
       Math.max(0, Math.min(count, Math.ceil((end - time[i]) / step)));
     const ns = (takenBefore(to) - takenBefore(from)) * step;
-    if (ns) inside.push([i, ns]);
+    if (ns && (!only || isKept(track, i, only))) inside.push([i, ns]);
     sampled += ns;
     widest = Math.max(widest, step);
   }

@@ -16,6 +16,14 @@ export function nameText(name: string): Child[] {
   return [prefix && el("span", "quiet", prefix), rest];
 }
 
+/** The frames from a node up to the root, as items of a list. The method to blame stands out. */
+export function stackFrames({ report, tree }: Page, stack: number, site: number): HTMLElement[] {
+  const frames: HTMLElement[] = [];
+  for (let node = stack; node; node = tree.parent[node])
+    frames.push(el("li", node === site ? "site" : "", ...nameText(report.names[tree.name[node]])));
+  return frames;
+}
+
 export function formatRatio(before: number, after: number): string {
   if (!before || !after) return before ? "gone" : "new";
   const share = formatShare(Math.abs(after - before), before);

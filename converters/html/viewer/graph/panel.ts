@@ -1,6 +1,7 @@
 // The lower half of the page: the flame graph of the selection, and the table beside it.
 
 import { showsTable, zoomGraph } from "../actions";
+import { CAUSES } from "../data/causes";
 import type { FlameNode } from "../data/flame-node";
 import { frameName, shortName } from "../data/names";
 import type { Page } from "../data/page";
@@ -8,6 +9,7 @@ import type { State } from "../data/state";
 import { findTrack } from "../data/views";
 import { button, type Child, el, fill } from "../ui/dom";
 import { formatMoment, formatTime, plural } from "../ui/units";
+import { captionOf } from "./caption";
 import { byChange, byCpuShare, byState, byType, type Colouring } from "./colours";
 import { describeFrame, describeTotals } from "./describe";
 import { Flame } from "./flame";
@@ -23,6 +25,8 @@ function requestsLabel({ state, series, requests }: Page): string | null {
   if (state.requests === "slow") return plural(requests.length, "slow request");
   if (state.requests === "open") return plural(requests.length, "open request");
   if (state.requests === "gc") return `${plural(requests.length, "request")} that met a pause`;
+  if (series.groups?.has(state.requests))
+    return `${plural(requests.length, "request")} of the finding`;
   const [request] = requests;
   const start = formatMoment(series.time[request]);
   const what = series.open?.[request] ? "Request open for" : "Request of";
@@ -38,6 +42,8 @@ function selectionChips(page: Page): Child[] {
   return [
     chip(requestsLabel(page), { requests: "" }),
     chip(page.series?.stretches && page.series.labels?.[page.state.endpoint], { endpoint: -1 }),
+    chip(page.only && page.report.subjects.name[page.only.subject], { subject: 0 }),
+    chip(page.only && (page.view.causes ?? CAUSES)[page.only.cause]?.label, { cause: -1 }),
     chip(page.lane?.label, { lane: "" }),
     chip(ends && `${ends.join(" to ")} (${formatTime(length)})`, { range: null }),
   ];
@@ -61,6 +67,7 @@ export class GraphPanel {
   private readonly chips = el("div", "chips");
   private readonly totals = el("div", "totals");
   private readonly legend = el("div", "legend");
+  private readonly caption = el("p", "caption quiet");
   private readonly crumbs = el("nav", { className: "crumbs", ariaLabel: "Zoom" });
   private readonly empty = el("p", "empty");
   private zoom: string;
@@ -80,6 +87,7 @@ export class GraphPanel {
       bar,
       this.toolbar.controls,
       el("div", "status", this.totals, this.legend),
+      this.caption,
       el("div", "split", graph, this.table.element),
     );
   }
@@ -91,6 +99,8 @@ export class GraphPanel {
     this.toolbar.render();
     fill(this.chips, ...selectionChips(page));
     fill(this.totals, ...describeTotals(page));
+    this.caption.textContent = captionOf(page);
+    this.caption.hidden = !this.caption.textContent;
 
     this.renderCrumbs(top);
     this.empty.hidden = top.total > 0;

@@ -64,6 +64,9 @@ const SECTIONS: Record<string, Binding[]> = {
     { keys: ["Ctrl+wheel"], does: "Zoom; with Shift instead, pan" },
   ],
   Page: [
+    { keys: ["E"], does: "Move the keyboard to the endpoints", act: () => focusIn(".endpoints") },
+    { keys: ["N"], does: "To peers and files, or open requests", act: () => focusIn(".waits") },
+    { keys: ["W"], does: "To a request's waterfall", act: () => focusIn(".waterfall") },
     { keys: ["Escape"], does: "Clear search, zoom, then selection", act: actions.clearOne },
     { keys: ["A"], does: "Accounting and warnings", act: flip("trust") },
     { keys: ["D"], does: "Dark or light", act: actions.toggleTheme },
@@ -77,6 +80,11 @@ function focusGraph(): void {
 
 function focusLanes(): void {
   document.querySelector<HTMLElement>(".lane [tabindex='0']")?.focus();
+}
+
+function focusIn(card: string): void {
+  const stops = document.querySelectorAll<HTMLElement>(`${card} [tabindex='0']`);
+  [...stops].find((stop) => stop.offsetParent)?.focus();
 }
 
 export function showHelp(): void {

@@ -4,8 +4,9 @@ import { slowestRequests, toggleRequests } from "../actions";
 import { CAUSE_GC, CAUSES, causesFor } from "../data/causes";
 import { threadLane } from "../data/lanes";
 import type { Report, Series } from "../data/model";
-import { splitName } from "../data/names";
+import { shortName, splitName } from "../data/names";
 import type { Page } from "../data/page";
+import { mainPlace } from "../data/waterfall";
 import { causeRows, rankCauses } from "../graph/describe";
 import { button, type Child, el, fill, setPressed } from "../ui/dom";
 import { rove } from "../ui/focus";
@@ -64,13 +65,15 @@ export function requestRow(
     el("i", { css: `width: ${(100 * ns) / longest}%; background: var(--${key})` }),
   );
   const [main] = causes.filter(([{ key }]) => series.split || key === "gc");
+  const place = !series.open?.[request] && mainPlace(page.report, series, request);
+  const method = place && el("span", "quiet", ` in ${shortName(place.name)[1]}`);
   const row = button(null, "", () => toggleRequests(page, `${request}`, series), "plain request");
   row.classList.toggle("named", Boolean(series.stretches));
   row.value = `${request}`;
   fill(
     row,
     el("span", "number", formatTime(duration)),
-    series.stretches && el("span", "clipped", requestName(series, request)),
+    series.stretches && el("span", "clipped", requestName(series, request), method),
     el("span", "parts", ...parts),
     el(
       "span",

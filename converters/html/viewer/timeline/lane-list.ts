@@ -3,9 +3,11 @@
 
 import { toggleLane } from "../actions";
 import { CAUSES, causesFor } from "../data/causes";
+import { clipTrack } from "../data/clip";
 import { type Lane, threadLane } from "../data/lanes";
 import { type Cause, IDLE, type Track } from "../data/model";
 import type { Page } from "../data/page";
+import { chosenRequests, clippingRange, select } from "../data/selection";
 import { button, el, fill, prepareCanvas, setPressed } from "../ui/dom";
 import { keepFocus, rowAfterKey } from "../ui/focus";
 import { formatCount } from "../ui/units";
@@ -35,6 +37,7 @@ export class LaneList {
   private readonly pools: Lane[];
   private readonly open = new Set<Lane>();
   private readonly bins = new Map<string, Bins>();
+  private shown: Track[] = [];
   private rows: Row[] = [];
   private scale?: Scale;
   private selected?: string;
@@ -60,7 +63,11 @@ export class LaneList {
           if (state[i] < CAUSES.length) busy[thread] += weight[i];
           this.causes.add(state[i] & IDLE || state[i]);
         }
-    const serving = new Set(this.page.report.series.flatMap(({ thread }) => [...new Set(thread)]));
+    const serving = new Set(
+      this.page.report.series.flatMap(({ thread, stretches }) => [
+        ...new Set(thread ?? stretches?.thread),
+      ]),
+    );
     const ranked = pools.map((pool) => ({
       pool,
       serves: Number(pool.threads.some((thread) => serving.has(thread))),
@@ -83,12 +90,23 @@ export class LaneList {
   }
 
   show(scale: Scale): void {
-    if (scale !== this.scale) this.bins.clear();
+    const shown = this.page.cached("lane tracks", [this.page.endpoint], () => this.narrowTracks());
+    if (scale !== this.scale || shown !== this.shown) this.bins.clear();
+    this.shown = shown;
     this.scale = scale;
     const { lane } = this.page;
     if (lane && lane.id !== this.selected) this.reveal(lane);
     this.selected = lane?.id;
     this.draw();
+  }
+
+  /** With an endpoint chosen, the lanes show only the time that its requests were on them. */
+  private narrowTracks(): Track[] {
+    const { report, series, endpoint } = this.page;
+    if (endpoint < 0) return this.tracks;
+    const requests = chosenRequests(series, "", endpoint);
+    const selection = select(report, clippingRange(report, null), undefined, series, requests);
+    return this.tracks.map((track) => clipTrack(track, selection));
   }
 
   /** Opens its pool, and scrolls the list to it. */
@@ -135,7 +153,7 @@ export class LaneList {
   }
 
   binsOf(lane: Lane, scale: Scale): Bins {
-    const bins = this.bins.get(lane.id) ?? new Bins(scale, BIN_WIDTH, this.tracks, lane.threads);
+    const bins = this.bins.get(lane.id) ?? new Bins(scale, BIN_WIDTH, this.shown, lane.threads);
     this.bins.set(lane.id, bins);
     return bins;
   }

@@ -1,6 +1,7 @@
 // Requests as points: across at their start, and as high as they took, on a logarithmic scale.
 
 import type { Series } from "../data/model";
+import { isOfEndpoint } from "../data/selection";
 import { snap } from "../ui/dom";
 import { themeValue } from "../ui/theme";
 import { formatRoundTime, formatTime } from "../ui/units";
@@ -20,6 +21,8 @@ export class LatencyPlot {
     readonly series: Series,
     private readonly scale: Scale,
     private readonly height: number,
+    /** Only its requests are plotted, unless it is -1. */
+    private readonly endpoint: number,
   ) {
     const longest = series.duration.reduce((a, b) => Math.max(a, b), Math.max(1, this.limit));
     const shortest = series.duration.reduce((a, b) => Math.min(a, b), longest);
@@ -63,7 +66,7 @@ export class LatencyPlot {
     let least = REACH;
     for (let i = 0; i < time.length; i++) {
       const across = this.scale.x(time[i]) - x;
-      if (Math.abs(across) > REACH) continue;
+      if (Math.abs(across) > REACH || !isOfEndpoint(this.series, i, this.endpoint)) continue;
       const distance = Math.hypot(across, this.y(duration[i]) - y) - slow[i];
       if (distance < least) [nearest, least] = [i, distance];
     }
@@ -75,7 +78,8 @@ export class LatencyPlot {
     context.fillStyle = themeValue("border");
     for (const [, y] of this.ticks()) context.fillRect(0, snap(y), this.scale.width, 1);
 
-    const visible = (request: number) => time[request] <= this.scale.to;
+    const visible = (request: number) =>
+      time[request] <= this.scale.to && isOfEndpoint(this.series, request, this.endpoint);
     const all = [...time.keys()].filter(visible);
     const fast = all.filter((request) => !slow[request] && !open?.[request]);
     const tail = all.filter((request) => slow[request]);

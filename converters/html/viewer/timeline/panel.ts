@@ -106,7 +106,7 @@ export class Timeline {
     this.scale = scale;
     page.cached("strips", [scale, ...looks], () => this.drawStrips());
     page.cached("latency", [scale, page.series, page.requests, ...looks], () => this.drawLatency());
-    page.cached("lanes", [scale, page.lane, ...looks], () => this.lanes.show(scale));
+    page.cached("lanes", [scale, page.lane, page.endpoint, ...looks], () => this.lanes.show(scale));
     this.renderFilters();
     this.mark(this.veil, page.state.range);
     this.mark(this.marker, requestStretch(page));
@@ -168,15 +168,18 @@ export class Timeline {
   }
 
   private drawLatency(): void {
-    const { series, requests } = this.page;
+    const { series, requests, state } = this.page;
     if (!series) return;
-    this.plot = new LatencyPlot(series, this.scale, this.latency.height);
+    this.plot = new LatencyPlot(series, this.scale, this.latency.height, this.page.endpoint);
     const ticks = this.plot
       .labels()
       .map(([text, y], i) =>
         el("span", { className: i ? "tick quiet" : "tick", css: `top: ${y}px` }, text),
       );
-    this.plot.draw(this.latency.begin(this.scale, "Latency", ...ticks), requests);
+    this.plot.draw(
+      this.latency.begin(this.scale, "Latency", ...ticks),
+      state.requests ? requests : null,
+    );
   }
 
   /** A range dims all else; a request is only pointed out, since it covers one thread. */

@@ -1,0 +1,88 @@
+// The waits of a selection, added up for each peer and file, and for the run queue.
+
+import { causeOf } from "./causes";
+import { IDLE, type Report, type Track } from "./model";
+import { bisect, type Selection } from "./selection";
+import { findTrack } from "./views";
+
+/** As in common/histogram.h: 64 buckets to each power of two, whose middles are within 0.8%. */
+const STEPS = 64;
+const BUCKETS = 45 * STEPS;
+/** Where each bar of a histogram begins, as in analysis/wait_table.c: 0, 10 µs, 30 µs … 10 s. */
+export const BAR_FLOORS = Array.from({ length: 14 }, (_, bar) =>
+  bar ? (bar % 2 ? 1e4 : 3e3) * 10 ** Math.floor(bar / 2) : 0,
+);
+
+export class Waits {
+  /** Inside the selection. The other figures are of the whole waits that reach into it. */
+  time = 0;
+  count = 0;
+  max = 0;
+  /** Whether some were kept by chance, so that counts and percentiles are estimates. */
+  isSampled = false;
+  readonly bars = new Float64Array(BAR_FLOORS.length);
+  private readonly buckets = new Float64Array(BUCKETS);
+
+  /** `subject` is 0 for the run queue. */
+  constructor(readonly subject: number) {}
+
+  /** A wait that was sampled stands for several. */
+  add(duration: number, count: number): void {
+    this.count += count;
+    this.max = Math.max(this.max, duration);
+    this.isSampled ||= count > 1.001;
+    const power = Math.max(0, Math.floor(Math.log2(duration)));
+    const step = Math.max(0, Math.floor((duration / 2 ** power - 1) * STEPS));
+    this.buckets[Math.min(BUCKETS - 1, power * STEPS + step)] += count;
+    this.bars[bisect(0, BAR_FLOORS.length, (bar) => BAR_FLOORS[bar] > duration) - 1] += count;
+  }
+
+  percentile(share: number): number {
+    let below = 0;
+    const bucket = this.buckets.findIndex((count) => {
+      below += count;
+      return below >= share * this.count - 1e-6;
+    });
+    const middle = 2 ** Math.floor(bucket / STEPS) * (1 + ((bucket % STEPS) + 0.5) / STEPS);
+    return Math.min(this.max, middle);
+  }
+}
+
+/** Off-CPU data measures waits, and wall samples estimate them. A virtual thread's are apart. */
+export function waitTracks(report: Report): Track[] {
+  const tracks = [
+    findTrack(report, "offcpu") ?? findTrack(report, "wall"),
+    findTrack(report, "unmounted"),
+  ];
+  return tracks.filter((track): track is Track => Boolean(track));
+}
+
+function addThread(all: Waits[], track: Track, thread: number, selection: Selection): void {
+  const { first, time, duration, weight, state, subject } = track;
+  const runQueue = track.kind === "offcpu" ? causeOf("runqueue") : -1;
+  const stretches = selection.stretches(thread);
+  let next = 0;
+  for (let i = first[thread]; i < first[thread + 1] && next < stretches.length; i++) {
+    const row = state[i] === runQueue ? 0 : subject?.[i] || -1;
+    const isIdle = state[i] & IDLE && !selection.ofRequests;
+    if (row < 0 || isIdle || !duration[i]) continue;
+    const end = time[i] + duration[i];
+    while (next < stretches.length && stretches[next][1] <= time[i]) next++;
+    let inside = 0;
+    for (let at = next; at < stretches.length && stretches[at][0] < end; at++)
+      inside += Math.min(end, stretches[at][1]) - Math.max(time[i], stretches[at][0]);
+    if (inside <= 0) continue;
+    all[row] ??= new Waits(row);
+    all[row].time += (inside * weight[i]) / duration[i];
+    all[row].add(duration[i], weight[i] / duration[i]);
+  }
+}
+
+export function sumWaits(report: Report, selection: Selection): Waits[] {
+  const all: Waits[] = [];
+  for (const track of waitTracks(report))
+    if (track.subject || track.kind === "offcpu")
+      for (let thread = 0; thread + 1 < track.first.length; thread++)
+        addThread(all, track, thread, selection);
+  return all.filter(Boolean);
+}

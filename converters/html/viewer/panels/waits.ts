@@ -1,0 +1,124 @@
+// The peers and files that the selection waited for, and its waits for a CPU.
+
+import { causeOf } from "../data/causes";
+import type { Page } from "../data/page";
+import { BAR_FLOORS, sumWaits, type Waits, waitTracks } from "../data/waits";
+import { follow, showGraph } from "../evidence";
+import { el, fill } from "../ui/dom";
+import { type Column, Table } from "../ui/table";
+import { formatCount, formatRoundTime, formatTime, plural } from "../ui/units";
+
+const LISTED = 200;
+
+function histogram(row: Waits): HTMLElement {
+  const most = Math.max(...row.bars);
+  const columns = Array.from(row.bars, (count, bar) => {
+    const [from, to] = BAR_FLOORS.slice(bar, bar + 2).map(formatRoundTime);
+    const title = `${from} ${to ? `to ${to}` : "or more"}: ${plural(Math.round(count), "wait")}`;
+    const height = count ? Math.max(12, (100 * count) / most) : 0;
+    return el("i", { title, css: `--height: ${height}%` });
+  });
+  const css = `--colour: var(--${row.subject ? "io" : "runqueue"})`;
+  return el("span", { className: "histogram", css }, ...columns);
+}
+
+/** `interval` is that of the wall samples that the figures come from, or 0. */
+function columnsOf(interval: number): Column<Waits>[] {
+  // A wait that one sample saw can be of any length up to two intervals.
+  const length = (ns: number) =>
+    ns > 1.5 * interval ? formatTime(ns) : `<${formatTime(2 * interval)}`;
+  const count = ({ count, isSampled }: Waits) =>
+    interval ? `${formatCount(count)}+` : `${isSampled ? "~" : ""}${formatCount(count)}`;
+  const time = (id: string, heading: string, value: (row: Waits) => number): Column<Waits> => ({
+    id,
+    heading,
+    value,
+    content: (row) => (id === "time" ? formatTime : length)(value(row)),
+  });
+  const scale = [1, 5, 11].map((bar) =>
+    el(
+      "span",
+      { css: `left: ${(100 * bar) / BAR_FLOORS.length}%` },
+      formatRoundTime(BAR_FLOORS[bar]),
+    ),
+  );
+  return [
+    time("time", "Time", (row) => row.time),
+    { id: "count", heading: "Waits", value: (row) => row.count, content: count },
+    time("p50", "p50", (row) => row.percentile(0.5)),
+    time("p99", "p99", (row) => row.percentile(0.99)),
+    time("max", "Longest", (row) => row.max),
+    {
+      id: "histogram",
+      heading: el("span", "bar-scale", ...scale),
+      className: "picture",
+      content: histogram,
+    },
+  ];
+}
+
+export class WaitTable {
+  readonly element = el("div");
+  private readonly table: Table<Waits>;
+
+  constructor(private readonly page: Page) {
+    const { name, isFile } = page.report.subjects;
+    const kind = ({ subject }: Waits) => (!subject ? "CPU" : isFile[subject] ? "File" : "Peer");
+    this.table = new Table<Waits>({
+      id: "subject",
+      heading: "Waited for",
+      key: ({ subject }) => subject,
+      name: ({ subject }) => (subject ? name[subject] : "Run queue"),
+      prefix: (row) => el("span", "kind", kind(row)),
+      onChoose: (row) => this.choose(row),
+      onSort: (waitSort) => page.update({ waitSort }),
+    });
+  }
+
+  get rows(): Waits[] {
+    const { page } = this;
+    return page.cached("waits", [page.selection], () => sumWaits(page.report, page.selection));
+  }
+
+  /** Of the wall samples that they come from; 0 where each wait was measured. */
+  get interval(): number {
+    const [track] = waitTracks(this.page.report);
+    return track?.kind === "wall" ? track.interval : 0;
+  }
+
+  private isChosen({ subject }: Waits): boolean {
+    const { state, view } = this.page;
+    const chosen = subject ? state.subject === subject : state.cause === causeOf("runqueue");
+    return chosen && Boolean(view.hasStates);
+  }
+
+  private choose(row: Waits): void {
+    const { page } = this;
+    if (this.isChosen(row)) {
+      page.update({ subject: 0, cause: -1 });
+      return;
+    }
+    const causes = [row.subject ? -1 : causeOf("runqueue")];
+    follow(page, { choices: { subject: row.subject, search: "" }, looksAt: "waits", causes });
+    showGraph();
+  }
+
+  render(): void {
+    const { page, rows, table } = this;
+    const { waitSort } = page.state;
+    page.cached("wait rows", [rows, waitSort], () => {
+      const listed = [...rows].sort((a, b) => b.time - a.time).slice(0, LISTED);
+      if (rows.length) table.show(listed, columnsOf(this.interval), waitSort, "time");
+      const rest = rows.length - listed.length;
+      fill(
+        this.element,
+        rows.length > 0
+          ? table.element
+          : el("p", "empty", "No wait for a peer or a file was recorded in this selection."),
+        rest > 0 && el("p", "quiet", `${formatCount(rest)} more had less time.`),
+        rows.length > 0 && el("p", "quiet caveat", page.report.subjects.caveat),
+      );
+    });
+    table.press((row) => this.isChosen(row));
+  }
+}

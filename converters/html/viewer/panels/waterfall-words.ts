@@ -1,0 +1,94 @@
+// What the lines of a waterfall are called.
+
+import { CAUSES } from "../data/causes";
+import { threadLane } from "../data/lanes";
+import type { Report } from "../data/model";
+import { shortName } from "../data/names";
+import type { Page } from "../data/page";
+import { type Behind, type Part, Reason, Relation, type Row, Step } from "../data/waterfall";
+import { type Child, el } from "../ui/dom";
+
+const REASONS: Record<Reason, string> = {
+  [Reason.Unexplained]: "Waiting for a thread",
+  [Reason.NoWorker]: "Waiting for a free worker",
+  [Reason.EventLoop]: "Waiting for its event loop",
+  [Reason.Executor]: "Waiting in an executor's queue",
+  [Reason.Carrier]: "Waiting for a carrier",
+};
+
+/** By the key of a cause. */
+const DOING: Record<string, string> = {
+  cpu: "Running",
+  gc: "Stopped for GC",
+  lock: "Waiting for a lock",
+  io: "Waiting for I/O",
+  sleep: "Sleeping",
+  park: "Waiting for another thread",
+  runqueue: "Waiting for a CPU",
+  class_init: "Waiting for a class's initializer",
+  stopped: "Stopped from outside",
+  queue: "Waiting for a thread",
+  safepoint: "Stopped at a safepoint",
+  throttled: "Waiting for the CPU quota",
+};
+
+const RELATIONS: Record<Relation, string> = {
+  [Relation.Awaited]: "behind it was",
+  [Relation.HeldLock]: "lock held by",
+  [Relation.HeldPool]: "pool held by",
+  [Relation.UsingPool]: "pool in use by",
+  [Relation.Ahead]: "ahead of it was",
+};
+
+/** Where the request was. */
+export function whereOf({ report, pools }: Page, { kind, thread, virtualThread }: Row): string {
+  if (kind === Step.Unread) return "Not yet read";
+  if (kind === Step.Timer) return "Timer";
+  if (kind === Step.Unfollowed || (!thread && kind !== Step.Queued)) return "Not followed";
+  if (kind !== Step.Queued)
+    return virtualThread ? `Virtual thread ${virtualThread}` : threadLane(report, thread).label;
+  const pool = pools.find(({ threads }) => threads.includes(thread));
+  return thread ? `Queue of ${(pool ?? threadLane(report, thread)).label}` : "Queue";
+}
+
+export function queueWords({ reason, aside }: Row): string {
+  return aside ? "Queued" : REASONS[reason];
+}
+
+export function causeWords({ splitsFromWall }: Report, cause: number): string {
+  const { key, label } = CAUSES[cause];
+  return key === "cpu" && splitsFromWall ? "Running, or waiting for a CPU" : (DOING[key] ?? label);
+}
+
+function libraryWords({ doing, place }: Part): string {
+  const { key } = CAUSES[doing];
+  if (!place?.words || !["cpu", "io", "park", "lock"].includes(key)) return "";
+  return `${key === "cpu" ? "Running," : "Waiting"} ${place.words}`;
+}
+
+/** "Waiting for a database query 10.0.0.5:5432 in Reports.monthly:88" */
+export function doingWords(report: Report, part: Part, isRest = false): Child[] {
+  const { doing, place, subject } = part;
+  return [
+    libraryWords(part) || causeWords(report, doing),
+    subject > 0 && " ",
+    subject > 0 && el("span", "subject", report.subjects.name[subject]),
+    (place || isRest) && el("span", "quiet", place ? " in " : " elsewhere"),
+    place && el("span", "method", shortName(place.name)[1]),
+  ];
+}
+
+export function behindWords(report: Report, behind: Behind): Child[] {
+  const who = behind.endpoint || threadLane(report, behind.thread).label;
+  return [
+    el("span", "quiet", `${RELATIONS[behind.relation]} `),
+    el("strong", "", who),
+    ": ",
+    ...doingWords(report, behind),
+  ];
+}
+
+/** For a queue of which only the thread that took the request is known. */
+export function aheadWords(report: Report, part: Part): Child[] {
+  return [el("span", "quiet", "that thread was: "), ...doingWords(report, part)];
+}
