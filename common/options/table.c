@@ -318,8 +318,8 @@ const struct option_spec OPTION_TABLE[] = {
       .manual = "Time every call of a method such as `com.shop.Orders.place` as a request. `*` "
                 "matches anything, and `auto` finds common entry points. Up to 64 times",
       .choices = SPAN_WORDS, .set = add_span },
-    { "no-paths", 0, NULL, RECORDS, "record no request's path",
-      .manual = "Record no request's path. Requests are then named by their port or entry point",
+    { "no-paths", 0, NULL, RECORDS, "record no request's path and no file's name",
+      .manual = "Record no request's path, no file's name and no client's address. Requests are then named by their port or entry point",
       FLAG(no_paths) },
 
     { "file", 'f', "FILE", REPORTS, "where to write; %p is the pid and %t the time",

@@ -48,7 +48,7 @@ static void name_unix(struct name *name, const struct wait_target *target, bool 
                        size - is_abstract, target->name + is_abstract);
 }
 
-static void name_inet(struct name *name, const struct wait_target *target)
+static void name_inet(struct name *name, const struct wait_target *target, bool no_paths)
 {
     struct in6_addr address;
     memcpy(&address, target->address, sizeof address);
@@ -58,7 +58,9 @@ static void name_inet(struct name *name, const struct wait_target *target)
     char host[INET6_ADDRSTRLEN] = "";
     (void)inet_ntop(is_v6 ? AF_INET6 : AF_INET, target->address + (is_mapped ? 12 : 0), host,
                     sizeof host);
-    if (target->flags & TARGET_ACCEPTED)
+    if (target->flags & TARGET_ACCEPTED && no_paths)
+        (void)snprintf(name->text, sizeof name->text, "clients on port %u", target->own_port);
+    else if (target->flags & TARGET_ACCEPTED)
         (void)snprintf(name->text, sizeof name->text, "client %s on port %u", host,
                        target->own_port);
     else
@@ -101,7 +103,7 @@ attributes_id wait_target_attributes(struct wait_targets *targets, const struct 
     else if (target->kind == TARGET_UNIX)
         name_unix(&name, target, no_paths);
     else if ((target->kind == TARGET_IPV4 || target->kind == TARGET_IPV6) && target->port)
-        name_inet(&name, target);
+        name_inet(&name, target, no_paths);
     else
         return 0;
 

@@ -60,6 +60,10 @@ static void each_kind_has_its_form(void **state)
         { { TARGET_IPV6, .port = 80, .address = { [10] = 255, 255, 10, 0, 0, 5 } },
           "10.0.0.5:80",
           "10.0.0.5:80" },
+        { { TARGET_IPV4, TARGET_ACCEPTED, .port = 40000, .own_port = 80,
+            .address = { 10, 0, 0, 7 } },
+          "client 10.0.0.7 on port 80",
+          "clients on port 80" },
         { { TARGET_IPV4, .own_port = 8080 }, "", "" }, /* a listener */
         { { TARGET_UNIX, WITH_NAME("/run/db\0") }, "/run/db", "a Unix socket" },
         { { TARGET_UNIX, TARGET_ACCEPTED, WITH_NAME("\0bus") },
