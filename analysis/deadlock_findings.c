@@ -46,12 +46,12 @@ static void say_member(struct wording *w, const struct deadlock *d, size_t index
     say_thread(w, &d->members[index]);
     say(w, " holds ");
     say_lock(w, deadlock_held_by(d, index));
-    say(w, " and waits for ");
-    say_lock(w, wait);
-    say(w, " that \"%.100s\" holds", thread_name(w->analysis, wait->holder));
+    say(w, ", and waits");
     if (wait->stack)
-        say(w, ", in %.300s", place_name(w, wait->stack));
-    say(w, ".");
+        say(w, " in %.300s", place_name(w, wait->stack));
+    say(w, " for ");
+    say_lock(w, wait);
+    say(w, " that \"%.100s\" holds.", thread_name(w->analysis, wait->holder));
 }
 
 static void say_when(struct wording *w, const struct deadlock *d)
@@ -82,23 +82,6 @@ static void say_held_up(struct wording *w, const struct deadlock *d)
     say(w, "%s.", d->requests.count > ENDPOINTS_TOLD ? ", and more" : "");
 }
 
-/* Where a thread took the lock that it holds is not known, but it is among these callers. */
-static void say_callers(struct wording *w, stack_id stack)
-{
-    enum {
-        CALLERS_TOLD = 4
-    };
-    const struct analysis *a = w->analysis;
-    stack = stack_site(a->facts, stack);
-    for (int told = 0; stack && told < CALLERS_TOLD; told++) {
-        say(w, "%s %.300s", told ? ", called by" : " is in", place_name(w, stack));
-        enum origin origin = leaf_origin(a->facts, stack);
-        stack = stack_site(a->facts, stack_parent(a->profile, stack));
-        if (leaf_origin(a->facts, stack) != origin)
-            break;
-    }
-}
-
 static void say_deadlock(struct wording *w, const struct deadlock *d)
 {
     const struct deadlocked *first = d->members[0].wait;
@@ -119,15 +102,11 @@ static void say_deadlock(struct wording *w, const struct deadlock *d)
                                   .share = open_count > d->request_count && d->request_count
                                                ? (double)d->request_count / (double)open_count
                                                : 1,
-                                  .stack = first->stack,
                                   .thread = first->thread });
     for (size_t i = 0; i < d->cycle_count && i < THREADS_LISTED; i++) {
         const struct deadlocked *wait = d->members[i].wait;
-        if (!wait->stack)
-            continue;
-        say(w, "Thread \"%.100s\"", thread_name(w->analysis, wait->thread));
-        say_callers(w, wait->stack);
-        say(w, ".");
+        say(w, "Thread \"%.100s\" waits for \"%.100s\".", thread_name(w->analysis, wait->thread),
+            thread_name(w->analysis, wait->holder));
         say_done(w, (struct finding){ .kind = FINDING_DETAIL,
                                       .cause = CAUSE_LOCK,
                                       .stack = wait->stack,

@@ -16,7 +16,7 @@ UNIFIED = Path("/sys/fs/cgroup")
 def _parent(controller):
     """Where to make a cgroup: below our own, so that it stays within our limits."""
     own = Path("/proc/self/cgroup").read_text()
-    if separate := re.search(rf"^\d+:{controller}:/(.*)", own, re.M):
+    if separate := re.search(rf"^\d+:{controller}(?:,\w+)*:/(.*)", own, re.M):
         return UNIFIED / controller / separate[1]
     # In version 2, a cgroup that holds processes cannot give its children controllers.
     folder = UNIFIED / re.search(r"^0::/(.*)", own, re.M)[1]
@@ -47,6 +47,11 @@ class Cgroup:
 
     def leave_threads(self, count):
         (self.folder / "pids.max").write_text(str(self._number("pids.current") + count))
+
+    def allow_cpus(self, cpus):
+        """Sets a quota, with the default period of 100 ms."""
+        name = "cpu.max" if self.unified else "cpu.cfs_quota_us"
+        (self.folder / name).write_text(str(round(cpus * 100_000)))
 
     def leave_memory(self, size):
         """Cached files count as free, and nothing is swapped."""

@@ -376,6 +376,26 @@ static void send_event(struct simulation *s, struct simulated_thread *t, uint64_
     send_stack(s, t, STACK_PROBE, PROBE_EVENT, record, sizeof record - (draw(s, 2) ? 9 : 0));
 }
 
+/* Now and then the agent finds the first two threads in a cycle. */
+static void send_deadlock(struct simulation *s)
+{
+    for (int i = 0; i < 2; i++) {
+        struct probe_deadlocked wait = { s->now, s->threads[!i].tid, s->threads[0].tid,
+                                         .is_monitor = i, .in_cycle = true };
+        send_stack(s, &s->threads[i], STACK_PROBE, PROBE_DEADLOCKED, &wait, sizeof wait);
+    }
+}
+
+static void send_cpu_supply(struct simulation *s, uint64_t elapsed)
+{
+    struct cpu_quota quota = { NS_PER_MS, 10 * NS_PER_MS,
+                               profile_string(ingest_chunk(s->rig->ingest), "/shop") };
+    ingest_take_cpu_load(s->rig->ingest, (struct cpu_load){ s->now - elapsed, elapsed, 2 * elapsed,
+                                                            0, elapsed, quota, .cpus = 2 });
+    ingest_take_throttle(s->rig->ingest,
+                         (struct throttle){ s->now - elapsed, elapsed, NS_PER_MS, quota, 0 });
+}
+
 static void act(struct simulation *s, struct simulated_thread *t, uint64_t elapsed)
 {
     uint64_t choice = draw(s, 100);
@@ -420,6 +440,10 @@ uint64_t simulation_step(struct simulation *s)
     struct simulated_thread *t = &s->threads[draw(s, THREADS)];
     if (!t->asleep_since && draw(s, 4) == 0)
         advance_connection(s, t);
+    if (elapsed % 16 == 0)
+        send_cpu_supply(s, elapsed);
+    if (elapsed % 256 == 0)
+        send_deadlock(s);
     uint64_t choice = draw(s, 200);
     if (choice < 3)
         list_threads(s);
