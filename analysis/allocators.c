@@ -2,6 +2,23 @@
 
 #include "analysis/blame.h"
 
+enum {
+    SURE_SAMPLES = 5 /* a method with fewer may owe its rank to luck */
+};
+
+static bool has_enough_samples(stack_id site, const struct track *track, const struct view *view,
+                               const struct stack_facts *facts)
+{
+    uint64_t samples = 0;
+    for (size_t i = 0; track && i < track->events.count && samples < SURE_SAMPLES; i++) {
+        struct event event;
+        if (view_event(view, track, &track->events.items[i], &event) &&
+            site_method(facts, event.stack) == site_method(facts, site))
+            samples += event.count;
+    }
+    return samples >= SURE_SAMPLES;
+}
+
 int allocators_find(struct allocator top[TOP_ALLOCATORS], uint64_t *total,
                     const struct track *track, const struct view *view,
                     const struct stack_facts *facts)
@@ -25,6 +42,8 @@ int allocators_find(struct allocator top[TOP_ALLOCATORS], uint64_t *total,
                                                      most.next[1] };
     int count = 0;
     for (; count < TOP_ALLOCATORS && sites[count].stack; count++)
-        top[count] = (struct allocator){ sites[count].stack, sites[count].ns };
+        top[count] =
+            (struct allocator){ sites[count].stack, sites[count].ns,
+                                has_enough_samples(sites[count].stack, track, view, facts) };
     return ok ? count : -1;
 }

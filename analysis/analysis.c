@@ -1,32 +1,19 @@
 #include "analysis/analysis.h"
 
-#include "analysis/blame.h"
+#include "analysis/allocators.h"
 
 #include <errno.h>
 #include <string.h>
 
 static bool find_allocators(struct analysis *a)
 {
-    const struct track *track = profile_find_track(a->profile, EVENT_ALLOC);
-    struct pieces pieces = { 0 };
-    bool ok = true;
-    for (size_t i = 0; ok && track && i < track->events.count; i++) {
-        struct event event;
-        if (!view_event(a->view, track, &track->events.items[i], &event))
-            continue;
-        a->allocated_bytes += event.weight;
-        ok = pieces_add(&pieces, (struct piece){ event.weight, event.stack, .cause = CAUSE_GC });
-    }
-    /* Bytes are ranked the same way as time. */
-    struct blame top = { .ns = a->allocated_bytes };
-    ok = ok && blame_find(&top, CAUSE_GC, &pieces, a->facts);
-    pieces_release(&pieces);
-    const struct site_time sites[TOP_ALLOCATORS] = { { top.stack, top.stack_ns },
-                                                     top.next[0],
-                                                     top.next[1] };
-    for (size_t i = 0; i < TOP_ALLOCATORS && sites[i].stack; i++)
-        a->allocators[a->allocator_count++] = (struct allocator){ sites[i].stack, sites[i].ns };
-    return ok;
+    int count = allocators_find(a->allocators, &a->allocated_bytes,
+                                profile_find_track(a->profile, EVENT_ALLOC), a->view, a->facts);
+    a->allocator_count = count < 0 ? 0 : (size_t)count;
+    /* Whoever allocates next is stalled, but the heap was filled by whoever allocates most. */
+    if (count > 0 && a->allocators[0].is_sure && a->jvm_pauses.count == 1)
+        a->stops.list.items[STOP_STALL].stack = a->allocators[0].stack;
+    return count >= 0;
 }
 
 static const struct track *find_lock_waits(const struct profile *p)
@@ -56,18 +43,23 @@ static const struct track *choose_waits(const struct profile *p, enum basis *bas
 static bool analyse_events(struct analysis *a)
 {
     const struct profile *p = a->profile;
-    struct evidence e = {
-        .view = a->view, .profile = p, .facts = a->facts, .pauses = &a->jvm_pauses
-    };
+    struct evidence e = { .view = a->view,
+                          .profile = p,
+                          .facts = a->facts,
+                          .pauses = &a->jvm_pauses,
+                          .stops = &a->stops };
     const struct track *waits = choose_waits(p, &e.basis);
     bool ok = timeline_build(&e.waits, p, waits) && timeline_trace_handoffs(&e.waits, a->facts) &&
               timeline_find_initializers(&e.waits, p, a->facts) &&
               timeline_build(&e.cpu, p, profile_find_track(p, EVENT_CPU)) &&
               throttle_index_build(&e.throttles, p) && cpu_supplies_build(&a->cpu, &e) &&
-              served_report_build(&a->served, &e) && span_report_build(&a->spans, &e) &&
-              thread_time_build(&a->threads, &e) && method_table_build(&a->methods, &e) &&
-              wait_table_build(&a->waits, &e) && virtual_time_build(&a->virtual_threads, &e) &&
+              stops_build(&a->stops, &a->jvm_pauses, &e) && served_report_build(&a->served, &e) &&
+              span_report_build(&a->spans, &e) && thread_time_build(&a->threads, &e) &&
+              method_table_build(&a->methods, &e) && wait_table_build(&a->waits, &e) &&
+              virtual_time_build(&a->virtual_threads, &e) &&
               deadlock_report_build(&a->deadlocks, &e, &a->served) && find_allocators(a);
+    if (ok && a->requests)
+        request_log_meet_stops(a->requests, &a->pauses, &e);
     timeline_release(&e.waits);
     timeline_release(&e.cpu);
     throttle_index_release(&e.throttles);
@@ -130,6 +122,7 @@ void analysis_free(struct analysis *a)
     served_report_release(&a->served);
     span_report_release(&a->spans);
     pause_index_release(&a->pauses);
+    stops_release(&a->stops);
     jvm_pauses_release(&a->jvm_pauses);
     stack_facts_free(a->facts);
     view_free(a->view);

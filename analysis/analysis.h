@@ -20,6 +20,7 @@
 struct allocator {
     stack_id stack; /* the heaviest of the allocating method's stacks; its leaf is the class */
     uint64_t bytes; /* of all that method's stacks */
+    bool is_sure;   /* it has enough samples to be blamed */
 };
 
 enum {
@@ -33,6 +34,7 @@ struct analysis {
     struct stack_facts *facts;
     struct pause_index pauses; /* of all JVMs: a load generator does not say which one served it */
     struct jvm_pauses jvm_pauses;
+    struct stops stops;
     struct served_report served;
     struct span_report spans;
     struct method_table methods;

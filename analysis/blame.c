@@ -18,7 +18,7 @@ bool pieces_add(struct pieces *pieces, struct piece piece)
                  key_pair(piece.waker_stack, piece.waker));
     if (!ARRAY_RESERVE(pieces->list, pieces->list.count + 1))
         return false;
-    uint32_t number = key_set_add(&pieces->kinds, kind);
+    uint32_t number = key_set_add(&pieces->kinds, piece.stop ? hash_mix(kind, piece.stop) : kind);
     if (number > pieces->list.count)
         pieces->list.items[pieces->list.count++] = piece;
     else if (number)

@@ -11,6 +11,7 @@ struct piece {
     thread_id waker;
     uint32_t cause : 8;
     attributes_id attributes : 24;
+    uint32_t stop; /* of a wait in one of the JVM's own stops: its number in struct stops */
 };
 
 /* A zeroed one is empty. */

@@ -13,16 +13,6 @@ const char *basis_key(enum basis basis)
     return keys[basis];
 }
 
-void causes_rank(const struct blame causes[CAUSE_COUNT], enum cause order[CAUSE_COUNT])
-{
-    for (int cause = 0; cause < CAUSE_COUNT; cause++) {
-        int at = cause;
-        for (; at > 0 && causes[order[at - 1]].ns < causes[cause].ns; at--)
-            order[at] = order[at - 1];
-        order[at] = cause;
-    }
-}
-
 /* Three standard deviations of a Poisson count, and a tenth for samples that were lost. */
 bool samples_refute(uint64_t sampled_ns, uint64_t ns, uint64_t interval)
 {

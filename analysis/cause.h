@@ -43,5 +43,3 @@ bool samples_refute(uint64_t sampled_ns, uint64_t ns, uint64_t interval);
 
 /* "offcpu" */
 const char *basis_key(enum basis basis);
-/* The causes by time, most first. */
-void causes_rank(const struct blame causes[CAUSE_COUNT], enum cause order[CAUSE_COUNT]);

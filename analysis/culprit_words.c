@@ -6,8 +6,8 @@
  */
 #include "analysis/culprit_words.h"
 
-#include "analysis/behind_words.h"
 #include "analysis/pinning_words.h"
+#include "analysis/stop_words.h"
 
 enum {
     NEARLY_ALL_PERCENT = 90
@@ -34,6 +34,8 @@ static struct action action_of(const struct wording *w, const struct culprit *cu
     if (culprit->cause == CAUSE_QUEUE)
         return (struct action){ "waited", blocks_loop(culprit) ? "for a blocked event loop"
                                                                : queues[culprit->reason] };
+    if (culprit->stop)
+        return stop_action(stop_at(&w->analysis->stops, culprit->stop));
     if (culprit->cause == CAUSE_SLEEP && !culprit->stack && !culprit->spread)
         return (struct action){ "waited", "for a timer" };
     if (culprit->unfollowed)
@@ -119,7 +121,7 @@ static struct finding say_rest_of(struct wording *w, const struct culprit *culpr
                                .waker_stack = culprit->waker_stack,
                                .culprit = culprit,
                                .subject = culprit->subjects[0].name };
-    return with_behind(finding, told);
+    return culprit->stop ? say_stop_details(w, culprit->stop, finding) : with_behind(finding, told);
 }
 
 struct finding say_culprit(struct wording *w, const struct culprit *culprit)

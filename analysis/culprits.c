@@ -25,6 +25,7 @@ struct culprit culprit_of(const struct charge *charge, uint32_t jvm)
                              .jvm = jvm,
                              .stack = piece->stack,
                              .reason = charge->reason,
+                             .stop = piece->stop,
                              .executor = charge->executor,
                              .threads_cause = piece->stack ? piece->cause : charge->cause,
                              .unfollowed = charge->unfollowed,
@@ -41,7 +42,7 @@ uint64_t culprit_key(const struct culprit *culprit, const struct stack_facts *fa
     const char *awaited = culprit->cause == CAUSE_CPU ? NULL : stack_waits_for(facts, stack);
     uint64_t key = hash_mix(hash_mix(0, key_pair(kind, site_method(facts, stack))),
                             key_pair(culprit->executor, culprit->jvm));
-    return hash_mix(key, (uintptr_t)awaited);
+    return hash_mix(hash_mix(key, (uintptr_t)awaited), culprit->stop);
 }
 
 /* Finds or adds the group of a culprit. Returns its number, from 1, or 0 when memory is short. */

@@ -17,6 +17,7 @@ struct evidence {
     const struct profile *profile;
     const struct stack_facts *facts;
     const struct jvm_pauses *pauses;
+    const struct stops *stops;
     enum basis basis;
     struct timeline waits; /* of the track that `basis` names; with BASIS_CPU, of lock waits */
     struct timeline cpu;

@@ -34,6 +34,7 @@ struct finding {
 
     /* Where the page looks for its evidence. Each is zero where it does not apply. */
     const struct culprit *culprit; /* of the slow or open served requests */
+    uint32_t stop;                 /* one of the JVM's own stops: its number in struct stops */
     string_id endpoint;
     string_id subject;  /* a peer or a file */
     thread_id thread;   /* that is at fault */

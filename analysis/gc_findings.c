@@ -1,11 +1,24 @@
 #include "analysis/gc_findings.h"
 
+#include "analysis/stop_words.h"
+
+enum {
+    STOPS_LISTED = 4,
+    NOTABLE_PART = 100,              /* one part in so many of the recording */
+    NOTABLE_STOP_NS = 50 * NS_PER_MS /* or one this long */
+};
+
 static void say_allocators(struct wording *w)
 {
     const struct analysis *a = w->analysis;
     for (size_t i = 0; i < a->allocator_count; i++) {
         const struct allocator *top = &a->allocators[i];
-        if (i && top->bytes < a->allocated_bytes / 100)
+        if (!i && !top->is_sure) {
+            say(w, "There are too few allocation samples to blame any code; record for longer, or "
+                   "with -e all,alloc@64k.");
+            note_done(w, false);
+        }
+        if (!top->is_sure || (i && top->bytes < a->allocated_bytes / 100))
             break;
         say(w, "%.300s allocated %s (%s of all)", site_name(w, top->stack),
             amount(top->bytes, UNIT_BYTES).text, share_text(top->bytes, a->allocated_bytes).text);
@@ -38,14 +51,49 @@ static void say_jvm_pauses(struct wording *w, size_t jvm)
     say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
 }
 
+static bool has_told_stop(const struct wording *w, uint32_t number)
+{
+    for (size_t i = 0; i < w->findings->list.count; i++)
+        if (w->findings->list.items[i].stop == number)
+            return true;
+    return false;
+}
+
+/* The stops other than pauses, over the whole recording. */
+static void say_other_stops(struct wording *w)
+{
+    const struct analysis *a = w->analysis;
+    for (size_t i = 0, told = 0; i < a->stops.ranking.count && told < STOPS_LISTED; i++) {
+        uint32_t number = a->stops.ranking.items[i].stop;
+        const struct stop *stop = stop_at(&a->stops, number);
+        bool is_much = stop->total_ns > a->pauses.recorded_ns / NOTABLE_PART;
+        if (stop->kind == STOP_PAUSE ||
+            (!is_much && window_length(stop->longest) < NOTABLE_STOP_NS))
+            continue;
+        say(w, "%s: %s time%s, %s in all", stop_title(stop->kind), AS_COUNT(stop->count),
+            plural(stop->count), AS_TIME(stop->total_ns));
+        if (stop->kind == STOP_STALL)
+            say(w, " threads");
+        else
+            say(w, " (%s of the recording)",
+                share_text(stop->total_ns, a->pauses.recorded_ns).text);
+        say(w, ", the longest %s.", AS_TIME(window_length(stop->longest)));
+        struct finding finding = { .kind = FINDING_HEADLINE, .when = stop->longest };
+        finding.brief = !told++ && !has_told_stop(w, number);
+        say_done(w, has_told_stop(w, number) ? finding : say_stop_details(w, number, finding));
+    }
+}
+
 void say_pauses(struct wording *w)
 {
     const struct analysis *a = w->analysis;
+    w->brief = true;
+    say_other_stops(w);
     w->brief = w->blames_gc;
     for (size_t jvm = 0; jvm < a->jvm_pauses.count; jvm++)
         if (a->jvm_pauses.indexes[jvm].covered_count)
             say_jvm_pauses(w, jvm);
-    if (!w->blames_gc || !a->pauses.covered_count)
+    if (!w->blames_gc || !(a->pauses.covered_count || a->stops.stalled.count))
         return;
     if (a->jvm_pauses.count > 1 && a->allocator_count) {
         say(w, "Allocation, in all the JVMs together:");

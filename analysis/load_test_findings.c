@@ -1,5 +1,6 @@
 #include "analysis/load_test_findings.h"
 
+#include "analysis/stop_words.h"
 #include "analysis/tail_verdict.h"
 
 enum {

@@ -110,6 +110,7 @@ bool pause_index_build(struct pause_index *index, const struct profile *p, struc
 
 void pause_index_release(struct pause_index *index)
 {
+    free(index->parts);
     free(index->periods);
     free(index->pauses);
     free(index->paused_before);
@@ -142,18 +143,55 @@ bool pause_index_covers(const struct pause_index *index, struct window w)
     return period.to && w.to <= period.to;
 }
 
-static uint64_t paused_until(const struct pause_index *index, uint64_t time)
+static uint64_t time_until(const struct window *windows, const uint64_t *before, size_t count,
+                           uint64_t time)
 {
-    size_t begun = PARTITION_POINT(i, index->count, index->pauses[i].from < time);
+    size_t begun = PARTITION_POINT(i, count, windows[i].from < time);
     if (!begun)
         return 0;
-    struct window last = index->pauses[begun - 1];
-    return index->paused_before[begun - 1] + min_u64(time, last.to) - last.from;
+    return before[begun - 1] + min_u64(time, windows[begun - 1].to) - windows[begun - 1].from;
+}
+
+uint64_t windows_overlap(const struct window *windows, const uint64_t *before, size_t count,
+                         struct window w)
+{
+    if (w.to <= w.from)
+        return 0;
+    return time_until(windows, before, count, w.to) - time_until(windows, before, count, w.from);
 }
 
 uint64_t pause_overlap(const struct pause_index *index, struct window w)
 {
-    return w.to > w.from ? paused_until(index, w.to) - paused_until(index, w.from) : 0;
+    return windows_overlap(index->pauses, index->paused_before, index->count, w);
+}
+
+struct part_range safepoint_parts_within(const struct pause_index *index, struct window w)
+{
+    const struct safepoint_part *parts = index->parts;
+    if (!index->part_count || w.to <= w.from)
+        return (struct part_range){ NULL, NULL };
+    return (struct part_range){
+        parts + PARTITION_POINT(i, index->part_count, parts[i].time.to <= w.from),
+        parts + PARTITION_POINT(i, index->part_count, parts[i].time.from < w.to),
+    };
+}
+
+uint64_t safepoint_part_overlap(const struct pause_index *index, const struct safepoint_part *part,
+                                struct window w)
+{
+    w = window_clip(w, part->time.from, window_length(part->time));
+    return window_length(w) - pause_overlap(index, w);
+}
+
+uint64_t stop_overlap(const struct pause_index *index, struct window w)
+{
+    struct part_range parts = safepoint_parts_within(index, w);
+    uint64_t ns = pause_overlap(index, w);
+    if (parts.next != parts.end)
+        ns += safepoint_part_overlap(index, parts.next++, w);
+    if (parts.next != parts.end)
+        ns += safepoint_part_overlap(index, --parts.end, w);
+    return parts.next != parts.end ? ns + parts.end->ns_before - parts.next->ns_before : ns;
 }
 
 /* It meets a pause if it begins in one, or in the last `duration` of the gap before one. */
@@ -173,34 +211,65 @@ void gc_overlap_add(struct gc_overlap *o, uint64_t weight, uint64_t duration, ui
     o->slow += weight;
     o->slow_ns += weight * duration;
     o->overlapping += pause_ns ? weight : 0;
+    o->witnesses += pause_ns != 0;
     o->overlap_ns += weight * pause_ns;
     o->by_chance += (double)weight * chance;
 }
 
-/* Long requests all meet a pause, so their count tells nothing; their time in pauses still does. */
-static bool exceeds_chance(const struct gc_overlap *o, const struct pause_index *index)
+void gc_overlap_add_stops(struct gc_overlap *o, uint64_t weight, uint64_t pause_ns,
+                          const uint64_t ns[STOP_KIND_COUNT])
+{
+    o->around_ns += weight * ns[STOP_PAUSE];
+    o->stall_ns += weight * ns[STOP_STALL];
+    o->sync_ns += weight * ns[STOP_SYNC];
+    o->operation_ns += weight * ns[STOP_OPERATION];
+    o->witnesses += !pause_ns && (ns[STOP_PAUSE] || ns[STOP_STALL]);
+}
+
+uint64_t gc_overlap_ns(const struct gc_overlap *o)
+{
+    return o->overlap_ns + o->around_ns + o->stall_ns;
+}
+
+static bool count_exceeds_chance(const struct gc_overlap *o)
 {
     double deviation = sqrt(fmax(0, o->by_chance * (1 - o->by_chance / (double)o->slow)));
+    return (double)o->overlapping > o->by_chance + 2 * deviation + 0.5;
+}
+
+/* For when the collector took a notable part of the time, but under half. */
+static enum gc_verdict weigh_evidence(const struct gc_overlap *o, const struct pause_index *index)
+{
+    if (o->witnesses < GC_LEAST_WITNESSES)
+        return GC_TOO_FEW;
+    /* A stall is seen on the request's own thread, and is no matter of chance. */
+    if (count_exceeds_chance(o) || (o->stall_ns >= o->slow_ns / 20 && !o->stalls_are_anyones))
+        return GC_A_CAUSE;
+    if (o->times_are_coarse || o->stall_ns >= o->slow_ns / 20)
+        return GC_UNCLEAR;
+    /* Long requests all meet a pause, so their count tells nothing; their time in pauses does. */
     uint64_t fair_ns = scale_u64(o->slow_ns, index->total_ns, index->recorded_ns);
-    return (double)o->overlapping > o->by_chance + 2 * deviation + 0.5 ||
-           (!o->times_are_coarse && (double)o->overlap_ns > 1.5 * (double)fair_ns);
+    if ((double)(o->overlap_ns + o->around_ns) <= 1.5 * (double)fair_ns)
+        return GC_BY_CHANCE;
+    return o->witnesses < UINT64_C(2) * GC_LEAST_WITNESSES && o->witnesses < o->slow ? GC_TOO_FEW
+                                                                                     : GC_A_CAUSE;
 }
 
 void gc_overlap_judge(struct gc_overlap *o, const struct pause_index *index, uint64_t p99_ns)
 {
     o->times_are_coarse |= index->mixes_jvms;
+    uint64_t ns = gc_overlap_ns(o);
+    uint64_t sure_ns = o->times_are_coarse ? 0 : ns - (o->stalls_are_anyones ? o->stall_ns : 0);
     /* One very slow request can dwarf the pauses that make the others slow. */
     bool moves_p99 = !o->times_are_coarse && o->p99_without_ns < p99_ns - p99_ns / 10;
-    if (!index->covered_count)
+    if (!index->covered_count && !ns)
         o->verdict = GC_NO_PAUSES;
-    else if (!o->overlap_ns || (o->overlap_ns < o->slow_ns / 20 && !moves_p99))
+    else if (!ns || (ns < o->slow_ns / 20 && !moves_p99))
         o->verdict = GC_NOT_A_CAUSE;
-    else if (o->times_are_coarse)
-        o->verdict = exceeds_chance(o, index) ? GC_A_CAUSE : GC_UNCLEAR;
-    else if (o->overlap_ns >= o->slow_ns / 2)
+    else if (sure_ns && sure_ns >= o->slow_ns / 2)
         o->verdict = GC_MAIN_CAUSE;
     else
-        o->verdict = exceeds_chance(o, index) ? GC_A_CAUSE : GC_BY_CHANCE;
+        o->verdict = weigh_evidence(o, index);
 }
 
 void gc_overlap_judge_among(struct gc_overlap *overlap, const struct jvm_pauses *jvms,
@@ -226,6 +295,7 @@ const char *gc_verdict_key(enum gc_verdict verdict)
         [GC_NO_PAUSES] = "no_pauses",   [GC_NOT_A_CAUSE] = "not_a_cause",
         [GC_BY_CHANCE] = "by_chance",   [GC_A_CAUSE] = "a_cause",
         [GC_MAIN_CAUSE] = "main_cause", [GC_UNCLEAR] = "unclear",
+        [GC_TOO_FEW] = "unclear",
     };
     return keys[verdict];
 }

@@ -6,6 +6,8 @@
 #include "converters/json/build.h"
 #include "profile/text_clean.h"
 
+#include "analysis/stop_json.h"
+
 #include <math.h>
 
 static json_t *text_json(const struct analysis *a, const char *text)
@@ -60,6 +62,11 @@ static json_t *tail_json(const struct gc_overlap *gc, uint64_t threshold_ns)
     o = json_with(o, "overlapping_gc", json_count(gc->overlapping));
     o = json_with(o, "overlapping_gc_by_chance", json_real(round(gc->by_chance * 100) / 100));
     o = json_with(o, "gc_pause_ms", json_ms(gc->overlap_ns));
+    const uint64_t stop_ns[STOP_KIND_COUNT] = { [STOP_PAUSE] = gc->overlap_ns + gc->around_ns,
+                                                [STOP_STALL] = gc->stall_ns,
+                                                [STOP_SYNC] = gc->sync_ns,
+                                                [STOP_OPERATION] = gc->operation_ns };
+    o = json_with(o, "ms_by_stop", stop_times_json(stop_ns));
     return json_with(o, "gc_verdict", json_string(gc_verdict_key(gc->verdict)));
 }
 
@@ -155,6 +162,8 @@ static json_t *with_culprit(json_t *o, const struct analysis *a, const struct cu
     if (culprit->waker)
         o = json_with(o, "waker",
                       json_name(a->profile, thread_at(a->profile, culprit->waker)->name));
+    if (culprit->stop)
+        return with_stop(o, a, culprit->stop);
     return culprit->stack ? json_with(o, "stack", json_stack(a->view, culprit->stack)) : o;
 }
 
@@ -260,7 +269,9 @@ static json_t *thread_time_json(const struct analysis *a)
     json_t *o = json_pack("{ss so so so}", "basis", basis_key(time->basis), "busy_threads",
                           json_count(time->busy_threads), "busy_ms", json_ms(time->busy_ns),
                           "idle_ms", json_ms(time->idle_ns));
-    return json_with(with_causes(o, a, time->causes), "idle", idle_json(time));
+    return json_with(
+        json_with(with_causes(o, a, time->causes), "ms_by_stop", stop_times_json(time->stops.ns)),
+        "idle", idle_json(time));
 }
 
 static json_t *method_json(const struct analysis *a, const struct method_time *row)
@@ -336,6 +347,7 @@ json_t *analysis_with_json(const struct analysis *a, json_t *root)
     root = json_with(root, "spans", spans_json(a));
     if (a->profile->jvms.count > 1)
         root = json_with(root, "gc_by_jvm", jvms_json(a));
+    root = json_with(root, "stops", stops_json(a));
     if (a->requests)
         root = json_with(root, "requests", requests_json(a, a->requests));
     if (a->threads.busy_ns || a->threads.idle_ns)

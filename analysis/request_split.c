@@ -1,5 +1,7 @@
 #include "analysis/request_split.h"
 
+#include "analysis/stops.h"
+
 #include <stdlib.h>
 
 enum {
@@ -37,7 +39,9 @@ static int waits_per_queue(const struct request_splitter *s)
 static void add_charge(struct request_splitter *s, struct charge charge)
 {
     if (!has_code_to_blame(charge.cause))
-        charge.piece = (struct piece){ .ns = charge.piece.ns, .cause = charge.piece.cause };
+        charge.piece = (struct piece){ .ns = charge.piece.ns,
+                                       .cause = charge.piece.cause,
+                                       .stop = charge.piece.stop };
     if (charge.piece.ns && !ARRAY_PUSH(s->charges, charge))
         s->splitter.out_of_memory = true;
 }
@@ -56,7 +60,12 @@ static struct charge unfollowed_charge(uint64_t ns)
 
 static uint64_t unpaused(const struct request_splitter *s, struct window w)
 {
-    return window_length(w) - pause_overlap(s->pauses, w);
+    return window_length(w) - stop_overlap(s->pauses, w);
+}
+
+static struct charge stop_charge(enum cause cause, uint32_t stop, uint64_t ns)
+{
+    return (struct charge){ .cause = cause, .piece = { .ns = ns, .cause = cause, .stop = stop } };
 }
 
 /* Returns how many of the splitter's `carrier_waits` it has left for charge_carrier_waits. */
@@ -121,7 +130,7 @@ static void charge_behind(struct request_splitter *s, thread_id thread, struct w
         /* A submitted task that waits had no thread, but data can lie unread for other reasons. */
         bool is_seen = piece.stack || reason == QUEUE_EXECUTOR || reason == QUEUE_CARRIER;
         if (befalls_request(e, &piece, reason == QUEUE_UNEXPLAINED))
-            add_charge(s, plain_charge(piece.cause, share));
+            add_charge(s, stop_charge(piece.cause, piece.stop, share));
         else if (reason == QUEUE_UNEXPLAINED || !is_seen)
             add_charge(s, plain_charge(CAUSE_QUEUE, share));
         else
@@ -265,16 +274,59 @@ static void charge_step(struct request_splitter *s, struct step *step, bool find
         find_ahead(s, step);
 }
 
+/*
+ * Pauses and safepoints hold a request up wherever it is. Returns the parts of safepoints that
+ * have a charge each, which are the first charges.
+ */
+static struct part_range charge_stops(struct request_splitter *s, struct window w)
+{
+    uint64_t pause_ns = pause_overlap(s->pauses, w);
+    uint64_t rest_ns = stop_overlap(s->pauses, w) - pause_ns;
+    struct part_range parts = safepoint_parts_within(s->pauses, w);
+    const struct safepoint_part *part = parts.next;
+    for (; part != parts.end && splitter_take_step(&s->splitter); part++) {
+        uint64_t ns = safepoint_part_overlap(s->pauses, part, w);
+        if (!ARRAY_PUSH(s->charges, stop_charge(CAUSE_SAFEPOINT, part->stop, ns))) {
+            s->splitter.out_of_memory = true;
+            break;
+        }
+        rest_ns -= ns;
+    }
+    add_charge(s, stop_charge(CAUSE_SAFEPOINT, STOP_OPERATION, rest_ns));
+    add_charge(s, stop_charge(CAUSE_GC, STOP_PAUSE, pause_ns));
+    return (struct part_range){ parts.next, part };
+}
+
+/* The thread that a safepoint waits for is not held up by that: its request is running. */
+static void charge_late_running(struct request_splitter *s, struct part_range parts)
+{
+    for (size_t n = 0; parts.next != parts.end; parts.next++, n++) {
+        const struct safepoint_part *part = parts.next;
+        if (part->kind != STOP_SYNC || !part->stack)
+            continue;
+        for (size_t i = 0; i < s->stretches.count && splitter_take_step(&s->splitter); i++) {
+            const struct stretch *on = &s->stretches.items[i];
+            if (on->thread != part->thread || on->time.from > part->time.from ||
+                on->time.to < part->time.to)
+                continue;
+            struct charge *charge = &s->charges.items[n];
+            *charge = plain_charge(CAUSE_CPU, charge->piece.ns);
+            charge->piece.stack = part->stack;
+        }
+    }
+}
+
 void request_split(struct request_splitter *s, const struct request *request,
                    const struct request *probe, bool open)
 {
     s->pauses = &s->splitter.evidence->pauses->indexes[request->jvm];
     s->charges.count = s->stretches.count = s->sampled_cpu_ns = 0;
     follower_begin(&s->behind);
-    add_charge(s, plain_charge(CAUSE_GC, pause_overlap(s->pauses, request_window(request))));
+    struct part_range parts = charge_stops(s, request_window(request));
     request_path_trace(&s->path, request, probe, open);
     for (size_t i = 0; i < s->path.steps.count; i++)
         charge_step(s, &s->path.steps.items[i], !open && !s->roughly);
+    charge_late_running(s, parts);
 }
 
 struct charge request_last_charge(struct request_splitter *s, bool find_behind)
@@ -285,6 +337,7 @@ struct charge request_last_charge(struct request_splitter *s, bool find_behind)
     struct step last = s->path.steps.items[0];
     last.time.from = last.time.to - min_u64(window_length(last.time), LATELY_NS);
     s->charges.count = 0;
+    (void)charge_stops(s, last.time);
     charge_step(s, &last, find_behind);
     /* A long wait can come in several pieces, and running comes in many. */
     uint64_t ns[REQUEST_CAUSE_COUNT] = { 0 };

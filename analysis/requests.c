@@ -223,3 +223,30 @@ void request_log_free(struct request_log *log)
     free(log->requests.items);
     free(log);
 }
+
+void request_log_meet_stops(struct request_log *log, const struct pause_index *pauses,
+                            const struct evidence *e)
+{
+    enum {
+        PARTS_PER_REQUEST = 256
+    };
+    /* A safepoint is told only where it is sure that the request met it. */
+    bool is_exact = e->pauses->count == 1 && !log->slack_ns;
+    const struct pause_index *index = &e->pauses->indexes[0];
+    for (size_t i = 0; i < log->requests.count; i++) {
+        const struct logged_request *r = &log->requests.items[i];
+        if (r->duration < log->p99_ns)
+            continue;
+        struct window w = { r->time, end_of(r->time, r->duration + log->slack_ns) };
+        uint64_t ns[STOP_KIND_COUNT] = { 0 };
+        struct part_range parts = safepoint_parts_within(index, w);
+        for (int n = 0; is_exact && parts.next != parts.end && n < PARTS_PER_REQUEST;
+             n++, parts.next++)
+            ns[parts.next->kind] += safepoint_part_overlap(index, parts.next, w);
+        ns[STOP_STALL] = min_u64(stops_stalled_within(e->stops, w),
+                                 r->duration - r->pause_ns - ns[STOP_SYNC] - ns[STOP_OPERATION]);
+        gc_overlap_add_stops(&log->gc, 1, r->pause_ns, ns);
+    }
+    log->gc.stalls_are_anyones = true;
+    gc_overlap_judge(&log->gc, pauses, log->p99_ns);
+}

@@ -1,7 +1,7 @@
 /* A load generator's results (--requests), laid over a recording. */
 #pragma once
 
-#include "analysis/pauses.h"
+#include "analysis/stops.h"
 
 struct logged_request {
     uint64_t time, duration; /* its start, on the profile's clock */
@@ -32,3 +32,7 @@ MUST_CHECK int request_log_parse(const char *name, const char *text, size_t size
                                  struct error *err);
 /* Accepts NULL. */
 void request_log_free(struct request_log *log);
+
+/* Sets the slow requests against stalls and safepoints too, and judges GC again. */
+void request_log_meet_stops(struct request_log *log, const struct pause_index *pauses,
+                            const struct evidence *e);

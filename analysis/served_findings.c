@@ -2,6 +2,7 @@
 
 #include "analysis/culprit_words.h"
 #include "analysis/spikes.h"
+#include "analysis/stop_words.h"
 #include "analysis/tail_verdict.h"
 
 #include <time.h>

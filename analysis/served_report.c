@@ -3,6 +3,7 @@
 #include "analysis/culprits.h"
 #include "analysis/request_shares.h"
 #include "analysis/served_sources.h"
+#include "analysis/stops.h"
 #include "analysis/waterfall.h"
 
 #include <math.h>
@@ -146,13 +147,17 @@ static bool add_to_tail(struct builder *b, const struct member *member, const st
     report->tail_unsplit += !s->splitter.steps_left;
     report->tail_cut_short += follower_ran_out(&s->behind);
     b->sampled_cpu_ns += member->weight * s->sampled_cpu_ns;
+    uint64_t stop_ns[STOP_KIND_COUNT] = { 0 };
     for (size_t i = 0; i < s->charges.count; i++) {
         struct charge charge = s->charges.items[i];
+        stop_ns[stop_at(b->evidence->stops, charge.piece.stop)->kind] += charge.piece.ns;
         charge.piece.ns *= member->weight;
         b->cpu_ns += charge.cause == CAUSE_CPU ? charge.piece.ns : 0;
         if (!culprit_tally_add(&b->tally, &charge, r->jvm, name))
             return false;
     }
+    stop_ns[STOP_PAUSE] -= min_u64(pause_ns, stop_ns[STOP_PAUSE]);
+    gc_overlap_add_stops(&report->gc, member->weight, pause_ns, stop_ns);
     return tally_behind(&b->tally.behind, s, r->jvm, member->weight, 0);
 }
 

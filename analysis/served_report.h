@@ -51,6 +51,7 @@ struct culprit {
     enum queue_reason reason;
     uint32_t executor;        /* tells one QUEUE_EXECUTOR from another, by its threads' names */
     enum cause threads_cause; /* what was done in `stack`; it differs only for CAUSE_QUEUE */
+    uint32_t stop;            /* CAUSE_GC and CAUSE_SAFEPOINT: its number in struct stops */
     bool spread;              /* it holds the methods that have too little time for their own */
     bool unfollowed;          /* CAUSE_UNKNOWN: the requests were on no thread that is known */
     struct subject_time subjects[3]; /* the peers or files waited on, most first */

@@ -1,6 +1,8 @@
 #include "analysis/span_findings.h"
 
+#include "analysis/cause_ranking.h"
 #include "analysis/slow_methods.h"
+#include "analysis/stop_words.h"
 
 enum {
     METHODS_EXPLAINED = 5,
@@ -35,12 +37,12 @@ static void say_figures(struct wording *w, const struct span_summary *s)
 /* One line, for a method that is not explained. */
 static void say_in_short(struct wording *w, const struct span_summary *s)
 {
-    enum cause order[CAUSE_COUNT];
-    causes_rank(s->tail, order);
+    struct ranked_cause order[RANKED_CAUSES];
+    causes_rank(s->tail, &s->tail_stops, order);
     say_figures(w, s);
-    if (s->tail[order[0]].ns)
-        say(w, " Of its slow calls' time, %s was %s.",
-            share_text(s->tail[order[0]].ns, s->gc.slow_ns).text, cause_label(order[0]));
+    if (order[0].ns)
+        say(w, " Of its slow calls' time, %s was %s.", share_text(order[0].ns, s->gc.slow_ns).text,
+            cause_label(ranked_as(order[0])));
     say_done(w, (struct finding){ .kind = FINDING_DETAIL });
 }
 
@@ -57,8 +59,7 @@ static void say_method(struct wording *w, const struct span_summary *s)
     say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
     if (!s->gc.slow)
         return;
-    w->pause_ns = s->gc.overlap_ns;
-    say_causes(w, s->tail, s->gc.slow_ns, a->spans.basis);
+    say_causes(w, s->tail, &s->tail_stops, s->gc.slow_ns, a->spans.basis);
     /* The whole requests have had the verdict, and a part of them could only confuse it. */
     if (!w->told_served)
         say_verdict(w, &s->gc, s->p99_ns, "call");

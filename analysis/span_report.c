@@ -47,12 +47,15 @@ static bool add_to_tail(struct span_summary *summary, struct pieces *tail,
     summary->tail_sampled_cpu_ns += weight * splitter->sampled_cpu_ns;
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
         summary->tail[cause].ns += weight * split->ns[cause];
+    uint64_t stop_ns[STOP_KIND_COUNT] = { 0 };
     for (size_t i = 0; i < splitter->pieces.list.count; i++) {
         struct piece piece = splitter->pieces.list.items[i];
+        stop_ns[stop_at(splitter->evidence->stops, piece.stop)->kind] += piece.ns;
         piece.ns *= weight;
         if (!pieces_add(tail, piece))
             return false;
     }
+    gc_overlap_add_stops(&summary->gc, weight, split->pause_ns, stop_ns);
     return true;
 }
 
@@ -112,7 +115,8 @@ static bool summarize(struct span_report *report, struct splitter *splitter, uin
     summary->gc.p99_without_ns = population_p99_without_pauses(calls, summary->p99_ns);
     ok = ok && judge_pauses(summary, e, calls);
     check_tail_cpu(summary, e);
-    ok = ok && blame_find_all(summary->tail, &tail, e->profile, e->facts);
+    ok = ok && stop_times_find(&summary->tail_stops, e->stops, &tail, summary->gc.overlap_ns) &&
+         blame_find_all(summary->tail, &tail, e->profile, e->facts);
     pieces_release(&tail);
     return ok;
 }

@@ -5,6 +5,7 @@
  */
 #include "analysis/span_split.h"
 
+#include "analysis/stops.h"
 #include "analysis/throttled_time.h"
 #include "common/search.h"
 
@@ -74,12 +75,13 @@ static void add_piece(struct splitter *s, struct pieces *to, struct piece piece)
 
 static uint64_t unpaused(const struct splitter *s, struct window w)
 {
-    return window_length(w) - pause_overlap(s->pauses, w);
+    return window_length(w) - (s->of_request ? stop_overlap : pause_overlap)(s->pauses, w);
 }
 
 static enum cause cause_of(const struct splitter *s, const struct event *event)
 {
-    if (s->of_request && event->activity == ACTIVITY_SAFEPOINT)
+    uint32_t stop = s->of_request ? stop_of_wait(s->evidence, event) : 0;
+    if (stop && !stop_is_collectors(stop_at(s->evidence->stops, stop)->kind))
         return CAUSE_SAFEPOINT;
     return wait_cause(s->evidence, event);
 }
@@ -94,6 +96,7 @@ static void add_wait(struct splitter *s, const struct moment *moment, struct win
         .waker = moment->released_by->waker,
         .waker_stack = moment->released_by->waker_stack,
         .cause = cause_of(s, event),
+        .stop = stop_of_wait(s->evidence, event),
         .attributes = event->attributes,
     };
     /* A thread that waits for work has left the request, in a way that was not recorded. */
@@ -131,6 +134,7 @@ static void add_wall_samples(struct splitter *s, const struct moment *moment, st
                               .waker = moment->released_by->waker,
                               .waker_stack = moment->released_by->waker_stack,
                               .cause = cause_of(s, event),
+                              .stop = stop_of_wait(s->evidence, event),
                               .attributes = event->attributes });
     s->widest_sample = max_u64(s->widest_sample, step);
 }

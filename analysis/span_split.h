@@ -34,8 +34,9 @@ void splitter_release(struct splitter *s);
 /* False when the steps have run out, and all of the call but its pauses is left unknown. */
 bool splitter_split(struct splitter *s, const struct span *span, struct span_split *out);
 /*
- * Divides a part of a leg's run. The pieces then add up to that part, less its pauses. Safepoints
- * are told from GC, and an unmount has the cause that its stack shows, until it was runnable.
+ * Divides a part of a leg's run. The pieces then add up to that part, less its pauses and
+ * safepoints. Waits around those are told from GC, and an unmount has the cause that its stack
+ * shows, until it was runnable.
  */
 void splitter_split_leg(struct splitter *s, const struct leg *leg, struct window part);
 

@@ -1,5 +1,7 @@
 #include "analysis/thread_findings.h"
 
+#include "analysis/cause_ranking.h"
+
 enum {
     NOTABLE_PART = 20, /* one part in so many */
     IDLE_PART = 50,    /* a JVM that uses less than one part in so many of a CPU is idle */
@@ -119,12 +121,12 @@ void say_threads(struct wording *w)
     /* After a recording of allocations alone, that goes without saying. */
     say_done(w,
              (struct finding){ .kind = FINDING_HEADLINE, .brief = time->busy_ns || time->idle_ns });
-    w->pause_ns = time->collector_ns;
-    say_causes(w, time->causes, time->busy_ns, time->basis);
+    say_causes(w, time->causes, &time->stops, time->busy_ns, time->basis);
     if (time->idle_ns)
         say_idle(w, time);
     say_thread_limits(w);
-    w->blames_gc |= time->causes[CAUSE_GC].ns > time->busy_ns / NOTABLE_PART;
+    w->blames_gc |=
+        time->stops.ns[STOP_PAUSE] + time->stops.ns[STOP_STALL] > time->busy_ns / NOTABLE_PART;
     for (size_t jvm = 0; jvm < a->jvm_pauses.count; jvm++) {
         const struct pause_index *pauses = &a->jvm_pauses.indexes[jvm];
         w->blames_gc |= pauses->total_ns > pauses->recorded_ns / NOTABLE_PART;

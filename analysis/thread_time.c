@@ -9,6 +9,7 @@ struct tally {
     struct thread_time *time;
     const struct evidence *evidence;
     struct pieces pieces;
+    uint64_t pause_ns;   /* of waits in GC pauses, which is in no piece */
     uint64_t *cpu_ns;    /* by stack: of the cpu track, and yet to be added to its piece */
     struct key_set seen; /* a thread with its kind of idleness, counted from 1; 0 for busy */
 };
@@ -54,8 +55,15 @@ static bool add_busy(struct tally *tally, const struct event *event, struct piec
     piece.ns = event->weight;
     piece.stack = event->stack;
     piece.attributes = event->attributes;
-    if (event->activity == ACTIVITY_GC)
-        tally->time->collector_ns += event->weight;
+    piece.stop = stop_of_wait(tally->evidence, event);
+    if (piece.stop) {
+        struct window time = { event->time, end_of(event->time, event->duration) };
+        uint64_t pause_ns =
+            scale_u64(pause_overlap(pauses_of(tally->evidence, event->thread), time), event->weight,
+                      event->duration);
+        tally->pause_ns += pause_ns;
+        piece.ns -= pause_ns;
+    }
     tally->time->causes[piece.cause].throttled_ns += throttled_in_event(tally->evidence, event);
     return count_busy(tally, event, piece.cause) && pieces_add(&tally->pieces, piece);
 }
@@ -127,6 +135,7 @@ bool thread_time_build(struct thread_time *time, const struct evidence *e)
     tally.cpu_ns = calloc(e->profile->stacks.count, sizeof *tally.cpu_ns);
     bool ok = tally.cpu_ns && add_timeline(&tally, &e->waits) &&
               (e->basis == BASIS_WALL || add_timeline(&tally, &e->cpu)) && settle_cpu(&tally) &&
+              stop_times_find(&time->stops, e->stops, &tally.pieces, tally.pause_ns) &&
               blame_find_all(time->causes, &tally.pieces, e->profile, e->facts);
     if (time->idle.count)
         qsort(time->idle.items, time->idle.count, sizeof *time->idle.items, most_idle_first);

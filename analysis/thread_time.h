@@ -1,7 +1,7 @@
 /* All threads' time by cause, with idle threads set apart. */
 #pragma once
 
-#include "analysis/evidence.h"
+#include "analysis/stops.h"
 
 struct idle_time {
     const char *kind; /* "executor worker"; static */
@@ -14,8 +14,8 @@ struct thread_time {
     enum basis basis;
     uint32_t busy_threads; /* those that were ever not idle */
     uint64_t busy_ns, idle_ns;
-    uint64_t collector_ns; /* the part of CAUSE_GC that is known to be the collector's doing */
-    uint64_t cpu_samples;  /* behind CAUSE_CPU; none with BASIS_WALL */
+    struct stop_times stops;          /* adds up to causes[CAUSE_GC].ns */
+    uint64_t cpu_samples;             /* behind CAUSE_CPU; none with BASIS_WALL */
     struct blame causes[CAUSE_COUNT]; /* adds up to busy_ns */
     ARRAY_OF(struct idle_time) idle;  /* most first */
 };

@@ -88,7 +88,7 @@ bool is_wait_for_thread(const struct evidence *e, const struct event *event)
 
 static uint64_t unpaused(const struct evidence *e, thread_id thread, struct window w)
 {
-    return window_length(w) - pause_overlap(pauses_of(e, thread), w);
+    return window_length(w) - stop_overlap(pauses_of(e, thread), w);
 }
 
 static uint64_t found_since(const struct follower *f, size_t first)

@@ -8,9 +8,7 @@
 #include <string.h>
 
 enum {
-    MINOR_CAUSE = 50, /* a cause under one part in so many gets no line of its own */
     MINOR_SITE = 10,
-    BRIEF_CAUSES = 3,
 };
 
 void say(struct wording *w, const char *format, ...)
@@ -80,7 +78,7 @@ const char *site_name(const struct wording *w, stack_id stack)
     return leaf_name(w, stack_site(w->analysis->facts, stack));
 }
 
-static void say_where(struct wording *w, const struct blame *blame)
+void say_where(struct wording *w, const struct blame *blame)
 {
     if (!blame->stack)
         return;
@@ -134,42 +132,6 @@ void say_waker(struct wording *w, enum cause cause, const struct blame *blame)
     say(w, ".");
 }
 
-static const char *stop_phrase(const struct wording *w, uint64_t ns)
-{
-    const struct analysis *a = w->analysis;
-    if (w->pause_ns > ns - ns / 10)
-        return "Stopped for GC";
-    if (!a->pauses.covered_count && !w->pause_ns)
-        return "Stopped at safepoints";
-    const struct profile *p = a->profile;
-    bool mostly_gc = a->jvm_pauses.count == 1 && p->safepoints.known &&
-                     p->safepoints.other_ns < a->pauses.total_ns / 10;
-    return mostly_gc ? "Stopped for GC" : "Stopped for GC or another safepoint";
-}
-
-const char *cause_phrase(const struct wording *w, enum cause cause, uint64_t ns, enum basis basis)
-{
-    static const char *const phrases[REQUEST_CAUSE_COUNT] = {
-        [CAUSE_CPU] = "Running",
-        [CAUSE_LOCK] = "Waiting for a lock",
-        [CAUSE_IO] = "Waiting for I/O",
-        [CAUSE_SLEEP] = "Sleeping",
-        [CAUSE_PARK] = "Parked, or in Object.wait",
-        [CAUSE_RUNQUEUE] = "Waiting for a CPU",
-        [CAUSE_UNMOUNTED] = "Off its carrier thread",
-        [CAUSE_CLASS_INIT] = "Waiting for a class's initializer",
-        [CAUSE_STOPPED] = "Stopped from outside",
-        [CAUSE_UNKNOWN] = "Unknown",
-        [CAUSE_QUEUE] = "Waiting for a thread",
-        [CAUSE_SAFEPOINT] = "Stopped at safepoints other than GC",
-        [CAUSE_THROTTLED] = "Throttled by the CPU quota",
-    };
-    if (cause == CAUSE_GC)
-        return stop_phrase(w, ns);
-    return cause == CAUSE_CPU && basis == BASIS_WALL ? "Running, or waiting for a CPU"
-                                                     : phrases[cause];
-}
-
 void say_cause_details(struct wording *w, enum cause cause, const struct blame *blame)
 {
     if (cause == CAUSE_RUNQUEUE)
@@ -217,61 +179,4 @@ void say_rest(struct wording *w, const char *title, uint64_t *ns, size_t cause_c
         say(w, ".");
         say_done(w, (struct finding){ .kind = FINDING_DETAIL });
     }
-}
-
-void say_causes(struct wording *w, const struct blame causes[CAUSE_COUNT], uint64_t total_ns,
-                enum basis basis)
-{
-    enum cause order[CAUSE_COUNT];
-    causes_rank(causes, order);
-    size_t rank = 0;
-    for (; rank < CAUSE_COUNT && causes[order[rank]].ns > total_ns / MINOR_CAUSE; rank++) {
-        const struct blame *blame = &causes[order[rank]];
-        say(w, "%s: %s (%s)", cause_phrase(w, order[rank], blame->ns, basis), AS_TIME(blame->ns),
-            share_text(blame->ns, total_ns).text);
-        say_where(w, blame);
-        say(w, ".");
-        say_cause_details(w, order[rank], blame);
-        say_done(w, (struct finding){ .kind = FINDING_CAUSE,
-                                      .brief = rank < BRIEF_CAUSES,
-                                      .cause = order[rank],
-                                      .ns = blame->ns,
-                                      .share = percent_of(blame->ns, total_ns) / 100,
-                                      .stack = blame->stack,
-                                      .waker_stack = blame->waker_stack });
-    }
-    uint64_t rest[CAUSE_COUNT] = { 0 };
-    for (; rank < CAUSE_COUNT; rank++)
-        rest[order[rank]] = causes[order[rank]].ns;
-    say_rest(w, "The rest", rest, CAUSE_COUNT);
-}
-
-void say_verdict(struct wording *w, const struct gc_overlap *gc, uint64_t p99_ns, const char *noun)
-{
-    static const char *const verdicts[] = {
-        [GC_NO_PAUSES] = "GC is not a cause: there was no pause.",
-        [GC_NOT_A_CAUSE] = "GC is not a cause",
-        [GC_BY_CHANCE] = "GC adds to the time, but does not single out the slow ones",
-        [GC_A_CAUSE] = "GC is a cause",
-        [GC_MAIN_CAUSE] = "GC is the main cause",
-        [GC_UNCLEAR] = "Whether GC is a cause cannot be told",
-    };
-    const char *at_most = gc->times_are_coarse ? "at most " : "";
-    say(w, "%s", verdicts[gc->verdict]);
-    if (gc->verdict != GC_NO_PAUSES) {
-        say(w, ": %s%s of %s slow %s%s overlapped a pause, where chance would give %.*f", at_most,
-            AS_COUNT(gc->overlapping), AS_COUNT(gc->slow), noun, plural(gc->slow),
-            gc->by_chance < 10, gc->by_chance);
-        if (gc->overlapping)
-            say(w, ", and pauses took %s%s of their time", at_most,
-                share_text(gc->overlap_ns, gc->slow_ns).text);
-        if (gc->p99_without_ns < p99_ns)
-            say(w, ". Without the pauses, p99 would be %s%s instead of %s.",
-                gc->times_are_coarse ? "at least " : "", AS_TIME(gc->p99_without_ns),
-                AS_TIME(p99_ns));
-        else
-            say(w, ". Without the pauses, p99 would be the same.");
-    }
-    w->blames_gc |= gc->verdict != GC_NO_PAUSES && gc->verdict != GC_NOT_A_CAUSE;
-    say_done(w, (struct finding){ .kind = FINDING_VERDICT, .brief = true });
 }

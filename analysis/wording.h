@@ -16,9 +16,8 @@ struct wording {
     bool brief;                  /* the topic belongs in the brief form */
     int span_method;             /* of the topic */
     enum finding_subject served; /* likewise */
-    uint64_t pause_ns; /* the part of the topic's GC time that is known to be the collector's */
-    bool blames_gc;    /* some topic has found that pauses matter */
-    bool told_served;  /* requests have been told, and what follows is a part of them */
+    bool blames_gc;              /* some topic has found that pauses matter */
+    bool told_served;            /* requests have been told, and what follows is a part of them */
     struct text text;
 };
 
@@ -38,8 +37,8 @@ const char *site_name(const struct wording *w, stack_id stack);
 /* The same with its line, where that is known: "com.shop.Orders.place:31". */
 const char *place_name(const struct wording *w, stack_id stack);
 
-/* "Waiting for a lock". `ns` is the cause's time in the topic. */
-const char *cause_phrase(const struct wording *w, enum cause cause, uint64_t ns, enum basis basis);
+/* Adds ", in Shop.order", or the methods that have most of a cause's time. */
+void say_where(struct wording *w, const struct blame *blame);
 /* Says who ended a wait, if `blame` has a waker. */
 void say_waker(struct wording *w, enum cause cause, const struct blame *blame);
 /* The sentences that follow a cause's figures: what it means, and who ended the wait. */
@@ -49,10 +48,5 @@ void say_unknown_remedy(struct wording *w, enum basis basis, const char *noun);
 /* Ends a FINDING_NOTE. */
 void note_done(struct wording *w, bool brief);
 
-/* A finding for each cause that matters, most first, and one for the rest together. */
-void say_causes(struct wording *w, const struct blame causes[CAUSE_COUNT], uint64_t total_ns,
-                enum basis basis);
 /* One finding for these causes together, most first. It uses `ns` up. */
 void say_rest(struct wording *w, const char *title, uint64_t *ns, size_t cause_count);
-/* `noun` is "call" or "request". */
-void say_verdict(struct wording *w, const struct gc_overlap *gc, uint64_t p99_ns, const char *noun);

@@ -2,6 +2,7 @@
 #include "common/text/text.h"
 #include "converters/html/page.h"
 #include "profile/cpu_load.h"
+#include "profile/rules/marks.h"
 #include "profile/text_clean.h"
 
 enum {
@@ -13,17 +14,17 @@ enum {
 };
 
 /* Any stop is described as a pause is: by its time, its JVM and a few words. */
-struct stops {
+struct stop_row {
     ARRAY_OF(struct gc_pause) list;
 };
 
-static void add_stop(struct html_page *page, struct stops *stops, struct gc_pause stop)
+static void add_stop(struct html_page *page, struct stop_row *stops, struct gc_pause stop)
 {
     if (view_clip(page->view, &stop.time, &stop.duration))
         page->payload.failed |= !ARRAY_PUSH(stops->list, stop);
 }
 
-static void find_pauses(struct html_page *page, struct stops *stops)
+static void find_pauses(struct html_page *page, struct stop_row *stops)
 {
     for (size_t i = 0; i < page->profile->pauses.count; i++)
         add_stop(page, stops, page->profile->pauses.items[i]);
@@ -37,7 +38,7 @@ static string_id titled(struct profile *p, const char *title, string_id detail)
 }
 
 /* A safepoint gives up to two stops: the time to reach it, and its work unless that is a pause. */
-static void find_safepoints(struct html_page *page, struct stops *stops)
+static void find_safepoints(struct html_page *page, struct stop_row *stops)
 {
     struct profile *p = page->profile;
     for (size_t i = 0; i < p->safepoint_events.count; i++) {
@@ -62,7 +63,7 @@ static int by_jvm_and_time(const void *left, const void *right)
     return compare_keys(a->jvm, b->jvm, a->time, b->time);
 }
 
-static void merge_overlapping(struct stops *stops)
+static void merge_overlapping(struct stop_row *stops)
 {
     struct gc_pause *items = stops->list.items;
     size_t kept = 0;
@@ -81,12 +82,12 @@ static void merge_overlapping(struct stops *stops)
 }
 
 /* The stretches in which at least one thread waited for the collector to free memory. */
-static void find_stalls(struct html_page *page, struct stops *stops)
+static void find_stalls(struct html_page *page, struct stop_row *stops)
 {
     struct profile *p = page->profile;
     const struct track *track = profile_find_track(
         p, page->analysis->spans.basis == BASIS_WALL ? EVENT_WALL : EVENT_OFFCPU);
-    string_id mark = profile_string(p, "[allocation stall]");
+    string_id mark = profile_string(p, MARK_STALL);
     string_id title = profile_string(p, "Allocation stall");
     for (size_t i = 0; track && i < track->events.count; i++) {
         const struct event *e = &track->events.items[i];
@@ -98,7 +99,7 @@ static void find_stalls(struct html_page *page, struct stops *stops)
     merge_overlapping(stops);
 }
 
-static void find_throttles(struct html_page *page, struct stops *stops)
+static void find_throttles(struct html_page *page, struct stop_row *stops)
 {
     struct profile *p = page->profile;
     for (size_t i = 0; i < p->throttles.count; i++) {
@@ -111,7 +112,7 @@ static void find_throttles(struct html_page *page, struct stops *stops)
     merge_overlapping(stops);
 }
 
-static bool is_notable(const struct html_page *page, const struct stops *stops)
+static bool is_notable(const struct html_page *page, const struct stop_row *stops)
 {
     uint64_t total = 0;
     for (size_t i = 0; i < stops->list.count; i++) {
@@ -122,7 +123,7 @@ static bool is_notable(const struct html_page *page, const struct stops *stops)
     return total > page->analysis->pauses.recorded_ns / NOTABLE_PART;
 }
 
-static json_t *describe_stops(struct html_page *page, const struct stops *stops)
+static json_t *describe_stops(struct html_page *page, const struct stop_row *stops)
 {
     struct payload *out = &page->payload;
     const struct gc_pause *at = stops->list.items;
@@ -139,7 +140,7 @@ void html_add_stops(struct html_page *page)
 {
     static const struct {
         const char *key;
-        void (*find)(struct html_page *, struct stops *);
+        void (*find)(struct html_page *, struct stop_row *);
     } kinds[] = {
         { "pauses", find_pauses },
         { "safepoints", find_safepoints },
@@ -147,7 +148,7 @@ void html_add_stops(struct html_page *page)
         { "throttles", find_throttles },
     };
     for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-        struct stops stops = { 0 };
+        struct stop_row stops = { 0 };
         kinds[i].find(page, &stops);
         if (kinds[i].find == find_pauses || is_notable(page, &stops))
             payload_set(&page->payload, page->report, kinds[i].key, describe_stops(page, &stops));

@@ -54,3 +54,10 @@ def test_an_allocation_stall_is_a_wait_for_the_collector(stage, jdk, everytick, 
     record(stage, jdk, workdir, "stalls", flags=["-XX:+UseZGC", "-Xmx64m"])
     times = everytick.json("convert", "stalls.jfr")["events"]["offcpu"]["ms_by_activity"]
     assert times["gc"] == sum(times.values()) > 0
+
+
+def test_safepoints_are_known_by_their_operations(stage, jdk, everytick, workdir):
+    dumps = record(stage, jdk, workdir, "safepoints")["safepoints"]
+    stops = everytick.json("convert", "safepoints.jfr")["stops"]
+    assert [stop["count"] for stop in stops if stop.get("operation") == "ThreadDump"] == [dumps]
+    assert sum(stop["count"] for stop in stops if stop["stop"] == "time_to_safepoint") >= dumps

@@ -269,8 +269,9 @@ static void pauses_that_make_the_tail_are_the_main_cause(void **state)
         scene_pause(s, 4000 * i, 100);
         scene_call(s, t, 4000 * i - 1, 102);
     }
-    scene_event(s, EVENT_ALLOC, t, 1, 0, ACTIVITY_RUNNING, "a/Cache.fill;java/util/HashMap.put")
-        ->weight = 3 << 20;
+    for (int i = 0; i < 6; i++)
+        scene_event(s, EVENT_ALLOC, t, 1, 0, ACTIVITY_RUNNING, "a/Cache.fill;java/util/HashMap.put")
+            ->weight = 1 << 19;
     scene_event(s, EVENT_ALLOC, t, 2, 0, ACTIVITY_RUNNING, HASH)->weight = 1 << 20;
     const struct gc_overlap *gc = &scene_analyse(s)->spans.methods->gc;
     assert_int_equal(gc->verdict, GC_MAIN_CAUSE);

@@ -1,0 +1,41 @@
+package plants;
+
+import java.util.concurrent.locks.LockSupport;
+import servers.App;
+
+/**
+ * Planted: a background thread allocates faster than a concurrent collector frees. Decoy: the
+ * requests allocate too, and so it is in their code that they stall.
+ */
+public final class Exports implements App {
+    private static final Object[] CATALOG = new Object[1_500_000];
+    private static volatile Object page, row;
+
+    public Exports() {
+        for (int i = 0; i < CATALOG.length; i++)
+            CATALOG[i] = new long[2];
+        new Thread(Exports::exportAll, "exporter").start();
+    }
+
+    @Override
+    public void handle(String kind, int id, int ms) throws InterruptedException {
+        renderPage();
+        Thread.sleep(ms);
+    }
+
+    private static void renderPage() {
+        page = new byte[200_000];
+    }
+
+    private static void formatRows(int rows) {
+        for (int i = 0; i < rows; i++)
+            row = new byte[16_384];
+    }
+
+    private static void exportAll() {
+        for (;;) {
+            formatRows(PLANTED ? 20_000 : 10);
+            LockSupport.parkNanos(20_000_000);
+        }
+    }
+}
