@@ -93,6 +93,25 @@ bool is_event_loop(const char *owner, const char *method)
     return false;
 }
 
+bool runs_tasks(const char *owner, const char *method)
+{
+    static const struct {
+        const char *owner, *method;
+    } runners[] = {
+        { "ThreadPoolExecutor", "runWorker" }, /* the JDK's and Tomcat's */
+        { "java/util/concurrent/ForkJoinTask", "doExec" },
+        { "java/util/TimerThread", "mainLoop" },
+        { "java/lang/VirtualThread", "run" },
+        { "org/eclipse/jetty/util/thread/QueuedThreadPool", "runJob" },
+        { "org/jboss/threads/EnhancedQueueExecutor$ThreadBody", "run" },
+        { "kotlinx/coroutines/scheduling/CoroutineScheduler$Worker", "run" },
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(runners); i++)
+        if (strcmp(method, runners[i].method) == 0 && names_class(owner, runners[i].owner))
+            return true;
+    return is_event_loop(owner, method);
+}
+
 /* The kernel cuts a name at 15 bytes, so these are beginnings. */
 bool is_jvm_service_thread(const char *name)
 {

@@ -15,5 +15,7 @@ struct idle_rule {
 const struct idle_rule *idle_rule_find(const char *owner, const char *method);
 /* Whether this names one of the JVM's own Java threads that run no Java code. */
 bool is_jvm_service_thread(const char *name);
+/* Whether a pool, a timer or an event loop calls its work from this method. */
+bool runs_tasks(const char *owner, const char *method);
 /* Whether this method is a loop that serves connections of its own, which no other thread reads. */
 bool is_event_loop(const char *owner, const char *method);

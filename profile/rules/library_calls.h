@@ -10,13 +10,20 @@ enum call_rank {
     CALL_PRECISE,   /* one step of it */
 };
 
+/* What a wait in a call says of its thread. */
+enum call_meaning {
+    HOLDS_UP,     /* it has work in hand */
+    AWAITS_INPUT, /* it may have nothing to do */
+    AWAITS_END,   /* it may have nothing more to do */
+    AWAITS_UNKNOWN,
+};
+
 struct library_call {
     const char *owner;   /* how the class's name begins */
     const char *methods; /* separated by spaces; NULL for all */
     const char *words;
     enum call_rank rank;
-    /* A thread with nothing to do may wait here too. In the other calls it is being held up. */
-    bool may_be_idle;
+    enum call_meaning meaning;
 };
 
 /* The row for a wait below this method, whose words follow "waiting"; or NULL. */

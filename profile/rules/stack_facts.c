@@ -4,7 +4,6 @@
 #include "profile/id_table.h"
 #include "profile/rules/hints.h"
 #include "profile/rules/idle_rules.h"
-#include "profile/rules/library_calls.h"
 #include "profile/rules/lock_classes.h"
 #include "profile/rules/wait_classifier.h"
 
@@ -287,11 +286,17 @@ bool stack_in_event_loop(const struct stack_facts *facts, stack_id stack)
     return facts->stacks[stack].in_event_loop;
 }
 
+enum call_meaning stack_call_meaning(const struct stack_facts *facts, stack_id stack)
+{
+    const struct library_call *call = facts->stacks[stack].wait;
+    return call ? call->meaning : AWAITS_UNKNOWN;
+}
+
 bool stack_is_held_up(const struct stack_facts *facts, stack_id stack)
 {
     const struct stack_fact *fact = &facts->stacks[stack];
     return fact->is_busy || fact->takes_lock || fact->in_jvm_lock || fact->in_initializer ||
-           (fact->wait && !fact->wait->may_be_idle);
+           stack_call_meaning(facts, stack) == HOLDS_UP;
 }
 
 bool stack_is_idle(const struct stack_facts *facts, stack_id stack)

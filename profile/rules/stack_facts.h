@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/rules/cause.h"
+#include "profile/rules/library_calls.h"
 #include "profile/rules/origin.h"
 
 struct stack_facts;
@@ -55,6 +56,8 @@ enum origin leaf_origin(const struct stack_facts *facts, stack_id stack);
 bool stack_in_initializer(const struct stack_facts *facts, stack_id stack);
 /* Whether its thread is an event loop: see is_event_loop. */
 bool stack_in_event_loop(const struct stack_facts *facts, stack_id stack);
+/* That of the row which gives stack_waits_for its words. */
+enum call_meaning stack_call_meaning(const struct stack_facts *facts, stack_id stack);
 /* Whether its frames, or --busy, say that a wait in it is no wait for work: a query, a lock. */
 bool stack_is_held_up(const struct stack_facts *facts, stack_id stack);
 /* Whether it is where a thread waits for work, whatever the thread is doing there. */
