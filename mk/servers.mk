@@ -15,6 +15,8 @@ JAKARTA_APPS = $(patsubst %,$(SERVERS)/jakarta/%.java,App OrderServlet Setup Slo
 # Libraries that the applications in plants/ use.
 PLANT_JARS += /usr/share/java/slf4j-api.jar /usr/share/java/slf4j-nop.jar
 PLANT_JARS += /usr/share/java/HikariCP.jar /usr/share/java/postgresql.jar
+PLANT_JARS += $(patsubst %,/usr/share/java/%.jar,activemq-client geronimo-jms_1.1_spec hawtbuf \
+	geronimo-j2ee-management-1.1-spec)
 class_path = $(subst $() ,:,$(strip $1))
 
 ifeq ($(wildcard $(JAVAX_JARS) $(JAKARTA_JARS)),$(JAVAX_JARS) $(JAKARTA_JARS))

@@ -1,0 +1,78 @@
+package plants;
+
+import javax.jms.BytesMessage;
+import javax.jms.Connection;
+import javax.jms.DeliveryMode;
+import javax.jms.JMSException;
+import javax.jms.MessageConsumer;
+import javax.jms.MessageProducer;
+import javax.jms.Session;
+import org.apache.activemq.ActiveMQConnectionFactory;
+import servers.App;
+
+/**
+ * Planted: a slow consumer lets a queue fill, so that the broker holds its producer back. Decoy:
+ * twenty connections whose consumers wait for a message that never comes.
+ */
+public final class Shipping implements App {
+    private static final int IDLE_CONNECTIONS = 20;
+    private static final byte[] PARCEL = new byte[20_000];
+
+    private final ActiveMQConnectionFactory broker =
+            new ActiveMQConnectionFactory(System.getProperty("broker"));
+    private final Session session = openSession();
+    private final MessageProducer producer = session.createProducer(session.createQueue("parcels"));
+
+    public Shipping() throws JMSException {
+        producer.setDeliveryMode(DeliveryMode.NON_PERSISTENT);
+        consume("parcels", PLANTED ? 30 : 0);
+        for (int i = 0; i < IDLE_CONNECTIONS; i++)
+            consume("recalls", 0);
+    }
+
+    @Override
+    public void handle(String kind, int id, int ms) throws Exception {
+        if (kind.equals("ship"))
+            publish();
+        Thread.sleep(ms);
+    }
+
+    private void publish() throws JMSException {
+        BytesMessage message = session.createBytesMessage();
+        message.writeBytes(PARCEL);
+        producer.send(message);
+    }
+
+    private Session openSession() throws JMSException {
+        Connection connection = broker.createConnection();
+        connection.start();
+        return connection.createSession(false, Session.AUTO_ACKNOWLEDGE);
+    }
+
+    private void consume(String queue, int ms) throws JMSException {
+        Session own = openSession();
+        MessageConsumer consumer = own.createConsumer(own.createQueue(queue));
+        Thread thread = new Thread(() -> listen(consumer, ms), queue);
+        thread.setDaemon(true);
+        thread.start();
+    }
+
+    private static void listen(MessageConsumer consumer, int ms) {
+        try {
+            while (consumer.receive() != null)
+                Thread.sleep(ms);
+        } catch (JMSException | InterruptedException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    /** Publishes without end, as a load for the broker itself. */
+    public static void main(String[] args) throws Exception {
+        Shipping shipping = new Shipping();
+        for (int sent = 0;; sent++) {
+            shipping.handle("ship", sent, 5);
+            if (sent == 30)
+                System.out.println("READY");
+        }
+    }
+}
