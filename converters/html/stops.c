@@ -105,7 +105,8 @@ static void find_throttles(struct html_page *page, struct stop_row *stops)
     for (size_t i = 0; i < p->throttles.count; i++) {
         const struct throttle *t = &p->throttles.items[i];
         struct text title = { 0 };
-        text_add(&title, "Throttled by a CPU quota of %.3g", quota_cpus(&t->quota));
+        text_add(&title, "Throttled by a quota of %.3g CPU%s", quota_cpus(&t->quota),
+                 t->quota.ns == t->quota.period_ns ? "" : "s");
         add_stop(page, stops,
                  (struct gc_pause){ t->time, t->duration, profile_string(p, title.chars), t->jvm });
     }

@@ -9,9 +9,12 @@ import {
   exact,
   goTo,
   inAddress,
+  isInSight,
   nameAt,
   pageTest,
   pointAt,
+  press,
+  search,
   tableRows,
 } from "./helpers.js";
 
@@ -90,6 +93,43 @@ pageTest("search counts each stack once, and finds folded frames", plain, async 
   assert.equal(await page.textContent("#matched"), "no match");
 });
 
+const SIGNS = pageOf("signs", [
+  "app/Filter$Chain.doFilter_[j];app/Filter$Chain.doFilterLater_[j];[GC pause] 1",
+  "app/Filter$Chain.doFilterLater_[j];operator* 2",
+  "app/Job$$Lambda$12.0x00007f0a1c001234.run_[j];byte[] 4",
+  "app/Job.getAll_[j] 93",
+]);
+pageTest("a pasted name is found as it is", SIGNS, async (page) => {
+  const found = {
+    "[GC pause]": 1,
+    "[lost]": 0,
+    "app.Filter$Chain.doFilter": 1,
+    "Filter$Chain.doFilter": 3,
+    "app.Filter$Chain.doFilter:31": 1,
+    " at app.Filter$Chain.doFilter(Filter.java:31)": 1,
+    "operator*": 2,
+    "byte[]": 4,
+    "app.Job$$Lambda.run": 4,
+    "get[A-Z]": 93,
+    "^app\\.Job\\.|pause": 94,
+  };
+  for (const [query, weight] of Object.entries(found)) {
+    await search(page, query);
+    assert.equal(await exact(page, "#matched"), weight, query);
+  }
+});
+
+pageTest("the zoom outlasts a search that unfolds frames, and folding", plain, async (page) => {
+  await clickFrame(page, 3, 0.7);
+  await search(page, "jetty/B");
+  assert.equal(await nameAt(page, 0, 0.5), "app/Db.query");
+  await page.click(".crumbs button:text('Web.handle')");
+  await press(page, "Escape");
+  assert.equal(await nameAt(page, 0, 0.5), "app/Web.handle");
+  await press(page, "f");
+  assert.equal(await nameAt(page, 0, 0.5), "app/Web.handle");
+});
+
 pageTest("--reverse puts the leaves on top", pageOf("up", STACKS, "--reverse"), async (page) => {
   const [name, total, self] = await pointAt(page, 1, 0.1);
   assert.deepEqual([name, total, self], ["app/Tree.visit", "Total60 · 60.0%", "Self60 · 60.0%"]);
@@ -113,6 +153,7 @@ pageTest("the table sorts, and shows callers and callees", plain, async (page) =
   await page.click("#sort-total");
   assert.deepEqual((await tableRows(page))[0], ["app/Job.run", 0, 0, 20]);
   await page.click(".methods [title='app/Tree.walk']");
+  assert.equal(await page.getAttribute(".open .tier", "title"), "C2 80.0%, C1 20.0%");
   assert.deepEqual(await page.locator(".callers div").allTextContents(), ["50Web.handleapp"]);
   assert.deepEqual(await page.locator(".callees div").allTextContents(), ["40Tree.visitapp"]);
 });
@@ -154,6 +195,15 @@ const deep = Array.from({ length: 4000 }, (_, depth) => `app/Deep.level${depth}`
 pageTest("a stack too deep for one canvas scrolls", pageOf("deep", [`${deep} 1`]), async (page) => {
   await page.evaluate(() => scrollTo(0, document.body.scrollHeight));
   assert.equal(await nameAt(page, 4000, 0.5), "app/Deep.level3999");
+  await press(page, "a");
+  assert.ok(await isInSight(page, ".trust"));
+  assert.match(
+    await page.innerText(".trust"),
+    /Collapsed stacks do not say how they were recorded/,
+  );
+  await page.evaluate(() => scrollTo(0, 40_000));
+  await page.mouse.click(500, 400);
+  assert.ok(await isInSight(page, ".crumbs"), "the frame that was zoomed into is in view");
 });
 
 const whole = readFileSync(plain, "utf8");
@@ -178,3 +228,31 @@ pageTest("a diff shows what grew, what shrank and what is gone", "diff.html", as
   await page.click(".tab:text('Widths before')");
   assert.ok([await nameAt(page, 2, 0.7), await nameAt(page, 2, 0.9)].includes("A.old"));
 });
+
+pageTest(
+  "a method that is gone is listed, found, and has its callers",
+  "diff.html",
+  async (page) => {
+    const listed = {
+      Grew: ["A.fresh"],
+      Shrank: ["A.parse", "A.old"],
+      New: ["A.fresh"],
+      Gone: ["A.old"],
+    };
+    for (const [label, names] of Object.entries(listed)) {
+      await page.click(`.changes button:text-is('${label}')`);
+      assert.deepEqual(
+        (await tableRows(page)).map(([name]) => name),
+        names,
+      );
+    }
+    await page.click(".methods [title='A.old']");
+    assert.equal(await page.textContent(".callers"), "Callers before20A.main");
+    assert.equal(await search(page, "A.old"), "20 before, 0 after (gone)");
+    await page.click("button:text-is('Show it before')");
+    await search(page, "");
+    const across = (await nameAt(page, 2, 0.7)) === "A.old" ? 0.7 : 0.9;
+    const [gone, halved] = [await colourAt(page, 2, across), await colourAt(page, 2, 0.3)];
+    assert.ok(gone[1] > gone[2] && halved[2] > halved[1], "gone is green, and halved blue");
+  },
+);

@@ -54,6 +54,46 @@ export async function inAddress(page, key) {
   return new URLSearchParams(await page.evaluate(() => location.hash.slice(1))).get(key);
 }
 
+/** Makes the page of a recording that scenes.c wrote. */
+export function scenePage(name) {
+  everytick("convert", `${name}.jfr`, "-f", `${name}.html`);
+  return `${name}.html`;
+}
+
+export async function press(page, ...keys) {
+  for (const key of keys) await page.keyboard.press(key);
+}
+
+export function chips(page) {
+  return page.locator(".chip").allTextContents();
+}
+
+export function focusedText(page) {
+  return page.evaluate(() => document.activeElement.textContent);
+}
+
+export async function search(page, query) {
+  await page.fill("#search", query);
+  return page.textContent("#matched");
+}
+
+/** The point of the window that is `across` of the way along a strip of the timeline. */
+export async function inStrip(page, strip, across) {
+  const { x, y, width, height } = await page.locator(`.${strip} canvas`).boundingBox();
+  return [x + width * across, y + height / 2];
+}
+
+/** Whether the top of an element is in the window, and in the list that scrolls it. */
+export function isInSight(page, selector) {
+  return page
+    .locator(selector)
+    .first()
+    .evaluate((element) => {
+      const { left, top, height } = element.getBoundingClientRect();
+      return element.contains(document.elementFromPoint(left + 4, top + Math.min(8, height / 2)));
+    });
+}
+
 export function openTab(page) {
   return page.textContent(".tab[aria-selected=true]");
 }

@@ -3,6 +3,7 @@
  * current folder. No JVM is needed, and no figure depends on the machine.
  */
 #include "converters/jfr/writer.h"
+#include "profile/cpu_load.h"
 #include "tests/unit/scene.h"
 
 #include <stdio.h>
@@ -103,7 +104,7 @@ static void computing(struct scene *s)
     scene_cpu(s, thread, 300, 10, SCORES ";java/util/HashMap.get");
     scene_cpu(s, thread, 400, 15, SCORES ";shop/Rules.apply");
     scene_cpu(s, thread, 600, 4, PRICES);
-    scene_event(s, EVENT_WALL, thread, 100, 540, ACTIVITY_RUNNING, SCORES);
+    scene_event(s, EVENT_OFFCPU, thread, 700, 20, ACTIVITY_NETWORK, RESERVES);
 }
 
 static void add_with_class(struct scene *s, enum event_kind kind, thread_id thread, double at,
@@ -148,6 +149,44 @@ static void tabs(struct scene *s)
     };
     for (size_t i = 0; i < ARRAY_SIZE(unmounts); i++)
         profile_add_unmount(s->p, &unmounts[i]);
+    /* Samples of all virtual threads, of which each stands for several. */
+    thread_id all = profile_add_thread(s->p, 0, "virtual threads");
+    struct track *track = profile_track(s->p, EVENT_UNMOUNTED, "unmounted");
+    for (int queued = 0; queued < 2; queued++)
+        profile_add_event(
+            s->p, track,
+            &(struct event){ .time = SCENE_START + MS(300),
+                             .duration = MS(100),
+                             .weight = MS(queued ? 500 : 5000),
+                             .count = 1,
+                             .thread = all,
+                             .stack = scene_stack(s, RESERVES),
+                             .activity = queued ? ACTIVITY_RUNQUEUE : ACTIVITY_NETWORK });
+}
+
+static void add_safepoint(struct scene *s, double at, double sync, double work, const char *name)
+{
+    struct safepoint safepoint = { SCENE_START + MS(at), MS(sync + work), MS(sync),
+                                   .operation = profile_string(s->p, name) };
+    profile_add_safepoint(s->p, safepoint, s->p->start, s->p->end);
+}
+
+/* A late safepoint, a long one, one that holds a pause, two stalls that overlap, and a throttle. */
+static void stops(struct scene *s)
+{
+    begin(s, 1000);
+    add_safepoint(s, 100, 80, 0, "Cleanup");
+    add_safepoint(s, 300, 0, 30, "ThreadDump");
+    add_safepoint(s, 400, 0, 20, "ZMarkStart");
+    scene_pause(s, 401, 18);
+    for (int i = 0; i < 2; i++) {
+        struct event *stall = scene_event(s, EVENT_OFFCPU, scene_thread(s, i ? "b" : "a"),
+                                          500 + 30 * i, 60, ACTIVITY_GC, SCORES);
+        stall->stack = profile_stack(s->p, stall->stack, profile_mark(s->p, "[allocation stall]"));
+    }
+    struct throttle throttle = { SCENE_START + MS(700), MS(60),
+                                 .quota = { .ns = MS(50), .period_ns = MS(100) } };
+    s->p->out_of_memory |= !ARRAY_PUSH(s->p->throttles, throttle);
 }
 
 /* 260,000 waits of 10.5 µs and 40,000 calls, of which one in 80 is slow: the page thins both. */
@@ -220,7 +259,7 @@ int main(void)
     } scenes[] = {
         { "waits.jfr", waits },   { "sampled.jfr", sampled }, { "computing.jfr", computing },
         { "tabs.jfr", tabs },     { "large.jfr", large },     { "whole.jfr", whole },
-        { "flawed.jfr", flawed }, { "warned.jfr", warned },
+        { "flawed.jfr", flawed }, { "warned.jfr", warned },   { "stops.jfr", stops },
     };
     for (size_t i = 0; i < ARRAY_SIZE(scenes); i++)
         if (write_scene(scenes[i].name, scenes[i].build) < 0)

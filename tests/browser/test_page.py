@@ -1,4 +1,4 @@
-"""The report page in Chromium. This makes the recordings; the *.test.js files drive the page."""
+"""The report page in Chromium and Firefox. This makes the recordings; the *.test.js files drive the page."""
 
 import contextlib
 import os
@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import harness
+from firefox import open_in_firefox
 
 HERE = Path(__file__).parent
 MARKUP = "</script><img src=x onerror=alert(1)><!-- &amp; \"'"
@@ -61,6 +62,31 @@ def record_shop(stage, jdk, folder, *jvm_args):
 
 def test_graph_of_collapsed_stacks(in_browser):
     in_browser("graph")
+
+
+def test_timeline_and_keyboard(scenes, in_browser):
+    in_browser("timeline")
+
+
+def test_tabs_and_trust(scenes, in_browser):
+    in_browser("tabs")
+
+
+def test_page_opens_in_firefox(scenes, everytick, workdir):
+    everytick("convert", "waits.jfr", "-f", "waits.html")
+    with open_in_firefox(workdir / "waits.html", workdir / "profile") as firefox:
+        firefox.find("body[data-ready=true]")
+        assert firefox.text(".tab[aria-selected=true]") == "Off-CPU"
+        firefox.type("j")
+        assert firefox.text(".chip").startswith("Request of 600 ms")
+        firefox.point_at(".flame")
+        assert firefox.text(".tooltip .name") == "shop/Warehouse.reserve"
+        red, _, blue, _ = firefox.evaluate(
+            "[...document.querySelector('.flame canvas').getContext('2d')"
+            ".getImageData(500, 2, 1, 1).data]")
+        assert blue > red + 60, "a wait for I/O is drawn in blue"
+        firefox.type("/shop.Warehouse.reserve")
+        assert firefox.text("#matched") == "100% · 600 ms"
 
 
 def test_selections_agree_with_convert(stage, any_jdk, workdir, in_browser):
