@@ -89,7 +89,6 @@ uint32_t html_waker_leaf(const struct html_wakers *w, struct html_page *page,
     struct html_tree *tree = &page->tree;
     if (wait->waker)
         return html_tree_stack_leaf(tree, page->view, w->roots[wait->waker], wait->waker_stack);
-    string_id name =
-        profile_string(page->profile, "[no waker: a timer, a device or the scheduler]");
+    string_id name = profile_string(page->profile, "[no known waker]");
     return html_tree_leaf(tree, html_tree_child(tree, 0, name, FRAME_MARK, ""));
 }

@@ -51,8 +51,11 @@ class Firefox:
         actions = [{"type": kind, "value": key} for key in keys for kind in ("keyDown", "keyUp")]
         self.call("PerformActions", actions=[{"type": "key", "id": "keys", "actions": actions}])
 
-    def point_at(self, selector):
-        move = {"type": "pointerMove", "origin": self.find(selector), "x": 0, "y": 0}
+    def point_at(self, selector, x, y):
+        """`x` and `y` are from the element's top left corner."""
+        box = self.call("ExecuteScript", args=[self.find(selector)], script=(
+            "arguments[0].scrollIntoView(); return arguments[0].getBoundingClientRect().toJSON()"))
+        move = {"type": "pointerMove", "x": int(box["x"] + x), "y": int(box["y"] + y)}
         self.call("PerformActions", actions=[{"type": "pointer", "id": "mouse", "actions": [move]}])
 
 
@@ -62,7 +65,7 @@ def open_in_firefox(page, profile):
     profile.mkdir()
     (profile / "user.js").write_text("".join(
         f'user_pref("{name}", {json.dumps(value)});\n' for name, value in PREFERENCES.items()))
-    command = [harness.require_tool("firefox-esr"), "--headless", "--marionette", "--no-remote",
+    command = [harness.require_tool("firefox"), "--headless", "--marionette", "--no-remote",
                "--width=1400", "--height=1000", "--profile", profile, "about:blank"]
     with contextlib.closing(harness.Process(command, env={"HOME": profile})) as process:
         port = profile / "MarionetteActivePort"

@@ -42,7 +42,7 @@ pageTest(
     assert.equal(await search(page, "priceOf"), "no match", "a waiter only handed the lock on");
     await page.click(".lane .name:text-is('refresher')");
     assert.equal(await exact(page), 400 * MS);
-    assert.match(await nameAt(page, 1, 0.5), /^\[no waker/);
+    assert.equal(await nameAt(page, 1, 0.5), "[no known waker]");
   },
 );
 

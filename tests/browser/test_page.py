@@ -79,7 +79,7 @@ def test_page_opens_in_firefox(scenes, everytick, workdir):
         assert firefox.text(".tab[aria-selected=true]") == "Off-CPU"
         firefox.type("j")
         assert firefox.text(".chip").startswith("Request of 600 ms")
-        firefox.point_at(".flame")
+        firefox.point_at(".flame", 500, 66)
         assert firefox.text(".tooltip .name") == "shop/Warehouse.reserve"
         red, _, blue, _ = firefox.evaluate(
             "[...document.querySelector('.flame canvas').getContext('2d')"

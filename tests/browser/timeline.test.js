@@ -133,7 +133,7 @@ pageTest(
 
 pageTest("safepoints, stalls and throttling each have a row", scenePage("stops"), async (page) => {
   const rows = [
-    ["safepoints", "2 safepoint stops", 0.12, /^Time to safepoint: Cleanup.*80\.0 ms/, "100_180"],
+    ["safepoints", "2 safepoints", 0.12, /^Time to safepoint: Cleanup.*80\.0 ms/, "100_180"],
     ["safepoints", "110 ms", 0.31, /^Safepoint: ThreadDump.*30\.0 ms/, "300_330"],
     ["stalls", "1 stall", 0.55, /^Allocation stall.*90\.0 ms/, "500_590"],
     ["throttles", "1 throttle", 0.73, /^Throttled by a quota of 0\.5 CPUs/, "700_760"],

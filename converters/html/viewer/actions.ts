@@ -5,6 +5,7 @@ import type { Series } from "./data/model";
 import type { Page } from "./data/page";
 import { groupMarks, isOfEndpoint } from "./data/selection";
 import { NO_SELECTION, type Range, wholeRange } from "./data/state";
+import { longestStops } from "./data/stops";
 import { viewForCause } from "./data/views";
 import { isDark } from "./ui/theme";
 import { US } from "./ui/units";
@@ -34,22 +35,16 @@ export function toggleLane(page: Page, id: string): void {
   page.update(id === page.state.lane ? { lane: "" } : { ...withoutSingleRequest(page), lane: id });
 }
 
-export function selectPause(page: Page, pause: number): void {
-  page.update({ ...NO_SELECTION, range: pauseRange(page, pause) });
+export function selectStop(page: Page, range: Range): void {
+  page.update({ ...NO_SELECTION, range });
 }
 
-function pauseRange({ report: { pauses } }: Page, pause: number): Range {
-  return wholeRange(pauses.time[pause], pauses.time[pause] + pauses.duration[pause]);
-}
-
-/** Selects the next shorter pause, or with a `step` of -1 the next longer. */
-export function stepPause(page: Page, step: number): void {
-  if (!page.timed) return;
-  const { duration } = page.report.pauses;
-  const order = [...duration.keys()].sort((a, b) => duration[b] - duration[a]);
-  const isSelected = (pause: number) => `${pauseRange(page, pause)}` === `${page.state.range}`;
-  const next = order[order.findIndex(isSelected) + step];
-  if (next !== undefined) selectPause(page, next);
+/** Selects the next shorter pause or other stop, or with a `step` of -1 the next longer. */
+export function stepStop(page: Page, step: number): void {
+  const order = page.cached("longest stops", [], () => longestStops(page.report));
+  const [from, to] = page.state.range ?? [];
+  const next = order[order.findIndex((stop) => stop[0] === from && stop[1] === to) + step];
+  if (next) selectStop(page, next);
 }
 
 /** Selects a group of requests or one request; or, where that is selected, everything again. */

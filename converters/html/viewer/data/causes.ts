@@ -27,3 +27,10 @@ export function useCauses(causes: Cause[]): void {
 export function causesFor(fromWallSamples: boolean): readonly Cause[] {
   return fromWallSamples ? WALL_CAUSES : CAUSES;
 }
+
+/** A virtual thread that is ready to run waits for a carrier, where another waits for a CPU. */
+export function unmountedCauses(): readonly Cause[] {
+  return CAUSES.map((cause) =>
+    cause.key === "runqueue" ? { ...cause, label: "Waiting for a carrier" } : cause,
+  );
+}

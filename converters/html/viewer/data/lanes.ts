@@ -26,8 +26,10 @@ const byNumbers = new Intl.Collator("en", { numeric: true }).compare;
 /** A JVM's threads whose names differ only in numbers make a pool, unless they have no events. */
 export function poolLanes(report: Report): Lane[] {
   const pools = new Map<string, number[]>();
+  // All virtual threads' waits are on one made-up thread, which gets no lane.
+  const tracks = report.tracks.filter(({ kind }) => kind !== "unmounted");
   for (let thread = 0; thread < report.threads.name.length; thread++) {
-    if (!report.tracks.some((track) => track.first[thread] < track.first[thread + 1])) continue;
+    if (!tracks.some((track) => track.first[thread] < track.first[thread + 1])) continue;
     const pattern = threadLane(report, thread).label.replace(/\d+/g, "0");
     const key = `${report.threads.jvm[thread]} ${pattern}`;
     const members = pools.get(key) ?? [];

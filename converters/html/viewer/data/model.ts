@@ -186,6 +186,14 @@ export interface Finding {
   members?: { request: Float64Array; ns: Float64Array };
 }
 
+/** Stretches in which a JVM's threads were held up. `cause` says by what, in a few words. */
+export interface Stops {
+  time: Float64Array;
+  duration: Float64Array;
+  cause: string[];
+  jvm: Int32Array;
+}
+
 export interface Diff {
   quantity: string;
   unit: Unit;
@@ -220,7 +228,11 @@ export interface Report {
   /** Whether the requests' causes are estimated from wall samples. */
   splitsFromWall?: boolean;
   tracks: Track[];
-  pauses: { time: Float64Array; duration: Float64Array; cause: string[]; jvm: Int32Array };
+  pauses: Stops;
+  /** The other stops are absent where they were negligible. */
+  safepoints?: Stops;
+  stalls?: Stops;
+  throttles?: Stops;
   series: Series[];
   served?: Served;
   waterfalls?: Waterfalls;

@@ -1,15 +1,7 @@
 // The graphs that a report's data allows.
 
-import { CAUSE_CPU, CAUSE_UNMOUNTED, causesFor } from "./causes";
-import {
-  type Cause,
-  type Diff,
-  IDLE,
-  type Report,
-  type Track,
-  type Unit,
-  type Unmounts,
-} from "./model";
+import { CAUSE_CPU, CAUSE_UNMOUNTED, causesFor, unmountedCauses } from "./causes";
+import { type Cause, type Diff, IDLE, type Report, type Track, type Unit } from "./model";
 import type { Selection } from "./selection";
 import { type Only, Sums, weighTrack, weighUnmounts } from "./weigh";
 
@@ -90,15 +82,25 @@ function cpuAgainstWall(report: Report, cpu: Track, waits: Track): View {
   };
 }
 
-function unmountedView(report: Report, unmounts: Unmounts): View {
+/**
+ * The track has samples of all virtual threads, and does not say whose they are. So selected
+ * requests, and a carrier's lane, get the unmounts that were measured inside requests.
+ */
+function unmountedView(report: Report, track: Track | undefined): View {
+  const { unmounts } = report;
+  const sampled = track && trackView(report, track);
   return {
+    ...sampled,
     id: "unmounted",
     label: "Unmounted",
     quantity: "virtual threads' time without a carrier",
     unit: "ns",
-    measure(selection) {
+    causes: unmountedCauses(),
+    measure(selection, options) {
+      if (sampled && !selection.ofRequests && !selection.lane)
+        return sampled.measure(selection, options);
       const main = new Sums(stackCount(report));
-      weighUnmounts(main, unmounts, selection);
+      if (unmounts) weighUnmounts(main, unmounts, selection);
       return { main };
     },
   };
@@ -126,7 +128,8 @@ function diffViews(diff: Diff): View[] {
 export function listViews(report: Report): View[] {
   if (report.diff) return diffViews(report.diff);
   const views: View[] = [];
-  for (const track of report.tracks) {
+  const unmounted = findTrack(report, "unmounted");
+  for (const track of report.tracks.filter((track) => track !== unmounted)) {
     views.push(trackView(report, track));
     if (track.wakerStack) views.push(trackView(report, track, true));
   }
@@ -134,7 +137,7 @@ export function listViews(report: Report): View[] {
   const waits = findTrack(report, "wall") ?? findTrack(report, "offcpu");
   if (report.knowsWallTime && cpu?.unit === "ns" && waits)
     views.push(cpuAgainstWall(report, cpu, waits));
-  if (report.unmounts) views.push(unmountedView(report, report.unmounts));
+  if (unmounted || report.unmounts) views.push(unmountedView(report, unmounted));
   return views;
 }
 

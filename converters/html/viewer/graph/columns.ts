@@ -27,6 +27,11 @@ export interface Figures {
 
 const OWN_HINT = "In the method and the library code that it calls. The findings give this figure";
 
+/** With a word in the place of 0. */
+function orElse(column: Column, none: string): Column {
+  return { ...column, format: (value) => (value ? column.format(value) : none) };
+}
+
 function minus(a: Float64Array, b: Float64Array): Float64Array {
   return a.map((value, name) => value - b[name]);
 }
@@ -44,7 +49,7 @@ export function tableFigures(page: Page): Figures {
   if (!other) {
     const columns = [
       column("self", "Self", "In the method itself", own.self),
-      column("own", "Own", OWN_HINT, page.ownWeights),
+      orElse(column("own", "Own", OWN_HINT, page.ownWeights), "–"),
       column("total", "Total", "With all that it calls", own.total),
     ];
     return { columns, tiers: own.tiers.some(Boolean) ? own.tiers : undefined };
@@ -65,15 +70,11 @@ export function tableFigures(page: Page): Figures {
     format: (value) => formatChange(value, unit),
     signed: true,
   });
-  const side = (id: string, label: string, hint: string, total: Float64Array, none: string) => ({
-    ...column(id, label, hint, total),
-    format: (value: number) => (value ? formatAmount(value, unit) : none),
-  });
   const columns = [
     change("self", "Δ self", "The change in the method itself"),
     change("total", "Δ total", "The change with all that it calls"),
-    side("before", "Before", "The total before, scaled to compare", before.total, "new"),
-    side("after", "After", "The total after", after.total, "gone"),
+    orElse(column("before", "Before", "The total before, scaled to compare", before.total), "new"),
+    orElse(column("after", "After", "The total after", after.total), "gone"),
   ];
   return { columns };
 }

@@ -10,6 +10,9 @@ import { tooltipRow } from "../ui/tooltip";
 import { formatAmount, formatChange, formatShare, formatTime, plural } from "../ui/units";
 import { FRAME_TYPES } from "./colours";
 
+/** From converters/html/wakers.c. */
+const NO_WAKER = "[no known waker]";
+
 /** A name with its package in a quieter colour. */
 export function nameText(name: string): Child[] {
   const [prefix, rest] = splitName(name);
@@ -91,6 +94,12 @@ export function describeFrame(page: Page, node: FlameNode): Child[] {
       el("div", "group", ...causeRows(node.parts(), share, page.view.causes)),
     isRunnable && el("div", "quiet", "Runnable: on a CPU, or waiting for one."),
     typeRows.length > 0 && el("div", "group", ...typeRows),
+    page.report.names[node.name] === NO_WAKER &&
+      el(
+        "div",
+        "group quiet",
+        "Ended by a timer, a device or the scheduler, or by a thread that was not seen.",
+      ),
     node.mainType() === FrameType.Folded &&
       el("div", "group quiet", "Framework frames that lead to your code. Press F to unfold."),
   ];

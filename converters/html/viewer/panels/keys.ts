@@ -55,8 +55,8 @@ const SECTIONS: Record<string, Binding[]> = {
     },
     {
       keys: ["P", "Shift+P"],
-      does: "Step through the longest pauses",
-      act: (p, i) => actions.stepPause(p, 1 - 2 * i),
+      does: "Step through the longest pauses and stops",
+      act: (p, i) => actions.stepStop(p, 1 - 2 * i),
     },
     { keys: ["L"], does: "Move the keyboard to the lanes", act: focusLanes },
     { keys: ["Arrows", "Enter"], does: "Move between lanes, open a pool, select" },

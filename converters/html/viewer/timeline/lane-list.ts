@@ -8,6 +8,7 @@ import { type Lane, threadLane } from "../data/lanes";
 import { type Cause, IDLE, type Track } from "../data/model";
 import type { Page } from "../data/page";
 import { chosenRequests, clippingRange, select } from "../data/selection";
+import { stopRows } from "../data/stops";
 import { button, el, fill, prepareCanvas, setPressed } from "../ui/dom";
 import { keepFocus, rowAfterKey } from "../ui/focus";
 import { formatCount } from "../ui/units";
@@ -183,11 +184,13 @@ export class LaneList {
 
   /** With several JVMs no band can cross all lanes, since a pause stops only its own JVM. */
   private drawOwnPauses(context: CanvasRenderingContext2D, lane: Lane, scale: Scale, top: number) {
-    const { pids, pauses, threads } = this.page.report;
-    if (pids.length < 2) return;
-    const jvm = threads.jvm[lane.threads[0]];
-    const own = this.page.cached(`pauses of ${jvm}`, [], () => pausesOfJvm(pauses, jvm));
-    drawPauses(context, own, scale, [top, ROW], BAND_OPACITY);
+    const { report } = this.page;
+    if (report.pids.length < 2) return;
+    const jvm = report.threads.jvm[lane.threads[0]];
+    for (const { id, stops, colour } of stopRows(report).filter(({ stopsAll }) => stopsAll)) {
+      const own = this.page.cached(`${id} of ${jvm}`, [], () => pausesOfJvm(stops, jvm));
+      drawPauses(context, own, colour, scale, [top, ROW], BAND_OPACITY);
+    }
   }
 
   private label({ lane, inPool }: Row, isTabStop: boolean): HTMLElement {

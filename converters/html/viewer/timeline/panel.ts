@@ -1,9 +1,9 @@
-// The timeline: requests, GC pauses, CPU use and threads, over one axis.
+// The timeline: requests, GC pauses and other stops, CPU use and threads, over one axis.
 
 import {
   requestStretch,
   selectedStretch,
-  selectPause,
+  selectStop,
   toggleLane,
   toggleRequests,
   toggleTimelineZoom,
@@ -14,6 +14,7 @@ import { IDLE } from "../data/model";
 import type { Page } from "../data/page";
 import { chosenRequests } from "../data/selection";
 import type { Range } from "../data/state";
+import { type StopRow, stopRange, stopRows } from "../data/stops";
 import { causeRows } from "../graph/describe";
 import { describeRequest } from "../panels/requests";
 import { button, type Child, el, fill, prepareCanvas, setPressed, swatch } from "../ui/dom";
@@ -51,7 +52,7 @@ export class Timeline {
   readonly element: HTMLElement;
   private readonly axis = new Strip("axis");
   private readonly latency = new Strip("latency");
-  private readonly pauses = new Strip("pauses");
+  private readonly stops: (StopRow & { strip: Strip })[];
   private readonly cpu = new Strip("cpu");
   private readonly lanes: LaneList;
   private readonly bands = el("canvas");
@@ -69,8 +70,12 @@ export class Timeline {
     this.lanes = new LaneList(page);
     this.zoom = button(null, "Or hold Ctrl and scroll (Z)", () => toggleTimelineZoom(page), "link");
     this.latency.element.hidden = !page.series;
-    this.pauses.element.hidden = !page.report.pauses.time.length;
-    const strips = [this.axis, this.latency, this.pauses, this.cpu].map(({ element }) => element);
+    this.stops = stopRows(page.report).map((row) => ({
+      ...row,
+      strip: new Strip(`stops ${row.id}`),
+    }));
+    const rows = [this.axis, this.latency, ...this.stops.map(({ strip }) => strip), this.cpu];
+    const strips = rows.map(({ element }) => element);
     const behind = el("div", "overlay", this.bands);
     const body = el("div", "plots", behind, ...strips, this.lanes.element, this.overlay);
     const heading = el("h2", "", "Timeline");
@@ -86,9 +91,9 @@ export class Timeline {
 
   private legend(): HTMLElement {
     const { causes, causeNames, countsThreads } = this.lanes;
-    const paused = this.page.report.pauses.time.length > 0;
+    const stopped = (key: string) => this.stops.some(({ colour }) => colour === key);
     const keys = causeNames
-      .filter(({ key }, cause) => (countsThreads && causes.has(cause)) || (paused && key === "gc"))
+      .filter(({ key }, cause) => (countsThreads && causes.has(cause)) || stopped(key))
       .map(({ key, label }) => swatch(key, label));
     const gap = this.page.report.gaps.length > 0 && swatch("gap", "Not recorded");
     return el("div", "legend", ...keys, causes.has(IDLE) && swatch("idle", "Idle"), gap);
@@ -141,17 +146,19 @@ export class Timeline {
 
   private drawStrips(): void {
     const { scale, axis, cpu } = this;
-    const { pauses, pids, gaps } = this.page.report;
+    const { pids, gaps } = this.page.report;
     drawAxis(axis.begin(scale, this.hint, this.zoom), scale, axis.height);
 
-    const total = pauses.duration.reduce((sum, ns) => sum + ns, 0);
-    const summary = el("span", "quiet", formatTime(total));
-    const marks = this.pauses.begin(scale, plural(pauses.time.length, "GC pause"), summary);
-    drawPauses(marks, pauses, scale, [0, this.pauses.height], [0.45, 1]);
     // One pixel high: the style sheet stretches it over the lanes, however many are open. What is
     // drawn is two high, to fill it at any pixel density.
     const bands = prepareCanvas(this.bands, scale.width, 1);
-    if (pids.length < 2) drawPauses(bands, pauses, scale, [0, 2], BAND_OPACITY);
+    for (const { strip, stops, noun, colour, stopsAll } of this.stops) {
+      const total = el("span", "quiet", formatTime(stops.duration.reduce((sum, ns) => sum + ns)));
+      const marks = strip.begin(scale, plural(stops.time.length, noun), total);
+      drawPauses(marks, stops, colour, scale, [1, strip.height - 2], [0.45, 1]);
+      if (stopsAll && pids.length < 2)
+        drawPauses(bands, stops, colour, scale, [0, 2], BAND_OPACITY);
+    }
     bands.fillStyle = themeValue("gap");
     for (const [from, to] of gaps) bands.fillRect(scale.x(from), 0, scale.x(to) - scale.x(from), 2);
 
@@ -202,7 +209,7 @@ export class Timeline {
     if (event.target instanceof Node && this.lanes.element.contains(event.target))
       return this.laneTarget(event.clientY, x, moment);
     const request = event.target === this.latency.canvas ? plot?.find(x, event.offsetY) : undefined;
-    if (!plot || request === undefined) return this.pauseTarget(x);
+    if (!plot || request === undefined) return this.stopTarget(event.target, x);
     const click = () => toggleRequests(page, `${request}`);
     return { tooltip: describeRequest(page.report, plot.series, request), click };
   }
@@ -218,19 +225,24 @@ export class Timeline {
     return { tooltip, click: () => toggleLane(this.page, lane.id) };
   }
 
-  private pauseTarget(x: number): Target | undefined {
-    const { pauses } = this.page.report;
-    const pause = findPause(pauses, this.scale, x);
-    if (pause === undefined) return undefined;
-    const [time, duration] = [pauses.time[pause], pauses.duration[pause]];
-    const jvm = pidLabel(this.page.report, pauses.jvm[pause]);
-    return {
-      tooltip: [
-        el("div", "name", pauses.cause[pause] || "GC pause"),
-        tooltipRow(swatch("gc", "Pause"), formatTime(duration)),
-        el("div", "quiet", `at ${formatMoment(time)}${jvm && `, in pid ${jvm}`}`),
-      ],
-      click: () => selectPause(this.page, pause),
-    };
+  /** A stop's own row finds it, and so does its band behind the latency plot. */
+  private stopTarget(canvas: EventTarget | null, x: number): Target | undefined {
+    const own = this.stops.filter(({ strip }) => strip.canvas === canvas);
+    for (const { stops, noun, colour } of own.length
+      ? own
+      : this.stops.filter((row) => row.stopsAll)) {
+      const stop = findPause(stops, this.scale, x);
+      if (stop === undefined) continue;
+      const jvm = pidLabel(this.page.report, stops.jvm[stop]);
+      return {
+        tooltip: [
+          el("div", "name", stops.cause[stop] || noun),
+          tooltipRow(swatch(colour, "Lasted"), formatTime(stops.duration[stop])),
+          el("div", "quiet", `at ${formatMoment(stops.time[stop])}${jvm && `, in pid ${jvm}`}`),
+        ],
+        click: () => selectStop(this.page, stopRange(stops, stop)),
+      };
+    }
+    return undefined;
   }
 }

@@ -1,6 +1,6 @@
-// GC pauses: bands across the whole timeline, with a solid mark to click on.
+// GC pauses and other stops: bands across the whole timeline, with a solid mark to click on.
 
-import type { Report } from "../data/model";
+import type { Stops } from "../data/model";
 import { snap } from "../ui/dom";
 import { themeValue } from "../ui/theme";
 import type { Scale } from "./scale";
@@ -10,9 +10,9 @@ const REACH = 4;
 /** The least and the greatest opacity of a band behind the lanes. */
 export const BAND_OPACITY: [number, number] = [0.05, 0.26];
 
-type Pauses = Pick<Report["pauses"], "time" | "duration">;
+type Pauses = Pick<Stops, "time" | "duration">;
 
-export function pausesOfJvm({ time, duration, jvm }: Report["pauses"], wanted: number): Pauses {
+export function pausesOfJvm({ time, duration, jvm }: Stops, wanted: number): Pauses {
   const isWanted = (_: number, pause: number) => jvm[pause] === wanted;
   return { time: time.filter(isWanted), duration: duration.filter(isWanted) };
 }
@@ -21,6 +21,7 @@ export function pausesOfJvm({ time, duration, jvm }: Report["pauses"], wanted: n
 export function drawPauses(
   context: CanvasRenderingContext2D,
   { time, duration }: Pauses,
+  colour: string,
   scale: Scale,
   [top, height]: [number, number],
   [faintest, strongest]: [number, number],
@@ -31,7 +32,7 @@ export function drawPauses(
     for (let x = Math.max(0, Math.floor(from)); x < to && x < cover.length; x++)
       cover[x] += Math.min(to, x + 1) - Math.max(from, x);
   });
-  context.fillStyle = themeValue("gc");
+  context.fillStyle = themeValue(colour);
   cover.forEach((share, x) => {
     if (share <= 0) return;
     context.globalAlpha = faintest + (strongest - faintest) * Math.min(1, share);
@@ -41,7 +42,7 @@ export function drawPauses(
 }
 
 /** The pause under the pointer, or else the longest within reach of it. */
-export function findPause({ time, duration }: Report["pauses"], scale: Scale, x: number) {
+export function findPause({ time, duration }: Stops, scale: Scale, x: number) {
   let found: number | undefined;
   for (let pause = 0; pause < time.length; pause++) {
     const [from, to] = [scale.x(time[pause]), scale.x(time[pause] + duration[pause])];
