@@ -1,5 +1,6 @@
 #include "analysis/cause_ranking.h"
 
+#include "analysis/cpu_words.h"
 #include "analysis/stop_words.h"
 
 #include <stdlib.h>
@@ -44,7 +45,7 @@ static struct finding say_cause(struct wording *w, const struct blame *blame,
     say_cause_details(w, finding.cause, blame);
     finding.stack = blame->stack;
     finding.waker_stack = blame->waker_stack;
-    return finding;
+    return say_cpu_supply(w, finding, blame->throttled_ns, ANY_JVM);
 }
 
 static struct finding say_stop(struct wording *w, const struct stop_times *stops,
@@ -53,7 +54,8 @@ static struct finding say_stop(struct wording *w, const struct stop_times *stops
     say(w, ".");
     if (percent_of(stops->heaviest_ns[kind], finding.ns) < 90)
         say(w, " The largest part is %s.", AS_TIME(stops->heaviest_ns[kind]));
-    return say_stop_details(w, stops->heaviest[kind], finding);
+    finding = say_stop_details(w, stops->heaviest[kind], finding);
+    return kind == STOP_PAUSE ? say_cpu_supply(w, finding, 0, ANY_JVM) : finding;
 }
 
 void causes_rank(const struct blame causes[CAUSE_COUNT], const struct stop_times *stops,

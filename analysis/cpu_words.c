@@ -152,41 +152,41 @@ static void say_throttled_pauses(struct wording *w, uint32_t jvm)
             share_text(min_u64(ns, all_ns), all_ns).text);
 }
 
-const struct cpu_user *say_cpu_supply(struct wording *w, enum cause cause, uint64_t ns,
-                                      uint64_t throttled_ns, uint32_t jvm)
-{
-    const struct cpu_supplies *cpu = &w->analysis->cpu;
-    uint32_t throttled = jvm == ANY_JVM ? shortest_of_cpu(cpu, true) : jvm;
-    const struct cpu_supply *crowded =
-        &cpu->items[jvm == ANY_JVM ? shortest_of_cpu(cpu, false) : jvm];
-    const struct cpu_user *user = NULL;
-    if (cause == CAUSE_GC)
-        say_throttled_pauses(w, throttled);
-    bool is_throttled = cause == CAUSE_THROTTLED || throttled_ns > ns / MINOR_PART;
-    if (is_throttled && cause != CAUSE_THROTTLED)
-        say(w, " Of this, %s was throttling.", share_text(throttled_ns, ns).text);
-    if (is_throttled && cpu->items[throttled].throttling.periods)
-        user = say_throttling(w, throttled);
-    if (throttled_ns > ns / 2)
-        return user;
-
-    const struct cpu_user *crowder = NULL;
-    if (cause == CAUSE_RUNQUEUE && crowded->crowding.ns)
-        crowder = say_crowding(w, crowded);
-    else if (cause == CAUSE_RUNQUEUE && !crowded->cpus)
-        say(w, " The machine was busy, or the container had used up its quota.");
-    else if (cause == CAUSE_CPU && w->analysis->threads.basis == BASIS_WALL)
-        crowder = say_if_crowded(w, crowded);
-    return crowder ? crowder : user;
-}
-
-struct finding with_cpu_user(struct finding finding, const struct cpu_user *user)
+static struct finding with_user(struct finding finding, const struct cpu_user *user)
 {
     if (user) {
         finding.thread = user->thread;
         finding.waker_stack = user->stack;
         finding.waker_title = USED_CPU;
     }
+    return finding;
+}
+
+struct finding say_cpu_supply(struct wording *w, struct finding finding, uint64_t throttled_ns,
+                              uint32_t jvm)
+{
+    const struct cpu_supplies *cpu = &w->analysis->cpu;
+    enum cause cause = finding.cause;
+    uint32_t throttled = jvm == ANY_JVM ? shortest_of_cpu(cpu, true) : jvm;
+    if (cause == CAUSE_GC)
+        say_throttled_pauses(w, throttled);
+    bool is_partly_throttled = throttled_ns > finding.ns / MINOR_PART;
+    if (is_partly_throttled)
+        say(w, " Of this, %s was throttling.", share_text(throttled_ns, finding.ns).text);
+    if ((is_partly_throttled || cause == CAUSE_THROTTLED) &&
+        cpu->items[throttled].throttling.periods)
+        finding = with_user(finding, say_throttling(w, throttled));
+    if (throttled_ns > finding.ns / 2)
+        return finding;
+
+    const struct cpu_supply *crowded =
+        &cpu->items[jvm == ANY_JVM ? shortest_of_cpu(cpu, false) : jvm];
+    if (cause == CAUSE_RUNQUEUE && crowded->crowding.ns)
+        return with_user(finding, say_crowding(w, crowded));
+    if (cause == CAUSE_CPU && w->analysis->threads.basis == BASIS_WALL)
+        return with_user(finding, say_if_crowded(w, crowded));
+    if (cause == CAUSE_RUNQUEUE && !crowded->cpus)
+        say(w, " The machine was busy, or the container had used up its quota.");
     return finding;
 }
 

@@ -7,13 +7,11 @@
 #define ANY_JVM UINT32_MAX
 
 /*
- * Adds what the supply of CPU had to do with `ns` of a cause, if anything. `throttled_ns` is the
- * part of that which was throttling, where it is not a cause of its own. Returns the thread that it
- * blames, or NULL.
+ * Adds what the supply of CPU had to do with a finding's cause, if anything. `throttled_ns` is the
+ * part of its time that was throttling, where that is not a cause of its own. Returns the finding,
+ * with the thread that used the CPU among its evidence.
  */
-const struct cpu_user *say_cpu_supply(struct wording *w, enum cause cause, uint64_t ns,
-                                      uint64_t throttled_ns, uint32_t jvm);
-/* Puts what say_cpu_supply returned among a finding's evidence. */
-struct finding with_cpu_user(struct finding finding, const struct cpu_user *user);
+struct finding say_cpu_supply(struct wording *w, struct finding finding, uint64_t throttled_ns,
+                              uint32_t jvm);
 /* A topic for each JVM that was throttled, with the threads that used up its quota. */
 void say_quotas(struct wording *w);

@@ -6,6 +6,7 @@
  */
 #include "analysis/culprit_words.h"
 
+#include "analysis/cpu_words.h"
 #include "analysis/pinning_words.h"
 #include "analysis/stop_words.h"
 
@@ -102,6 +103,7 @@ static struct finding say_rest_of(struct wording *w, const struct culprit *culpr
                                   uint64_t whole_ns)
 {
     enum basis basis = w->analysis->served.basis;
+    bool is_open = w->served == ABOUT_OPEN_REQUESTS;
     say_object(w, action_of(w, culprit), sole_subject(culprit));
     say_place(w, culprit);
     say_details(w, culprit);
@@ -112,7 +114,9 @@ static struct finding say_rest_of(struct wording *w, const struct culprit *culpr
     if (!told && culprit->cause != CAUSE_QUEUE)
         say_waker(w, culprit->cause,
                   &(struct blame){ .waker = culprit->waker, .waker_stack = culprit->waker_stack });
-    if (!told && culprit->cause == CAUSE_LOCK && culprit->stack && basis != BASIS_OFFCPU)
+    if (is_open && deadlock_at(&w->analysis->deadlocks, w->analysis->facts, culprit->stack))
+        say(w, " Threads in or behind the deadlock wait there.");
+    else if (!told && culprit->cause == CAUSE_LOCK && culprit->stack && basis != BASIS_OFFCPU)
         say(w, " Who held it was not recorded; as root, -e all tells.");
     struct finding finding = { .kind = FINDING_CAUSE,
                                .cause = culprit->cause,
@@ -121,7 +125,9 @@ static struct finding say_rest_of(struct wording *w, const struct culprit *culpr
                                .waker_stack = culprit->waker_stack,
                                .culprit = culprit,
                                .subject = culprit->subjects[0].name };
-    return culprit->stop ? say_stop_details(w, culprit->stop, finding) : with_behind(finding, told);
+    finding =
+        culprit->stop ? say_stop_details(w, culprit->stop, finding) : with_behind(finding, told);
+    return say_cpu_supply(w, finding, 0, culprit->jvm);
 }
 
 struct finding say_culprit(struct wording *w, const struct culprit *culprit)

@@ -1,4 +1,6 @@
 /* The topics of an explanation, in the order in which they are read. */
+#include "analysis/cpu_words.h"
+#include "analysis/deadlock_findings.h"
 #include "analysis/gc_findings.h"
 #include "analysis/heap_findings.h"
 #include "analysis/load_test_findings.h"
@@ -12,6 +14,7 @@ bool findings_build(struct findings *findings, const struct analysis *a)
 {
     struct wording w = { .analysis = a, .findings = findings, .brief = true, .span_method = -1 };
     bool was_short = a->profile->out_of_memory;
+    say_deadlocks(&w);
     say_latency_outside(&w);
     w.told_served = say_served(&w);
     bool has_time = a->threads.busy_ns || a->threads.idle_ns;
@@ -26,6 +29,7 @@ bool findings_build(struct findings *findings, const struct analysis *a)
         say_requests(&w, a->requests);
     say_pauses(&w);
     w.brief = true;
+    say_quotas(&w);
     if (has_time)
         say_heap(&w, EVENT_LIVE);
     return !w.failed && a->profile->out_of_memory == was_short;

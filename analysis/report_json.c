@@ -1,5 +1,7 @@
 /* The analysis for scripts. docs/requests.md describes its keys. */
 #include "analysis/behind_json.h"
+#include "analysis/cpu_json.h"
+#include "analysis/deadlock_json.h"
 #include "analysis/report.h"
 #include "analysis/tail_verdict.h"
 #include "analysis/wait_table_output.h"
@@ -51,6 +53,8 @@ static json_t *with_causes(json_t *o, const struct analysis *a, const struct bla
             stacks = json_with(stacks, cause_key(cause), blame_json(a, &causes[cause]));
     }
     o = json_with(json_with(o, "ms_by_cause", times), "stack_by_cause", stacks);
+    o = json_with(o, "throttled_ms",
+                  json_ms(causes[CAUSE_RUNQUEUE].throttled_ns + causes[CAUSE_CPU].throttled_ns));
     return json_with(o, "waited_on", subjects);
 }
 
@@ -342,6 +346,7 @@ static json_t *findings_json(const struct analysis *a)
 json_t *analysis_with_json(const struct analysis *a, json_t *root)
 {
     root = json_with(root, "findings", findings_json(a));
+    root = with_cpu_load(with_deadlocks(root, a), a);
     if (a->served.recorded)
         root = json_with(root, "served", served_json(a));
     root = json_with(root, "spans", spans_json(a));

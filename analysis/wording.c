@@ -134,8 +134,6 @@ void say_waker(struct wording *w, enum cause cause, const struct blame *blame)
 
 void say_cause_details(struct wording *w, enum cause cause, const struct blame *blame)
 {
-    if (cause == CAUSE_RUNQUEUE)
-        say(w, " The machine was busy, or the container had used up its quota.");
     if (cause == CAUSE_STOPPED)
         say(w, " A signal such as SIGSTOP, a debugger or the cgroup freezer held the JVM.");
     if (cause == CAUSE_LOCK && stack_in_jvm_lock(w->analysis->facts, blame->stack))
