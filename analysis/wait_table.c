@@ -158,10 +158,9 @@ static uint64_t whole(uint64_t parts)
     return (parts + PARTS / 2) / PARTS;
 }
 
-static void finish_row(const struct row_tally *tally)
+static void finish_row(struct wait_row *row, const struct population *all)
 {
-    struct wait_row *row = tally->row;
-    row->latency = population_latency(&tally->all);
+    row->latency = population_latency(all);
     row->latency.count = whole(row->latency.count);
     for (size_t bar = 0; bar < WAIT_BARS; bar++)
         row->bars[bar].count = whole(row->bars[bar].count);
@@ -178,8 +177,8 @@ static bool fill(struct tally *tally)
     add_waits(tally);
     for (const struct list_tally *l = tally->lists; l < tally->lists + 2; l++)
         for (size_t i = 0; i < l->list->rows.count; i++)
-            finish_row(&l->rows[i]);
-    finish_row(tally->runqueue);
+            finish_row(&l->list->rows.items[i], &l->rows[i].all);
+    finish_row(tally->runqueue->row, &tally->runqueue->all);
     return true;
 }
 

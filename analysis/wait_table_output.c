@@ -37,6 +37,13 @@ struct wait_table_caveat wait_table_caveat(const struct wait_table *table)
     return caveat;
 }
 
+/* Whether a wait was seen by a single wall sample, which says little of its length. */
+static bool is_unresolved(const struct wait_table *table, uint64_t ns)
+{
+    return table->basis == BASIS_WALL &&
+           ns <= end_of(table->resolution_ns, table->resolution_ns / 2);
+}
+
 static void write_histogram(const struct wait_row *row, FILE *out)
 {
     size_t first = WAIT_BARS;
@@ -75,7 +82,7 @@ struct amount wait_count_text(const struct wait_table *table, const struct wait_
 struct amount wait_length_text(const struct wait_table *table, uint64_t ns)
 {
     uint64_t interval = table->resolution_ns;
-    if (table->basis != BASIS_WALL || ns > end_of(interval, interval / 2))
+    if (!is_unresolved(table, ns))
         return duration(ns);
     struct amount out;
     (void)snprintf(out.text, sizeof out.text, "<%.28s", duration(end_of(interval, interval)).text);
@@ -132,7 +139,7 @@ void wait_table_write(const struct wait_table *table, struct profile *p, size_t 
         for (size_t i = 0; i < shown; i++) {
             const struct wait_row *row = &list->rows.items[i];
             write_row(table, row, text_of(p, row->name), out);
-            if (i < histograms)
+            if (i < histograms && !is_unresolved(table, row->latency.p50_ns))
                 write_histogram(row, out);
         }
         write_rest(list, shown, lists[l].unnamed, out);

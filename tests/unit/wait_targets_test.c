@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#define WITH_NAME(text) .name = text, .name_size = sizeof(text) - 1
+#define WITH_NAME(text) .name = { text }, .name_size = sizeof(text) - 1
 
 struct naming {
     struct plan plan;
