@@ -190,6 +190,19 @@ def virtual_threads(trial):
     trial.profile(trial.jvm("VirtualThreadChurn"))
 
 
+@scenario(since=21)
+def frozen_stacks(trial):
+    """Unmounted virtual threads are read while they resume, and collections move their stacks."""
+    app = trial.jvm("FrozenStacks")
+    for _ in trial.rounds():
+        with trial.recording(app, trial.sampling(["wall"])):
+            time.sleep(1)
+            trial.check_health(app)
+        stacks = trial.stacks("-e", "unmounted")
+        assert stacks.weight(r"^jdk/internal/vm/Continuation\.enter;.*FrozenStacks\.descend") > 0
+        assert stacks.share(r"^\[truncated\]") < 0.02, stacks.matching(r"^\[truncated\]")
+
+
 @scenario()
 def small_stacks(trial):
     """Java threads overflow the smallest stack, and native ones all but fill theirs."""
