@@ -1,6 +1,7 @@
 #include "analysis/behind_words.h"
 
 #include "analysis/blame.h"
+#include "analysis/pinning_words.h"
 
 enum {
     BEHIND_TOLD = 2,
@@ -75,6 +76,7 @@ static void say_doing(struct wording *w, const struct doing *doing, bool several
     say(w, ", which %s", action.verb);
     say_object(w, action, waited_on(w->analysis->profile, doing->attributes));
     say(w, " in %.300s", place_name(w, doing->stack));
+    (void)say_pinned_clause(w, doing->cause, doing->stack);
 }
 
 static const char *opening(enum relation relation)

@@ -1,5 +1,7 @@
 #include "analysis/request_split.h"
 
+#include "profile/rules/pinning.h"
+
 #include "analysis/stops.h"
 
 #include <stdlib.h>
@@ -140,9 +142,21 @@ static void charge_behind(struct request_splitter *s, thread_id thread, struct w
     add_charge(s, plain_charge(CAUSE_QUEUE, ns));
 }
 
+/* By what it last did before `time`. */
+static bool is_carrier(const struct evidence *e, thread_id thread, uint64_t time)
+{
+    if (!profile_find_track(e->profile, EVENT_UNMOUNTED))
+        return false;
+    struct moment_range waits = timeline_within(&e->waits, thread, (struct window){ 0, time });
+    for (int looked = 0; waits.end != waits.next && looked < WAITS_PER_QUEUE_ROUGHLY; looked++)
+        if (stack_carries_virtual(e->profile, (--waits.end)->event->stack))
+            return true;
+    return false;
+}
+
 static enum queue_reason reason_for(const struct evidence *e, const struct step *step)
 {
-    if (step->leg.virtual_thread)
+    if (step->leg.virtual_thread || is_carrier(e, step->leg.thread, step->time.to))
         return QUEUE_CARRIER;
     if (thread_is_event_loop(e, step->leg.thread, step->time.to))
         return QUEUE_EVENT_LOOP;

@@ -34,6 +34,7 @@ enum virtual_flags {
  */
 struct probe_unmounted {
     uint64_t time, duration, threads, virtual_thread;
+    uint64_t ready_at; /* if not 0: it was due to run by then, but no carrier had woken it */
     uint32_t state, flags;
 };
 

@@ -18,6 +18,7 @@ static const struct idle_rule RULES[] = {
     { "sun/nio/ch/ServerSocketChannelImpl", "accept", ACCEPTOR, false },
     { "sun/nio/ch/Poller", "pollLoop", POLLER, true },
     { "sun/nio/ch/Poller", "pollerLoop", POLLER, true },
+    { "sun/nio/ch/Poller", "subPollerLoop", POLLER, true },
     { "sun/nio/ch/EPollPort$EventHandlerTask", "run", POLLER, true },
     { "sun/net/httpserver/ServerImpl$Dispatcher", "run", POLLER, true },
     { "jdk/internal/net/http/HttpClientImpl$SelectorManager", "run", POLLER, true },

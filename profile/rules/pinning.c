@@ -24,6 +24,20 @@ bool stack_parks_carrier(const struct profile *p, stack_id stack)
     return is_method(p, caller, "java/lang/VirtualThread", "parkOnCarrierThread");
 }
 
+/* A virtual thread's own frames begin at Continuation.enter, unless the first of them are frozen.
+ */
+bool stack_carries_virtual(const struct profile *p, stack_id stack)
+{
+    static const char CONTINUATION[] = "jdk/internal/vm/Continuation";
+    if (stack_parks_carrier(p, stack))
+        return true;
+    for (; stack; stack = stack_parent(p, stack))
+        if (is_method(p, stack, CONTINUATION, "enter") ||
+            is_method(p, stack, CONTINUATION, "enterSpecial"))
+            return true;
+    return false;
+}
+
 static const char *reason_of(const struct profile *p, stack_id stack)
 {
     return stack_ends_in_mark(p, stack, PINNED_BY_MONITOR)       ? "synchronized"
@@ -34,12 +48,10 @@ static const char *reason_of(const struct profile *p, stack_id stack)
 
 /*
  * A carrier that waits for a monitor, or in Object.wait, is pinned by that monitor. From JDK 24 a
- * virtual thread unmounts for both (JEP 491). The thread's own frames begin at Continuation.enter,
- * or at enterSpecial where the first of them are frozen.
+ * virtual thread unmounts for both (JEP 491).
  */
 static stack_id monitor_wait_site(const struct profile *p, stack_id stack, enum cause cause)
 {
-    static const char CONTINUATION[] = "jdk/internal/vm/Continuation";
     stack_id site = innermost_java(p, stack);
     bool waits = is_method(p, site, "java/lang/Object", "wait0");
     if (!waits && (cause != CAUSE_LOCK || is_method(p, site, "jdk/internal/misc/Unsafe", "park")))
@@ -47,11 +59,7 @@ static stack_id monitor_wait_site(const struct profile *p, stack_id stack, enum 
     while (waits && (is_method(p, site, "java/lang/Object", "wait0") ||
                      is_method(p, site, "java/lang/Object", "wait")))
         site = stack_parent(p, site);
-    for (stack = site; stack; stack = stack_parent(p, stack))
-        if (is_method(p, stack, CONTINUATION, "enter") ||
-            is_method(p, stack, CONTINUATION, "enterSpecial"))
-            return site;
-    return 0;
+    return stack_carries_virtual(p, site) ? site : 0;
 }
 
 struct pinning stack_pinning(const struct profile *p, stack_id stack, enum cause cause)

@@ -20,5 +20,7 @@ struct pinning {
 
 /* Whether the stack is in VirtualThread.parkOnCarrierThread. It looks at the top frames only. */
 bool stack_parks_carrier(const struct profile *p, stack_id stack);
+/* Whether it is a carrier's, with a virtual thread on it. It walks the whole stack. */
+bool stack_carries_virtual(const struct profile *p, stack_id stack);
 /* For a wait of this cause. It walks the whole stack. */
 struct pinning stack_pinning(const struct profile *p, stack_id stack, enum cause cause);

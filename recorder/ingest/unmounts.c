@@ -76,7 +76,7 @@ void unmounts_begin(struct unmount_log *log, uint64_t virtual_thread, uint64_t t
 void unmounts_note_runnable(struct unmount_log *log, uint64_t virtual_thread, uint64_t time)
 {
     struct held_unmount *unmount = open_unmount(find(log, virtual_thread));
-    if (unmount && time >= unmount->time && !unmount->runnable_at)
+    if (unmount && time >= unmount->time && (!unmount->runnable_at || time < unmount->runnable_at))
         unmount->runnable_at = time;
 }
 

@@ -31,7 +31,7 @@ static void describe(struct virtual_samples *v, const struct probe_record *recor
     struct profile *p = v->threads->chunk->profile;
     event->stack = sent->flags & VIRTUAL_NEW ? stack_with_mark(p, 0, "[not started]")
                                              : stack_java_part(p, record->stack);
-    if (sent->state == VIRTUAL_RUNNABLE) {
+    if (sent->state == VIRTUAL_RUNNABLE || sent->ready_at) {
         event->activity = ACTIVITY_RUNQUEUE;
         event->stack = stack_with_mark(p, event->stack, WAITS_FOR_CARRIER);
         return;
@@ -87,6 +87,9 @@ bool virtual_samples_take(struct virtual_samples *v, const struct probe_record *
                            .count = 1,
                            .thread = identity_id(chunk, v->identity) };
     describe(v, record, &event);
+    if (sent->ready_at)
+        unmounts_note_runnable(v->unmounts, sent->virtual_thread,
+                               time_from_agent(chunk, sent->ready_at));
     if (event.attributes)
         unmounts_note_peer(v->unmounts, sent->virtual_thread, time, event.attributes);
     track->accounting.incomplete += record->incomplete;

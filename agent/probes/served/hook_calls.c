@@ -153,7 +153,7 @@ static void submit(const struct call *call, const struct hook *hook)
     if (thread && !is_starting)
         span_calls_note_runnable(thread, call->worker->state.tid);
     /* To wake a virtual thread is not to give it work. */
-    if (thread && !(is_starting && call->recording->follows_mounts))
+    if (!call->worker->state.leg || (thread && !(is_starting && call->recording->follows_mounts)))
         return;
     uint64_t key = thread ? virtual_thread_key(thread) : task_key(call, &hook->key);
     if (key)
@@ -268,7 +268,7 @@ static uint64_t act(const struct call *call, const struct hook *hook)
     uint64_t key = 0;
     switch (hook->action) {
     case TASK_SUBMIT:
-        if (worker->state.leg)
+        if (worker->state.leg || span_calls_any_unmounted())
             submit(call, hook);
         return 0;
     case TASK_SUBMIT_AT:

@@ -52,6 +52,7 @@ static struct {
     struct rate_limit unmount_stacks;
     /* How many virtual threads are unmounted inside a span, by the low bits of their ids. */
     _Atomic uint16_t away[AWAY_SLOTS];
+    _Atomic bool was_any_away;
 } calls;
 
 int span_site(uint32_t method, bool is_entry_point)
@@ -176,6 +177,11 @@ bool span_calls_release(void)
     return caller && close_one(caller);
 }
 
+bool span_calls_any_unmounted(void)
+{
+    return calls.was_any_away;
+}
+
 void span_calls_note_runnable(uint64_t virtual_thread, uint32_t waker)
 {
     if (!calls.away[virtual_thread % AWAY_SLOTS])
@@ -214,6 +220,8 @@ static void JNICALL on_unmount(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
         caller->open.was_unmounted = true;
         (*jvmti)->SetThreadLocalStorage(jvmti, thread, caller->open.word);
         calls.away[caller->virtual_thread % AWAY_SLOTS]++;
+        if (!calls.was_any_away)
+            calls.was_any_away = true;
         send_virtual(caller, PROBE_UNMOUNT);
     }
     caller->open = caller->carrier.recording == none.recording ? caller->carrier : none;
@@ -252,8 +260,9 @@ int span_calls_start(JNIEnv *jni, struct error *err)
     if (!calls.has_helper && !(calls.has_helper = probe_as_boot_code(jni, define_helper, NULL)))
         return error_say(err, -EIO, "cannot time methods: the JVM refuses the class %s",
                          SPAN_HELPER_CLASS);
-    for (size_t i = 0; host_jvm()->java_version >= 21 && i < AWAY_SLOTS; i++)
+    for (size_t i = 0; calls.was_any_away && i < AWAY_SLOTS; i++)
         calls.away[i] = 0;
+    calls.was_any_away = false;
     follow_mounts();
     calls.started_at = monotonic_ns();
     rate_limit_start(&calls.unmount_stacks, UNMOUNT_STACKS_PER_SECOND, calls.started_at);

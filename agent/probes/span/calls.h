@@ -20,5 +20,7 @@ bool span_calls_release(void);
 /* The constant that this recording's rewritten code passes for a method. */
 int span_site(uint32_t method, bool is_entry_point);
 uint32_t span_site_method(int site);
+/* Whether some virtual thread has unmounted inside a span in this recording. */
+bool span_calls_any_unmounted(void);
 /* A virtual thread has been handed to its scheduler again, by the thread of this tid. */
 void span_calls_note_runnable(uint64_t virtual_thread, uint32_t waker);

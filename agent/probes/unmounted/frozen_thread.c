@@ -27,6 +27,16 @@ static struct jdk_field chunk_bottom = JDK_FIELD(&chunk_class, "bottom", "I");
 static struct jdk_field chunk_size = JDK_FIELD(&chunk_class, "size", "I");
 static struct jdk_field chunk_arguments = JDK_FIELD(&chunk_class, "argsize", "I");
 
+/* From JDK 25 a timeout is a task of the scheduler, and so it needs a carrier itself. */
+static struct jdk_class timer_class = { .name = "java.util.concurrent.DelayScheduler" };
+static struct jdk_class timer_task_class = {
+    .name = "java.util.concurrent.DelayScheduler$ScheduledForkJoinTask"
+};
+static struct jdk_field timeout_task =
+    JDK_FIELD(&thread_class, "timeoutTask", "Ljava/util/concurrent/Future;");
+static struct jdk_field task_due = JDK_FIELD(&timer_task_class, "when", "J");
+static struct jdk_field timer_origin = JDK_FIELD(&timer_class, "nanoTimeOffset", "J");
+
 static struct {
     uint8_t states[STATE_LIMIT]; /* enum virtual_state, by the JDK's number */
     uint32_t stack_offset;
@@ -127,6 +137,12 @@ enum walk_end thread_view_walk(JNIEnv *jni, const struct thread_view *view, stru
             return end;
     }
     return chunk ? WALK_TOO_DEEP : WALK_WHOLE;
+}
+
+uint64_t thread_timeout(JNIEnv *jni, jthread thread)
+{
+    jlong due = jdk_long(jni, jdk_object(jni, thread, &timeout_task), &task_due);
+    return due ? (uint64_t)due - (uint64_t)jdk_static_long(jni, &timer_origin) : 0;
 }
 
 uint32_t thread_carrier(JNIEnv *jni, jthread thread)

@@ -28,5 +28,7 @@ struct thread_view thread_view_take(JNIEnv *jni, jthread thread);
 /* Whether the thread has stayed as it was, so that what was read of it meanwhile is true. */
 bool thread_view_holds(JNIEnv *jni, const struct thread_view *view);
 enum walk_end thread_view_walk(JNIEnv *jni, const struct thread_view *view, struct walk *w);
+/* When a parked thread's timeout ends, on CLOCK_MONOTONIC, if a carrier must see to that; or 0. */
+uint64_t thread_timeout(JNIEnv *jni, jthread thread);
 /* The tid of the thread's carrier, or 0. */
 uint32_t thread_carrier(JNIEnv *jni, jthread thread);

@@ -72,6 +72,19 @@ jint jdk_int(JNIEnv *jni, jobject object, struct jdk_field *field)
                : 0;
 }
 
+jlong jdk_long(JNIEnv *jni, jobject object, struct jdk_field *field)
+{
+    return jdk_is_instance(jni, object, field->holder) && jdk_field_id(jni, field)
+               ? (*jni)->GetLongField(jni, object, field->id)
+               : 0;
+}
+
+jlong jdk_static_long(JNIEnv *jni, struct jdk_field *field)
+{
+    return find(jni, field, true) ? (*jni)->GetStaticLongField(jni, field->holder->class, field->id)
+                                  : 0;
+}
+
 jobject jdk_static_object(JNIEnv *jni, struct jdk_field *field)
 {
     return find(jni, field, true)

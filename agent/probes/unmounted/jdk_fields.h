@@ -34,6 +34,8 @@ jfieldID jdk_field_id(JNIEnv *jni, struct jdk_field *field);
 /* `object` may be NULL, or of another class. Objects are returned as local references. */
 jobject jdk_object(JNIEnv *jni, jobject object, struct jdk_field *field);
 jint jdk_int(JNIEnv *jni, jobject object, struct jdk_field *field);
+jlong jdk_long(JNIEnv *jni, jobject object, struct jdk_field *field);
+jlong jdk_static_long(JNIEnv *jni, struct jdk_field *field);
 jobject jdk_static_object(JNIEnv *jni, struct jdk_field *field);
 /* -1 if there is no such constant. */
 jint jdk_int_constant(JNIEnv *jni, struct jdk_class *class, const char *name);

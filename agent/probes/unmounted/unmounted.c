@@ -19,6 +19,7 @@
 
 #include <linux/tcp.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/prctl.h>
 
 enum {
@@ -72,6 +73,20 @@ static void describe(const struct round *r, const struct drawn_thread *drawn,
         descriptor_describe_socket(&call, drawn->socket, target);
 }
 
+/*
+ * In JDK 25 the timers and pollers that wake a thread run on carriers too. While those are all
+ * busy, it stays parked though its wait is over. Returns a time by which it was over, or 0.
+ */
+static uint64_t ready_time(const struct round *r, const struct drawn_thread *drawn)
+{
+    uint64_t due = thread_timeout(r->draw.jni, drawn->thread);
+    struct pollfd socket = { drawn->socket, drawn->wants_to_read ? POLLIN : POLLOUT, 0 };
+    if (due && due < r->time)
+        return due;
+    bool is_ready = drawn->socket >= 0 && poll(&socket, 1, 0) > 0 && socket.revents & socket.events;
+    return is_ready ? monotonic_ns() : 0;
+}
+
 static void send_pinned(struct round *r, const struct drawn_thread *drawn,
                         const struct thread_view *view)
 {
@@ -109,6 +124,8 @@ static bool send_unmounted(struct round *r, const struct drawn_thread *drawn,
     describe(r, drawn, &record.target);
     if (record.target.kind && drawn->wants_to_read && is_silent(drawn->socket, &record.target))
         record.head.flags |= VIRTUAL_SILENT;
+    if (view->state == VIRTUAL_PARKED)
+        record.head.ready_at = ready_time(r, drawn);
     if (drawn->socket < 0 && r->has_pollers && view->state == VIRTUAL_PARKED)
         record.head.flags |= VIRTUAL_UNLESS_POLLING;
 

@@ -21,7 +21,8 @@ public final class Quotes implements App {
     public void handle(String kind, int id, int ms) throws Exception {
         if (kind.equals("report"))
             refresh(Backends.planted(id, 900));
-        Thread.sleep(ms);
+        if (ms > 0)
+            Thread.sleep(ms);
     }
 
     private static void refresh(int ms) throws IOException {
