@@ -1,6 +1,7 @@
 #include "analysis/cpu_users.h"
 
 #include "analysis/behind.h"
+#include "analysis/blame.h"
 #include "analysis/throttled_time.h"
 #include "common/search.h"
 

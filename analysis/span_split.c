@@ -78,6 +78,13 @@ static uint64_t unpaused(const struct splitter *s, struct window w)
     return window_length(w) - (s->of_request ? stop_overlap : pause_overlap)(s->pauses, w);
 }
 
+/* The time within `w` that goes to an event's own cause. A request's throttled time does not. */
+static uint64_t own_time(const struct splitter *s, const struct event *event, struct window w)
+{
+    uint64_t ns = unpaused(s, window_clip(w, event->time, event->duration));
+    return ns - (s->of_request ? min_u64(ns, throttled_part(s->evidence, event, w)) : 0);
+}
+
 static enum cause cause_of(const struct splitter *s, const struct event *event)
 {
     uint32_t stop = s->of_request ? stop_of_wait(s->evidence, event) : 0;
@@ -91,7 +98,7 @@ static void add_wait(struct splitter *s, const struct moment *moment, struct win
     const struct evidence *e = s->evidence;
     const struct event *event = moment->event;
     struct piece piece = {
-        .ns = unpaused(s, window_clip(w, event->time, event->duration)),
+        .ns = own_time(s, event, w),
         .stack = event->stack,
         .waker = moment->released_by->waker,
         .waker_stack = moment->released_by->waker_stack,
@@ -129,7 +136,7 @@ static void add_wall_samples(struct splitter *s, const struct moment *moment, st
     uint64_t until = (shared.to - event->time - 1) / step + 1;
     uint64_t ns = (min_u64(until, count) - min_u64(before, count)) * step;
     add_piece(s, &s->samples,
-              (struct piece){ .ns = scale_u64(ns, unpaused(s, shared), window_length(shared)),
+              (struct piece){ .ns = scale_u64(ns, own_time(s, event, w), window_length(shared)),
                               .stack = event->stack,
                               .waker = moment->released_by->waker,
                               .waker_stack = moment->released_by->waker_stack,
@@ -169,8 +176,11 @@ static void add_mounted(struct splitter *s, thread_id thread, struct window w)
     struct moment_range cpu = timeline_from(&e->cpu, thread, w.from);
     for (; cpu.next != cpu.end && cpu.next->event->time < w.to && splitter_take_step(s); cpu.next++)
         add_cpu_sample(s, cpu.next->event);
-    if (s->steps_left)
-        s->throttled_ns = end_of(s->throttled_ns, throttled_at_work(e, thread, w));
+    uint64_t throttled_ns = s->steps_left ? throttled_at_work(e, thread, w) : 0;
+    if (s->of_request)
+        add_piece(s, &s->pieces, (struct piece){ .ns = throttled_ns, .cause = CAUSE_THROTTLED });
+    else
+        s->throttled_ns = end_of(s->throttled_ns, throttled_ns);
 }
 
 static const struct unmount *first_unmount(const struct splitter *s, uint64_t virtual_thread,
@@ -386,6 +396,4 @@ void splitter_split_leg(struct splitter *s, const struct leg *leg, struct window
         if (s->pieces.list.items[i].cause == CAUSE_UNKNOWN)
             ns[CAUSE_UNKNOWN] -= s->pieces.list.items[i].ns;
     add_piece(s, &s->pieces, (struct piece){ .ns = ns[CAUSE_UNKNOWN], .cause = CAUSE_UNKNOWN });
-    uint64_t throttled_ns = take_throttled(s->evidence, &s->pieces, s->throttled_ns);
-    add_piece(s, &s->pieces, (struct piece){ .ns = throttled_ns, .cause = CAUSE_THROTTLED });
 }

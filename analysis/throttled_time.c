@@ -35,6 +35,14 @@ static bool really_waited(const struct evidence *e, const struct event *event)
            event->duration / 2 >= window_length(began_in);
 }
 
+uint64_t throttled_part(const struct evidence *e, const struct event *event, struct window w)
+{
+    if (!tells_of_throttling(e) ||
+        (e->basis == BASIS_WALL ? really_waited(e, event) : !is_runnable(e, event)))
+        return 0;
+    return overlap(e, event->thread, window_clip(w, event->time, event->duration));
+}
+
 uint64_t throttled_at_work(const struct evidence *e, thread_id thread, struct window w)
 {
     uint64_t all_ns = tells_of_throttling(e) && thread ? overlap(e, thread, w) : 0;
@@ -51,42 +59,4 @@ uint64_t throttled_at_work(const struct evidence *e, thread_id thread, struct wi
     ns = min_u64(ns, all_ns);
     return min_u64(sampled ? all_ns - ns : ns,
                    window_length(w) - pause_overlap(pauses_of(e, thread), w));
-}
-
-/* `cause` is REQUEST_CAUSE_COUNT for every cause that has code to blame. */
-static bool matches(const struct piece *piece, enum cause cause)
-{
-    return cause == REQUEST_CAUSE_COUNT ? has_code_to_blame(piece->cause) : piece->cause == cause;
-}
-
-/* Takes from each such piece in proportion. */
-static uint64_t take_from(struct pieces *pieces, enum cause cause, uint64_t ns)
-{
-    uint64_t there = 0;
-    for (size_t i = 0; i < pieces->list.count; i++)
-        if (matches(&pieces->list.items[i], cause))
-            there = end_of(there, pieces->list.items[i].ns);
-    uint64_t taken = 0;
-    ns = min_u64(ns, there);
-    for (size_t i = 0; i < pieces->list.count; i++) {
-        struct piece *piece = &pieces->list.items[i];
-        if (!matches(piece, cause))
-            continue;
-        uint64_t share = min_u64(piece->ns, scale_u64(piece->ns, ns - taken, there));
-        there -= min_u64(there, piece->ns);
-        piece->ns -= share;
-        taken += share;
-    }
-    return taken;
-}
-
-uint64_t take_throttled(const struct evidence *e, struct pieces *pieces, uint64_t ns)
-{
-    if (!ns)
-        return 0;
-    if (e->basis != BASIS_WALL)
-        return take_from(pieces, CAUSE_RUNQUEUE, ns);
-    uint64_t taken = take_from(pieces, CAUSE_UNKNOWN, ns);
-    taken += take_from(pieces, CAUSE_CPU, ns - taken);
-    return taken + take_from(pieces, REQUEST_CAUSE_COUNT, ns - taken);
 }

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "analysis/blame.h"
 #include "analysis/evidence.h"
 
 /* The cause that has throttled time in it, where that is not told apart. */
@@ -17,8 +16,5 @@ static inline enum cause throttling_hides_in(enum basis basis)
 uint64_t throttled_in_event(const struct evidence *e, const struct event *event);
 /* Of a thread that had work throughout `w`, as it has during a call. Pauses are left out. */
 uint64_t throttled_at_work(const struct evidence *e, thread_id thread, struct window w);
-/*
- * Takes up to `ns` from the pieces that throttled time is mistaken for. Returns what it took, which
- * the caller is to add as a piece of its own.
- */
-uint64_t take_throttled(const struct evidence *e, struct pieces *pieces, uint64_t ns);
+/* How much of that lies within one of the thread's events. */
+uint64_t throttled_part(const struct evidence *e, const struct event *event, struct window w);
