@@ -1,7 +1,5 @@
 #include "analysis/analysis.h"
 
-#include "analysis/allocators.h"
-
 #include <errno.h>
 #include <string.h>
 

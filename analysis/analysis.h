@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "analysis/allocators.h"
 #include "analysis/cpu_supply.h"
 #include "analysis/deadlock_report.h"
 #include "analysis/findings.h"
@@ -16,16 +17,6 @@
 #include "analysis/wait_table.h"
 #include "common/options/options.h"
 #include "profile/rules/stack_facts.h"
-
-struct allocator {
-    stack_id stack; /* the heaviest of the allocating method's stacks; its leaf is the class */
-    uint64_t bytes; /* of all that method's stacks */
-    bool is_sure;   /* it has enough samples to be blamed */
-};
-
-enum {
-    TOP_ALLOCATORS = 3
-};
 
 struct analysis {
     struct profile *profile;

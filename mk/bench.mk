@@ -15,4 +15,4 @@ bench-memory: all test-apps
 .PHONY: bench-first-span
 bench-first-span: all test-apps
 	EVERYTICK_BUILD=$(BUILD) PYTHONPATH=tests:tests/jvm:tests/servers $(PYTHON) \
-		tests/bench/first_span.py $(BENCH)
+		tests/servers/first_span.py $(BENCH)

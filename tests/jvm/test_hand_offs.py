@@ -81,6 +81,7 @@ def counts(report):
             for endpoint in report["served"]["endpoints"]}
 
 
+@pytest.mark.jdks(since=11)  # Debian's Netty does not run on 8: see test_served_servers.py
 def test_each_hand_off_is_a_leg(jdk, serve, everytick, workdir):
     routes = ROUTES | ({"virtual": [LOOP, "ForkJoinPool", LOOP]} if jdk.version >= 21 else {})
     server = serve(jdk)

@@ -16,9 +16,9 @@ pytestmark = pytest.mark.alone
 @pytest.fixture
 def record(stage, workdir):
     """record(scenario, setup) fails unless the client agrees, and returns the Outcome."""
-    def checked(name, setup):
+    def checked(name, setup, jdk=None):
         scenario = scenarios.SCENARIOS[name]
-        outcome = scenarios.record(stage, workdir, scenario, scenarios.SETUPS[setup])
+        outcome = scenarios.record(stage, workdir, scenario, scenarios.SETUPS[setup], jdk)
         found = verdict.shortcomings(scenario, outcome)
         assert not found, "\n".join([*found, outcome.text])
         return outcome
@@ -57,6 +57,11 @@ def test_idle_connections_are_no_requests(record):
 ])
 def test_probes_agree_with_the_client(record, name):
     record(name, "probes")
+
+
+@pytest.mark.jdks(8)
+def test_probes_follow_the_oldest_executors(record, jdk):
+    record("jdk-hops", "probes", jdk)
 
 
 def test_probes_say_what_they_cannot_see(record):

@@ -1,9 +1,11 @@
 """Before JDK 23, --span discards only the compiled code that it must, or says so beforehand."""
 
+import re
 import zipfile
 
 import pytest
 
+import first_span
 import harness
 from harness import NOBODY, require_root, run
 from inlined import APART, CALLS, DISCARDS_ALL, LOG_COMPILATION, compiled_methods, load_java_agent
@@ -17,8 +19,16 @@ def start_compiled(start_app, jdk):
 
 
 def still_compiled(app):
+    """`auto` rewrites the small server in it, whose own code therefore has to go."""
     order(app, "calls")
-    return compiled_methods(app.stderr)
+    return compiled_methods(re.sub(r"(?m)^.* sun\.net\.httpserver\..*$", "", app.stderr))
+
+
+@pytest.mark.jdks(8, 11, 17, 21)
+def test_auto_discards_little_of_tomcat(jdk, stage, workdir):
+    cost = first_span.measure(stage, workdir, jdk, warm_up=6000)
+    assert cost.compiled > 1500 and cost.discarded < 0.05 * cost.compiled
+    assert set(cost.counts.values()) == {first_span.REQUESTS} and "served" in cost.counts
 
 
 @pytest.mark.jdks(8, 11, 17, 21)

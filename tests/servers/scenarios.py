@@ -140,7 +140,7 @@ def _table():
         ("stampede", (*http, "grpc"), queued),  # the same, on new connections
         ("blocked", ("netty",),
          {"schedule": stalled_loop, "cause": "queue", "waits_in_socket": True}),
-        ("hops", ("tomcat10", "spring", "netty", "grpc"),
+        ("hops", ("tomcat9", "tomcat10", "spring", "netty", "grpc", "jdk"),
          {"schedule": some_slow("hops"), "asynchronous": True, **queries}),
         # Many handshakes under load would keep the server busy, and so call for more.
         ("tls", http, {**plain, "tls": True, "connections": 48}),

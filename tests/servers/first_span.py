@@ -2,16 +2,24 @@
 
 import argparse
 import contextlib
+import dataclasses
 import http.client
 import json
 import shutil
-import time
 
 import harness
 import scenarios
 from inlined import DISCARDS_ALL, LOG_COMPILATION, compiled_methods
 
 REQUESTS = 1000
+
+
+@dataclasses.dataclass
+class Cost:
+    compiled: int  # before the recording
+    discarded: int  # of those, as it began and as it ended
+    counts: dict  # of REQUESTS, by timed method, and as `served`
+    warnings: list
 
 
 def send(port, count):
@@ -21,19 +29,18 @@ def send(port, count):
             connection.getresponse().read()
 
 
-def measure(stage, version, pattern, args, folder):
+def measure(stage, folder, jdk, pattern="auto", server="tomcat9", warm_up=20000):
     def everytick(*words):
         return harness.run([stage.everytick, *words], cwd=folder)
 
-    command = scenarios.server_command(stage, harness.require_jdk(version),
-                                       scenarios.SCENARIOS[f"{args.server}-plain"], LOG_COMPILATION)
+    # With -Xbatch, no compilation from the warm-up is left to replace code as the recording begins.
+    command = scenarios.server_command(stage, jdk, scenarios.SCENARIOS[f"{server}-plain"],
+                                       ["-Xbatch", *LOG_COMPILATION])
     with contextlib.closing(harness.Process(command, cwd=folder)) as app:
         port = int(app.expect("READY"))
-        send(port, args.warm_up)
+        send(port, warm_up)
         before = compiled_methods(app.stderr)
-        began = time.monotonic()
         everytick("start", "--span", pattern, "-f", "out.json", app.pid)
-        start_seconds = time.monotonic() - began
         at_start = len(before - compiled_methods(app.stderr))
         send(port, REQUESTS)
         # In between, the JIT goes on replacing code for its own reasons.
@@ -44,10 +51,7 @@ def measure(stage, version, pattern, args, folder):
     counts = {name: span["count"] for name, span in report.get("spans", {}).items()}
     if served := report.get("served"):
         counts["served"] = served["count"]
-    print(f"JDK {version} --span {pattern}: of {len(before)} compiled methods, {at_start} gone at "
-          f"the start ({start_seconds:.1f} s), and {in_all} ({in_all / len(before):.1%}) with "
-          f"the end; of {REQUESTS} requests it counted {counts}",
-          *(text for text in report["recording"]["warnings"] if DISCARDS_ALL in text), flush=True)
+    return Cost(len(before), in_all, counts, report["recording"]["warnings"])
 
 
 def main():
@@ -61,7 +65,12 @@ def main():
     with contextlib.closing(harness.Stage()) as stage:
         for version in args.jdk or (8, 11, 17, 21):
             for pattern in args.patterns:
-                measure(stage, version, pattern, args, folder)
+                cost = measure(stage, folder, harness.require_jdk(version), pattern, args.server,
+                               args.warm_up)
+                print(f"JDK {version} --span {pattern}: {cost.discarded} of {cost.compiled} "
+                      f"compiled methods discarded ({cost.discarded / cost.compiled:.1%}); of "
+                      f"{REQUESTS} requests it counted {cost.counts}",
+                      *(text for text in cost.warnings if DISCARDS_ALL in text), flush=True)
     shutil.rmtree(folder)
 
 
