@@ -1,4 +1,5 @@
 #include "analysis/cause_ranking.h"
+#include "analysis/pinning_words.h"
 
 #include "analysis/cpu_words.h"
 #include "analysis/stop_words.h"
@@ -43,6 +44,7 @@ static struct finding say_cause(struct wording *w, const struct blame *blame,
     say_where(w, blame);
     say(w, ".");
     say_cause_details(w, finding.cause, blame);
+    say_pinning(w, finding.cause, blame->stack);
     finding.stack = blame->stack;
     finding.waker_stack = blame->waker_stack;
     return say_cpu_supply(w, finding, blame->throttled_ns, ANY_JVM);

@@ -7,8 +7,24 @@
 #include "analysis/served_findings.h"
 #include "analysis/span_findings.h"
 #include "analysis/thread_findings.h"
+#include "analysis/virtual_findings.h"
 
 #include <stdlib.h>
+
+/* Timed calls say more than all threads' time does, and requests more than either. */
+static void say_time(struct wording *w)
+{
+    bool told_spans = say_spans(w);
+    bool virtual_first = virtual_threads_lead(w->analysis);
+    w->brief = !w->told_served && !told_spans;
+    if (virtual_first)
+        say_virtual_threads(w);
+    if (!told_spans)
+        say_threads(w);
+    if (!virtual_first)
+        say_virtual_threads(w);
+    w->brief = true;
+}
 
 bool findings_build(struct findings *findings, const struct analysis *a)
 {
@@ -20,11 +36,7 @@ bool findings_build(struct findings *findings, const struct analysis *a)
     bool has_time = a->threads.busy_ns || a->threads.idle_ns;
     if (!has_time && !say_heap(&w, EVENT_LIVE) && !a->spans.method_count)
         say_heap(&w, EVENT_ALLOC);
-    if (!say_spans(&w)) {
-        w.brief = !w.told_served;
-        say_threads(&w);
-        w.brief = true;
-    }
+    say_time(&w);
     if (a->requests)
         say_requests(&w, a->requests);
     say_pauses(&w);

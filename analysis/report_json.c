@@ -4,6 +4,7 @@
 #include "analysis/deadlock_json.h"
 #include "analysis/report.h"
 #include "analysis/tail_verdict.h"
+#include "analysis/virtual_json.h"
 #include "analysis/wait_table_output.h"
 #include "converters/json/build.h"
 #include "profile/text_clean.h"
@@ -359,6 +360,7 @@ json_t *analysis_with_json(const struct analysis *a, json_t *root)
         root = json_with(root, "thread_time", thread_time_json(a));
     if (!wait_table_is_empty(&a->waits))
         root = json_with(root, "waits", wait_table_json(&a->waits, a->view));
+    root = with_virtual_threads(root, a);
     if (a->methods.known)
         root = json_with(root, "cpu_vs_wall", methods_json(a));
     return a->allocator_count ? json_with(root, "allocators", allocators_json(a)) : root;
