@@ -1,7 +1,7 @@
 #include "analysis/cause_ranking.h"
-#include "analysis/pinning_words.h"
 
 #include "analysis/cpu_words.h"
+#include "analysis/pinning_words.h"
 #include "analysis/stop_words.h"
 
 #include <stdlib.h>

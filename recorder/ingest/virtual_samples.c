@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    POLLER_DEPTH = 12 /* Poller.poll lies within so many frames of the leaf */
+    POLLER_DEPTH = 16 /* Poller.poll lies within so many frames of the leaf */
 };
 
 void virtual_samples_release(struct virtual_samples *v)
@@ -18,8 +18,9 @@ static bool is_polling(const struct profile *p, stack_id stack)
 {
     for (int depth = 0; stack && depth < POLLER_DEPTH; depth++, stack = stack_parent(p, stack)) {
         const struct frame *frame = stack_leaf(p, stack);
-        if (strcmp(profile_text(p, frame->owner), "sun/nio/ch/Poller") == 0)
-            return strcmp(profile_text(p, frame->name), "poll") == 0;
+        if (strcmp(profile_text(p, frame->owner), "sun/nio/ch/Poller") == 0 &&
+            strcmp(profile_text(p, frame->name), "poll") == 0)
+            return true;
     }
     return false;
 }
