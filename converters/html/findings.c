@@ -2,6 +2,10 @@
 #include "converters/html/page.h"
 #include "profile/text_clean.h"
 
+enum {
+    MAX_FRAMES = 200 /* of a stack in words; the graph has all */
+};
+
 /* Its place in the page's endpoints, or -1. */
 static int endpoint_number(const struct html_page *page, string_id name)
 {
@@ -12,12 +16,33 @@ static int endpoint_number(const struct html_page *page, string_id name)
     return -1;
 }
 
+/* Its frames with their lines, innermost first, from the Java code up. */
+static json_t *stack_text(struct html_page *page, stack_id stack)
+{
+    struct profile *p = page->profile;
+    struct report_options naming = *page->view->options;
+    naming.dots = naming.normalize = naming.lines = true;
+    stack_id site = stack_site(page->analysis->facts, stack);
+    json_int_t site_at = -1;
+    json_t *frames = json_array();
+    /* A caller's id is the smaller, and a site can be native code below the Java frames. */
+    stack = (stack_id)max_u64(html_java_part(p, stack), site);
+    for (size_t i = 0; stack && i < MAX_FRAMES; stack = stack_parent(p, stack), i++) {
+        site_at = stack == site ? (json_int_t)i : site_at;
+        payload_append(&page->payload, frames,
+                       json_string(profile_text(p, frame_name(p, stack_frame_id(p, stack), &naming))));
+    }
+    return json_pack("{so sI}", "frames", frames, "site", site_at);
+}
+
 static void add_stacks(struct html_page *page, json_t *json, const struct finding *f)
 {
     struct payload *out = &page->payload;
-    payload_set(out, json, "stack", json_integer(html_java_node(page, f->stack)));
+    if (f->stack)
+ payload_set(out, json, "stack", stack_text(page, f->stack));
     payload_set(out, json, "site", json_integer(html_site_node(page, f->stack)));
-    payload_set(out, json, "wakerStack", json_integer(html_java_node(page, f->waker_stack)));
+    if (f->waker_stack)
+ payload_set(out, json, "wakerStack", stack_text(page, f->waker_stack));
     payload_set(out, json, "wakerSite", json_integer(html_site_node(page, f->waker_stack)));
     payload_set(out, json, "allocates",
                 json_boolean(f->stack && stack_leaf(page->profile, f->stack)->type == FRAME_CLASS));

@@ -49,8 +49,8 @@ void html_add_subjects(struct html_page *page);
 json_t *html_culprit_requests(struct html_page *page, const struct culprit *culprit, bool open);
 /* The number of a peer or a file on the page; 0 for none. */
 uint32_t html_subject(struct html_page *page, string_id name);
-/* A stack's node, without the native frames below its Java code, which are alike for every wait. */
-uint32_t html_java_node(struct html_page *page, stack_id stack);
+/* A stack without the native frames below its Java code, which are alike for every wait. */
+stack_id html_java_part(const struct profile *p, stack_id stack);
 /* The node of the method that is to blame for a stack. */
 uint32_t html_site_node(struct html_page *page, stack_id stack);
 

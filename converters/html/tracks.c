@@ -22,13 +22,12 @@ uint32_t html_thread_stack(struct html_page *page, thread_id thread, stack_id st
     return html_tree_leaf(tree, html_tree_child(tree, root, unknown, FRAME_MARK, ""));
 }
 
-uint32_t html_java_node(struct html_page *page, stack_id stack)
+stack_id html_java_part(const struct profile *p, stack_id stack)
 {
-    const struct profile *p = page->profile;
     stack_id java = stack;
     while (java && !frame_is_java(stack_leaf(p, java)))
         java = stack_parent(p, java);
-    return html_tree_stack(&page->tree, page->view, 0, java ? java : stack);
+    return java ? java : stack;
 }
 
 uint32_t html_site_node(struct html_page *page, stack_id stack)

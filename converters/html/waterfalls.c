@@ -32,6 +32,11 @@ static const char *place_words(const struct html_page *page, const struct key_se
     return words ? words : "";
 }
 
+static uint32_t place_node(struct html_page *page, stack_id stack)
+{
+    return html_tree_stack(&page->tree, page->view, 0, html_java_part(page->profile, stack));
+}
+
 static json_t *describe_places(struct html_page *page, const struct key_set *places)
 {
     struct payload *out = &page->payload;
@@ -39,7 +44,7 @@ static json_t *describe_places(struct html_page *page, const struct key_set *pla
     size_t n = places->table.count + 1;
     json_t *json = json_object();
     payload_set(out, json, "stack",
-                COLUMN_OF(out, COLUMN_IDS, 1, i, n, html_java_node(page, place_stack(places, i))));
+                COLUMN_OF(out, COLUMN_IDS, 1, i, n, place_node(page, place_stack(places, i))));
     payload_set(out, json, "site",
                 COLUMN_OF(out, COLUMN_IDS, 1, i, n, html_site_node(page, place_stack(places, i))));
     payload_set(out, json, "name",

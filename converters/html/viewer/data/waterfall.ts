@@ -70,6 +70,8 @@ export interface Row {
   /** Where the request waited for this task. */
   joinedIn?: Place;
   time: Range;
+  /** A task that is aside has its time in a queue in the same row. */
+  queued?: Range;
   parts: Part[];
 }
 
@@ -140,9 +142,22 @@ function rowIndexes({ firstRow, rowCount }: Series, request: number): number[] {
   return indexes(firstRow?.[request] ?? 0, rowCount?.[request] ?? 0);
 }
 
+/** The page's times are rounded, each by itself. */
+const ROUNDING = 2000;
+
+function withAsideQueues(rows: Row[]): Row[] {
+  return rows.filter((queue) => {
+    const follows = ({ aside, kind, thread, time }: Row) =>
+      aside && kind === Step.Run && thread === queue.thread && Math.abs(time[0] - queue.time[1]) <= ROUNDING;
+    const run = queue.aside && isQueue(queue.kind) && rows.find(follows);
+    if (run) run.queued = queue.time;
+    return !run;
+  });
+}
+
 export function waterfallOf({ waterfalls }: Report, series: Series, request: number): Row[] {
   return waterfalls && series.rowCount?.[request]
-    ? rowIndexes(series, request).map((row) => rowAt(waterfalls, row))
+    ? withAsideQueues(rowIndexes(series, request).map((row) => rowAt(waterfalls, row)))
     : bareRows(series, request);
 }
 

@@ -1,10 +1,10 @@
 // What `everytick explain` says. Each finding leads to its evidence, and opens into its stacks.
 
 import { CAUSES } from "../data/causes";
-import type { Finding } from "../data/model";
+import type { Finding, StackText } from "../data/model";
 import type { Page } from "../data/page";
 import { follow, isFollowed, type Link, linksOf, showGraph } from "../evidence";
-import { rankCauses, stackFrames } from "../graph/describe";
+import { nameText, rankCauses } from "../graph/describe";
 import { button, type Child, el, fill, sentence, setPressed } from "../ui/dom";
 import { formatCount, formatShare, formatTime, plural } from "../ui/units";
 import { slowSplits } from "./endpoints";
@@ -12,9 +12,10 @@ import { slowSplits } from "./endpoints";
 const CAUSES_NAMED = 3;
 const STACKS_SHOWN = 12;
 
-function stackList(page: Page, heading: string, stack: number, site: number): Child {
-  const frames = el("ol", "", ...stackFrames(page, stack, site));
-  return stack > 0 && el("div", "stack", el("h3", "", heading), frames);
+function stackList(heading: string, stack?: StackText): Child {
+  if (!stack) return null;
+  const frames = stack.frames.map((name, i) => el("li", i === stack.site ? "site" : "", ...nameText(name)));
+  return el("div", "stack", el("h3", "", heading), el("ol", "", ...frames));
 }
 
 /** The details that follow a finding, such as the threads of a deadlock, are a part of it. */
@@ -26,20 +27,20 @@ function detailsOf(findings: Finding[], index: number): Finding[] {
 
 function stacksOf(page: Page, findings: Finding[]): Child[] {
   return findings.slice(0, STACKS_SHOWN).flatMap((finding, i) => {
-    const { stack, site, stackTitle, wakerStack, wakerSite, wakerTitle, thread } = finding;
+    const { stack, stackTitle, wakerStack, wakerTitle, thread } = finding;
     const owner = i > 0 && thread > 0 && page.report.threads.name[thread];
     const title = [owner, stackTitle].filter(Boolean).join(": ") || "Stack, innermost first";
     return [
-      stackList(page, title, stack, site),
-      stackList(page, wakerTitle ?? "Behind it", wakerStack, wakerSite),
+      stackList(title, stack),
+      stackList(wakerTitle ?? "Behind it", wakerStack),
     ];
   });
 }
 
-/** The first sentence of the first cause is the page's answer, and stands out. */
+/** The first sentence of a leading cause is the page's answer, and stands out. */
 function wording(findings: Finding[], index: number): Child[] {
   const { text } = findings[index];
-  if (index !== findings.findIndex(({ kind }) => kind === "cause")) return sentence(text);
+  if (index || findings[0].kind !== "cause") return sentence(text);
   const end = text.search(/(?<=\.) [A-Z]|$/);
   return [el("strong", "", ...sentence(text.slice(0, end))), ...sentence(text.slice(end))];
 }
@@ -96,7 +97,7 @@ class Row {
     const finding = findings[index];
     this.finding = finding;
     this.parts = [finding, ...detailsOf(findings, index).filter(({ stack }) => stack)];
-    const count = this.parts.reduce((n, f) => n + Math.sign(f.stack) + Math.sign(f.wakerStack), 0);
+    const count = this.parts.flatMap((part) => [part.stack, part.wakerStack]).filter(Boolean).length;
     const toggle = () => page.update({ stacks: page.state.stacks === index ? -1 : index });
     this.opener = button(count > 1 ? "Stacks" : "Stack", "The code behind it", toggle, "link");
     this.links = linksOf(page, finding).map((link) => [
@@ -170,7 +171,7 @@ export class FindingsPanel {
     return rows.map(({ finding, bearing: note }) => {
       note.textContent = narrowed ? bearing(page, finding) : "";
       if (!narrowed) return finding.brief || !anyBrief;
-      if (finding.kind === "detail") return ownerShown && finding.stack > 0;
+      if (finding.kind === "detail") return ownerShown && Boolean(finding.stack);
       ownerShown = Boolean(note.textContent);
       return ownerShown;
     });

@@ -57,6 +57,12 @@ function columnsOf(interval: number): Column<Waits>[] {
   ];
 }
 
+/** Where room is short, a path loses its folder and keeps its file's name. */
+function nameParts(name: string): HTMLElement[] {
+  const at = Math.max(0, name.lastIndexOf("/"));
+  return [el("span", "clipped folder", name.slice(0, at)), el("span", "clipped", name.slice(at))];
+}
+
 export class WaitTable {
   readonly element = el("div");
   private readonly table: Table<Waits>;
@@ -64,12 +70,13 @@ export class WaitTable {
   constructor(private readonly page: Page) {
     const { name, isFile } = page.report.subjects;
     const kind = ({ subject }: Waits) => (!subject ? "CPU" : isFile[subject] ? "File" : "Peer");
+    const nameOf = ({ subject }: Waits) => (subject ? name[subject] : "Run queue");
     this.table = new Table<Waits>({
       id: "subject",
       heading: "Waited for",
       key: ({ subject }) => subject,
-      name: ({ subject }) => (subject ? name[subject] : "Run queue"),
-      prefix: (row) => el("span", "kind", kind(row)),
+      name: nameOf,
+      label: (row) => [el("span", "kind", kind(row)), ...nameParts(nameOf(row))],
       onChoose: (row) => this.choose(row),
       onSort: (waitSort) => page.update({ waitSort }),
     });

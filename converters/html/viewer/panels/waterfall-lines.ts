@@ -18,6 +18,7 @@ import {
 
 /** Of the request's time: a part with less has no line of its own. */
 const MINOR = 0.01;
+const MINOR_BEHIND = 0.05;
 
 export interface Bar {
   time: Range;
@@ -49,11 +50,12 @@ function barsOf(times: Range[], cause: number): Bar[] {
 }
 
 /** What no event places is mostly running, so it fills the row and the waits are drawn over it. */
-function rowBars({ kind, time, parts }: Row): Bar[] {
+function rowBars({ kind, time, queued, parts }: Row): Bar[] {
   const isPlaced = (part: Part) => part.bars.length > 0 && part.cause !== CAUSE_CPU;
   if (isQueue(kind)) return barsOf([time], parts[0]?.cause ?? causeOf("queue"));
   const ground = parts.find((part) => !isPlaced(part)) ?? parts[0];
   return [
+    barsOf(queued ? [queued] : [], causeOf("queue")),
     ground ? barsOf([time], ground.cause) : [{ time, colour: "point" }],
     ...parts.filter(isPlaced).map(({ bars, cause }) => barsOf(bars, cause)),
   ].flat();
@@ -61,6 +63,7 @@ function rowBars({ kind, time, parts }: Row): Bar[] {
 
 class Lines {
   readonly list: Line[] = [];
+  private readonly duration: number;
   private readonly least: number;
 
   constructor(
@@ -68,7 +71,8 @@ class Lines {
     private readonly series: Series,
     private readonly request: number,
   ) {
-    this.least = MINOR * series.duration[request];
+    this.duration = series.duration[request];
+    this.least = MINOR * this.duration;
   }
 
   /** Marks a part in the graph of its request. */
@@ -102,11 +106,11 @@ class Lines {
   private addBehind(row: Row, all: Behind[], times: Range[], depth: number): void {
     const during = times.length ? times : [row.time];
     const whole: Range = [during[0][0], during[during.length - 1][1]];
-    for (const part of all)
+    for (const part of all.filter(({ ns }) => ns >= MINOR_BEHIND * this.duration))
       this.list.push({
         kind: "behind",
         depth: depth + part.depth,
-        words: behindWords(this.page.report, part),
+        words: behindWords(this.page, part),
         ns: part.ns,
         bars: barsOf(during, part.doing),
         part,
@@ -120,7 +124,7 @@ class Lines {
     this.list.push({
       kind: row.aside ? "aside" : "part",
       depth: 1,
-      words: doingWords(this.page.report, part, isRest),
+      words: doingWords(this.page, part, isRest),
       ns: part.ns,
       bars: barsOf(part.bars, part.cause),
       part,
@@ -152,11 +156,11 @@ class Lines {
     const behind = queued.flatMap((part) => part.behind);
     this.addBehind(row, behind, [], 0);
     for (const part of behind.length ? [] : queued)
-      if (part.place && part.ns >= this.least)
+      if (part.place && part.ns >= MINOR_BEHIND * this.duration)
         this.list.push({
           kind: "behind",
           depth: 1,
-          words: aheadWords(report, part),
+          words: aheadWords(this.page, part),
           ns: part.ns,
           bars: barsOf(part.bars, part.doing),
           part,
@@ -177,7 +181,7 @@ class Lines {
       this.addStep(row, []);
       for (const part of notable) this.addPart(row, part);
     } else {
-      this.addStep(row, main ? doingWords(this.page.report, main) : [], main);
+      this.addStep(row, main ? doingWords(this.page, main) : [], main);
       if (main) this.addBehind(row, main.behind, main.bars, 0);
     }
   }

@@ -1,6 +1,6 @@
 // What the lines of a waterfall are called.
 
-import { CAUSES } from "../data/causes";
+import { CAUSE_CPU, CAUSES } from "../data/causes";
 import { threadLane } from "../data/lanes";
 import type { Report } from "../data/model";
 import { shortName } from "../data/names";
@@ -27,7 +27,7 @@ const DOING: Record<string, string> = {
   runqueue: "Waiting for a CPU",
   class_init: "Waiting for a class's initializer",
   stopped: "Stopped from outside",
-  queue: "Waiting for a thread",
+  queue: "Waiting for a carrier",
   safepoint: "Stopped at a safepoint",
   throttled: "Waiting for the CPU quota",
 };
@@ -66,8 +66,18 @@ function libraryWords({ doing, place }: Part): string {
   return `${key === "cpu" ? "Running," : "Waiting"} ${place.words}`;
 }
 
+/** A stack says so with a mark: see profile/rules/pinning.h. */
+function pinning({ report, tree }: Page, stack: number): string {
+  for (let node = stack; node; node = tree.parent[node]) {
+    const mark = /^\[(pinned by [^\]]*)\]/.exec(report.names[tree.name[node]]);
+    if (mark) return `, ${mark[1]}`;
+  }
+  return "";
+}
+
 /** "Waiting for a database query 10.0.0.5:5432 in Reports.monthly:88" */
-export function doingWords(report: Report, part: Part, isRest = false): Child[] {
+export function doingWords(page: Page, part: Part, isRest = false): Child[] {
+  const { report } = page;
   const { doing, place, subject } = part;
   return [
     libraryWords(part) || causeWords(report, doing),
@@ -75,20 +85,21 @@ export function doingWords(report: Report, part: Part, isRest = false): Child[] 
     subject > 0 && el("span", "subject", report.subjects.name[subject]),
     (place || isRest) && el("span", "quiet", place ? " in " : " elsewhere"),
     place && el("span", "method", shortName(place.name)[1]),
+    doing !== CAUSE_CPU && pinning(page, place?.stack ?? 0),
   ];
 }
 
-export function behindWords(report: Report, behind: Behind): Child[] {
-  const who = behind.endpoint || threadLane(report, behind.thread).label;
+export function behindWords(page: Page, behind: Behind): Child[] {
+  const who = behind.endpoint || threadLane(page.report, behind.thread).label;
   return [
     el("span", "quiet", `${RELATIONS[behind.relation]} `),
     el("strong", "", who),
     ": ",
-    ...doingWords(report, behind),
+    ...doingWords(page, behind),
   ];
 }
 
 /** For a queue of which only the thread that took the request is known. */
-export function aheadWords(report: Report, part: Part): Child[] {
-  return [el("span", "quiet", "that thread was: "), ...doingWords(report, part)];
+export function aheadWords(page: Page, part: Part): Child[] {
+  return [el("span", "quiet", "ahead of it on that thread: "), ...doingWords(page, part)];
 }

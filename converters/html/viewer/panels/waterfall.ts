@@ -15,7 +15,6 @@ import { rove } from "../ui/focus";
 import { hideTooltip, showTooltip, tooltipRow } from "../ui/tooltip";
 import { formatMoment, formatRoundTime, formatShare, formatTime, plural } from "../ui/units";
 import { type Line, linesOf } from "./waterfall-lines";
-import { causeWords } from "./waterfall-words";
 
 /** A request with more rows than this opens without those under `SHORT` of its time. */
 const FEW_ROWS = 8;
@@ -67,7 +66,7 @@ function describeLine(
   const name = words.map((word) => (word instanceof Node ? word.cloneNode(true) : word));
   const causes = new Map<string, number>();
   for (const { cause, ns } of row && row.parts.length > 1 ? row.parts : []) {
-    const label = causeWords(page.report, cause);
+    const { label } = causesFor(Boolean(page.report.splitsFromWall))[cause];
     causes.set(label, (causes.get(label) ?? 0) + ns);
   }
   const { stack = 0, site = 0 } = part?.place ?? {};
@@ -77,6 +76,7 @@ function describeLine(
     el("div", "name", where && words.length ? `${where}: ` : where, ...name),
     tooltipRow("Time", `${formatTime(ns)} · ${formatShare(ns, whole[1] - whole[0])}`),
     row && tooltipRow("Began after", formatTime(Math.max(0, row.time[0] - whole[0]))),
+    row?.queued && tooltipRow("Queued before that", formatTime(row.queued[1] - row.queued[0])),
     ...[...causes].map(([label, time]) => tooltipRow(label, formatTime(time))),
     row?.joinedIn &&
       el("div", "quiet", `The request waited for it in ${shortName(row.joinedIn.name)[1]}.`),

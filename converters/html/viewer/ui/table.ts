@@ -20,8 +20,8 @@ export interface TableOptions<Row> {
   heading: string;
   key(row: Row): number;
   name(row: Row): string;
-  /** Before the name. */
-  prefix?(row: Row): Child;
+  /** How the name is shown, if not plainly. */
+  label?(row: Row): Child[];
   isDisabled?(row: Row): boolean;
   onChoose(row: Row): void;
   onSort(column: string): void;
@@ -59,9 +59,9 @@ export class Table<Row> {
   }
 
   private row(row: Row, columns: Column<Row>[]): HTMLElement {
-    const { id, key, name, prefix, isDisabled, onChoose } = this.options;
-    const control = button(prefix?.(row), name(row), () => onChoose(row), "plain");
-    control.append(name(row));
+    const { id, key, name, label, isDisabled, onChoose } = this.options;
+    const control = button(null, name(row), () => onChoose(row), "plain");
+    fill(control, ...(label?.(row) ?? [el("span", "clipped", name(row))]));
     control.id = `${id}-${key(row)}`;
     control.disabled = isDisabled?.(row) ?? false;
     this.controls.push([row, control]);
