@@ -1,5 +1,7 @@
 #include "analysis/waterfall.h"
 
+#include "profile/cpu_load.h"
+
 #include <stdlib.h>
 
 enum {
@@ -28,6 +30,7 @@ struct builder {
     struct request_splitter *s;
     const struct evidence *e;
     uint64_t duration;
+    uint32_t jvm;
     struct key_set keys;
     ARRAY_OF(struct draft) drafts; /* of the row under way, by their number in `keys` */
 };
@@ -165,6 +168,33 @@ static void find_bars_on(const struct search *search, thread_id thread, struct w
     }
 }
 
+/* Its end is a wait for a carrier, from the moment that it could run again. */
+static void offer_unmount(const struct search *search, const struct unmount *unmount,
+                          struct window away)
+{
+    struct piece piece = { .stack = unmount->stack,
+                           .cause = splitter_unmount_cause(&search->b->s->splitter, unmount),
+                           .attributes = unmount->attributes };
+    struct window wait =
+        window_clip(away, unmount->time, unmount->duration - unmount_queued_ns(unmount));
+    offer_bar(search, piece, wait);
+    offer_bar(search, (struct piece){ .cause = CAUSE_QUEUE },
+              (struct window){ max_u64(away.from, wait.to), away.to });
+}
+
+/* A quota holds up every thread that is ready to run, so no event of the thread's tells when. */
+static void find_throttled_bars(const struct search *search)
+{
+    const struct builder *b = search->b;
+    const struct profile *p = b->e->profile;
+    for (size_t i = 0; i < p->throttles.count && splitter_take_step(&b->s->splitter); i++) {
+        const struct throttle *t = &p->throttles.items[i];
+        if (t->jvm == b->jvm)
+            offer_bar(search, (struct piece){ .cause = CAUSE_THROTTLED },
+                      window_clip(search->row->time, t->time, t->duration));
+    }
+}
+
 /* A virtual thread's time is on its carriers, and between them. */
 static void find_virtual_bars(const struct search *search, const struct leg *leg)
 {
@@ -178,10 +208,7 @@ static void find_virtual_bars(const struct search *search, const struct leg *leg
             continue;
         struct window away = window_clip(rest, unmount->time, unmount->duration);
         find_bars_on(search, unmount->left, (struct window){ rest.from, away.from });
-        offer_bar(search,
-                  (struct piece){ .stack = unmount->stack,
-                                  .cause = splitter_unmount_cause(splitter, unmount) },
-                  away);
+        offer_unmount(search, unmount, away);
         rest.from = max_u64(away.from, away.to);
         carrier = unmount->resumed;
     }
@@ -197,7 +224,9 @@ static void add_row(struct builder *b, struct waterfall_row row, const struct le
     for (size_t i = 0; i < row.part_count; i++) {
         struct search search = { b, &row, &b->all->parts.items[row.first_part + i] };
         search.part->first_bar = b->all->bars.count;
-        if (leg->virtual_thread && row.kind == STEP_RUN)
+        if (search.part->doing == CAUSE_THROTTLED)
+            find_throttled_bars(&search);
+        else if (leg->virtual_thread && row.kind == STEP_RUN)
             find_virtual_bars(&search, leg);
         else if (leg->thread && row.kind != STEP_TIMER)
             find_bars_on(&search, leg->thread, row.time);
@@ -274,7 +303,10 @@ static void add_step(struct builder *b, const struct step *step, size_t end_char
     uint64_t queue_ns[QUEUE_REASON_COUNT] = { 0 };
     for (size_t i = step->first_charge; i < end_charge; i++) {
         const struct charge *charge = &b->s->charges.items[i];
-        add_draft(b, part_of(b, charge->cause, charge->piece));
+        /* Within a run, the waits for a carrier are one part, with the carriers' work behind it. */
+        bool is_carrier_wait = charge->cause == CAUSE_QUEUE && step->kind == STEP_RUN;
+        struct piece plain = { .ns = charge->piece.ns, .cause = CAUSE_QUEUE };
+        add_draft(b, part_of(b, charge->cause, is_carrier_wait ? plain : charge->piece));
         queue_ns[charge->reason] += charge->cause == CAUSE_QUEUE ? charge->piece.ns : 0;
         if (queue_ns[charge->reason] > queue_ns[row.reason])
             row.reason = charge->reason;
@@ -342,7 +374,8 @@ void waterfalls_add(struct waterfalls *all, struct request_splitter *s, enum ser
     if (!path->steps.count || path->steps.count > MAX_STEPS || !s->splitter.steps_left ||
         !has_room(all, source, request, open))
         return;
-    struct builder b = { all, s, s->splitter.evidence, .duration = request->duration };
+    struct builder b = { all, s, s->splitter.evidence, .duration = request->duration,
+                         .jvm = request->jvm };
     size_t first = all->rows.count;
     size_t before = size_of(all);
     /* Drawing must not use up the work that the findings are allowed. */

@@ -29,8 +29,9 @@ static json_t *stack_text(struct html_page *page, stack_id stack)
     stack = (stack_id)max_u64(html_java_part(p, stack), site);
     for (size_t i = 0; stack && i < MAX_FRAMES; stack = stack_parent(p, stack), i++) {
         site_at = stack == site ? (json_int_t)i : site_at;
-        payload_append(&page->payload, frames,
-                       json_string(profile_text(p, frame_name(p, stack_frame_id(p, stack), &naming))));
+        payload_append(
+            &page->payload, frames,
+            json_string(profile_text(p, frame_name(p, stack_frame_id(p, stack), &naming))));
     }
     return json_pack("{so sI}", "frames", frames, "site", site_at);
 }
@@ -39,10 +40,10 @@ static void add_stacks(struct html_page *page, json_t *json, const struct findin
 {
     struct payload *out = &page->payload;
     if (f->stack)
- payload_set(out, json, "stack", stack_text(page, f->stack));
+        payload_set(out, json, "stack", stack_text(page, f->stack));
     payload_set(out, json, "site", json_integer(html_site_node(page, f->stack)));
     if (f->waker_stack)
- payload_set(out, json, "wakerStack", stack_text(page, f->waker_stack));
+        payload_set(out, json, "wakerStack", stack_text(page, f->waker_stack));
     payload_set(out, json, "wakerSite", json_integer(html_site_node(page, f->waker_stack)));
     payload_set(out, json, "allocates",
                 json_boolean(f->stack && stack_leaf(page->profile, f->stack)->type == FRAME_CLASS));
