@@ -1,5 +1,7 @@
 #include "analysis/waterfall.h"
 
+#include "analysis/stops.h"
+#include "common/search.h"
 #include "profile/cpu_load.h"
 
 #include <stdlib.h>
@@ -43,17 +45,18 @@ static void check(struct builder *b, bool ok)
 static struct waterfall_part part_of(const struct builder *b, enum cause cause, struct piece piece)
 {
     if (!piece.stack || !has_code_to_blame(piece.cause))
-        piece = (struct piece){ .ns = piece.ns, .cause = piece.cause };
+        piece = (struct piece){ .ns = piece.ns, .cause = piece.cause, .stop = piece.stop };
     return (struct waterfall_part){ .ns = piece.ns,
                                     .cause = cause,
                                     .doing = piece.cause,
                                     .stack = piece.stack,
+                                    .stop = piece.stop,
                                     .subject = waited_on(b->e->profile, piece.attributes).name };
 }
 
 static uint64_t place_key(const struct builder *b, const struct waterfall_part *part)
 {
-    return hash_mix(hash_mix(0, part->doing),
+    return hash_mix(hash_mix(0, key_pair(part->stop, part->doing)),
                     key_pair(site_method(b->e->facts, part->stack), part->subject));
 }
 
@@ -85,7 +88,8 @@ static void add_part(struct builder *b, size_t first, struct waterfall_part part
 {
     for (size_t i = first; !part.stack && i < b->all->parts.count; i++) {
         struct waterfall_part *same = &b->all->parts.items[i];
-        if (!same->stack && same->cause == part.cause && same->doing == part.doing) {
+        if (!same->stack && same->cause == part.cause && same->doing == part.doing &&
+            same->stop == part.stop) {
             same->ns = end_of(same->ns, part.ns);
             return;
         }
@@ -102,7 +106,10 @@ static void finish_parts(struct builder *b, struct waterfall_row *row)
     for (size_t i = 0; i < b->drafts.count; i++) {
         struct waterfall_part part = b->drafts.items[i].part;
         if (i && (i >= MAX_PARTS || part.ns < b->duration / MINOR_PART))
-            part = part_of(b, part.cause, (struct piece){ .ns = part.ns, .cause = part.doing });
+            part = part_of(b, part.cause,
+                           (struct piece){ .ns = part.ns,
+                                           .cause = part.doing,
+                                           .stop = i < MAX_PARTS ? part.stop : 0 });
         add_part(b, row->first_part, part);
     }
     row->part_count = b->all->parts.count - row->first_part;
@@ -161,6 +168,7 @@ static void find_bars_on(const struct search *search, thread_id thread, struct w
         const struct event *event = range.next->event;
         struct piece piece = { .stack = event->stack,
                                .cause = from_samples ? CAUSE_CPU : wait_cause(e, event),
+                               .stop = from_samples ? 0 : stop_of_wait(e, event),
                                .attributes = event->attributes };
         /* A CPU sample stands for the running that led up to it. */
         uint64_t lead = from_samples ? min_u64(event->weight, event->time) : 0;
@@ -316,6 +324,68 @@ static void add_step(struct builder *b, const struct step *step, size_t end_char
         add_behind(b, step->first_charge, end_charge, queue_ns[row.reason]);
 }
 
+static void find_pause_bars(const struct search *search, struct piece piece)
+{
+    const struct pause_index *index = search->b->s->pauses;
+    struct window w = search->row->time;
+    size_t i = PARTITION_POINT(at, index->count, index->pauses[at].to <= w.from);
+    for (; i < index->count && index->pauses[i].from < w.to; i++)
+        offer_bar(search, piece,
+                  window_clip(w, index->pauses[i].from, window_length(index->pauses[i])));
+}
+
+/* The first charges of a request are one for each part of a safepoint, in order. */
+static void find_safepoint_bars(const struct search *search, size_t charge_count)
+{
+    const struct request_splitter *s = search->b->s;
+    struct window w = search->row->time;
+    struct part_range parts = safepoint_parts_within(s->pauses, w);
+    for (size_t i = 0; parts.next != parts.end && i < charge_count; parts.next++, i++)
+        offer_bar(search, s->charges.items[i].piece,
+                  window_clip(w, parts.next->time.from, window_length(parts.next->time)));
+}
+
+/* The thread that was last to reach a safepoint, or that asked for its operation. */
+static void add_behind_stop(struct builder *b, size_t index)
+{
+    struct waterfall_part *part = &b->all->parts.items[index];
+    const struct stop *stop = stop_at(b->e->stops, part->stop);
+    if (!part->stop || stop_is_collectors(stop->kind) || !stop->thread)
+        return;
+    struct doing doing = { .cause = stop->lacked_cpu ? CAUSE_RUNQUEUE : CAUSE_CPU,
+                           .stack = stop->stack,
+                           .thread = stop->thread };
+    part->first_behind = b->all->parts.count;
+    part->behind_count = 1;
+    add_doing(b, &doing, part->ns, 1);
+}
+
+/* A row for each of the stops that are in no step. They are the charges before the first step's. */
+static void add_stops(struct builder *b, size_t charge_count, struct window whole)
+{
+    for (size_t i = 0; i < charge_count; i++)
+        add_draft(b, part_of(b, b->s->charges.items[i].cause, b->s->charges.items[i].piece));
+    struct waterfall_row together = { .time = whole, .is_stop = true };
+    finish_parts(b, &together);
+    for (size_t i = 0; i < together.part_count && !b->s->splitter.out_of_memory; i++) {
+        struct waterfall_row row = together;
+        row.first_part += i;
+        row.part_count = 1;
+        struct waterfall_part *part = &b->all->parts.items[row.first_part];
+        struct search search = { b, &together, part };
+        part->first_bar = b->all->bars.count;
+        if (part->cause == CAUSE_GC)
+            find_pause_bars(&search, (struct piece){ .cause = CAUSE_GC, .stop = part->stop });
+        else
+            find_safepoint_bars(&search, charge_count);
+        if (part->bar_count)
+            row.time = (struct window){ b->all->bars.items[part->first_bar].from,
+                                        b->all->bars.items[b->all->bars.count - 1].to };
+        check(b, ARRAY_PUSH(b->all->rows, row));
+        add_behind_stop(b, row.first_part);
+    }
+}
+
 static bool is_on_path(const struct request_path *path, const struct leg *leg)
 {
     for (size_t i = 0; i < path->steps.count; i++) {
@@ -391,6 +461,7 @@ void waterfalls_add(struct waterfalls *all, struct request_splitter *s, enum ser
         add_step(&b, &path->steps.items[i],
                  i + 1 < path->steps.count ? path->steps.items[i + 1].first_charge
                                            : s->charges.count);
+    add_stops(&b, path->steps.items[0].first_charge, request_window(request));
     s->splitter.steps_left = steps_left;
     if (all->rows.count > first)
         qsort(all->rows.items + first, all->rows.count - first, sizeof *all->rows.items, by_start);

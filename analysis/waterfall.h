@@ -12,6 +12,7 @@ struct waterfall_part {
     enum cause cause;
     enum cause doing;  /* in `stack`; for CAUSE_QUEUE, that is the thread that was waited for */
     stack_id stack;    /* 0 where no code is to blame, and for many small parts together */
+    uint32_t stop;     /* the number of one of the JVM's own stops, or 0 */
     string_id subject; /* a peer or a file */
     size_t first_bar, bar_count;       /* when it was, as far as events show */
     size_t first_behind, behind_count; /* also in `parts`: what other threads did meanwhile */
@@ -29,9 +30,10 @@ struct waterfall_row {
     thread_id thread;
     uint64_t virtual_thread;
     enum queue_reason reason;
-    stack_id joined_in;            /* where the request waited for this task, if it did */
-    bool aside;                    /* a task of the request that its reply did not wait for */
-    size_t first_part, part_count; /* most first; they add up to its time outside pauses */
+    stack_id joined_in; /* where the request waited for this task, if it did */
+    bool is_stop;       /* in place of a step: pauses or safepoints, wherever the request was */
+    bool aside;         /* a task of the request that its reply did not wait for */
+    size_t first_part, part_count; /* most first; they add up to its time outside those stops */
 };
 
 /* Made by calloc. */

@@ -62,6 +62,7 @@ static json_t *describe_rows(struct html_page *page, const struct waterfalls *al
     json_t *json = json_object();
     payload_set(out, json, "kind", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].kind));
     payload_set(out, json, "reason", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].reason));
+    payload_set(out, json, "isStop", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].is_stop));
     payload_set(out, json, "aside", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].aside));
     payload_set(out, json, "thread", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].thread));
     payload_set(out, json, "virtualThread",
@@ -93,6 +94,11 @@ static json_t *describe_parts(struct html_page *page, const struct waterfalls *a
                           place_number(page, places, at[i].stack, at[i].doing == CAUSE_CPU)));
     payload_set(out, json, "subject",
                 COLUMN_OF(out, COLUMN_IDS, 1, i, n, html_subject(page, at[i].subject)));
+    const struct stops *stops = &page->analysis->stops;
+    payload_set(out, json, "stop",
+                COLUMN_OF(out, COLUMN_IDS, 1, i, n, stop_at(stops, at[i].stop)->kind));
+    payload_set(out, json, "operation",
+                TEXTS_OF(out, i, n, text_of(page->profile, stop_at(stops, at[i].stop)->operation)));
     payload_set(out, json, "firstBar", COLUMN_OF(out, COLUMN_RISING, 1, i, n, at[i].first_bar));
     payload_set(out, json, "barCount", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].bar_count));
     payload_set(out, json, "firstBehind", COLUMN_OF(out, COLUMN_IDS, 1, i, n, at[i].first_behind));

@@ -81,6 +81,8 @@ static void a_fan_out_has_its_queue_its_slow_leg_and_one_aside(void **state)
     assert_row(row_of(s, 2), STEP_RUN, side, 111, 150);
     assert_row(row_of(s, 3), STEP_RUN, slow, 200, 390);
     assert_row(row_of(s, 4), STEP_RUN, web, 390, 400);
+    assert_true(row_of(s, 5)->is_stop);
+    assert_part(s, 5, 0, CAUSE_GC, 392, 397);
     assert_true(row_of(s, 2)->aside && !row_of(s, 3)->aside);
     assert_int_equal(row_of(s, 1)->reason, QUEUE_EXECUTOR);
     assert_int_equal(row_of(s, 3)->joined_in, scene_stack(s, JOINS));
@@ -112,6 +114,26 @@ static void an_unmount_ends_in_a_wait_for_a_carrier(void **state)
     assert_int_equal(row_of(s, 0)->virtual_thread, 7);
     assert_part(s, 0, 0, CAUSE_QUEUE, 160, 390);
     assert_part(s, 0, 1, CAUSE_SLEEP, 110, 160);
+    assert_parts_add_up(s);
+}
+
+static void a_safepoint_has_a_row_for_reaching_it_and_one_for_its_work(void **state)
+{
+    struct scene *s = *state;
+    thread_id t = scene_thread(s, "worker");
+    by_probe(s, 100, 400, t, t);
+    waits(s, t, 110, 390, ACTIVITY_NETWORK, QUERIES);
+    struct safepoint safepoint = { .time = AT(200),
+                                   .duration = MS(100),
+                                   .sync_ns = MS(70),
+                                   .operation = profile_string(s->p, "ThreadDump") };
+    assert_true(ARRAY_PUSH(s->p->safepoint_events, safepoint));
+    const struct stops *stops = &scene_analyse(s)->stops;
+    assert_int_equal(stop_at(stops, assert_part(s, 1, 0, CAUSE_SAFEPOINT, 200, 270)->stop)->kind,
+                     STOP_SYNC);
+    assert_int_equal(
+        stop_at(stops, assert_part(s, 2, 0, CAUSE_SAFEPOINT, 270, 300)->stop)->operation,
+        safepoint.operation);
     assert_parts_add_up(s);
 }
 
@@ -162,6 +184,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENE_TEST(a_fan_out_has_its_queue_its_slow_leg_and_one_aside),
         SCENE_TEST(an_unmount_ends_in_a_wait_for_a_carrier),
+        SCENE_TEST(a_safepoint_has_a_row_for_reaching_it_and_one_for_its_work),
         SCENE_TEST(only_the_slowest_have_one_and_those_of_each_endpoint),
         SCENE_TEST(the_requests_shares_add_up_to_each_culprit),
     };

@@ -31,6 +31,15 @@ export enum Relation {
   Ahead,
 }
 
+/** `enum stop_kind` of analysis/pauses.h. */
+export enum Stop {
+  None,
+  Pause,
+  Stall,
+  Sync,
+  Operation,
+}
+
 export interface Place {
   /** The method, with its line. */
   name: string;
@@ -48,6 +57,9 @@ export interface Part {
   doing: number;
   place?: Place;
   subject: number;
+  stop: Stop;
+  /** Of a safepoint. May be empty. */
+  operation: string;
   bars: Range[];
   behind: Behind[];
 }
@@ -64,6 +76,8 @@ export interface Behind extends Part {
 export interface Row {
   kind: Step;
   reason: Reason;
+  /** In place of a step: pauses or safepoints, wherever the request was. */
+  isStop: boolean;
   aside: boolean;
   thread: number;
   virtualThread: number;
@@ -95,6 +109,8 @@ function partAt(all: Waterfalls, i: number): Part {
     doing: parts.doing[i],
     place: placeAt(all, parts.place[i]),
     subject: parts.subject[i],
+    stop: parts.stop[i],
+    operation: parts.operation[i],
     bars: indexes(parts.firstBar[i], parts.barCount[i]).map((bar) => [
       bars.time[bar],
       bars.time[bar] + bars.duration[bar],
@@ -114,6 +130,7 @@ function rowAt(all: Waterfalls, i: number): Row {
   return {
     kind: rows.kind[i],
     reason: rows.reason[i],
+    isStop: rows.isStop[i] > 0,
     aside: rows.aside[i] > 0,
     thread: rows.thread[i],
     virtualThread: rows.virtualThread[i],
@@ -130,6 +147,7 @@ function bareRows({ stretches: all, time }: Series, request: number): Row[] {
   return own.reverse().map((i) => ({
     kind: Step.Run,
     reason: Reason.Unexplained,
+    isStop: false,
     aside: false,
     thread: all.thread[i],
     virtualThread: 0,

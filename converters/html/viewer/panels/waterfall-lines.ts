@@ -1,6 +1,6 @@
 // Chooses the lines of a waterfall: one for each step, and more where a step has several causes.
 
-import { CAUSE_CPU, CAUSE_GC, CAUSES, causeOf } from "../data/causes";
+import { CAUSE_CPU, CAUSES, causeOf } from "../data/causes";
 import type { Series } from "../data/model";
 import type { Page } from "../data/page";
 import { NO_SELECTION, type Range, wholeRange } from "../data/state";
@@ -50,8 +50,9 @@ function barsOf(times: Range[], cause: number): Bar[] {
 }
 
 /** What no event places is mostly running, so it fills the row and the waits are drawn over it. */
-function rowBars({ kind, time, queued, parts }: Row): Bar[] {
+function rowBars({ kind, time, queued, parts, isStop }: Row): Bar[] {
   const isPlaced = (part: Part) => part.bars.length > 0 && part.cause !== CAUSE_CPU;
+  if (isStop) return barsOf(parts[0].bars, parts[0].cause);
   if (isQueue(kind)) return barsOf([time], parts[0]?.cause ?? causeOf("queue"));
   const ground = parts.find((part) => !isPlaced(part)) ?? parts[0];
   return [
@@ -96,6 +97,10 @@ class Lines {
   }
 
   private leadOf(row: Row, part?: Part): Lead | undefined {
+    if (row.isStop && part?.stop) {
+      const choices = { ...NO_SELECTION, range: wholeRange(...row.time), search: "" };
+      return { choices, looksAt: "time", causes: [-1] };
+    }
     if (row.aside || isQueue(row.kind)) return this.threadLead(row.thread, row.time, part);
     return part && (row.kind === Step.Run || row.kind === Step.Nearby)
       ? this.ownLead(part)
@@ -185,28 +190,10 @@ class Lines {
       if (main) this.addBehind(row, main.behind, main.bars, 0);
     }
   }
-
-  /** A pause stops the request wherever it is, and is in no step's time. */
-  addPauses(pauses: Range[]): void {
-    const ns = this.series.paused[this.request];
-    if (!ns || !pauses.length) return;
-    const longest = pauses.reduce((a, b) => (length(b) > length(a) ? b : a));
-    const choices = { ...NO_SELECTION, range: wholeRange(...longest), search: "" };
-    this.list.push({
-      kind: "step",
-      depth: 0,
-      where: "Whole JVM",
-      words: [pauses.length > 1 ? `${pauses.length} GC pauses` : "GC pause"],
-      ns,
-      bars: barsOf(pauses, CAUSE_GC),
-      lead: { choices, ...lookFor(CAUSE_GC) },
-    });
-  }
 }
 
-export function linesOf(page: Page, series: Series, request: number, rows: Row[], pauses: Range[]) {
+export function linesOf(page: Page, series: Series, request: number, rows: Row[]) {
   const lines = new Lines(page, series, request);
   for (const row of rows) lines.addRow(row);
-  lines.addPauses(pauses);
   return lines.list;
 }

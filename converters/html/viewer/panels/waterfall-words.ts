@@ -5,7 +5,7 @@ import { threadLane } from "../data/lanes";
 import type { Report } from "../data/model";
 import { shortName } from "../data/names";
 import type { Page } from "../data/page";
-import { type Behind, type Part, Reason, Relation, type Row, Step } from "../data/waterfall";
+import { type Behind, type Part, Reason, Relation, type Row, Step, Stop } from "../data/waterfall";
 import { type Child, el } from "../ui/dom";
 
 const REASONS: Record<Reason, string> = {
@@ -32,6 +32,14 @@ const DOING: Record<string, string> = {
   throttled: "Waiting for the CPU quota",
 };
 
+const STOPS: Record<Stop, string> = {
+  [Stop.None]: "",
+  [Stop.Pause]: "Stopped for a GC pause",
+  [Stop.Stall]: "Stalled on an allocation",
+  [Stop.Sync]: "Waiting for all threads to reach a safepoint",
+  [Stop.Operation]: "Stopped at a safepoint",
+};
+
 const RELATIONS: Record<Relation, string> = {
   [Relation.Awaited]: "behind it was",
   [Relation.HeldLock]: "lock held by",
@@ -41,7 +49,8 @@ const RELATIONS: Record<Relation, string> = {
 };
 
 /** Where the request was. */
-export function whereOf({ report, pools }: Page, { kind, thread, virtualThread }: Row): string {
+export function whereOf({ report, pools }: Page, { kind, thread, virtualThread, isStop }: Row): string {
+  if (isStop) return "Whole JVM";
   if (kind === Step.Unread) return "Not yet read";
   if (kind === Step.Timer) return "Timer";
   if (kind === Step.Unfollowed || (!thread && kind !== Step.Queued)) return "Not followed";
@@ -58,6 +67,10 @@ export function queueWords({ reason, aside }: Row): string {
 export function causeWords({ splitsFromWall }: Report, cause: number): string {
   const { key, label } = CAUSES[cause];
   return key === "cpu" && splitsFromWall ? "Running, or waiting for a CPU" : (DOING[key] ?? label);
+}
+
+function stopWords({ stop, operation }: Part): string {
+  return `${STOPS[stop]}${operation && `: ${operation}`}`;
 }
 
 function libraryWords({ doing, place }: Part): string {
@@ -80,7 +93,7 @@ export function doingWords(page: Page, part: Part, isRest = false): Child[] {
   const { report } = page;
   const { doing, place, subject } = part;
   return [
-    libraryWords(part) || causeWords(report, doing),
+    stopWords(part) || libraryWords(part) || causeWords(report, doing),
     subject > 0 && " ",
     subject > 0 && el("span", "subject", report.subjects.name[subject]),
     (place || isRest) && el("span", "quiet", place ? " in " : " elsewhere"),

@@ -1,8 +1,8 @@
 // One request from its arrival to its reply, across the queues and threads that it was in.
 
 import { toggleRequests } from "../actions";
-import { causesFor } from "../data/causes";
-import type { Report, Series } from "../data/model";
+import { CAUSES, causesFor } from "../data/causes";
+import type { Series } from "../data/model";
 import { shortName } from "../data/names";
 import type { Page } from "../data/page";
 import { groupMarks } from "../data/selection";
@@ -30,17 +30,13 @@ function shownRequest({ series, servedSeries, request, requests, state }: Page) 
   return requests.reduce((a, b) => (marks[b] > marks[a] ? b : a));
 }
 
-function pausesDuring({ pauses, threads }: Report, rows: Row[], [from, to]: Range): Range[] {
-  const jvm = threads.jvm[rows.find(({ thread }) => thread)?.thread ?? 0];
-  return [...pauses.time.keys()]
-    .filter((i) => pauses.jvm[i] === jvm)
-    .map(
-      (i): Range => [
-        Math.max(from, pauses.time[i]),
-        Math.min(to, pauses.time[i] + pauses.duration[i]),
-      ],
-    )
-    .filter(([start, end]) => start < end);
+/** A stop is also drawn across all the lines, whose times leave it out. */
+function stopBands(rows: Row[], whole: Range): HTMLElement[] {
+  return rows
+    .flatMap(({ isStop, parts }) => (isStop ? parts : []))
+    .flatMap(({ bars, cause }) =>
+      bars.map((bar) => el("i", { css: `${place(bar, whole)}; background: var(--${CAUSES[cause].key})` })),
+    );
 }
 
 function place([start, end]: Range, [from, to]: Range): string {
@@ -106,13 +102,12 @@ export class Waterfall {
     const { page } = this;
     const whole: Range = [series.time[request], series.time[request] + series.duration[request]];
     const rows = waterfallOf(page.report, series, request);
-    const isShort = ({ time, aside }: Row) =>
-      (aside || rows.length > FEW_ROWS) && time[1] - time[0] < SHORT * series.duration[request];
+    const isShort = ({ time, aside, isStop, parts }: Row) =>
+      (aside || isStop || rows.length > FEW_ROWS) && (isStop ? parts[0].ns : time[1] - time[0]) < SHORT * series.duration[request];
     const short = rows.filter(isShort).length;
     const shown = page.state.allSteps ? rows : rows.filter((row) => !isShort(row));
-    const pauses = pausesDuring(page.report, rows, whole);
-    const bands = pauses.map((pause) => el("i", { css: place(pause, whole) }));
-    const lines = linesOf(page, series, request, shown, pauses).map((line, i) =>
+    const bands = stopBands(shown, whole);
+    const lines = linesOf(page, series, request, shown).map((line, i) =>
       this.line(line, whole, i),
     );
     const body = el(
