@@ -1,4 +1,5 @@
 /* The requests of a page: those served, then each timed method's, then the load generator's. */
+#include "analysis/blame.h"
 #include "converters/html/series.h"
 #include "profile/text_clean.h"
 
@@ -118,6 +119,11 @@ static void add_unmounts(struct html_page *page)
         payload_set(out, json, "left", COLUMN_OF(out, COLUMN_IDS, 1, i, n, u[i].left));
         payload_set(out, json, "stack",
                     COLUMN_OF(out, COLUMN_IDS, 1, i, n, unmount_leaf(page, &u[i])));
+        payload_set(out, json, "subject",
+                    COLUMN_OF(out, COLUMN_IDS, 1, i, n,
+                              html_subject(page, waited_on(page->profile, u[i].attributes).name)));
+        payload_set(out, json, "queued",
+                    COLUMN_OF(out, COLUMN_AMOUNTS, NS_PER_US, i, n, unmount_queued_ns(&u[i])));
         payload_set(out, page->report, "unmounts", json);
     }
     free(u);

@@ -1,6 +1,7 @@
 /* Served requests for a scene, in milliseconds from its start. */
 #pragma once
 
+#include "profile/totals.h"
 #include "tests/unit/scene.h"
 
 #include <setjmp.h>

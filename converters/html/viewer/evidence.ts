@@ -52,7 +52,7 @@ function bestGraph(page: Page, { choices, looksAt, causes }: Lead): Partial<Stat
   const search = searchNames(page.report.names, choices.search ?? "");
   for (const cause of causes) {
     const weights = views.map((view) => {
-      if (cause >= 0 && !view.hasStates) return 0;
+      if (cause >= 0 && !view.hasStates && view.id !== "unmounted") return 0;
       const { main } = page.measureAfter({ ...choices, cause, view: view.id });
       return search ? matchedWeight(page.tree, main.byStack, search.matches) : main.total;
     });

@@ -114,11 +114,12 @@ type Columns<Key extends string> = Record<Key, Int32Array | Float64Array>;
 
 /** analysis/waterfall.h, by column. `joinedIn` and `place` index `places`, where 0 is none. */
 export interface Waterfalls {
-  rows: Columns<"kind" | "reason" | "aside" | "thread" | "virtualThread" | "joinedIn"> &
+  rows: Columns<"kind" | "reason" | "isStop" | "aside" | "thread" | "virtualThread" | "joinedIn"> &
     Columns<"time" | "duration" | "firstPart" | "partCount">;
   parts: Columns<"ns" | "cause" | "doing" | "place" | "subject" | "firstBar" | "barCount"> &
-    Columns<"firstBehind" | "behindCount" | "depth" | "relation" | "thread"> & {
+    Columns<"firstBehind" | "behindCount" | "depth" | "relation" | "thread" | "stop"> & {
       endpoint: string[];
+      operation: string[];
     };
   bars: Columns<"time" | "duration">;
   places: Columns<"stack" | "site"> & { name: string[]; words: string[] };
@@ -152,6 +153,16 @@ export interface Unmounts {
   left: Int32Array;
   /** 0 where a filter dropped it. */
   stack: Int32Array;
+  subject: Int32Array;
+  /** The end of its duration, in which it was ready and waited for a carrier. */
+  queued: Float64Array;
+}
+
+export interface StackText {
+  /** With their lines, innermost first. */
+  frames: string[];
+  /** The one that is to blame, or -1. */
+  site: number;
 }
 
 export interface Finding {
@@ -165,10 +176,10 @@ export interface Finding {
   cause: number;
   ns: number;
   share: number;
-  /** These four are nodes. A site is the part of its stack that ends in the method to blame. */
-  stack: number;
+  stack?: StackText;
+  wakerStack?: StackText;
+  /** The nodes of the methods that are to blame for those two, or 0. */
   site: number;
-  wakerStack: number;
   wakerSite: number;
   stackTitle?: string;
   wakerTitle?: string;

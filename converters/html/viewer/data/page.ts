@@ -137,8 +137,12 @@ export class Page {
   /** What narrows the graph beside the selection, where the view has waits. */
   get only(): Only | undefined {
     const subject = this.report.subjects.name[this.state.subject] ? this.state.subject : 0;
-    const cause = CAUSES[this.state.cause] ? this.state.cause : -1;
-    return this.view.hasStates && (subject || cause >= 0) ? { subject, cause } : undefined;
+    const { hasStates, id } = this.view;
+    // The unmounts of requests and of a lane have their peers, but not their causes.
+    const hasCauses = hasStates && !(id === "unmounted" && (this.requests || this.lane));
+    const cause = hasCauses && CAUSES[this.state.cause] ? this.state.cause : -1;
+    const narrows = (hasStates || id === "unmounted") && (subject || cause >= 0);
+    return narrows ? { subject, cause } : undefined;
   }
 
   get measure(): Measure {

@@ -100,7 +100,7 @@ function unmountedView(report: Report, track: Track | undefined): View {
       if (sampled && !selection.ofRequests && !selection.lane)
         return sampled.measure(selection, options);
       const main = new Sums(stackCount(report));
-      if (unmounts) weighUnmounts(main, unmounts, selection);
+      if (unmounts) weighUnmounts(main, unmounts, selection, options.only?.subject);
       return { main };
     },
   };

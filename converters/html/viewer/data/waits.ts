@@ -1,8 +1,9 @@
 // The waits of a selection, added up for each peer and file, and for the run queue.
 
 import { causeOf } from "./causes";
-import { IDLE, type Report, type Track } from "./model";
+import { IDLE, type Report, type Track, type Unmounts } from "./model";
 import { bisect, type Selection } from "./selection";
+import type { Range } from "./state";
 import { findTrack } from "./views";
 
 /** As in common/histogram.h: 64 buckets to each power of two, whose middles are within 0.8%. */
@@ -78,11 +79,26 @@ function addThread(all: Waits[], track: Track, thread: number, selection: Select
   }
 }
 
+/** The samples of virtual threads do not say whose they are, but a request's unmounts do. */
+function addUnmounts(all: Waits[], unmounts: Unmounts, own: Set<number>, [from, to]: Range): void {
+  for (const i of own) {
+    const [row, time] = [unmounts.subject[i], unmounts.time[i]];
+    const duration = unmounts.duration[i] - unmounts.queued[i];
+    const inside = Math.min(to, time + duration) - Math.max(from, time);
+    if (!row || inside <= 0) continue;
+    all[row] ??= new Waits(row);
+    all[row].time += inside;
+    all[row].add(duration, 1);
+  }
+}
+
 export function sumWaits(report: Report, selection: Selection): Waits[] {
   const all: Waits[] = [];
   for (const track of waitTracks(report))
     if (track.subject || track.kind === "offcpu")
       for (let thread = 0; thread + 1 < track.first.length; thread++)
         addThread(all, track, thread, selection);
+  if (report.unmounts && selection.unmounts)
+    addUnmounts(all, report.unmounts, selection.unmounts, selection.range);
   return all.filter(Boolean);
 }

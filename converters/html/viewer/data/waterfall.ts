@@ -166,7 +166,10 @@ const ROUNDING = 2000;
 function withAsideQueues(rows: Row[]): Row[] {
   return rows.filter((queue) => {
     const follows = ({ aside, kind, thread, time }: Row) =>
-      aside && kind === Step.Run && thread === queue.thread && Math.abs(time[0] - queue.time[1]) <= ROUNDING;
+      aside &&
+      kind === Step.Run &&
+      thread === queue.thread &&
+      Math.abs(time[0] - queue.time[1]) <= ROUNDING;
     const run = queue.aside && isQueue(queue.kind) && rows.find(follows);
     if (run) run.queued = queue.time;
     return !run;

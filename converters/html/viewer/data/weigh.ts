@@ -160,10 +160,15 @@ export function weighTrack(sums: Sums, track: Track, selection: Selection, optio
   }
 }
 
-export function weighUnmounts(sums: Sums, unmounts: Unmounts, selection: Selection): void {
+export function weighUnmounts(
+  sums: Sums,
+  unmounts: Unmounts,
+  selection: Selection,
+  subject = 0,
+): void {
   const carriers = selection.lane && new Set(selection.lane.threads);
   unmounts.time.forEach((time, i) => {
-    if (!unmounts.stack[i]) return;
+    if (!unmounts.stack[i] || (subject && unmounts.subject[i] !== subject)) return;
     if (selection.unmounts?.has(i) === false || carriers?.has(unmounts.left[i]) === false) return;
     const stretches = selection.unmounts
       ? [selection.range]

@@ -14,7 +14,9 @@ const STACKS_SHOWN = 12;
 
 function stackList(heading: string, stack?: StackText): Child {
   if (!stack) return null;
-  const frames = stack.frames.map((name, i) => el("li", i === stack.site ? "site" : "", ...nameText(name)));
+  const frames = stack.frames.map((name, i) =>
+    el("li", i === stack.site ? "site" : "", ...nameText(name)),
+  );
   return el("div", "stack", el("h3", "", heading), el("ol", "", ...frames));
 }
 
@@ -30,10 +32,7 @@ function stacksOf(page: Page, findings: Finding[]): Child[] {
     const { stack, stackTitle, wakerStack, wakerTitle, thread } = finding;
     const owner = i > 0 && thread > 0 && page.report.threads.name[thread];
     const title = [owner, stackTitle].filter(Boolean).join(": ") || "Stack, innermost first";
-    return [
-      stackList(title, stack),
-      stackList(wakerTitle ?? "Behind it", wakerStack),
-    ];
+    return [stackList(title, stack), stackList(wakerTitle ?? "Behind it", wakerStack)];
   });
 }
 
@@ -97,7 +96,9 @@ class Row {
     const finding = findings[index];
     this.finding = finding;
     this.parts = [finding, ...detailsOf(findings, index).filter(({ stack }) => stack)];
-    const count = this.parts.flatMap((part) => [part.stack, part.wakerStack]).filter(Boolean).length;
+    const count = this.parts
+      .flatMap((part) => [part.stack, part.wakerStack])
+      .filter(Boolean).length;
     const toggle = () => page.update({ stacks: page.state.stacks === index ? -1 : index });
     this.opener = button(count > 1 ? "Stacks" : "Stack", "The code behind it", toggle, "link");
     this.links = linksOf(page, finding).map((link) => [

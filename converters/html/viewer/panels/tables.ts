@@ -31,10 +31,10 @@ export class Tables {
 
   constructor(private readonly page: Page) {
     const { served } = page.report;
-    const tracks = waitTracks(page.report);
     if (served) this.endpoints = new EndpointTable(page, served);
     if (served?.open) this.open = new OpenRequests(page);
-    if (tracks.some(({ subject, kind }) => subject || (served && kind === "offcpu")))
+    const hasRunQueue = waitTracks(page.report)[0]?.kind === "offcpu";
+    if (page.report.subjects.name.length > 1 || (served && hasRunQueue))
       this.waits = new WaitTable(page);
     fill(this.element, this.endpointCard(), this.sideCard());
     // The height is fixed, so that the timeline does not move when a selection has fewer rows.

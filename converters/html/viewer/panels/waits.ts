@@ -94,9 +94,8 @@ export class WaitTable {
   }
 
   private isChosen({ subject }: Waits): boolean {
-    const { state, view } = this.page;
-    const chosen = subject ? state.subject === subject : state.cause === causeOf("runqueue");
-    return chosen && Boolean(view.hasStates);
+    const { only } = this.page;
+    return subject ? only?.subject === subject : only?.cause === causeOf("runqueue");
   }
 
   private choose(row: Waits): void {

@@ -69,7 +69,7 @@ class Lines {
 
   constructor(
     private readonly page: Page,
-    private readonly series: Series,
+    series: Series,
     private readonly request: number,
   ) {
     this.duration = series.duration[request];

@@ -49,7 +49,10 @@ const RELATIONS: Record<Relation, string> = {
 };
 
 /** Where the request was. */
-export function whereOf({ report, pools }: Page, { kind, thread, virtualThread, isStop }: Row): string {
+export function whereOf(
+  { report, pools }: Page,
+  { kind, thread, virtualThread, isStop }: Row,
+): string {
   if (isStop) return "Whole JVM";
   if (kind === Step.Unread) return "Not yet read";
   if (kind === Step.Timer) return "Timer";

@@ -35,7 +35,9 @@ function stopBands(rows: Row[], whole: Range): HTMLElement[] {
   return rows
     .flatMap(({ isStop, parts }) => (isStop ? parts : []))
     .flatMap(({ bars, cause }) =>
-      bars.map((bar) => el("i", { css: `${place(bar, whole)}; background: var(--${CAUSES[cause].key})` })),
+      bars.map((bar) =>
+        el("i", { css: `${place(bar, whole)}; background: var(--${CAUSES[cause].key})` }),
+      ),
     );
 }
 
@@ -103,13 +105,12 @@ export class Waterfall {
     const whole: Range = [series.time[request], series.time[request] + series.duration[request]];
     const rows = waterfallOf(page.report, series, request);
     const isShort = ({ time, aside, isStop, parts }: Row) =>
-      (aside || isStop || rows.length > FEW_ROWS) && (isStop ? parts[0].ns : time[1] - time[0]) < SHORT * series.duration[request];
+      (aside || isStop || rows.length > FEW_ROWS) &&
+      (isStop ? parts[0].ns : time[1] - time[0]) < SHORT * series.duration[request];
     const short = rows.filter(isShort).length;
     const shown = page.state.allSteps ? rows : rows.filter((row) => !isShort(row));
     const bands = stopBands(shown, whole);
-    const lines = linesOf(page, series, request, shown).map((line, i) =>
-      this.line(line, whole, i),
-    );
+    const lines = linesOf(page, series, request, shown).map((line, i) => this.line(line, whole, i));
     const body = el(
       "div",
       "lines",
