@@ -18,16 +18,16 @@ struct stop_row {
     ARRAY_OF(struct gc_pause) list;
 };
 
-static void add_stop(struct html_page *page, struct stop_row *stops, struct gc_pause stop)
+static void add_stop(struct html_page *page, struct stop_row *row, struct gc_pause stop)
 {
     if (view_clip(page->view, &stop.time, &stop.duration))
-        page->payload.failed |= !ARRAY_PUSH(stops->list, stop);
+        page->payload.failed |= !ARRAY_PUSH(row->list, stop);
 }
 
-static void find_pauses(struct html_page *page, struct stop_row *stops)
+static void find_pauses(struct html_page *page, struct stop_row *row)
 {
     for (size_t i = 0; i < page->profile->pauses.count; i++)
-        add_stop(page, stops, page->profile->pauses.items[i]);
+        add_stop(page, row, page->profile->pauses.items[i]);
 }
 
 static string_id titled(struct profile *p, const char *title, string_id detail)
@@ -38,7 +38,7 @@ static string_id titled(struct profile *p, const char *title, string_id detail)
 }
 
 /* A safepoint gives up to two stops: the time to reach it, and its work unless that is a pause. */
-static void find_safepoints(struct html_page *page, struct stop_row *stops)
+static void find_safepoints(struct html_page *page, struct stop_row *row)
 {
     struct profile *p = page->profile;
     for (size_t i = 0; i < p->safepoint_events.count; i++) {
@@ -46,11 +46,11 @@ static void find_safepoints(struct html_page *page, struct stop_row *stops)
         uint64_t sync = min_u64(s.sync_ns, s.duration);
         struct window work = { end_of(s.time, sync), end_of(s.time, s.duration) };
         if (sync >= NOTABLE_SYNC_NS)
-            add_stop(page, stops,
+            add_stop(page, row,
                      (struct gc_pause){ s.time, sync, titled(p, "Time to safepoint", s.operation),
                                         s.jvm });
         if (window_length(work) && !pause_overlap(&page->analysis->jvm_pauses.indexes[s.jvm], work))
-            add_stop(page, stops,
+            add_stop(page, row,
                      (struct gc_pause){ work.from, window_length(work),
                                         titled(p, "Safepoint", s.operation), s.jvm });
     }
@@ -63,13 +63,14 @@ static int by_jvm_and_time(const void *left, const void *right)
     return compare_keys(a->jvm, b->jvm, a->time, b->time);
 }
 
-static void merge_overlapping(struct stop_row *stops)
+/* The throttles of two nested cgroups can overlap. */
+static void merge_overlapping(struct stop_row *row)
 {
-    struct gc_pause *items = stops->list.items;
+    struct gc_pause *items = row->list.items;
     size_t kept = 0;
-    if (stops->list.count)
-        qsort(items, stops->list.count, sizeof *items, by_jvm_and_time);
-    for (size_t i = 0; i < stops->list.count; i++) {
+    if (row->list.count)
+        qsort(items, row->list.count, sizeof *items, by_jvm_and_time);
+    for (size_t i = 0; i < row->list.count; i++) {
         struct gc_pause *last = kept ? &items[kept - 1] : NULL;
         if (last && last->jvm == items[i].jvm &&
             items[i].time <= end_of(last->time, last->duration))
@@ -78,28 +79,21 @@ static void merge_overlapping(struct stop_row *stops)
         else
             items[kept++] = items[i];
     }
-    stops->list.count = kept;
+    row->list.count = kept;
 }
 
 /* The stretches in which at least one thread waited for the collector to free memory. */
-static void find_stalls(struct html_page *page, struct stop_row *stops)
+static void find_stalls(struct html_page *page, struct stop_row *row)
 {
-    struct profile *p = page->profile;
-    const struct track *track = profile_find_track(
-        p, page->analysis->spans.basis == BASIS_WALL ? EVENT_WALL : EVENT_OFFCPU);
-    string_id mark = profile_string(p, MARK_STALL);
-    string_id title = profile_string(p, "Allocation stall");
-    for (size_t i = 0; track && i < track->events.count; i++) {
-        const struct event *e = &track->events.items[i];
-        if (e->activity == ACTIVITY_GC && stack_leaf(p, e->stack)->name == mark)
-            add_stop(
-                page, stops,
-                (struct gc_pause){ e->time, e->duration, title, thread_at(p, e->thread)->jvm });
+    const struct stops *stops = &page->analysis->stops;
+    string_id title = profile_string(page->profile, "Allocation stall");
+    for (size_t i = 0; i < stops->stalled.count; i++) {
+        struct window w = stops->stalled.items[i];
+        add_stop(page, row, (struct gc_pause){ w.from, window_length(w), .cause = title });
     }
-    merge_overlapping(stops);
 }
 
-static void find_throttles(struct html_page *page, struct stop_row *stops)
+static void find_throttles(struct html_page *page, struct stop_row *row)
 {
     struct profile *p = page->profile;
     for (size_t i = 0; i < p->throttles.count; i++) {
@@ -107,28 +101,28 @@ static void find_throttles(struct html_page *page, struct stop_row *stops)
         struct text title = { 0 };
         text_add(&title, "Throttled by a quota of %.3g CPU%s", quota_cpus(&t->quota),
                  t->quota.ns == t->quota.period_ns ? "" : "s");
-        add_stop(page, stops,
+        add_stop(page, row,
                  (struct gc_pause){ t->time, t->duration, profile_string(p, title.chars), t->jvm });
     }
-    merge_overlapping(stops);
+    merge_overlapping(row);
 }
 
-static bool is_notable(const struct html_page *page, const struct stop_row *stops)
+static bool is_notable(const struct html_page *page, const struct stop_row *row)
 {
     uint64_t total = 0;
-    for (size_t i = 0; i < stops->list.count; i++) {
-        if (stops->list.items[i].duration >= NOTABLE_STOP_NS)
+    for (size_t i = 0; i < row->list.count; i++) {
+        if (row->list.items[i].duration >= NOTABLE_STOP_NS)
             return true;
-        total += stops->list.items[i].duration;
+        total += row->list.items[i].duration;
     }
     return total > page->analysis->pauses.recorded_ns / NOTABLE_PART;
 }
 
-static json_t *describe_stops(struct html_page *page, const struct stop_row *stops)
+static json_t *describe_stops(struct html_page *page, const struct stop_row *row)
 {
     struct payload *out = &page->payload;
-    const struct gc_pause *at = stops->list.items;
-    size_t n = stops->list.count;
+    const struct gc_pause *at = row->list.items;
+    size_t n = row->list.count;
     json_t *time = COLUMN_OF(out, COLUMN_RISING, page->step, i, n, html_time(page, at[i].time));
     json_t *duration = COLUMN_OF(out, COLUMN_AMOUNTS, 1, i, n, at[i].duration);
     json_t *cause = TEXTS_OF(out, i, n, text_of(page->profile, at[i].cause));
@@ -149,10 +143,10 @@ void html_add_stops(struct html_page *page)
         { "throttles", find_throttles },
     };
     for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-        struct stop_row stops = { 0 };
-        kinds[i].find(page, &stops);
-        if (kinds[i].find == find_pauses || is_notable(page, &stops))
-            payload_set(&page->payload, page->report, kinds[i].key, describe_stops(page, &stops));
-        free(stops.list.items);
+        struct stop_row row = { 0 };
+        kinds[i].find(page, &row);
+        if (kinds[i].find == find_pauses || is_notable(page, &row))
+            payload_set(&page->payload, page->report, kinds[i].key, describe_stops(page, &row));
+        free(row.list.items);
     }
 }

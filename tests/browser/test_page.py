@@ -1,4 +1,7 @@
-"""The report page in Chromium and Firefox. This makes the recordings; the *.test.js files drive the page."""
+"""The report page in Chromium and Firefox.
+
+This makes the recordings; the *.test.js files drive the page in one shared Chromium.
+"""
 
 import contextlib
 import os

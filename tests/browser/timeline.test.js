@@ -72,7 +72,9 @@ pageTest("a double click selects, and a request's cause fits its column", waits,
   assert.equal(await inAddress(page, "range"), "6800_6850");
   await press(page, "Escape");
   const cause = page.locator(".request span:text-is('Run queue 100%')");
-  assert.ok(await cause.evaluate((span) => span.scrollWidth <= span.clientWidth));
+  const fits = (span) =>
+    [span, span.nextSibling].every((cell) => cell.scrollWidth <= cell.clientWidth);
+  assert.ok(await cause.evaluate(fits));
 });
 
 pageTest("the keyboard reaches every lane, pause and request", waits, async (page) => {
@@ -133,10 +135,10 @@ pageTest(
 
 pageTest("safepoints, stalls and throttling each have a row", scenePage("stops"), async (page) => {
   const rows = [
-    ["safepoints", "2 safepoints", 0.12, /^Time to safepoint: Cleanup.*80\.0 ms/, "100_180"],
+    ["safepoints", "Safepoints", 0.12, /^Time to safepoint: Cleanup.*80\.0 ms/, "100_180"],
     ["safepoints", "110 ms", 0.31, /^Safepoint: ThreadDump.*30\.0 ms/, "300_330"],
-    ["stalls", "1 stall", 0.55, /^Allocation stall.*90\.0 ms/, "500_590"],
-    ["throttles", "1 throttle", 0.73, /^Throttled by a quota of 0\.5 CPUs/, "700_760"],
+    ["stalls", "90.0 ms", 0.55, /^Allocation stall.*90\.0 ms/, "500_590"],
+    ["throttles", "60.0 ms", 0.73, /^Throttled by a quota of 0\.5 CPUs/, "700_760"],
   ];
   for (const [strip, label, across, tooltip, range] of rows) {
     assert.ok((await page.textContent(`.${strip} .label`)).includes(label), label);

@@ -3,11 +3,12 @@
 import type { Report, Stops } from "./model";
 import { type Range, wholeRange } from "./state";
 
+/** A stall holds up only the threads that allocate, so it gets no band behind the lanes. */
 const KINDS = [
-  { id: "pauses", colour: "gc", noun: "GC pause", stopsAll: true },
-  { id: "stalls", colour: "gc", noun: "stall", stopsAll: false },
-  { id: "safepoints", colour: "safepoint", noun: "safepoint", stopsAll: true },
-  { id: "throttles", colour: "throttled", noun: "throttle", stopsAll: true },
+  { id: "pauses", colour: "gc", label: "GC pauses", stopsAll: true },
+  { id: "stalls", colour: "gc", label: "Allocation stalls", stopsAll: false },
+  { id: "safepoints", colour: "safepoint", label: "Safepoints", stopsAll: true },
+  { id: "throttles", colour: "throttled", label: "Throttled", stopsAll: true },
 ] as const;
 
 export type StopRow = (typeof KINDS)[number] & { stops: Stops };

@@ -55,7 +55,7 @@ const SECTIONS: Record<string, Binding[]> = {
     },
     {
       keys: ["P", "Shift+P"],
-      does: "Step through the longest pauses and stops",
+      does: "Step through the longest stops",
       act: (p, i) => actions.stepStop(p, 1 - 2 * i),
     },
     { keys: ["L"], does: "Move the keyboard to the lanes", act: focusLanes },

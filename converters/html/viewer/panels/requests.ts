@@ -10,6 +10,7 @@ import { mainPlace } from "../data/waterfall";
 import { causeRows, rankCauses } from "../graph/describe";
 import { button, type Child, el, fill, setPressed } from "../ui/dom";
 import { rove } from "../ui/focus";
+import { font } from "../ui/theme";
 import { hideTooltip, showTooltip } from "../ui/tooltip";
 import { formatMoment, formatShare, formatTime } from "../ui/units";
 
@@ -88,6 +89,18 @@ export function requestRow(
   return row;
 }
 
+/** Each row is a grid of its own, so this tells them how wide the text of a column gets. */
+function fitColumn(list: HTMLElement, name: string, cells: (Element | null | undefined)[]): void {
+  const context = el("canvas").getContext("2d");
+  if (!context) return;
+  context.font = font(12);
+  // Digits of equal width can be a little wider than those that a canvas measures.
+  const widths = cells.map(
+    (cell) => context.measureText(`${cell?.textContent?.replace(/\d/g, "0")}`).width,
+  );
+  list.style.setProperty(`--${name}-width`, `${Math.ceil(Math.max(0, ...widths)) + 3}px`);
+}
+
 export class RequestList {
   readonly element: HTMLElement;
   private readonly list = el("div", "scroll");
@@ -124,6 +137,12 @@ export class RequestList {
         ...made,
         !made.length && el("p", "empty", range ? "None in the selected range." : "None has ended."),
       );
+      for (const [name, index] of Object.entries({ endpoint: 1, cause: -2, moment: -1 }))
+        fitColumn(
+          this.list,
+          name,
+          made.map((row) => [...row.children].at(index)),
+        );
       this.list.scrollTop = 0;
       return made;
     });

@@ -152,9 +152,10 @@ export class Timeline {
     // One pixel high: the style sheet stretches it over the lanes, however many are open. What is
     // drawn is two high, to fill it at any pixel density.
     const bands = prepareCanvas(this.bands, scale.width, 1);
-    for (const { strip, stops, noun, colour, stopsAll } of this.stops) {
+    for (const { strip, id, stops, label, colour, stopsAll } of this.stops) {
       const total = el("span", "quiet", formatTime(stops.duration.reduce((sum, ns) => sum + ns)));
-      const marks = strip.begin(scale, plural(stops.time.length, noun), total);
+      const name = id === "pauses" ? plural(stops.time.length, "GC pause") : label;
+      const marks = strip.begin(scale, name, total);
       drawPauses(marks, stops, colour, scale, [1, strip.height - 2], [0.45, 1]);
       if (stopsAll && pids.length < 2)
         drawPauses(bands, stops, colour, scale, [0, 2], BAND_OPACITY);
@@ -228,15 +229,15 @@ export class Timeline {
   /** A stop's own row finds it, and so does its band behind the latency plot. */
   private stopTarget(canvas: EventTarget | null, x: number): Target | undefined {
     const own = this.stops.filter(({ strip }) => strip.canvas === canvas);
-    for (const { stops, noun, colour } of own.length
+    for (const { stops, colour, stopsAll } of own.length
       ? own
       : this.stops.filter((row) => row.stopsAll)) {
       const stop = findPause(stops, this.scale, x);
       if (stop === undefined) continue;
-      const jvm = pidLabel(this.page.report, stops.jvm[stop]);
+      const jvm = stopsAll ? pidLabel(this.page.report, stops.jvm[stop]) : "";
       return {
         tooltip: [
-          el("div", "name", stops.cause[stop] || noun),
+          el("div", "name", stops.cause[stop] || "GC pause"),
           tooltipRow(swatch(colour, "Lasted"), formatTime(stops.duration[stop])),
           el("div", "quiet", `at ${formatMoment(stops.time[stop])}${jvm && `, in pid ${jvm}`}`),
         ],
