@@ -3,8 +3,7 @@
 #include "analysis/allocators.h"
 
 enum {
-    FEW_SAMPLES = 10,
-    MINOR_PART = 50,
+    MINOR_PART = 50
 };
 
 static void say_allocator(struct wording *w, const struct allocator *top, uint64_t total,
@@ -39,7 +38,7 @@ bool say_heap(struct wording *w, enum event_kind kind)
     say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
     for (int i = 0; i < count && (!i || top[i].bytes > total / MINOR_PART); i++)
         say_allocator(w, &top[i], total, kind, i == 0);
-    if (total && track->events.count < FEW_SAMPLES) {
+    if (count > 0 && !top[0].is_sure) {
         say(w, "So few samples are thin evidence; record for longer, or sample more often.");
         note_done(w, true);
     }

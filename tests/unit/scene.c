@@ -1,5 +1,8 @@
 #include "tests/unit/scene.h"
 
+#include "analysis/report.h"
+#include "profile/totals.h"
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -103,6 +106,39 @@ void scene_cpu(struct scene *s, thread_id thread, double at, int samples, const 
             MS(10);
 }
 
+static struct request new_request(struct scene *s, const char *endpoint, thread_id reader,
+                                  double at)
+{
+    int index = profile_endpoint(s->p, SERVED_SOCKET, endpoint);
+    assert_true(index >= 0);
+    s->p->served[SERVED_SOCKET].recorded = true;
+    return (struct request){
+        .time = SCENE_START + MS(at), .endpoint = (uint32_t)index, .weight = 1, .reader = reader
+    };
+}
+
+void scene_request(struct scene *s, const char *endpoint, thread_id thread, double at,
+                   double length)
+{
+    struct served_set *set = &s->p->served[SERVED_SOCKET];
+    struct request r = new_request(s, endpoint, thread, at);
+    r.duration = MS(length);
+    r.writer = thread;
+    span_method_count(&set->endpoints.items[r.endpoint], r.duration, 1);
+    assert_true(ARRAY_PUSH(set->kept, r));
+}
+
+void scene_open_request(struct scene *s, const char *endpoint, thread_id reader, double at)
+{
+    struct served_set *set = &s->p->served[SERVED_SOCKET];
+    struct request r = new_request(s, endpoint, reader, at);
+    r.duration = s->p->end - r.time;
+    r.unread_ns = reader ? 0 : r.duration;
+    assert_true(ARRAY_PUSH(set->open, r));
+    set->open_time = s->p->end;
+    set->open_count++;
+}
+
 const struct analysis *scene_analyse(struct scene *s)
 {
     struct error err;
@@ -119,4 +155,14 @@ const struct finding *scene_finding(const struct scene *s, const char *text)
         if (strstr(s->a->findings.list.items[i].text, text))
             return &s->a->findings.list.items[i];
     return NULL;
+}
+
+const struct finding *scene_says(const struct scene *s, const char *text)
+{
+    const struct finding *finding = scene_finding(s, text);
+    if (!finding) {
+        analysis_write_findings(s->a, stderr);
+        fail_msg("no finding says: %s", text);
+    }
+    return finding;
 }

@@ -32,7 +32,14 @@ struct event *scene_event(struct scene *s, enum event_kind kind, thread_id threa
                           double length, enum activity activity, const char *frames);
 /* CPU samples of 10 ms each, from `at` on. */
 void scene_cpu(struct scene *s, thread_id thread, double at, int samples, const char *frames);
+/* A request that one thread read and answered, seen at its socket and kept. */
+void scene_request(struct scene *s, const char *endpoint, thread_id thread, double at,
+                   double length);
+/* One that is still open at the end. With no reader, it lies unread. */
+void scene_open_request(struct scene *s, const char *endpoint, thread_id reader, double at);
 
 const struct analysis *scene_analyse(struct scene *s);
 /* The first finding that holds this text, or NULL. */
 const struct finding *scene_finding(const struct scene *s, const char *text);
+/* The same, but the test fails if there is none. */
+const struct finding *scene_says(const struct scene *s, const char *text);
