@@ -1,8 +1,8 @@
 #include "recorder/session/session.h"
 
 #include "common/protocol/code_keeping.h"
-#include "common/text/printable.h"
 #include "recorder/session/compatibility.h"
+#include "recorder/session/conversation.h"
 #include "recorder/session/cpu_watch.h"
 #include "recorder/session/dependency_flag.h"
 #include "recorder/session/first_agent.h"
@@ -17,20 +17,14 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The agent needs the JVM for these, which may be in a long collection or have many classes. */
-#define START_TIMEOUT_NS (20 * NS_PER_S)
-/* With --walker asgct it first makes an id for every method, which on JDK 8 can take minutes. */
+/* With --walker asgct the agent first makes an id for every method, which on JDK 8 can take
+ * minutes. */
 #define METHOD_IDS_TIMEOUT_NS (300 * NS_PER_S)
-#define STOP_TIMEOUT_NS (10 * NS_PER_S)
-/* For these it does not. */
+/* The agent does not need the JVM for these. */
 #define FLUSH_TIMEOUT_NS (3 * NS_PER_S)
-#define BACKLOG_TIMEOUT_NS (20 * NS_PER_S)
 #define STACKS_TIMEOUT_NS (10 * NS_PER_MS)
-#define DEATH_TIMEOUT_NS NS_PER_S
 /* The start is set this far ahead, so that the agent hears of it in time. */
 #define START_LEAD_NS (5 * NS_PER_MS)
-/* For the few megabytes of one read, with any symbols that they make us load. */
-#define MAX_READING_CPU_NS (20 * NS_PER_S)
 
 enum {
     HURRIED_MS = 2
@@ -41,21 +35,16 @@ struct session {
     struct plan plan;
     struct settings settings;
     char *spans; /* what settings.spans points to */
-    struct stream_hello hello;
-    struct session_watcher watcher;
 
     struct libraries *libraries;
     struct kernel *kernel;
     struct ingest *ingest;
     struct cpu_watch *cpu; /* NULL until the start */
 
-    bool greeted, ready, flushed, exiting, done, stopped;
-    struct error failure; /* the agent's, or the stream's */
-    uint64_t began, last_heard;
+    bool stopped;
+    uint64_t began;
     struct freeze_watch freeze;
-    uint64_t ready_time;      /* on the JVM's clock */
-    uint64_t unknown_records; /* in the current file */
-    struct agent_link link;
+    struct conversation agent;
 };
 
 int session_check(const struct options *options, struct error *err)
@@ -64,157 +53,12 @@ int session_check(const struct options *options, struct error *err)
     return plan_make(options, NULL, &plan, err);
 }
 
-static bool failed(const struct session *s)
-{
-    return s->failure.message[0] != '\0';
-}
-
-static bool is_over(const struct session *s)
-{
-    return s->done || failed(s) || s->link.closed;
-}
-
 static enum session_state state_of(const struct session *s)
 {
-    if (failed(s) || (is_over(s) && !s->exiting && !(s->stopped && s->done)))
+    if (conversation_failed(&s->agent) ||
+        (conversation_is_over(&s->agent) && !s->agent.exiting && !(s->stopped && s->agent.done)))
         return SESSION_BROKEN;
-    return s->exiting ? SESSION_JVM_EXITED : SESSION_RECORDING;
-}
-
-static bool take_hello(struct session *s, const struct link_record *record)
-{
-    int rc = s->greeted ? -EINVAL : compatibility_read_hello(record, &s->hello);
-    if (rc == -ENOTSUP)
-        (void)error_say(&s->failure, 0,
-                        "process %d has loaded the agent of another everytick, which cannot be "
-                        "unloaded; use that everytick, or restart the JVM",
-                        s->jvm->pid);
-    s->greeted |= rc == 0;
-    return rc != -EINVAL;
-}
-
-static void take_failure(struct session *s, const struct link_record *record)
-{
-    (void)error_say(&s->failure, 0, "cannot record process %d: %.*s", s->jvm->pid,
-                    (int)min_u64(record->size, sizeof s->failure), (const char *)record->body);
-    (void)text_make_printable(s->failure.message, sizeof s->failure.message, ONE_LINE);
-}
-
-static bool take_record(struct session *s, struct link_record *record)
-{
-    union fixed_record room;
-    if (!compatibility_fit_record(record, &room)) {
-        s->unknown_records++;
-        return true;
-    }
-    switch (record->type) {
-    case STREAM_HELLO:
-        return take_hello(s, record);
-    case STREAM_FAILED:
-        take_failure(s, record);
-        return true;
-    case STREAM_FLUSHED:
-        return s->flushed = true;
-    case STREAM_EXITING:
-        return s->exiting = true;
-    case STREAM_DONE:
-        return s->done = true;
-    case STREAM_READY:
-        s->ready_time = ((const struct stream_moment *)record->body)->time;
-        return s->ready = true;
-    default:
-        /* A probe's last words can be meant for the recording before this one. */
-        return !s->ingest ||
-               ingest_take_record(s->ingest, record->type, record->body, record->size);
-    }
-}
-
-/* The recording ends at these limits between polls. This is for a false agent's flood within one.
- */
-static void check_limits(struct session *s, uint64_t cpu_at_start)
-{
-    if (!cpu_at_start)
-        return;
-    if (s->ingest && profile_is_huge(session_chunk(s)))
-        (void)error_say(&s->failure, 0,
-                        "process %d sent too many distinct stacks or threads at once", s->jvm->pid);
-    else if (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_at_start > MAX_READING_CPU_NS)
-        (void)error_say(&s->failure, 0, "process %d sent records that take too long to read",
-                        s->jvm->pid);
-}
-
-/* Stacks are read before the kernel's records and used after, so none comes before its record. */
-static void pump(struct session *s, int timeout_ms)
-{
-    enum {
-        MAX_ROUNDS = 8
-    };
-    uint64_t began = monotonic_ns();
-    uint64_t slow_since = 0; /* on our CPU clock, which costs too much to read always */
-    bool more = true;
-    for (int round = 0; more && round < MAX_ROUNDS && !failed(s); round++) {
-        more = agent_link_fill(&s->link, round == 0 ? timeout_ms : 0);
-        if (s->began)
-            kernel_drain(s->kernel, s->ingest);
-        struct link_record record;
-        for (int rc; !failed(s) && (rc = agent_link_next(&s->link, &record)) != 0;) {
-            s->last_heard = monotonic_ns();
-            if (!slow_since && s->last_heard - began > NS_PER_S)
-                slow_since = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-            check_limits(s, slow_since);
-            if (rc < 0 || !take_record(s, &record))
-                (void)error_say(&s->failure, 0, "process %d sent a malformed record", s->jvm->pid);
-            /* What follows READY can be slow to read, and must not delay the kernel's start. */
-            else if (record.type == STREAM_READY && !s->began)
-                return;
-        }
-    }
-}
-
-/* What --span is about to do to the JVM is told before the agent is ready, and has done it. */
-static void show_warnings(const struct session *s)
-{
-    if (s->watcher.show && s->ingest && !s->ready)
-        s->watcher.show(s->watcher.context, session_chunk(s));
-}
-
-static bool await(struct session *s, const bool *flag, uint64_t timeout)
-{
-    uint64_t deadline = monotonic_ns() + timeout;
-    uint64_t latest = deadline + BACKLOG_TIMEOUT_NS;
-    /* Beyond the usual timeout, only a JVM that is getting somewhere is waited for. */
-    uint64_t progress_due = monotonic_ns() + START_TIMEOUT_NS;
-    clockid_t jvm_clock = CLOCK_MONOTONIC;
-    (void)clock_getcpuclockid(s->jvm->pid, &jvm_clock);
-    for (uint64_t used = 0; !*flag && !is_over(s) && monotonic_ns() < deadline;) {
-        pump(s, kernel_drain_period_ms(s->kernel));
-        show_warnings(s);
-        /* On an overloaded machine, the reply can be behind seconds' worth of other records. */
-        deadline = max_u64(deadline, min_u64(s->last_heard + timeout, latest));
-        if (monotonic_ns() < progress_due)
-            continue;
-        if (clock_ns(jvm_clock) == used)
-            break;
-        used = clock_ns(jvm_clock);
-        progress_due += NS_PER_S;
-    }
-    return *flag && !failed(s);
-}
-
-/* A full collection has no bound, so this waits for as long as the JVM keeps a CPU at work. */
-static bool await_census(struct session *s, const bool *flag)
-{
-    clockid_t jvm_clock;
-    if (clock_getcpuclockid(s->jvm->pid, &jvm_clock) != 0)
-        return false;
-    for (bool working = true; working && !*flag && !is_over(s);) {
-        uint64_t used = clock_ns(jvm_clock);
-        uint64_t deadline = monotonic_ns() + STOP_TIMEOUT_NS;
-        while (!*flag && !is_over(s) && monotonic_ns() < deadline)
-            pump(s, kernel_drain_period_ms(s->kernel));
-        working = clock_ns(jvm_clock) > used + STOP_TIMEOUT_NS / 50;
-    }
-    return *flag && !failed(s);
+    return s->agent.exiting ? SESSION_JVM_EXITED : SESSION_RECORDING;
 }
 
 static int make_settings(struct session *s, const struct options *options, struct error *err)
@@ -250,12 +94,13 @@ static int make_settings(struct session *s, const struct options *options, struc
 static int send_settings(struct session *s, struct error *err)
 {
     static char body[STREAM_MAX_RECORD];
-    bool is_first = s->hello.version == FIRST_AGENT_VERSION;
+    bool is_first = s->agent.hello.version == FIRST_AGENT_VERSION;
     size_t size = is_first ? first_agent_encode(&s->settings, body, sizeof body)
                            : settings_encode(&s->settings, body, sizeof body);
     if (size == 0)
         return error_set(err, -E2BIG, "cannot pass the options to the agent");
-    (void)agent_link_send(&s->link, is_first ? STREAM_V1_START : STREAM_SETTINGS, body, size, -1);
+    (void)agent_link_send(&s->agent.link, is_first ? STREAM_V1_START : STREAM_SETTINGS, body, size,
+                          -1);
     return 0;
 }
 
@@ -270,7 +115,7 @@ static bool has_census(const struct session *s)
 /* An agent that cannot tell a flush from a dump has the JVM collect for either. */
 static bool flush_would_collect(const struct session *s)
 {
-    return has_census(s) && !(s->hello.capabilities & AGENT_CAN_FLUSH);
+    return has_census(s) && !(s->agent.hello.capabilities & AGENT_CAN_FLUSH);
 }
 
 /* False when the agent does not reply. */
@@ -279,11 +124,12 @@ static bool catch_up(struct session *s, enum session_request request)
     if (request == SESSION_FLUSH && flush_would_collect(s))
         return true; /* most records come unasked */
     bool census = request == SESSION_DUMP && has_census(s);
-    bool plain = !census && s->hello.capabilities & AGENT_CAN_FLUSH;
-    s->flushed = false;
-    return !is_over(s) &&
-           agent_link_send(&s->link, plain ? STREAM_FLUSH : STREAM_DUMP, NULL, 0, -1) &&
-           (census ? await_census(s, &s->flushed) : await(s, &s->flushed, FLUSH_TIMEOUT_NS));
+    bool plain = !census && s->agent.hello.capabilities & AGENT_CAN_FLUSH;
+    s->agent.flushed = false;
+    return !conversation_is_over(&s->agent) &&
+           agent_link_send(&s->agent.link, plain ? STREAM_FLUSH : STREAM_DUMP, NULL, 0, -1) &&
+           (census ? conversation_await_census(&s->agent, &s->agent.flushed)
+                   : conversation_await(&s->agent, &s->agent.flushed, FLUSH_TIMEOUT_NS));
 }
 
 /* Whether the last totals, and the stacks of open waits, are worth such a collection. */
@@ -314,51 +160,26 @@ static bool has_kernel_frames(const struct plan *plan)
     return frames;
 }
 
-/* A process that is killed closes its sockets a moment before it is seen to be dead. */
-static bool outlives_its_agent(const struct session *s)
-{
-    uint64_t deadline = monotonic_ns() + DEATH_TIMEOUT_NS;
-    while (process_alive(s->jvm) && monotonic_ns() < deadline)
-        usleep(5000);
-    return process_alive(s->jvm);
-}
-
-static int explain_silence(const struct session *s, struct error *err)
-{
-    if (failed(s))
-        return error_say(err, -EIO, "%s", s->failure.message);
-    if (is_over(s) && !s->exiting && outlives_its_agent(s))
-        return error_say(err, -EPIPE,
-                         "process %d still runs, but its agent hung up before the recording began; "
-                         "the JVM may be at its limit on threads or memory",
-                         s->jvm->pid);
-    if (is_over(s) || s->exiting)
-        return error_say(err, -ESRCH, "process %d ended before the recording began", s->jvm->pid);
-    return error_say(err, -ETIMEDOUT,
-                     "the agent in process %d does not answer; the JVM may be frozen, "
-                     "or stuck in a collection",
-                     s->jvm->pid);
-}
-
 /* Gives the kernel, the agent and the profile one moment at which every event begins. */
 static int start_events(struct session *s, struct error *err)
 {
     int rc = kernel_prepare(s->kernel, err);
     if (rc < 0)
         return rc;
-    struct stream_moment start = { .time = s->ready_time };
-    if (s->hello.capabilities & AGENT_AWAITS_START) {
+    struct stream_moment start = { .time = s->agent.ready_time };
+    if (s->agent.hello.capabilities & AGENT_AWAITS_START) {
         uint64_t time = monotonic_ns() + START_LEAD_NS;
         kernel_start(s->kernel, time);
         start.time = time + s->jvm->clock_offset_ns;
-        (void)agent_link_send(&s->link, STREAM_START, &start, sizeof start, -1);
+        (void)agent_link_send(&s->agent.link, STREAM_START, &start, sizeof start, -1);
         while (monotonic_ns() < time)
             usleep(START_LEAD_NS / NS_PER_US);
     }
     if (!ingest_take_record(s->ingest, STREAM_READY, &start, sizeof start))
         return error_say(err, -EPROTO, "process %d sent a malformed record", s->jvm->pid);
     s->began = ingest_start_time(s->ingest);
-    if (!(s->hello.capabilities & AGENT_AWAITS_START))
+    s->agent.kernel_runs = true;
+    if (!(s->agent.hello.capabilities & AGENT_AWAITS_START))
         kernel_start(s->kernel, s->began);
     return 0;
 }
@@ -367,7 +188,7 @@ static struct ingest *new_ingest(struct session *s, const char *name)
 {
     uint64_t now = clock_ns(CLOCK_REALTIME);
     struct ingest_setup setup = { .plan = &s->plan,
-                                  .hello = &s->hello,
+                                  .hello = &s->agent.hello,
                                   .walker = s->settings.walker,
                                   .depth = s->settings.depth,
                                   .pid = (uint32_t)s->jvm->pid,
@@ -387,33 +208,35 @@ static int start(struct session *s, const struct options *options, const char *n
 {
     int rc = open_kernel(s, options, err);
     if (rc < 0 || (rc = make_settings(s, options, err)) < 0 ||
-        (rc = libraries_new(s->jvm, &s->link, &s->libraries, err)) < 0)
+        (rc = libraries_new(s->jvm, &s->agent.link, &s->libraries, err)) < 0)
         return rc;
-    if (!await(s, &s->greeted, START_TIMEOUT_NS))
-        return explain_silence(s, err);
-    if (!(s->ingest = new_ingest(s, name)))
+    s->agent.kernel = s->kernel;
+    if (!conversation_await(&s->agent, &s->agent.greeted, START_TIMEOUT_NS))
+        return conversation_explain_silence(&s->agent, err);
+    if (!(s->agent.ingest = s->ingest = new_ingest(s, name)))
         return error_set(err, -ENOMEM, "cannot start a recording");
-    if ((rc = compatibility_fit_settings(&s->hello, &s->settings, session_chunk(s), err)) < 0)
+    if ((rc = compatibility_fit_settings(&s->agent.hello, &s->settings, session_chunk(s), err)) < 0)
         return rc;
     if (must_collect_twice(s))
         profile_warn(session_chunk(s),
                      "the JVM holds the agent of an older everytick, with which --live takes two "
                      "full collections at the end; restart the JVM to load this one's");
-    show_warnings(s);
+    conversation_show_warnings(&s->agent);
     (void)libraries_update(s->libraries);
 
-    if (s->settings.span_count && s->hello.capabilities & AGENT_KEEPS_CODE &&
-        s->hello.java_version < HOTSPOT_KEEPS_CODE_SINCE)
+    if (s->settings.span_count && s->agent.hello.capabilities & AGENT_KEEPS_CODE &&
+        s->agent.hello.java_version < HOTSPOT_KEEPS_CODE_SINCE)
         s->settings.dependency_flag = dependency_flag_find(s->jvm);
-    if (s->hello.capabilities & AGENT_WATCHES_SAFEPOINTS)
+    if (s->agent.hello.capabilities & AGENT_WATCHES_SAFEPOINTS)
         safepoint_symbols_find(s->jvm, s->settings.safepoint_variables);
     if ((rc = send_settings(s, err)) < 0)
         return rc;
     if (has_kernel_frames(&s->plan))
         libraries_expect_kernel(s->libraries);
-    bool slow_ids = options->walker == WALKER_ASGCT && s->hello.java_version == 8;
-    if (!await(s, &s->ready, slow_ids ? METHOD_IDS_TIMEOUT_NS : START_TIMEOUT_NS))
-        return explain_silence(s, err);
+    bool slow_ids = options->walker == WALKER_ASGCT && s->agent.hello.java_version == 8;
+    if (!conversation_await(&s->agent, &s->agent.ready,
+                            slow_ids ? METHOD_IDS_TIMEOUT_NS : START_TIMEOUT_NS))
+        return conversation_explain_silence(&s->agent, err);
     if ((rc = start_events(s, err)) < 0)
         return rc;
     s->cpu = cpu_watch_new(s->jvm, options->no_paths);
@@ -434,8 +257,10 @@ int session_start(const struct options *options, const struct process *jvm, cons
         return error_set(err, -ENOMEM, "cannot start a recording");
     }
     s->jvm = jvm;
-    s->watcher = watcher;
-    s->link.fd = agent_fd;
+    s->agent.jvm = jvm;
+    s->agent.show = watcher.show;
+    s->agent.context = watcher.context;
+    s->agent.link.fd = agent_fd;
     int rc = start(s, options, name, err);
     if (rc < 0)
         session_free(s);
@@ -457,28 +282,28 @@ struct profile *session_chunk(const struct session *s)
 enum session_state session_poll(struct session *s, uint64_t deadline)
 {
     uint64_t left_ms = (deadline - min_u64(deadline, monotonic_ns())) / NS_PER_MS + 1;
-    if (!is_over(s))
-        pump(s, (int)min_u64(left_ms, kernel_drain_period_ms(s->kernel)));
-    if (!is_over(s) && libraries_update(s->libraries))
+    if (!conversation_is_over(&s->agent))
+        conversation_pump(&s->agent, (int)min_u64(left_ms, kernel_drain_period_ms(s->kernel)));
+    if (!conversation_is_over(&s->agent) && libraries_update(s->libraries))
         ingest_libraries_changed(s->ingest);
-    if (!is_over(s) && s->plan.intervals[EVENT_WALL] &&
-        freeze_watch_check(&s->freeze, s->jvm, s->last_heard))
+    if (!conversation_is_over(&s->agent) && s->plan.intervals[EVENT_WALL] &&
+        freeze_watch_check(&s->freeze, s->jvm, s->agent.last_heard))
         ingest_note_stopped(s->ingest, s->freeze.running_at, s->freeze.frozen);
     cpu_watch_report(s->cpu, s->ingest, false);
-    if (!is_over(s) && s->hello.capabilities & AGENT_FINDS_DEADLOCKS &&
+    if (!conversation_is_over(&s->agent) && s->agent.hello.capabilities & AGENT_FINDS_DEADLOCKS &&
         ingest_suspects_deadlock(s->ingest, monotonic_ns()))
-        (void)agent_link_send(&s->link, STREAM_FIND_DEADLOCKS, NULL, 0, -1);
+        (void)agent_link_send(&s->agent.link, STREAM_FIND_DEADLOCKS, NULL, 0, -1);
     return state_of(s);
 }
 
 static void report_unknown_records(struct session *s)
 {
-    if (s->unknown_records)
+    if (s->agent.unknown_records)
         profile_warn(session_chunk(s),
                      "%" PRIu64 " records were skipped, because the JVM holds the agent of a newer "
                      "everytick; record with that one",
-                     s->unknown_records);
-    s->unknown_records = 0;
+                     s->agent.unknown_records);
+    s->agent.unknown_records = 0;
 }
 
 struct profile *session_seal(struct session *s, enum session_request request, enum chunk_end end)
@@ -499,9 +324,9 @@ struct profile *session_seal(struct session *s, enum session_request request, en
 static void explain_break(struct session *s)
 {
     session_chunk(s)->partial = true;
-    if (failed(s))
-        profile_warn(session_chunk(s), "the recording ends early: %s", s->failure.message);
-    else if (is_over(s))
+    if (conversation_failed(&s->agent))
+        profile_warn(session_chunk(s), "the recording ends early: %s", s->agent.failure.message);
+    else if (conversation_is_over(&s->agent))
         profile_warn(session_chunk(s),
                      "the recording ends early, because the JVM was killed, crashed, or "
                      "exited while the recorder was stopped");
@@ -513,25 +338,28 @@ static void explain_break(struct session *s)
 
 enum session_state session_stop(struct session *s, struct profile **last)
 {
-    uint64_t end = is_over(s) ? s->last_heard : monotonic_ns();
+    uint64_t end = conversation_is_over(&s->agent) ? s->agent.last_heard : monotonic_ns();
     kernel_end(s->kernel, end);
     ingest_end_at(s->ingest, end);
     cpu_watch_report(s->cpu, s->ingest, true);
     kernel_report_requests(s->kernel, s->ingest, true);
 
     bool responsive = catch_up(s, must_collect_twice(s) ? SESSION_DUMP : SESSION_FLUSH);
-    for (uint64_t deadline = monotonic_ns() + STACKS_TIMEOUT_NS;
-         !is_over(s) && ingest_pending(s->ingest) > 0 && monotonic_ns() < deadline;)
-        pump(s, HURRIED_MS);
+    for (uint64_t deadline = monotonic_ns() + STACKS_TIMEOUT_NS; !conversation_is_over(&s->agent) &&
+                                                                 ingest_pending(s->ingest) > 0 &&
+                                                                 monotonic_ns() < deadline;)
+        conversation_pump(&s->agent, HURRIED_MS);
     kernel_drain(s->kernel, s->ingest);
     kernel_report(s->kernel, s->ingest);
 
     s->stopped = true;
-    if (!is_over(s) && agent_link_send(&s->link, STREAM_STOP, NULL, 0, -1) && responsive)
-        (void)(has_census(s) ? await_census(s, &s->done) : await(s, &s->done, STOP_TIMEOUT_NS));
+    if (!conversation_is_over(&s->agent) &&
+        agent_link_send(&s->agent.link, STREAM_STOP, NULL, 0, -1) && responsive)
+        (void)(has_census(s) ? conversation_await_census(&s->agent, &s->agent.done)
+                             : conversation_await(&s->agent, &s->agent.done, STOP_TIMEOUT_NS));
     libraries_report(s->libraries, session_chunk(s));
     report_unknown_records(s);
-    if (!s->done || failed(s))
+    if (!s->agent.done || conversation_failed(&s->agent))
         explain_break(s);
     *last = ingest_seal(s->ingest, end, END_OF_RECORDING);
     return (*last)->partial ? SESSION_BROKEN : state_of(s);
@@ -549,7 +377,7 @@ void session_free(struct session *s)
     /* No signal may follow the agent's end. */
     if (s->kernel)
         kernel_end(s->kernel, monotonic_ns());
-    close(s->link.fd);
+    close(s->agent.link.fd);
     cpu_watch_free(s->cpu);
     ingest_free(s->ingest);
     kernel_free(s->kernel);

@@ -26,14 +26,6 @@
                              MS(wanted[cause]));                                                   \
     } while (0)
 
-static void assert_says(const struct scene *s, const char *text)
-{
-    if (scene_finding(s, text))
-        return;
-    analysis_write_findings(s->a, stderr);
-    fail_msg("no finding says: %s", text);
-}
-
 static void a_worker_that_reads_and_replies_owns_the_time_between(void **state)
 {
     struct scene *s = *state;
@@ -47,7 +39,7 @@ static void a_worker_that_reads_and_replies_owns_the_time_between(void **state)
     scene_analyse(s);
     assert_split(s, SERVED_SOCKET, 0, [CAUSE_RUNQUEUE] = 1, [CAUSE_IO] = 50, [CAUSE_GC] = 15,
                  [CAUSE_SAFEPOINT] = 5, [CAUSE_CPU] = 29);
-    assert_says(s, "GET /a waited 50.0 ms (50% of the tail) for I/O, in a.Db.query.");
+    scene_says(s, "GET /a waited 50.0 ms (50% of the tail) for I/O, in a.Db.query.");
 }
 
 static void unread_time_is_named_by_what_the_reader_did(void **state)
@@ -69,10 +61,10 @@ static void unread_time_is_named_by_what_the_reader_did(void **state)
     assert_int_equal(served->queue_ns[QUEUE_EVENT_LOOP], MS(300));
     assert_int_equal(served->queue_ns[QUEUE_UNEXPLAINED], MS(200));
     assert_split(s, SERVED_SOCKET, 2, [CAUSE_GC] = 50, [CAUSE_QUEUE] = 200);
-    assert_says(s, "for a free worker. The workers were busy with other work on thread \"worker\", "
-                   "which waited for I/O in a.Db.query.");
-    assert_says(s, "GET /a waited 300 ms (32% of the tail) for a blocked event loop.");
-    assert_says(
+    scene_says(s, "for a free worker. The workers were busy with other work on thread \"worker\", "
+                  "which waited for I/O in a.Db.query.");
+    scene_says(s, "GET /a waited 300 ms (32% of the tail) for a blocked event loop.");
+    scene_says(
         s, "The loop was blocked by other work on thread \"loop\", which slept in a.Shop.order.");
 }
 
@@ -102,7 +94,7 @@ static void sockets_alone_do_not_charge_other_requests_work(void **state)
     waits(s, other, 450, 500, ACTIVITY_SLEEP, SLEEPS);
     scene_analyse(s);
     assert_split(s, SERVED_SOCKET, 0, [CAUSE_UNKNOWN] = 350, [CAUSE_SLEEP] = 50);
-    assert_says(s, "--span auto follows it");
+    scene_says(s, "--span auto follows it");
 }
 
 static void a_loop_that_served_others_meanwhile_tells_nothing(void **state)
@@ -173,7 +165,7 @@ static void fan_out(struct scene *s, enum event_kind kind)
     scene_event(s, kind, stray, 110, 490, ACTIVITY_SLEEP, SLEEPS);
     scene_analyse(s);
     assert_split(s, SERVED_PROBE, 0, [CAUSE_IO] = 390, [CAUSE_LOCK] = 110);
-    assert_says(s, "cannot see how long one lay unread");
+    scene_says(s, "cannot see how long one lay unread");
 }
 
 static void a_fan_out_is_charged_to_the_leg_that_woke_it(void **state)
@@ -198,8 +190,8 @@ static void a_timer_is_sleep_and_a_gap_is_unknown(void **state)
     waits(s, t, 101, 699, ACTIVITY_PARK, IDLE);
     scene_analyse(s);
     assert_split(s, SERVED_PROBE, 0, [CAUSE_CPU] = 3, [CAUSE_SLEEP] = 300, [CAUSE_UNKNOWN] = 297);
-    assert_says(s, "300 ms (50% of the tail) for a timer.");
-    assert_says(s, "that --span auto does not follow");
+    scene_says(s, "300 ms (50% of the tail) for a timer.");
+    scene_says(s, "that --span auto does not follow");
 }
 
 static void unmounts_have_the_cause_that_their_stacks_show(void **state)
@@ -262,7 +254,7 @@ static void the_tail_is_p99_or_enough_requests_or_as_asked(void **state)
     assert_int_equal(scene_analyse(s)->served.gc.slow, 100);
     s->options.slow.ns = MS(1000);
     assert_int_equal(scene_analyse(s)->served.gc.slow, 0);
-    assert_says(s, "None took 1.00 s or more.");
+    scene_says(s, "None took 1.00 s or more.");
 }
 
 static void a_probes_endpoint_counts_only_if_no_socket_saw_it(void **state)
@@ -307,15 +299,15 @@ static void stuck_requests_come_first_with_their_place(void **state)
     assert_int_equal(a->served.open_count, 5);
     assert_int_equal(a->served.open_longest_ns, MS(7000));
     const struct finding *findings = a->findings.list.items;
-    assert_string_equal(findings[0].text, "5 requests had not ended when the recording did, after "
-                                          "up to 7.00 s. Of these, 4 seem stuck:");
-    assert_string_equal(findings[1].text,
+    assert_string_equal(findings[0].text,
                         "3 requests for GET /stuck, open for up to 7.00 s, waited for a lock, "
                         "in a.Prices.get.");
+    assert_string_equal(findings[1].text, "5 requests had not ended when the recording did, after "
+                                          "up to 7.00 s. Of these, 4 seem stuck.");
     assert_non_null(strstr(findings[2].text,
                            "1 request for GET /stuck, open for 5.00 s, waited for a free worker"));
-    assert_says(s, "not counting the 5 that had not ended");
-    assert_says(s, "A timed call is only a part of a request.");
+    scene_says(s, "not counting the 5 that had not ended");
+    scene_says(s, "A timed call is only a part of a request.");
 }
 
 static void each_jvm_has_its_own_pauses_and_culprits(void **state)
@@ -333,7 +325,7 @@ static void each_jvm_has_its_own_pauses_and_culprits(void **state)
     assert_int_equal(scene_analyse(s)->served.culprits.list.count, 3);
     assert_split(s, SERVED_SOCKET, 0, [CAUSE_GC] = 40, [CAUSE_SLEEP] = 60);
     assert_split(s, SERVED_SOCKET, 1, [CAUSE_SLEEP] = 100);
-    assert_says(s, "GET /a slept 100 ms (50% of the tail), in a.Shop.order, in pid 11.");
+    scene_says(s, "GET /a slept 100 ms (50% of the tail), in a.Shop.order, in pid 11.");
 }
 
 static void assert_adds_up(const struct analysis *a)
