@@ -37,7 +37,7 @@ int allocators_find(struct allocator top[TOP_ALLOCATORS], uint64_t *total,
     struct blame most = { .ns = *total };
     ok = ok && blame_find(&most, CAUSE_GC, &pieces, facts);
     pieces_release(&pieces);
-    const struct site_time sites[TOP_ALLOCATORS] = { { most.stack, most.stack_ns },
+    const struct site_time sites[TOP_ALLOCATORS] = { { most.stack, most.stack_ns, most.focus },
                                                      most.next[0],
                                                      most.next[1] };
     int count = 0;

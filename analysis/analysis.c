@@ -38,6 +38,15 @@ static const struct track *choose_waits(const struct profile *p, enum basis *bas
     return *basis == BASIS_WALL ? wall : offcpu;
 }
 
+static bool analyse_threads(struct analysis *a, struct evidence *e)
+{
+    const struct profile *p = a->profile;
+    e->idle = a->idle = idle_guesses_new(e);
+    return a->idle && thread_time_build(&a->threads, e, ALL_THREADS) &&
+           (!p->launched || p->jvms.count > 1 ||
+            thread_time_build(&a->main_thread, e, MAIN_THREAD));
+}
+
 static bool analyse_events(struct analysis *a)
 {
     const struct profile *p = a->profile;
@@ -52,7 +61,7 @@ static bool analyse_events(struct analysis *a)
               timeline_build(&e.cpu, p, profile_find_track(p, EVENT_CPU)) &&
               throttle_index_build(&e.throttles, p) && cpu_supplies_build(&a->cpu, &e) &&
               stops_build(&a->stops, &a->jvm_pauses, &e) && served_report_build(&a->served, &e) &&
-              span_report_build(&a->spans, &e) && thread_time_build(&a->threads, &e) &&
+              span_report_build(&a->spans, &e) && analyse_threads(a, &e) &&
               method_table_build(&a->methods, &e) && wait_table_build(&a->waits, &e) &&
               virtual_time_build(&a->virtual_threads, &e) &&
               deadlock_report_build(&a->deadlocks, &e, &a->served) && find_allocators(a);
@@ -112,6 +121,8 @@ void analysis_free(struct analysis *a)
     findings_release(&a->findings);
     request_log_free(a->requests);
     thread_time_release(&a->threads);
+    thread_time_release(&a->main_thread);
+    idle_guesses_free(a->idle);
     virtual_time_release(&a->virtual_threads);
     cpu_supplies_release(&a->cpu);
     deadlock_report_release(&a->deadlocks);

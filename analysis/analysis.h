@@ -8,6 +8,7 @@
 #include "analysis/cpu_supply.h"
 #include "analysis/deadlock_report.h"
 #include "analysis/findings.h"
+#include "analysis/idle_guess.h"
 #include "analysis/methods.h"
 #include "analysis/requests.h"
 #include "analysis/served_report.h"
@@ -29,7 +30,9 @@ struct analysis {
     struct served_report served;
     struct span_report spans;
     struct method_table methods;
+    struct idle_guesses *idle;
     struct thread_time threads;
+    struct thread_time main_thread; /* empty unless `run` launched the JVM */
     struct virtual_time virtual_threads;
     struct cpu_supplies cpu;
     struct deadlock_report deadlocks;

@@ -52,11 +52,6 @@ static uint64_t mix_doing(uint64_t key, const struct stack_facts *facts, const s
         key, key_pair(doing->relation << 8 | doing->cause, site_method(facts, doing->stack)));
 }
 
-static uint32_t site_line(const struct profile *p, const struct stack_facts *facts, stack_id stack)
-{
-    return stack_leaf(p, stack_site(facts, stack))->line;
-}
-
 /* Boyer and Moore's majority vote, by time: a line with over half of it is the one that stays. */
 static void add_to_entry(struct behind_entry *entry, const struct behind *behind, bool same_line)
 {
@@ -102,7 +97,7 @@ bool behind_tally_add(struct behind_tally *tally, const struct profile *p,
     }
     struct behind_entry *entry = &tally->entries.items[number - 1];
     add_to_entry(entry, behind,
-                 site_line(p, facts, entry->sum.root.stack) == site_line(p, facts, root->stack));
+                 site_line(facts, entry->sum.root.stack) == site_line(facts, root->stack));
     total->ns = end_of(total->ns, behind->ns);
     tally->holder_ns.items[holder - 1] = end_of(tally->holder_ns.items[holder - 1], behind->ns);
     return true;

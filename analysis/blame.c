@@ -1,7 +1,7 @@
 /*
  * One wait has many stacks, which differ in tier, line and kernel frames, so the heaviest single
- * stack says little. The pieces are narrowed in steps: to the heaviest application method, then to
- * its heaviest chain of Java calls, and only then to one stack.
+ * stack says little. The pieces are narrowed in steps: to the heaviest application method, to its
+ * heaviest library call and line, to its heaviest chain of Java calls, and only then to one stack.
  */
 #include "analysis/blame.h"
 
@@ -50,6 +50,17 @@ static uint64_t by_presence(const struct stack_facts *facts, const struct piece 
 static uint64_t by_site(const struct stack_facts *facts, const struct piece *piece)
 {
     return site_method(facts, piece->stack);
+}
+
+static uint64_t by_call(const struct stack_facts *facts, const struct piece *piece)
+{
+    return (uintptr_t)(piece->cause == CAUSE_CPU ? stack_works_at(facts, piece->stack)
+                                                 : stack_waits_for(facts, piece->stack));
+}
+
+static uint64_t by_line(const struct stack_facts *facts, const struct piece *piece)
+{
+    return site_line(facts, piece->stack);
 }
 
 static uint64_t by_path(const struct stack_facts *facts, const struct piece *piece)
@@ -120,6 +131,19 @@ static bool find_waker(struct blame *blame, struct run run, const struct stack_f
     return true;
 }
 
+/* Fills in the stack that stands for the pieces of one method, and its focus. */
+static bool find_stack(struct site_time *found, struct run run, const struct stack_facts *facts)
+{
+    uint64_t most = run.ns - run.ns / 3;
+    bool ok = narrow(&run, facts, by_call);
+    found->focus.one_call = run.ns >= most;
+    ok = ok && narrow(&run, facts, by_line);
+    found->focus.one_line = run.ns >= most;
+    ok = ok && narrow(&run, facts, by_path) && narrow(&run, facts, by_stack);
+    found->stack = run.items[0].stack;
+    return ok;
+}
+
 bool blame_find(struct blame *blame, enum cause cause, struct pieces *pieces,
                 const struct stack_facts *facts)
 {
@@ -130,15 +154,15 @@ bool blame_find(struct blame *blame, enum cause cause, struct pieces *pieces,
         struct run site = rest;
         if (!narrow(&site, facts, by_site))
             return false;
-        struct run stack = site;
-        if (!narrow(&stack, facts, by_path) || !narrow(&stack, facts, by_stack))
+        struct site_time found = { .ns = scale_u64(blame->ns, site.ns, all.ns) };
+        if (!find_stack(&found, site, facts))
             return false;
-        struct site_time found = { stack.items[0].stack, scale_u64(blame->ns, site.ns, all.ns) };
         if (rank > 0) {
             blame->next[rank - 1] = found;
         } else {
             blame->stack = found.stack;
             blame->stack_ns = found.ns;
+            blame->focus = found.focus;
             bool has_waker =
                 cause == CAUSE_LOCK || cause == CAUSE_PARK || cause == CAUSE_CLASS_INIT;
             if (has_waker && !find_waker(blame, site, facts))

@@ -13,10 +13,17 @@ enum basis {
                         */
 };
 
+/* What most of a method's time shares with the stack that stands for it. */
+struct site_focus {
+    bool one_call; /* what the library below it was doing */
+    bool one_line;
+};
+
 /* Time under one method: the application's innermost (see stack_site). */
 struct site_time {
     stack_id stack;
     uint64_t ns;
+    struct site_focus focus;
 };
 
 /* Time spent waiting on one peer or file. */
@@ -34,6 +41,7 @@ struct blame {
     uint64_t stack_ns;     /* the part of `ns` under the innermost application method of `stack` */
     thread_id waker;       /* of locks, parks and initializers: who ended those waits most */
     stack_id waker_stack;
+    struct site_focus focus;         /* of `stack` */
     struct site_time next[2];        /* the methods that come after that of `stack` */
     struct subject_time subjects[3]; /* most first */
 };

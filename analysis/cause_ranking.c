@@ -41,7 +41,7 @@ static int most_time_first(const void *left, const void *right)
 static struct finding say_cause(struct wording *w, const struct blame *blame,
                                 struct finding finding)
 {
-    say_where(w, blame);
+    say_where(w, finding.cause, blame);
     say(w, ".");
     say_cause_details(w, finding.cause, blame);
     say_pinning(w, finding.cause, blame->stack);

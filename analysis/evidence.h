@@ -18,6 +18,7 @@ struct evidence {
     const struct stack_facts *facts;
     const struct jvm_pauses *pauses;
     const struct stops *stops;
+    const struct idle_guesses *idle;
     enum basis basis;
     struct timeline waits; /* of the track that `basis` names; with BASIS_CPU, of lock waits */
     struct timeline cpu;

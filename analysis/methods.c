@@ -5,6 +5,8 @@
  */
 #include "analysis/methods.h"
 
+#include "analysis/idle_guess.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,7 +80,7 @@ static void sum_measure(struct summing *s, const struct track *track, enum cause
         const struct event *whole = &track->events.items[i];
         struct event event;
         if ((!is_cpu &&
-             (event_cause(e->facts, whole) != cause || event_idle_kind(e->facts, whole))) ||
+             (event_cause(e->facts, whole) != cause || guess_idle_kind(e->idle, whole))) ||
             !view_event(e->view, track, whole, &event))
             continue;
         s->weights[event.stack] += event.weight;

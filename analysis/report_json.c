@@ -257,26 +257,32 @@ static json_t *requests_json(const struct analysis *a, const struct request_log 
     return json_with(o, "tail", json_with(tail_json(&log->gc, log->p99_ns), "in_pauses", slow));
 }
 
-static json_t *idle_json(const struct thread_time *time)
+static json_t *idle_json(const struct analysis *a, const struct thread_time *time)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < time->idle.count; i++) {
         const struct idle_time *idle = &time->idle.items[i];
-        list = json_then(list, json_pack("{ss so so}", "kind", idle->kind, "threads",
-                                         json_count(idle->threads), "ms", json_ms(idle->ns)));
+        json_t *o = json_pack("{ss so so}", "kind", idle->kind, "threads",
+                              json_count(idle->threads), "ms", json_ms(idle->ns));
+        if (idle->stack) {
+            string_id thread = thread_at(a->profile, idle->thread)->name;
+            o = json_with(o, "frame", site_json(a, idle->stack));
+            o = json_with(o, "thread", json_name(a->profile, thread));
+            o = json_with(o, "stack", json_stack(a->view, idle->stack));
+        }
+        list = json_then(list, o);
     }
     return list;
 }
 
-static json_t *thread_time_json(const struct analysis *a)
+static json_t *thread_time_json(const struct analysis *a, const struct thread_time *time)
 {
-    const struct thread_time *time = &a->threads;
     json_t *o = json_pack("{ss so so so}", "basis", basis_key(time->basis), "busy_threads",
                           json_count(time->busy_threads), "busy_ms", json_ms(time->busy_ns),
                           "idle_ms", json_ms(time->idle_ns));
     return json_with(
         json_with(with_causes(o, a, time->causes), "ms_by_stop", stop_times_json(time->stops.ns)),
-        "idle", idle_json(time));
+        "idle", idle_json(a, time));
 }
 
 static json_t *method_json(const struct analysis *a, const struct method_time *row)
@@ -300,7 +306,7 @@ static json_t *methods_json(const struct analysis *a)
     for (size_t i = 0; i < a->methods.rows.count; i++)
         list = json_then(list, method_json(a, &a->methods.rows.items[i]));
     return json_pack("{ss so so}", "basis", basis_key(a->methods.basis), "methods", list, "idle",
-                     idle_json(&a->threads));
+                     idle_json(a, &a->threads));
 }
 
 static json_t *allocators_json(const struct analysis *a)
@@ -357,7 +363,9 @@ json_t *analysis_with_json(const struct analysis *a, json_t *root)
     if (a->requests)
         root = json_with(root, "requests", requests_json(a, a->requests));
     if (a->threads.busy_ns || a->threads.idle_ns)
-        root = json_with(root, "thread_time", thread_time_json(a));
+        root = json_with(root, "thread_time", thread_time_json(a, &a->threads));
+    if (a->main_thread.busy_ns)
+        root = json_with(root, "main_thread", thread_time_json(a, &a->main_thread));
     if (!wait_table_is_empty(&a->waits))
         root = json_with(root, "waits", wait_table_json(&a->waits, a->view));
     root = with_virtual_threads(root, a);

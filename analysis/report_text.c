@@ -138,8 +138,12 @@ static void write_methods(const struct analysis *a, FILE *out)
         fprintf(out, "Idle threads, waiting for work, are left out above:\n");
     for (size_t i = 0; i < a->threads.idle.count; i++) {
         const struct idle_time *idle = &a->threads.idle.items[i];
-        fprintf(out, " %21s  %s (%u)\n", amount(idle->ns / NS_PER_MS, UNIT_EVENTS).text, idle->kind,
+        fprintf(out, " %21s  %s (%u)", amount(idle->ns / NS_PER_MS, UNIT_EVENTS).text, idle->kind,
                 idle->threads);
+        frame_id site = stack_frame_id(a->profile, stack_site(a->facts, idle->stack));
+        if (idle->stack)
+            fprintf(out, " in %s", profile_text(a->profile, analysis_method_name(a, site)));
+        fputc('\n', out);
     }
 }
 

@@ -164,7 +164,7 @@ static bool count_stalls(struct stops *stops, const struct evidence *e)
     }
     struct blame blame = { .ns = stop_at(stops, STOP_STALL)->total_ns };
     ok = ok && (!blame.ns || blame_find(&blame, CAUSE_GC, &pieces, e->facts));
-    stops->most_stalled = (struct site_time){ blame.stack, blame.stack_ns };
+    stops->most_stalled = (struct site_time){ blame.stack, blame.stack_ns, blame.focus };
     stops->list.items[STOP_STALL].stack = blame.stack;
     pieces_release(&pieces);
     return ok && merge_stalls(stops);

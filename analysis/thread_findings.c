@@ -6,18 +6,65 @@ enum {
     NOTABLE_PART = 20, /* one part in so many */
     IDLE_PART = 50,    /* a JVM that uses less than one part in so many of a CPU is idle */
     FEW_SAMPLES = 20,  /* too few to say which code ran */
+    GUESSES_NAMED = 8,
+    HARDLY_BUSY_PART = 1000, /* with less than this part busy, the guesses are the whole story */
 };
 
-static void say_idle(struct wording *w, const struct thread_time *time)
+static void say_idle_by_rule(struct wording *w, const struct thread_time *time)
 {
-    say(w, "Left out as idle, waiting for work:");
     for (size_t i = 0; i < time->idle.count; i++) {
         const struct idle_time *idle = &time->idle.items[i];
-        say(w, "%s %s %s (%s thread%s)", i ? "," : "", idle->kind, AS_TIME(idle->ns),
-            AS_COUNT(idle->threads), plural(idle->threads));
+        if (!idle->stack)
+            say(w, "%s %s %s (%s thread%s)",
+                w->text.length ? "," : "Left out as idle, waiting for work:", idle->kind,
+                AS_TIME(idle->ns), AS_COUNT(idle->threads), plural(idle->threads));
     }
-    say(w, ".");
-    note_done(w, false);
+    if (w->text.length) {
+        say(w, ".");
+        note_done(w, false);
+    }
+}
+
+static void say_idle_guess(struct wording *w, const struct idle_time *idle)
+{
+    const struct profile *p = w->analysis->profile;
+    const char *name = profile_text(p, thread_at(p, idle->thread)->name);
+    say(w, "%s in %.200s, %s (", AS_TIME(idle->ns), site_name(w, idle->stack), idle->kind);
+    if (idle->threads > 1)
+        say(w, "%s threads, such as ", AS_COUNT(idle->threads));
+    say(w, "\"%.60s\")", name);
+}
+
+/* Each guess is named, so that a wrong one can be seen. */
+static void say_idle_guesses(struct wording *w, const struct thread_time *time)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < time->idle.count; i++) {
+        if (!time->idle.items[i].stack || ++count > GUESSES_NAMED)
+            continue;
+        say(w, count > 1 ? "; " : "Left out as idle, by a guess that --busy METHOD undoes: ");
+        say_idle_guess(w, &time->idle.items[i]);
+    }
+    if (count > GUESSES_NAMED)
+        say(w, "; and %s more, which --json lists", AS_COUNT(count - GUESSES_NAMED));
+    if (count) {
+        say(w, ".");
+        note_done(w, time->busy_ns < time->idle_ns / HARDLY_BUSY_PART);
+    }
+}
+
+/* A program that does one job is as slow as its main thread. False when that mostly idled. */
+static bool say_main_thread(struct wording *w)
+{
+    const struct analysis *a = w->analysis;
+    const struct thread_time *time = &a->main_thread;
+    if (time->busy_ns <= a->pauses.recorded_ns / 2 || a->threads.busy_threads == 1)
+        return false;
+    say(w, "The main thread spent %s during %s:", AS_TIME(time->busy_ns),
+        AS_TIME(a->pauses.recorded_ns));
+    say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
+    say_causes(w, time->causes, &time->stops, time->busy_ns, time->basis);
+    return true;
 }
 
 static void say_wait_event_limits(struct wording *w, bool has_cpu)
@@ -104,6 +151,9 @@ void say_threads(struct wording *w)
     const struct thread_time *time = &a->threads;
     if (say_if_idle(w))
         return;
+    bool was_brief = w->brief;
+    if (say_main_thread(w))
+        w->brief &= a->main_thread.busy_ns < time->busy_ns / 2;
     if (time->busy_ns) {
         say(w, "%s thread%s spent %s%s", AS_COUNT(time->busy_threads), plural(time->busy_threads),
             AS_TIME(time->busy_ns), time->busy_threads > 1 ? " in all" : "");
@@ -122,8 +172,9 @@ void say_threads(struct wording *w)
     say_done(w,
              (struct finding){ .kind = FINDING_HEADLINE, .brief = time->busy_ns || time->idle_ns });
     say_causes(w, time->causes, &time->stops, time->busy_ns, time->basis);
-    if (time->idle_ns)
-        say_idle(w, time);
+    w->brief = was_brief;
+    say_idle_by_rule(w, time);
+    say_idle_guesses(w, time);
     say_thread_limits(w);
     w->blames_gc |=
         time->stops.ns[STOP_PAUSE] + time->stops.ns[STOP_STALL] > time->busy_ns / NOTABLE_PART;

@@ -1,6 +1,7 @@
 #include "analysis/thread_time.h"
 
 #include "analysis/blame.h"
+#include "analysis/idle_guess.h"
 #include "analysis/throttled_time.h"
 
 #include <string.h>
@@ -8,10 +9,12 @@
 struct tally {
     struct thread_time *time;
     const struct evidence *evidence;
+    enum thread_choice choice;
     struct pieces pieces;
-    uint64_t pause_ns;   /* of waits in GC pauses, which is in no piece */
-    uint64_t *cpu_ns;    /* by stack: of the cpu track, and yet to be added to its piece */
-    struct key_set seen; /* a thread with its kind of idleness, counted from 1; 0 for busy */
+    struct key_set idle_kinds; /* numbers time->idle */
+    uint64_t pause_ns;         /* of waits in GC pauses, which is in no piece */
+    uint64_t *cpu_ns;          /* by stack: of the cpu track, and yet to be added to its piece */
+    struct key_set seen;       /* a thread with its kind of idleness, counted from 1; 0 for busy */
 };
 
 /* Sets *first when this thread has not been seen in this state. False when memory is short. */
@@ -26,15 +29,20 @@ static bool note_thread(struct tally *tally, thread_id thread, uint32_t state, b
 static bool add_idle(struct tally *tally, const struct event *event, const char *kind)
 {
     struct thread_time *time = tally->time;
-    size_t at = 0;
-    while (at < time->idle.count && strcmp(time->idle.items[at].kind, kind) != 0)
-        at++;
+    const struct stack_facts *facts = tally->evidence->facts;
+    struct idle_time fresh = { .kind = kind };
+    if (!event_idle_kind(facts, event)) {
+        fresh.stack = event->stack;
+        fresh.thread = event->thread;
+    }
+    uint32_t number = key_set_add(&tally->idle_kinds, key_pair(id_hash_bytes(kind, strlen(kind)),
+                                                               site_method(facts, fresh.stack)));
     bool first;
-    if ((at == time->idle.count && !ARRAY_PUSH(time->idle, (struct idle_time){ .kind = kind })) ||
-        !note_thread(tally, event->thread, (uint32_t)at + 1, &first))
+    if (!number || (number > time->idle.count && !ARRAY_PUSH(time->idle, fresh)) ||
+        !note_thread(tally, event->thread, number, &first))
         return false;
-    time->idle.items[at].ns += event->weight;
-    time->idle.items[at].threads += first;
+    time->idle.items[number - 1].ns += event->weight;
+    time->idle.items[number - 1].threads += first;
     time->idle_ns += event->weight;
     return true;
 }
@@ -93,11 +101,12 @@ static bool add_moment(struct tally *tally, const struct track *track, const str
 {
     const struct evidence *e = tally->evidence;
     struct event event;
-    if (!view_event(e->view, track, moment->event, &event))
+    if ((tally->choice == MAIN_THREAD && !is_main_thread(e->profile, moment->event->thread)) ||
+        !view_event(e->view, track, moment->event, &event))
         return true;
     if (track->kind == EVENT_CPU)
         return add_cpu(tally, &event);
-    const char *idle = event_idle_kind(e->facts, &event);
+    const char *idle = guess_idle_kind(e->idle, &event);
     if (idle)
         return add_idle(tally, &event, idle);
     return add_busy(tally, &event,
@@ -128,10 +137,11 @@ static int most_idle_first(const void *left, const void *right)
     return compare_u64(&b->ns, &a->ns);
 }
 
-bool thread_time_build(struct thread_time *time, const struct evidence *e)
+bool thread_time_build(struct thread_time *time, const struct evidence *e,
+                       enum thread_choice choice)
 {
     *time = (struct thread_time){ .basis = e->basis };
-    struct tally tally = { .time = time, .evidence = e };
+    struct tally tally = { .time = time, .evidence = e, .choice = choice };
     tally.cpu_ns = calloc(e->profile->stacks.count, sizeof *tally.cpu_ns);
     bool ok = tally.cpu_ns && add_timeline(&tally, &e->waits) &&
               (e->basis == BASIS_WALL || add_timeline(&tally, &e->cpu)) && settle_cpu(&tally) &&
@@ -142,6 +152,7 @@ bool thread_time_build(struct thread_time *time, const struct evidence *e)
     pieces_release(&tally.pieces);
     free(tally.cpu_ns);
     key_set_release(&tally.seen);
+    key_set_release(&tally.idle_kinds);
     return ok;
 }
 

@@ -7,6 +7,9 @@ struct idle_time {
     const char *kind; /* "executor worker"; static */
     uint64_t ns;
     uint32_t threads;
+    /* Only of a guess, which is listed for each method apart: the first such wait. */
+    stack_id stack;
+    thread_id thread;
 };
 
 /* A zeroed one is empty. */
@@ -20,6 +23,12 @@ struct thread_time {
     ARRAY_OF(struct idle_time) idle;  /* most first */
 };
 
+enum thread_choice {
+    ALL_THREADS,
+    MAIN_THREAD
+};
+
 /* False when memory is short. Release it either way. */
-MUST_CHECK bool thread_time_build(struct thread_time *time, const struct evidence *e);
+MUST_CHECK bool thread_time_build(struct thread_time *time, const struct evidence *e,
+                                  enum thread_choice choice);
 void thread_time_release(struct thread_time *time);

@@ -1,6 +1,7 @@
 /* One pass ranks the names by their time, and a second fills in the histograms of the first few. */
 #include "analysis/wait_table.h"
 
+#include "analysis/idle_guess.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,7 +52,7 @@ static bool take_wait(const struct evidence *e, size_t index, struct event *wait
     const struct event *event = &e->waits.track->events.items[index];
     return (event->activity == ACTIVITY_NETWORK || event->activity == ACTIVITY_DISK ||
             event->activity == ACTIVITY_RUNQUEUE) &&
-           view_event(e->view, e->waits.track, event, wait) && !event_idle_kind(e->facts, event);
+           view_event(e->view, e->waits.track, event, wait) && !guess_idle_kind(e->idle, event);
 }
 
 /* NULL for the run queue. A file can be on the network, so a name counts before the activity. */

@@ -78,25 +78,39 @@ const char *site_name(const struct wording *w, stack_id stack)
     return leaf_name(w, stack_site(w->analysis->facts, stack));
 }
 
-void say_where(struct wording *w, const struct blame *blame)
+/* "in com.shop.Orders.place:31 (waiting for a pooled connection)", as far as that is true of most.
+ */
+static void say_site(struct wording *w, enum cause cause, stack_id stack, struct site_focus focus)
+{
+    const struct stack_facts *facts = w->analysis->facts;
+    say(w, "in %.300s", focus.one_line ? place_name(w, stack) : site_name(w, stack));
+    bool runs = cause == CAUSE_CPU;
+    const char *words = runs ? stack_works_at(facts, stack) : stack_waits_for(facts, stack);
+    if (words && focus.one_call)
+        say(w, " (%s%s)", runs ? "" : "waiting ", words);
+}
+
+void say_where(struct wording *w, enum cause cause, const struct blame *blame)
 {
     if (!blame->stack)
         return;
-    if (percent_of(blame->stack_ns, blame->ns) >= 99.5) {
-        say(w, ", in %.300s", site_name(w, blame->stack));
-        return;
+    struct amount share = share_text(blame->stack_ns, blame->ns);
+    bool is_all = percent_of(blame->stack_ns, blame->ns) >= 99.5;
+    bool is_spread = blame->stack_ns < blame->ns / MINOR_SITE;
+    if (is_all)
+        say(w, ", ");
+    else if (is_spread)
+        say(w, ", spread over many methods; the most in one is %s, ", share.text);
+    else
+        say(w, ", %s of it ", share.text);
+    say_site(w, cause, blame->stack, blame->focus);
+    for (size_t i = 0; !is_all && !is_spread && i < ARRAY_SIZE(blame->next); i++) {
+        const struct site_time *next = &blame->next[i];
+        if (!next->stack || next->ns < blame->stack_ns / MINOR_SITE)
+            continue;
+        say(w, ", %s ", share_text(next->ns, blame->ns).text);
+        say_site(w, cause, next->stack, next->focus);
     }
-    if (blame->stack_ns < blame->ns / MINOR_SITE) {
-        say(w, ", spread over many methods; the most in one is %s, in %.300s",
-            share_text(blame->stack_ns, blame->ns).text, site_name(w, blame->stack));
-        return;
-    }
-    say(w, ", %s of it in %.300s", share_text(blame->stack_ns, blame->ns).text,
-        site_name(w, blame->stack));
-    for (size_t i = 0; i < ARRAY_SIZE(blame->next); i++)
-        if (blame->next[i].stack && blame->next[i].ns >= blame->stack_ns / MINOR_SITE)
-            say(w, ", %s in %.300s", share_text(blame->next[i].ns, blame->ns).text,
-                site_name(w, blame->next[i].stack));
 }
 
 static void say_subjects(struct wording *w, const struct blame *blame)
@@ -128,7 +142,7 @@ void say_waker(struct wording *w, enum cause cause, const struct blame *blame)
     else
         say(w, "%u", thread->tid);
     if (blame->waker_stack)
-        say(w, " in %.300s", site_name(w, blame->waker_stack));
+        say(w, " in %.300s", place_name(w, blame->waker_stack));
     say(w, ".");
 }
 

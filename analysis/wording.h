@@ -38,7 +38,7 @@ const char *site_name(const struct wording *w, stack_id stack);
 const char *place_name(const struct wording *w, stack_id stack);
 
 /* Adds ", in Shop.order", or the methods that have most of a cause's time. */
-void say_where(struct wording *w, const struct blame *blame);
+void say_where(struct wording *w, enum cause cause, const struct blame *blame);
 /* Says who ended a wait, if `blame` has a waker. */
 void say_waker(struct wording *w, enum cause cause, const struct blame *blame);
 /* The sentences that follow a cause's figures: what it means, and who ended the wait. */

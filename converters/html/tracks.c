@@ -39,7 +39,8 @@ static uint32_t state_of(const struct html_page *page, const struct track *track
                          const struct event *event)
 {
     const struct stack_facts *facts = page->analysis->facts;
-    bool idle = event_kind_info(track->kind)->has_activity && event_idle_kind(facts, event);
+    bool idle =
+        event_kind_info(track->kind)->has_activity && guess_idle_kind(page->analysis->idle, event);
     return track_event_cause(facts, track, event) | (idle ? STATE_IDLE : 0);
 }
 

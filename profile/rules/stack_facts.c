@@ -254,6 +254,11 @@ uint32_t site_method(const struct stack_facts *facts, stack_id stack)
     return frame_method(facts, stack_frame_id(facts->profile, stack_site(facts, stack)));
 }
 
+uint32_t site_line(const struct stack_facts *facts, stack_id stack)
+{
+    return stack_leaf(facts->profile, stack_site(facts, stack))->line;
+}
+
 const char *stack_waits_for(const struct stack_facts *facts, stack_id stack)
 {
     const struct library_call *call = facts->stacks[stack].wait;

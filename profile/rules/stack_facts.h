@@ -41,6 +41,8 @@ size_t method_limit(const struct stack_facts *facts);
 stack_id stack_site(const struct stack_facts *facts, stack_id stack);
 /* The number of the method that stack_site ends in; 0 for stack 0. */
 uint32_t site_method(const struct stack_facts *facts, stack_id stack);
+/* The line of that method; 0 when unknown. */
+uint32_t site_line(const struct stack_facts *facts, stack_id stack);
 /*
  * What a wait in this stack is for, from the library below its site: "for a pooled connection".
  * NULL when no row of library_calls.c tells. The text is static, and equal words are one pointer.
