@@ -154,7 +154,7 @@ static void virtual_threads_of_two_jvms_may_have_one_number(void **state)
     thread_id other = scene_thread(s, "carrier");
     s->p->threads.items[other].jvm = 1;
     scene_call(s, scene_thread(s, "carrier"), 1000, 500)->virtual_thread = 7;
-    struct unmount unmount = { SCENE_START + MS(1100), MS(200), 7, other, other, 0 };
+    struct unmount unmount = { SCENE_START + MS(1100), MS(200), 7, other, other, .stack = 0 };
     assert_true(profile_add_unmount(s->p, &unmount));
     assert_int_equal(scene_analyse(s)->spans.methods->tail[CAUSE_UNMOUNTED].ns, 0);
 }
