@@ -73,7 +73,7 @@ static void say_other_stops(struct wording *w)
         say(w, "%s: %s time%s, %s in all", stop_title(stop->kind), AS_COUNT(stop->count),
             plural(stop->count), AS_TIME(stop->total_ns));
         if (stop->kind == STOP_STALL)
-            say(w, " threads");
+            say(w, ", over all threads");
         else
             say(w, " (%s of the recording)",
                 share_text(stop->total_ns, a->pauses.recorded_ns).text);

@@ -153,7 +153,8 @@ static void accuse(const struct suspect *suspect)
         return;
     part->thread = suspect->thread;
     part->stack = ran ? suspect->stack : 0;
-    part->samples = ran ? suspect->samples : 0;
+    /* One sample proves no loop: a thread that was preempted gets its signal as it resumes. */
+    part->samples = suspect->samples >= SAMPLES_OF_A_LOOP ? suspect->samples : 0;
     part->lacked_cpu = !ran;
 }
 

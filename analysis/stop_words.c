@@ -55,23 +55,26 @@ static void say_stall(struct wording *w, const struct stop *stop)
 
 static void say_sync(struct wording *w, const struct stop *stop)
 {
-    const struct profile *p = w->analysis->profile;
+    const struct analysis *a = w->analysis;
     if (stop->lacked_cpu) {
         say(w, " The last thread to stop was waiting for a CPU.");
-    } else if (!stop->stack) {
-        say(w, p->safepoint_events.count
-                   ? " No sample shows which thread was last to stop."
-                   : " The recording does not say which thread was last to stop.");
-    } else if (stop->samples < SURE_SAMPLES) {
-        say(w, " Too few samples show which thread was last to stop; one has ");
-        say_thread(w, stop->thread);
-        say(w, " running in %.300s.", place_name(w, stop->stack));
-    } else {
-        say(w, " The last to stop was ");
-        say_thread(w, stop->thread);
-        say(w, ", which ran for up to %s without a safepoint poll in %.300s.",
-            AS_TIME(window_length(stop->longest)), place_name(w, stop->stack));
+        return;
     }
+    if (stop->stack && stop->samples >= SURE_SAMPLES) {
+        say(w, " The last to stop, up to %s late, was ", AS_TIME(window_length(stop->longest)));
+        say_thread(w, stop->thread);
+        say(w, ", which ran without a safepoint poll in %.300s.", place_name(w, stop->stack));
+        return;
+    }
+    if (stop->stack) {
+        say(w, " There are too few samples to be sure, but the last to stop may have been ");
+        say_thread(w, stop->thread);
+        say(w, ", in %.300s.", place_name(w, stop->stack));
+    } else {
+        say(w, " The recording does not show which thread was last to stop.");
+    }
+    if (a->spans.basis != BASIS_OFFCPU)
+        say(w, " It may have been waiting for a CPU; as root, -e all tells.");
 }
 
 /* What the operations of hotspot/share/runtime/vmOperation.hpp that applications cause are for. */
@@ -195,7 +198,8 @@ void say_verdict(struct wording *w, const struct gc_overlap *gc, uint64_t p99_ns
             say(w, " Allocation stalls took %s%s more.", gc->stalls_are_anyones ? "at most " : "",
                 share_text(gc->stall_ns, gc->slow_ns).text);
     }
-    if (gc->verdict == GC_MAIN_CAUSE && gc->witnesses < GC_LEAST_WITNESSES)
+    if ((gc->verdict == GC_MAIN_CAUSE || (gc->verdict == GC_TOO_FEW && gc->stall_ns > pause_ns)) &&
+        gc->witnesses < GC_LEAST_WITNESSES)
         say(w, " That rests on only %s %s%s.", AS_COUNT(gc->witnesses), noun,
             plural(gc->witnesses));
     if (gc->sync_ns > gc->slow_ns / LISTED_PART)

@@ -15,7 +15,7 @@ struct stop {
     thread_id thread;
     stack_id stack;
     bool lacked_cpu;  /* STOP_SYNC: the last thread was not running, but waiting for a CPU */
-    uint64_t samples; /* STOP_SYNC: those that show a thread running in that method */
+    uint64_t samples; /* STOP_SYNC: those that show a thread running on in that method */
 
     /* Within the report's window. Each thread's stall counts, so these can exceed its length. */
     uint64_t count, total_ns;

@@ -430,7 +430,7 @@ const char *option_foreign_advice(const char *name)
         { "libpath", "the agent is copied into a container when needed" },
         { "all-user", "--engine timer records no kernel frames" },
         { "trace", "--span METHOD times a method's calls" },
-        { "ttsp", "every report has the total time to safepoint" },
+        { "ttsp", "every report has the time to safepoint, with the code that delayed it" },
         { "jfrsync", "the JDK's Flight Recorder can run at the same time, into its own file" },
         { "minwidth", "the page draws only the frames that are wide enough to see" },
         { "inverted", "--reverse merges stacks from the leaf" },

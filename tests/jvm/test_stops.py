@@ -22,16 +22,16 @@ def test_time_to_safepoint_is_the_logs_and_names_the_loop(jdk, start_app, everyt
     app = start_app(jdk, "Stops", user=NOBODY,
                     jvm_args=["-XX:+UseSerialGC", "-XX:-TieredCompilation", "-Xbatch", *log])
     with recording(everytick, app, "-e", "cpu,wall", user=NOBODY) as result:
-        before = len(logged_syncs(workdir / "jvm.log"))
         for _ in range(2):
             app.send("loop")
             app.expect("DONE")
-    logged = sum(logged_syncs(workdir / "jvm.log")[before:])
+    app.finish()  # JDK 8 buffers its log
+    logged = sum(sorted(logged_syncs(workdir / "jvm.log"))[-2:])
     stops = result.json()["stops"]
-    syncs = [stop for stop in stops if stop["stop"] == "time_to_safepoint"]
-    figure("time to safepoint", f"{sum(s['ms'] for s in syncs):.2f} ms, {logged:.2f} logged")
-    assert sum(stop["ms"] for stop in syncs) == pytest.approx(logged, rel=0.1)
-    assert (syncs[0]["thread"], syncs[0]["frame"]) == ("summer", "Stops.checksum")
+    late = next(stop for stop in stops if stop["stop"] == "time_to_safepoint")
+    figure("time to safepoint", f"{late['ms']:.2f} ms, {logged:.2f} logged")
+    assert late["ms"] == pytest.approx(logged, rel=0.1)
+    assert (late["thread"], late["frame"]) == ("summer", "Stops.checksum")
     assert "ThreadDump" in [stop.get("operation") for stop in stops]
 
 
@@ -57,4 +57,5 @@ def test_allocation_stalls_are_the_logs(version, start_app, everytick, workdir):
     # The JVM also counts a pause during a stall, and the wait for a CPU after it.
     stopped = report["thread_time"]["ms_by_cause"]
     assert stall["ms"] <= 1.05 * total <= 1.2 * (stopped["gc"] + stopped["runqueue"])
-    assert stall["ms"] > 0.5 * stopped["gc"] and stall["frame"] == "Stops.outrunCollector"
+    assert stall["ms"] > report["thread_time"]["ms_by_stop"]["gc_pause"]
+    assert stall["frame"] == "Stops.outrunCollector"

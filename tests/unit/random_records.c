@@ -277,6 +277,13 @@ static void collect(struct simulation *s, uint64_t duration)
 {
     struct stream_gc_pause pause = { s->now - duration, duration };
     take(s, STREAM_GC_PAUSE, &pause, sizeof pause, draw(s, 2) ? "G1 Evacuation Pause" : "");
+    struct stream_safepoint reading = { s->now,
+                                        pause.time - 500,
+                                        pause.time,
+                                        s->now * draw(s, 2),
+                                        .operation = "Collect",
+                                        .is_reached = true };
+    take(s, STREAM_SAFEPOINT, &reading, sizeof reading, "");
     s->totals.safepoints++;
     s->totals.safepoint_ns += duration;
 }

@@ -89,7 +89,7 @@ static void time_to_safepoint_names_the_thread_and_the_loop(void **state)
     assert_int_equal(served->tail_ns[CAUSE_SAFEPOINT], MS(300));
     assert_int_equal(served->tail_ns[CAUSE_GC], MS(20));
     assert_says(s, "GET /a waited 300 ms (94% of the tail) for the JVM to reach a safepoint. The "
-                   "last to stop was thread \"indexer\", which ran for up to 400 ms without a "
+                   "last to stop, up to 400 ms late, was thread \"indexer\", which ran without a "
                    "safepoint poll in a.Index.digest:7.");
 }
 
@@ -115,7 +115,7 @@ static void a_timed_calls_wait_for_a_safepoint_is_not_called_gc(void **state)
     waits(s, worker, 1420, 380, ACTIVITY_SLEEP, ORDERS);
     const struct span_summary *method = scene_analyse(s)->spans.methods;
     assert_int_equal(method->tail[CAUSE_GC].ns, MS(420));
-    assert_says(s, "Time to safepoint: 400 ms (50%). The last to stop was thread \"indexer\"");
+    assert_says(s, "Time to safepoint: 400 ms (50%). The last to stop, up to 400 ms late");
     assert_says(s, "Stopped for GC: 20.0 ms (2.5%)");
     assert_says(s, "GC is only a small part");
 }
