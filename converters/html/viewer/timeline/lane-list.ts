@@ -9,19 +9,29 @@ import { type Cause, IDLE, type Track } from "../data/model";
 import type { Page } from "../data/page";
 import { chosenRequests, clippingRange, select } from "../data/selection";
 import { stopRows } from "../data/stops";
-import { button, el, fill, prepareCanvas, setPressed } from "../ui/dom";
+import { button, type Child, el, fill, prepareCanvas, setPressed } from "../ui/dom";
 import { keepFocus, rowAfterKey } from "../ui/focus";
 import { formatCount } from "../ui/units";
 import { Bins, stateTracks } from "./bins";
-import { BAND_OPACITY, drawPauses, pausesOfJvm } from "./pauses";
+import { bandOpacity, drawPauses, pausesOfJvm } from "./pauses";
 import type { Scale } from "./scale";
 
 const ROW = 18;
 const BIN_WIDTH = 3;
+const LONGEST_WHOLE = 20;
+const KEPT_END = 8;
 
 interface Row {
   lane: Lane;
   inPool: boolean;
+}
+
+/** A long name loses its middle, because its end tells "…-exec-*" from "…-Poller". */
+function shortened(label: string): Child {
+  const letters = [...label];
+  if (letters.length <= LONGEST_WHOLE) return label;
+  const [start, end] = [letters.slice(0, -KEPT_END).join(""), letters.slice(-KEPT_END).join("")];
+  return el("span", "shortened", el("span", "clipped", start), end);
 }
 
 export class LaneList {
@@ -189,7 +199,7 @@ export class LaneList {
     const jvm = report.threads.jvm[lane.threads[0]];
     for (const { id, stops, colour } of stopRows(report).filter(({ stopsAll }) => stopsAll)) {
       const own = this.page.cached(`${id} of ${jvm}`, [], () => pausesOfJvm(stops, jvm));
-      drawPauses(context, own, colour, scale, [top, ROW], BAND_OPACITY);
+      drawPauses(context, own, colour, scale, [top, ROW], bandOpacity(own, report));
     }
   }
 
@@ -199,7 +209,12 @@ export class LaneList {
     const hint = isPool
       ? lane.label
       : `${lane.label}, tid ${this.page.report.threads.tid[threads[0]]}`;
-    const name = button(lane.label, hint, () => toggleLane(this.page, lane.id), "plain name");
+    const name = button(
+      shortened(lane.label),
+      hint,
+      () => toggleLane(this.page, lane.id),
+      "plain name",
+    );
     name.tabIndex = isTabStop ? 0 : -1;
     name.id = lane.id;
     setPressed(name, lane.id === this.page.state.lane);

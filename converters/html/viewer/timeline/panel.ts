@@ -24,7 +24,7 @@ import { formatCount, formatMoment, formatTime, plural } from "../ui/units";
 import { type Bins, cpuAt, cpuBins } from "./bins";
 import { LaneList } from "./lane-list";
 import { LatencyPlot } from "./latency";
-import { BAND_OPACITY, drawPauses, findPause } from "./pauses";
+import { bandOpacity, drawPauses, findPause } from "./pauses";
 import { followPointer, type Target } from "./pointer";
 import { drawAxis, Scale } from "./scale";
 
@@ -158,7 +158,7 @@ export class Timeline {
       const marks = strip.begin(scale, name, total);
       drawPauses(marks, stops, colour, scale, [1, strip.height - 2], [0.45, 1]);
       if (stopsAll && pids.length < 2)
-        drawPauses(bands, stops, colour, scale, [0, 2], BAND_OPACITY);
+        drawPauses(bands, stops, colour, scale, [0, 2], bandOpacity(stops, this.page.report));
     }
     bands.fillStyle = themeValue("gap");
     for (const [from, to] of gaps) bands.fillRect(scale.x(from), 0, scale.x(to) - scale.x(from), 2);

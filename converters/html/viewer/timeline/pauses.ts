@@ -1,16 +1,19 @@
 // GC pauses and other stops: bands across the whole timeline, with a solid mark to click on.
 
-import type { Stops } from "../data/model";
+import type { Report, Stops } from "../data/model";
 import { snap } from "../ui/dom";
 import { themeValue } from "../ui/theme";
 import type { Scale } from "./scale";
 
 const REACH = 4;
 
-/** The least and the greatest opacity of a band behind the lanes. */
-export const BAND_OPACITY: [number, number] = [0.05, 0.26];
-
 type Pauses = Pick<Stops, "time" | "duration">;
+
+/** The least and the greatest opacity of a band. Bands that cover much of the plot are fainter. */
+export function bandOpacity({ duration }: Pauses, { from, to }: Report): [number, number] {
+  const covered = duration.reduce((sum, ns) => sum + ns, 0) / (to - from);
+  return [0.05, covered > 0.25 ? 0.1 : 0.26];
+}
 
 export function pausesOfJvm({ time, duration, jvm }: Stops, wanted: number): Pauses {
   const isWanted = (_: number, pause: number) => jvm[pause] === wanted;
