@@ -4,8 +4,19 @@
 #include "common/search.h"
 #include "profile/rules/marks.h"
 #include "profile/rules/pinning.h"
+#include "profile/rules/wait_shape.h"
 
 #include <string.h>
+
+enum {
+    LOOP_DEPTH = 2 /* a loop takes its work within so many methods of where it began */
+};
+
+enum {
+    NOT_GUESSED,
+    GUESSED_IDLE,
+    GUESSED_BUSY
+};
 
 /* A stretch in which so many virtual threads waited for a carrier. */
 struct backlog {
@@ -20,6 +31,7 @@ struct tally {
     uint32_t jvm; /* of `backlogs`: the first in which a thread waited for a carrier */
     ARRAY_OF(struct backlog) backlogs;
     bool *runs_virtual; /* by stack */
+    uint8_t *guesses;   /* likewise */
 };
 
 static struct piece piece_of(const struct event *event, enum cause cause, uint64_t ns)
@@ -77,6 +89,29 @@ static bool add_backlog(struct tally *t, const struct event *event)
     return jvm != t->jvm || ARRAY_PUSH(t->backlogs, (struct backlog){ time, event->weight, 0 });
 }
 
+/* As idle_guess.c judges a platform thread's task, as far as a single stack can tell. */
+static bool seems_idle(const struct evidence *e, const struct event *wait)
+{
+    struct wait_shape shape = wait_shape_of(e->profile, e->facts, wait);
+    if (stack_ends_in_mark(e->profile, wait->stack, SILENT_CONNECTION))
+        return !shape.called_back;
+    return shape.means == MEANS_INPUT && shape.depth <= LOOP_DEPTH && !shape.is_outgoing;
+}
+
+static bool is_idle(struct tally *t, const struct event *event)
+{
+    const struct evidence *e = t->e;
+    if (event_idle_kind(e->facts, event))
+        return true;
+    if ((event->activity != ACTIVITY_PARK && event->activity != ACTIVITY_NETWORK) ||
+        stack_is_held_up(e->facts, event->stack))
+        return false;
+    uint8_t *guess = &t->guesses[event->stack];
+    if (*guess == NOT_GUESSED)
+        *guess = seems_idle(e, event) ? GUESSED_IDLE : GUESSED_BUSY;
+    return *guess == GUESSED_IDLE;
+}
+
 static bool add_unmounted(struct tally *t, const struct track *track)
 {
     const struct evidence *e = t->e;
@@ -85,8 +120,7 @@ static bool add_unmounted(struct tally *t, const struct track *track)
         if (!view_event(e->view, track, &track->events.items[i], &event))
             continue;
         t->time->was_sampled = true;
-        if (event_idle_kind(e->facts, &event) ||
-            stack_ends_in_mark(e->profile, event.stack, SILENT_CONNECTION)) {
+        if (is_idle(t, &event)) {
             t->time->idle_ns += event.weight;
             continue;
         }
@@ -218,7 +252,8 @@ bool virtual_time_build(struct virtual_time *time, const struct evidence *e)
     const struct track *track = profile_find_track(e->profile, EVENT_UNMOUNTED);
     struct tally t = { .e = e, .time = time };
     t.runs_virtual = calloc(e->profile->stacks.count, sizeof *t.runs_virtual);
-    bool ok = t.runs_virtual && (!track || add_unmounted(&t, track));
+    t.guesses = calloc(e->profile->stacks.count, sizeof *t.guesses);
+    bool ok = t.runs_virtual && t.guesses && (!track || add_unmounted(&t, track));
     if (ok && t.backlogs.count)
         order_backlogs(&t);
     ok = ok && (!find_virtual_stacks(&t) || add_carriers(&t));
@@ -227,6 +262,7 @@ bool virtual_time_build(struct virtual_time *time, const struct evidence *e)
     ok &= rank_places(&time->pinned, &t.pinned, e);
     free(t.backlogs.items);
     free(t.runs_virtual);
+    free(t.guesses);
     return ok;
 }
 

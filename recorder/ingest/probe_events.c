@@ -140,9 +140,8 @@ bool take_probe_event_drops(struct open_chunk *chunk, const struct probe_record 
     const struct probe_event_drops *drops = record->body;
     if (record->size < sizeof *drops)
         return false;
-    if (drops->kind == EVENT_UNMOUNTED)
-        (void)open_chunk_late_track(chunk, EVENT_UNMOUNTED);
-    if (probe_track(chunk, drops->kind))
+    if (drops->kind == EVENT_UNMOUNTED ? open_chunk_late_track(chunk, EVENT_UNMOUNTED)
+                                       : probe_track(chunk, drops->kind))
         count_dropped_events(chunk, (enum event_kind)drops->kind, drops->count);
     return true;
 }

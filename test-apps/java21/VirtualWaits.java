@@ -19,6 +19,7 @@ public class VirtualWaits {
     private static final ExecutorService EXECUTOR = Executors.newVirtualThreadPerTaskExecutor();
     private static final ReentrantLock LOCK = new ReentrantLock();
     private static final Semaphore STARTED = new Semaphore(0);
+    private static final LinkedBlockingQueue<Socket> CONNECTED = new LinkedBlockingQueue<>();
     private static ServerSocket backend, front;
     private static final List<Socket> KEPT = new ArrayList<>();
 
@@ -49,20 +50,31 @@ public class VirtualWaits {
     }
 
     private static Integer askBackend() throws IOException {
-        try (Socket socket = new Socket(backend.getInetAddress(), backend.getLocalPort())) {
-            socket.getOutputStream().write('?');
-            return socket.getInputStream().read();
-        }
+        Socket socket = CONNECTED.remove();
+        socket.getOutputStream().write('?');
+        return socket.getInputStream().read();
+    }
+
+    /** Not on a virtual thread: in JDK 25, one that pins the only carrier is never woken. */
+    private static void connect(int count) throws IOException {
+        for (int i = 0; i < count; i++)
+            CONNECTED.add(new Socket(backend.getInetAddress(), backend.getLocalPort()));
+    }
+
+    private static Object consume() throws InterruptedException {
+        return new LinkedBlockingQueue<>().take();
     }
 
     private static Integer awaitRequest(Socket client) throws IOException {
         return client.getInputStream().read();
     }
 
-    /** 40 nap, 20 wait for the backend and 10 for a lock. 13 are idle. Returns the backend's port. */
+    /** 40 nap, 20 wait for the backend and 10 for a lock. 19 are idle. Returns the backend's port. */
     static int mix() throws Exception {
         LOCK.lock();
         start(40, VirtualWaits::nap);
+        start(6, VirtualWaits::consume);
+        connect(20);
         start(20, VirtualWaits::askBackend);
         for (int i = 0; i < 10; i++)
             Thread.startVirtualThread(VirtualWaits::takeLock);
@@ -96,6 +108,7 @@ public class VirtualWaits {
 
     /** With one carrier, pins it, and leaves 10 threads waiting for it. Returns the port. */
     static int pin() throws Exception {
+        connect(1);
         start(1, Runtime.version().feature() < 24 ? VirtualWaits::askUnderMonitor
                                                   : () -> Lazy.ANSWER);
         KEPT.add(backend.accept());

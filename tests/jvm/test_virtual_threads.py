@@ -28,8 +28,8 @@ def test_each_wait_has_its_cause_place_and_peer(jdk, start_app, everytick):
                            ("VirtualWaits.askBackend", "io", backend): 20,
                            ("VirtualWaits.takeLock", "lock", None): 10}.items():
         assert 0.7 * threads - late < waits[place] < 1.2 * threads, waits
-    assert virtual["idle_ms"] / length > 0.7 * 13
-    assert not any("awaitRequest" in str(place) for place in waits)
+    assert virtual["idle_ms"] / length > 0.7 * 19
+    assert not {"VirtualWaits.awaitRequest", "VirtualWaits.consume"} & {place[0] for place in waits}
     assert virtual["pinned_ms"] < length
     assert "VirtualWaits.nap" in next(finding["text"] for finding in report["findings"]
                                       if "slept" in finding["text"])

@@ -1,6 +1,8 @@
 #include "tests/unit/random_records.h"
 
 #include "common/protocol/stream_probes.h"
+#include "common/protocol/stream_virtual.h"
+#include "common/protocol/wait_target.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -327,6 +329,27 @@ static void send_virtual(struct simulation *s, struct simulated_thread *t, uint3
     t->unmounted = type == PROBE_UNMOUNT;
 }
 
+/* The sampler finds the thread unmounted, and another pinned. */
+static void sample_virtual(struct simulation *s, struct simulated_thread *t)
+{
+    struct {
+        struct probe_unmounted head;
+        struct wait_target target;
+    } unmounted = { { .time = s->now,
+                      .duration = 1 + draw(s, 1000),
+                      .threads = 1 + draw(s, 9),
+                      .virtual_thread = t->virtual_id,
+                      .state = VIRTUAL_PARKED + draw(s, 3),
+                      .flags = draw(s, 8) },
+                    { .kind = TARGET_IPV4, .port = draw(s, 3) } };
+    struct probe_pinned pinned = { s->now, t->tid, draw(s, PIN_REASON_COUNT) };
+    send_stack(s, t, STACK_PROBE, PROBE_UNMOUNTED, &unmounted, sizeof unmounted);
+    send_stack(s, t, STACK_PROBE, PROBE_PINNED, &pinned, sizeof pinned);
+    if (draw(s, 2))
+        take(s, PROBE_RUNNABLE, &(struct probe_virtual){ s->now, t->virtual_id, t->tid, 0 },
+             sizeof(struct probe_virtual), "");
+}
+
 static void end_call(struct simulation *s, struct simulated_thread *t)
 {
     uint64_t duration = s->now - t->call_since, method = draw(s, TIMED_METHODS);
@@ -348,6 +371,7 @@ static void advance_call(struct simulation *s, struct simulated_thread *t)
         t->call_since = s->now;
         t->virtual_id = draw(s, 2) ? s->draws : 0;
     } else if (t->unmounted) {
+        sample_virtual(s, t);
         send_virtual(s, t, PROBE_MOUNT);
     } else if (t->virtual_id && draw(s, 2)) {
         send_virtual(s, t, PROBE_UNMOUNT);
