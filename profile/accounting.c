@@ -228,7 +228,7 @@ static void describe_walks(const struct notes *n, enum event_kind kind)
              "%s incomplete (%.2f%%): what is known of each stack is under a root in brackets. "
              "For [truncated], record with a larger -j.%s",
              number(a->incomplete).text, share,
-             event_kind_info(kind)->producer == PRODUCER_SAMPLER
+             event_kind_info(kind)->shape == SHAPE_STRETCH
                  ? " Under [running] are threads that ran too briefly for a stack to be taken."
                  : "");
     else

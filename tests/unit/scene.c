@@ -81,12 +81,7 @@ struct span *scene_call(struct scene *s, thread_id thread, double at, double len
 struct event *scene_event(struct scene *s, enum event_kind kind, thread_id thread, double at,
                           double length, enum activity activity, const char *frames)
 {
-    static const char *const names[] = { [EVENT_CPU] = "cpu",
-                                         [EVENT_WALL] = "wall",
-                                         [EVENT_OFFCPU] = "offcpu",
-                                         [EVENT_ALLOC] = "alloc",
-                                         [EVENT_LOCK] = "lock" };
-    struct track *track = profile_track(s->p, kind, names[kind]);
+    struct track *track = profile_track(s->p, kind, event_kind_info(kind)->name);
     track->interval = kind == EVENT_OFFCPU ? MS(1) : MS(10);
     struct event event = { .time = SCENE_START + MS(at),
                            .duration = MS(length),
