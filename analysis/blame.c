@@ -79,6 +79,12 @@ static uint64_t by_waker_site(const struct stack_facts *facts, const struct piec
     return piece->waker_stack ? key_pair(1, site_method(facts, piece->waker_stack)) : piece->waker;
 }
 
+static uint64_t by_having_waker(const struct stack_facts *facts, const struct piece *piece)
+{
+    (void)facts;
+    return piece->waker != 0;
+}
+
 static uint64_t by_waker(const struct stack_facts *facts, const struct piece *piece)
 {
     (void)facts;
@@ -124,6 +130,10 @@ static bool narrow(struct run *run, const struct stack_facts *facts, piece_key *
 
 static bool find_waker(struct blame *blame, struct run run, const struct stack_facts *facts)
 {
+    /* A library may wait in steps, of which a timer ends all but the last. */
+    struct run woken = gather(run, facts, by_having_waker, true);
+    if (stack_is_held_up(facts, blame->stack) && woken.ns > run.ns / 20)
+        run = woken;
     if (!narrow(&run, facts, by_waker_site) || !narrow(&run, facts, by_waker))
         return false;
     blame->waker = run.items[0].waker;

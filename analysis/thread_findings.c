@@ -6,7 +6,7 @@ enum {
     NOTABLE_PART = 20, /* one part in so many */
     IDLE_PART = 50,    /* a JVM that uses less than one part in so many of a CPU is idle */
     FEW_SAMPLES = 20,  /* too few to say which code ran */
-    GUESSES_NAMED = 8,
+    GUESSES_NAMED = 12,
     HARDLY_BUSY_PART = 1000, /* with less than this part busy, the guesses are the whole story */
 };
 
@@ -25,32 +25,51 @@ static void say_idle_by_rule(struct wording *w, const struct thread_time *time)
     }
 }
 
-static void say_idle_guess(struct wording *w, const struct idle_time *idle)
+/* Names the guesses of the kind of `first`, among those before `end`. */
+static void say_guesses_of_kind(struct wording *w, const struct idle_time *first,
+                                const struct idle_time *end)
 {
-    const struct profile *p = w->analysis->profile;
-    const char *name = profile_text(p, thread_at(p, idle->thread)->name);
-    say(w, "%s in %.200s, %s (", AS_TIME(idle->ns), site_name(w, idle->stack), idle->kind);
-    if (idle->threads > 1)
-        say(w, "%s threads, such as ", AS_COUNT(idle->threads));
-    say(w, "\"%.60s\")", name);
+    const struct analysis *a = w->analysis;
+    const struct report_options naming = { .dots = true, .normalize = true, .simple = true };
+    say(w, "%s, in", first->kind);
+    for (const struct idle_time *idle = first; idle < end; idle++) {
+        if (idle->kind != first->kind)
+            continue;
+        frame_id site = stack_frame_id(a->profile, stack_site(a->facts, idle->stack));
+        say(w, "%s %.200s (%s", idle == first ? "" : ",",
+            profile_text(a->profile, frame_name(a->profile, site, &naming)), AS_TIME(idle->ns));
+        if (idle->threads > 1)
+            say(w, ", %s threads", AS_COUNT(idle->threads));
+        say(w, ")");
+    }
 }
 
 /* Each guess is named, so that a wrong one can be seen. */
 static void say_idle_guesses(struct wording *w, const struct thread_time *time)
 {
-    size_t count = 0;
+    struct idle_time named[GUESSES_NAMED];
+    size_t count = 0, unnamed = 0;
     for (size_t i = 0; i < time->idle.count; i++) {
-        if (!time->idle.items[i].stack || ++count > GUESSES_NAMED)
+        if (time->idle.items[i].stack && count < GUESSES_NAMED)
+            named[count++] = time->idle.items[i];
+        else
+            unnamed += time->idle.items[i].stack != 0;
+    }
+    if (!count)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        size_t first = 0;
+        while (named[first].kind != named[i].kind)
+            first++;
+        if (first < i)
             continue;
-        say(w, count > 1 ? "; " : "Left out as idle, by a guess that --busy METHOD undoes: ");
-        say_idle_guess(w, &time->idle.items[i]);
+        say(w, "%s", i ? "; " : "Left out as idle, from their behaviour: ");
+        say_guesses_of_kind(w, named + i, named + count);
     }
-    if (count > GUESSES_NAMED)
-        say(w, "; and %s more, which --json lists", AS_COUNT(count - GUESSES_NAMED));
-    if (count) {
-        say(w, ".");
-        note_done(w, time->busy_ns < time->idle_ns / HARDLY_BUSY_PART);
-    }
+    if (unnamed)
+        say(w, "; and %s more, which --json lists", AS_COUNT(unnamed));
+    say(w, ". If one of these is stuck, --busy METHOD brings it back.");
+    note_done(w, time->busy_ns < time->idle_ns / HARDLY_BUSY_PART);
 }
 
 /* A program that does one job is as slow as its main thread. False when that mostly idled. */
@@ -163,7 +182,7 @@ void say_threads(struct wording *w)
     } else if (w->told_served || (!time->idle_ns && w->findings->list.count)) {
         return;
     } else if (time->idle_ns) {
-        say(w, "Every thread was idle.");
+        say(w, "Every %sthread was idle.", a->virtual_threads.samples ? "platform " : "");
     } else {
         say(w, "There is no time to explain: the profile has no cpu, wall or offcpu samples with "
                "their durations. 'everytick convert' shows what it has.");

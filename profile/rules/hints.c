@@ -51,12 +51,16 @@ bool hint_matches(const struct profile *p, enum hint hint, const char *owner, co
         return false;
     char name[NAME_SIZE];
     (void)snprintf(name, sizeof name, "%s%s%s", owner, *method ? "." : "", method);
+    const char *slash = strrchr(owner, '/');
+    size_t package_length = slash ? (size_t)(slash + 1 - owner) : 0;
+    const char *patterns = profile_text(p, p->hints[hint]);
     /* "com/shop/Orders$1.run", then "com/shop/Orders$1", "com/shop/Orders", "com/shop", "com". */
     for (size_t end = strlen(name); end > 0; end--) {
         if (name[end] && !strchr("/.$", name[end]))
             continue;
         name[end] = '\0';
-        if (any_matches(profile_text(p, p->hints[hint]), name))
+        if (any_matches(patterns, name) ||
+            (end > package_length && any_matches(patterns, name + package_length)))
             return true;
     }
     return false;

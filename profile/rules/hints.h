@@ -8,6 +8,6 @@
 void hints_take(struct profile *p, const struct report_options *options);
 /*
  * Whether one of a hint's patterns matches a method, or names its class or a package around it.
- * With no `method`, `owner` is the whole name.
+ * A class's package may be left out. With no `method`, `owner` is the whole name.
  */
 bool hint_matches(const struct profile *p, enum hint hint, const char *owner, const char *method);

@@ -13,6 +13,7 @@ static const char FUTURE[] = "for a future";
 static const char FSYNC[] = "for fsync";
 static const char FULL_QUEUE[] = "for room in a full queue";
 static const char EMPTY_QUEUE[] = "for a queue's next item";
+static const char FULL_SOCKET[] = "for the peer to read what it was sent";
 static const char CHILD[] = "for a child process";
 static const char FLOW_CONTROL[] = "for the broker's flow control";
 static const char BROKER[] = "for the broker's reply";
@@ -51,9 +52,12 @@ static const struct library_call WAITS[] = {
     { "sun/security/ssl/SSLSocketImpl", "startHandshake", "for a TLS handshake", CALL_PRECISE,
       HOLDS_UP },
     { "java/net/Socket", "connect", "for a connection to open", CALL_MECHANISM, HOLDS_UP },
+    { "java/net/SocketOutputStream", "write", FULL_SOCKET, CALL_MECHANISM, HOLDS_UP },
+    { "java/net/Socket$SocketOutputStream", "write", FULL_SOCKET, CALL_MECHANISM, HOLDS_UP },
+    { "sun/nio/ch/SocketChannelImpl", "write", FULL_SOCKET, CALL_MECHANISM, HOLDS_UP },
 
     /* In the broker when a destination is full, and in a producer that has used up its window. */
-    { "org/apache/activemq/usage/", "waitForSpace", FLOW_CONTROL, CALL_PRECISE, HOLDS_UP },
+    { "org/apache/activemq/", "waitForSpace", FLOW_CONTROL, CALL_PRECISE, HOLDS_UP },
     { "org/apache/activemq/transport/FutureResponse", "getResult", BROKER, CALL_LIBRARY, HOLDS_UP },
     { "org/apache/activemq/ActiveMQMessageConsumer", "dequeue", "for a message", CALL_LIBRARY,
       AWAITS_INPUT },

@@ -67,6 +67,9 @@ static void learn_library_calls(struct frame_fact *fact, const struct profile *p
     const char *name = profile_text(p, frame->name);
     fact->wait = library_wait_find(owner, name);
     fact->work = library_work_find(owner, name);
+    /* Where the library is the program, the words tell of this call, and the site is its caller. */
+    if (fact->wait && fact->origin == ORIGIN_APPLICATION && !p->hints[HINT_APP])
+        fact->origin = ORIGIN_FRAMEWORK;
 }
 
 static bool learn_frames(struct stack_facts *facts)

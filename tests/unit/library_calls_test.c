@@ -54,10 +54,39 @@ static void the_most_telling_call_below_the_application_gives_the_words(void **s
     }
 }
 
+static void add_wait(struct scene *s, double ms, uint32_t line, const char *library_class)
+{
+    struct profile *p = s->p;
+    struct frame place = { profile_string(p, "a/Orders"), profile_string(p, "place"), .line = line,
+                           .type = FRAME_JAVA };
+    struct frame call = { profile_string(p, library_class), profile_string(p, "get"),
+                          .type = FRAME_JAVA };
+    stack_id stack = profile_stack(p, 0, profile_frame(p, place));
+    stack = profile_stack(p, stack, profile_frame(p, call));
+    thread_id t = scene_thread(s, "worker");
+    scene_event(s, EVENT_OFFCPU, t, 0, ms, ACTIVITY_PARK, "")->stack = stack;
+}
+
+static void the_line_and_the_words_are_given_only_where_they_hold_most_of_the_time(void **state)
+{
+    struct scene *s = *state;
+    add_wait(s, 900, 31, JUC "FutureTask");
+    add_wait(s, 100, 40, "java/lang/Other");
+    scene_analyse(s);
+    assert_non_null(scene_finding(s, "in a.Orders.place:31 (waiting for a future)."));
+    add_wait(s, 800, 35, JUC "FutureTask");
+    scene_analyse(s);
+    assert_non_null(scene_finding(s, "in a.Orders.place (waiting for a future)."));
+    add_wait(s, 1500, 40, "java/lang/Other");
+    scene_analyse(s);
+    assert_non_null(scene_finding(s, "in a.Orders.place."));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(the_most_telling_call_below_the_application_gives_the_words),
+        SCENE_TEST(the_line_and_the_words_are_given_only_where_they_hold_most_of_the_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
