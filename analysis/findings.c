@@ -3,6 +3,7 @@
 #include "analysis/deadlock_findings.h"
 #include "analysis/gc_findings.h"
 #include "analysis/heap_findings.h"
+#include "analysis/hint_findings.h"
 #include "analysis/load_test_findings.h"
 #include "analysis/served_findings.h"
 #include "analysis/span_findings.h"
@@ -44,6 +45,7 @@ bool findings_build(struct findings *findings, const struct analysis *a)
     say_quotas(&w);
     if (has_time)
         say_heap(&w, EVENT_LIVE);
+    say_unmatched_hints(&w);
     return !w.failed && a->profile->out_of_memory == was_short;
 }
 
