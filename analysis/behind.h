@@ -20,6 +20,7 @@ struct doing {
     enum relation relation; /* to the wait that it was behind */
     enum cause cause;
     stack_id stack;
+    stack_id held_in; /* `stack`, cut after the method that held the lock or item; 0 if unknown */
     thread_id thread;
     string_id endpoint; /* of the request that the thread was serving; 0 when none is known */
     attributes_id attributes;

@@ -47,6 +47,8 @@ static json_t *with_doing(json_t *o, const struct analysis *a, const struct doin
     o = json_with(o, "relation", json_string(relation_key(doing->relation)));
     o = json_with(o, "cause", json_string(cause_key(served_cause(doing->cause))));
     o = with_place(o, a, doing->cause, doing->stack, waited_on(p, doing->attributes));
+    if (doing->held_in)
+        o = json_with(o, "held_in", site_json(a, doing->held_in));
     o = json_with(o, "endpoint", doing->endpoint ? json_name(p, doing->endpoint) : json_null());
     o = json_with(o, "thread", json_name(p, thread_at(p, doing->thread)->name));
     return json_with(o, "stack", json_stack(a->view, doing->stack));

@@ -4,7 +4,6 @@
 #include "analysis/pinning_words.h"
 
 enum {
-    BEHIND_TOLD = 2,
     /* A holder is named from this share of a wait on, and a share is left unsaid from the next. */
     NOTABLE_PERCENT = 20,
     NEARLY_ALL_PERCENT = 90,
@@ -72,7 +71,10 @@ static void say_doing(struct wording *w, const struct doing *doing, bool several
                       enum basis basis)
 {
     struct action action = action_in(w, doing->cause, doing->stack, basis);
+    const struct stack_facts *facts = w->analysis->facts;
     say_who(w, doing, several_threads);
+    if (doing->held_in && site_method(facts, doing->held_in) != site_method(facts, doing->stack))
+        say(w, " in %.300s", place_name(w, doing->held_in));
     say(w, ", which %s", action.verb);
     say_object(w, action, waited_on(w->analysis->profile, doing->attributes));
     say(w, " in %.300s", place_name(w, doing->stack));
@@ -82,7 +84,7 @@ static void say_doing(struct wording *w, const struct doing *doing, bool several
 static const char *opening(enum relation relation)
 {
     static const char *const openings[] = {
-        [RELATION_AWAITED] = "Behind that wait was",
+        [RELATION_AWAITED] = "That wait was ended by",
         [RELATION_HELD_LOCK] = "The lock was held by",
         [RELATION_HELD_POOL] = "The pool was held by",
         [RELATION_USING_POOL] = "Meanwhile, pooled connections were in use by",
@@ -98,7 +100,7 @@ static void say_one(struct wording *w, const struct behind *behind, uint64_t who
     say_doing(w, behind_nearest(behind), behind->hops == 1 && behind->several_threads, basis);
     if (behind->hops > 1) {
         bool is_next = behind->hops == 2 || root->relation == RELATION_USING_POOL;
-        say(w, ". %s ", is_next ? opening(root->relation) : "At the end of that chain was");
+        say(w, ". %s ", is_next ? opening(root->relation) : "That led in the end to");
         say_doing(w, root, behind->several_threads, basis);
     }
     if (percent_of(behind->ns, whole_ns) < NEARLY_ALL_PERCENT)
@@ -106,25 +108,38 @@ static void say_one(struct wording *w, const struct behind *behind, uint64_t who
     say(w, ".");
 }
 
+/* Another holder says more than another method of the first, so it needs only half the share. */
+static const struct behind *second_to_tell(const struct behind_list *list, uint64_t whole_ns)
+{
+    const struct behind *second = NULL;
+    for (const struct behind *at = list->items + 1; at < list->items + list->count; at++) {
+        double percent = percent_of(at->ns, whole_ns);
+        /* Stacks do not tell one pool from another, so a lesser user may be of no account. */
+        if (at->root.relation == RELATION_USING_POOL)
+            continue;
+        if (at->root.endpoint != list->items->root.endpoint && 2 * percent >= NOTABLE_PERCENT)
+            return at;
+        if (!second && percent >= NOTABLE_PERCENT)
+            second = at;
+    }
+    return second;
+}
+
 const struct behind *say_behind(struct wording *w, const struct behind_list *list,
                                 uint64_t whole_ns, const char *ahead, enum basis basis)
 {
-    size_t told = 0;
-    for (; told < list->count && told < BEHIND_TOLD; told++) {
-        const struct behind *behind = &list->items[told];
-        enum relation relation = behind_nearest(behind)->relation;
-        if (percent_of(told ? behind->ns : behind->holder_ns, whole_ns) < NOTABLE_PERCENT)
-            break;
-        /* Stacks do not tell one pool from another, so a lesser user may be of no account. */
-        if (told && behind->root.relation == RELATION_USING_POOL)
-            break;
-        if (told)
-            say(w, " Another part went to ");
-        else
-            say(w, " %s ", relation == RELATION_AHEAD && ahead ? ahead : opening(relation));
-        say_one(w, behind, whole_ns, basis);
+    const struct behind *first = list->items;
+    if (!list->count || percent_of(first->holder_ns, whole_ns) < NOTABLE_PERCENT)
+        return NULL;
+    enum relation relation = behind_nearest(first)->relation;
+    say(w, " %s ", relation == RELATION_AHEAD && ahead ? ahead : opening(relation));
+    say_one(w, first, whole_ns, basis);
+    const struct behind *second = second_to_tell(list, whole_ns);
+    if (second) {
+        say(w, " Another part went to ");
+        say_one(w, second, whole_ns, basis);
     }
-    return told ? list->items : NULL;
+    return first;
 }
 
 struct finding with_behind(struct finding finding, const struct behind *told)

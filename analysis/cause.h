@@ -41,9 +41,10 @@ struct blame {
     uint64_t stack_ns;     /* the part of `ns` under the innermost application method of `stack` */
     thread_id waker;       /* of locks, parks and initializers: who ended those waits most */
     stack_id waker_stack;
-    struct site_focus focus;         /* of `stack` */
-    struct site_time next[2];        /* the methods that come after that of `stack` */
-    struct subject_time subjects[3]; /* most first */
+    struct site_focus focus;          /* of `stack` */
+    const struct behind_list *behind; /* the waits under that method; NULL if not looked for */
+    struct site_time next[2];         /* the methods that come after that of `stack` */
+    struct subject_time subjects[3];  /* most first */
 };
 
 /* Whether `sampled_ns` of samples, one every `interval`, are too few by far for `ns` of CPU. */

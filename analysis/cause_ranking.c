@@ -1,5 +1,6 @@
 #include "analysis/cause_ranking.h"
 
+#include "analysis/behind_words.h"
 #include "analysis/cpu_words.h"
 #include "analysis/pinning_words.h"
 #include "analysis/stop_words.h"
@@ -38,15 +39,22 @@ static int most_time_first(const void *left, const void *right)
                  : ((int)a->cause - (int)b->cause) * STOP_KIND_COUNT + (int)a->kind - (int)b->kind;
 }
 
-static struct finding say_cause(struct wording *w, const struct blame *blame,
+static struct finding say_cause(struct wording *w, const struct blame *blame, enum basis basis,
                                 struct finding finding)
 {
     say_where(w, finding.cause, blame);
     say(w, ".");
-    say_cause_details(w, finding.cause, blame);
+    struct blame without_waker = *blame;
+    without_waker.waker = 0;
+    say_cause_details(w, finding.cause, &without_waker);
+    const struct behind *told =
+        blame->behind ? say_behind(w, blame->behind, blame->stack_ns, NULL, basis) : NULL;
+    if (!told)
+        say_waker(w, finding.cause, blame);
     say_pinning(w, finding.cause, blame->stack);
     finding.stack = blame->stack;
     finding.waker_stack = blame->waker_stack;
+    finding = with_behind(finding, told);
     return say_cpu_supply(w, finding, blame->throttled_ns, ANY_JVM);
 }
 
@@ -89,7 +97,7 @@ void say_causes(struct wording *w, const struct blame causes[CAUSE_COUNT],
                                    .ns = line->ns,
                                    .share = percent_of(line->ns, total_ns) / 100 };
         say_done(w, line->kind ? say_stop(w, stops, line->kind, finding)
-                               : say_cause(w, &causes[line->cause], finding));
+                               : say_cause(w, &causes[line->cause], basis, finding));
     }
     uint64_t rest[REQUEST_CAUSE_COUNT] = { 0 };
     for (; rank < RANKED_CAUSES; rank++)

@@ -60,14 +60,12 @@ static uint32_t holding_method(const struct evidence *e, stack_id stack, enum or
     return 0;
 }
 
-bool hold_covers(const struct evidence *e, const struct hold *hold, stack_id stack)
+stack_id hold_place(const struct evidence *e, const struct hold *hold, stack_id stack)
 {
-    if (!hold->scope)
-        return true;
-    for (; stack; stack = stack_parent(e->profile, stack))
+    for (; hold->scope && stack; stack = stack_parent(e->profile, stack))
         if (frame_method(e->facts, stack_frame_id(e->profile, stack)) == hold->scope)
-            return true;
-    return false;
+            return stack;
+    return 0;
 }
 
 /*
@@ -102,8 +100,10 @@ struct hold hold_before(const struct holds *holds, const struct event *ending, u
     while (waits.end != waits.next) {
         const struct moment *wait = --waits.end;
         bool is_idle = waits_for_work(e, wait->event);
-        bool is_handed = is_idle ? relation == RELATION_AWAITED
-                                 : is_for_the_same(holds, wait->event, ending, hold.scope);
+        /* A parked worker is woken for its task, but a poller by any of its many users. */
+        bool is_handed =
+            is_idle ? relation == RELATION_AWAITED && wait_cause(e, wait->event) == CAUSE_PARK
+                    : is_for_the_same(holds, wait->event, ending, hold.scope);
         bool is_elsewhere = stack_java_path(e->facts, wait->event->stack) &&
                             !hold_covers(e, &hold, wait->event->stack);
         if (!budget_take(budget) || is_idle || is_handed || is_elsewhere) {

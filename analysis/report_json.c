@@ -22,6 +22,8 @@ static json_t *blame_json(const struct analysis *a, const struct blame *blame)
 {
     json_t *o = json_pack("{so so}", "ms", json_ms(blame->stack_ns), "stack",
                           json_stack(a->view, blame->stack));
+    if (blame->behind)
+        o = json_with(o, "behind", behind_json(a, blame->behind));
     if (!blame->waker)
         return o;
     o = json_with(o, "waker", json_name(a->profile, thread_at(a->profile, blame->waker)->name));

@@ -173,14 +173,22 @@ static const struct leg *leg_awaited(const struct request_path *path, const stru
 {
     wait.to = min_u64(wait.to, path->left.to);
     const struct leg *best = leg_on(path, waker, wait.to);
-    uint64_t nearest = slack + JOIN_SLACK_NS + window_length(wait) / JOIN_SLACK_PART;
+    uint64_t limit = slack + JOIN_SLACK_NS + window_length(wait) / JOIN_SLACK_PART;
+    uint64_t nearest = limit;
+    bool best_had_ended = false;
     for (size_t i = best ? 0 : path->legs.count; i-- > 0;) {
         const struct leg *leg = &path->legs.first[i];
         bool may_have_woken = !waker || leg->virtual_thread || leg->thread == waker;
-        if (leg != waiter && may_have_woken && leg->queued < wait.to && leg->end > wait.from &&
-            distance_u64(leg->end, wait.to) < nearest) {
+        uint64_t distance = distance_u64(leg->end, wait.to);
+        if (leg == waiter || !may_have_woken || leg->queued >= wait.to || leg->end <= wait.from ||
+            distance >= limit)
+            continue;
+        /* A task that nobody waits for is cut off with its request, and so seems to end with it. */
+        bool had_ended = leg->end < waiter->end;
+        if (had_ended == best_had_ended ? distance < nearest : had_ended) {
             best = leg;
-            nearest = distance_u64(leg->end, wait.to);
+            nearest = distance;
+            best_had_ended = had_ended;
         }
     }
     /* Two legs that are both waiting at the end must not lead to each other. */

@@ -280,8 +280,12 @@ static void charge_step(struct request_splitter *s, struct step *step, bool find
         add_charge(s, plain_charge(CAUSE_SLEEP, unpaused(s, step->time)));
     else
         add_charge(s, unfollowed_charge(unpaused(s, step->time)));
-    for (size_t i = step->first_charge; i < s->charges.count; i++)
-        s->charges.items[i].joined = step->joined;
+    for (size_t i = step->first_charge; i < s->charges.count; i++) {
+        struct charge *charge = &s->charges.items[i];
+        charge->joined = step->joined;
+        if (charge->reason == QUEUE_EXECUTOR)
+            charge->executor = pool_name_hash(s->splitter.evidence->profile, step->leg.thread);
+    }
     if (find_behind && is_run)
         find_holders(s, step, first_stretch);
     else if (find_behind && is_queue)

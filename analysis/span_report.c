@@ -1,6 +1,7 @@
 #include "analysis/span_report.h"
 
 #include "analysis/population.h"
+#include "analysis/span_behind.h"
 #include "analysis/span_split.h"
 #include "analysis/throttled_time.h"
 
@@ -93,8 +94,8 @@ static bool judge_pauses(struct span_summary *summary, const struct evidence *e,
     return true;
 }
 
-static bool summarize(struct span_report *report, struct splitter *splitter, uint32_t method,
-                      struct population *calls)
+static bool summarize(struct span_report *report, struct splitter *splitter,
+                      struct span_behind *behind, uint32_t method, struct population *calls)
 {
     const struct evidence *e = splitter->evidence;
     struct span_summary *summary = &report->methods[method];
@@ -110,19 +111,21 @@ static bool summarize(struct span_report *report, struct splitter *splitter, uin
             summary->all_ns[cause] += weight_of(span) * split->ns[cause];
         population_take_out_pauses(calls, &calls->kept[i], split->pause_ns);
         split->in_tail = span->duration >= summary->p99_ns;
-        ok = !split->in_tail || add_to_tail(summary, &tail, splitter, span, split);
+        ok = !split->in_tail || (add_to_tail(summary, &tail, splitter, span, split) &&
+                                 span_behind_add(behind, span, weight_of(span)));
     }
     summary->gc.p99_without_ns = population_p99_without_pauses(calls, summary->p99_ns);
     ok = ok && judge_pauses(summary, e, calls);
     check_tail_cpu(summary, e);
     ok = ok && stop_times_find(&summary->tail_stops, e->stops, &tail, summary->gc.overlap_ns) &&
          blame_find_all(summary->tail, &tail, e->profile, e->facts);
+    span_behind_finish(behind, summary);
     pieces_release(&tail);
     return ok;
 }
 
 static bool summarize_all(struct span_report *report, struct splitter *splitter,
-                          struct member *calls)
+                          struct span_behind *behind, struct member *calls)
 {
     const struct span_set *spans = splitter->evidence->profile->spans;
     size_t count = 0;
@@ -139,7 +142,7 @@ static bool summarize_all(struct span_report *report, struct splitter *splitter,
         struct population population = { .kept = calls + at };
         for (; at < count && calls[at].group == method; at++)
             population.kept_count++;
-        if (!summarize(report, splitter, method, &population))
+        if (!summarize(report, splitter, behind, method, &population))
             return false;
     }
     return !splitter->out_of_memory;
@@ -156,8 +159,10 @@ bool span_report_build(struct span_report *report, const struct evidence *e)
     };
     struct member *calls = calloc(spans->kept.count + 1, sizeof *calls);
     struct splitter splitter;
+    struct span_behind behind = { .follower.evidence = e };
     bool ok = splitter_init(&splitter, e) && calls && report->splits && report->methods &&
-              summarize_all(report, &splitter, calls);
+              summarize_all(report, &splitter, &behind, calls);
+    span_behind_release(&behind);
     splitter_release(&splitter);
     free(calls);
     return ok;

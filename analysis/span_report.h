@@ -1,6 +1,7 @@
 /* Percentiles of the timed methods, and each kept call's duration divided among its causes. */
 #pragma once
 
+#include "analysis/behind.h"
 #include "analysis/stops.h"
 #include "profile/spans.h"
 
@@ -17,6 +18,7 @@ struct span_summary {
     struct gc_overlap gc;           /* gc.slow is the tail's count, and gc.slow_ns its time */
     struct blame tail[CAUSE_COUNT]; /* adds up to gc.slow_ns */
     struct stop_times tail_stops;   /* adds up to tail[CAUSE_GC].ns */
+    struct behind_list behind[2];   /* what `tail` points to, for locks and parks */
     uint64_t tail_kept;
     uint64_t tail_sampled_cpu_ns; /* what the CPU samples in the tail's calls add up to */
     uint64_t all_ns[CAUSE_COUNT]; /* the same division for all calls */

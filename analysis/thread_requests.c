@@ -18,6 +18,7 @@ struct service {
     struct window during;
     thread_id thread;
     string_id endpoint;
+    const struct leg *leg; /* NULL for a socket's */
 };
 
 static int compare_services(const void *left, const void *right)
@@ -46,9 +47,9 @@ static bool add_sockets(struct thread_requests *t, const struct served_set *set)
         const struct request *r = request_at(set, i);
         struct window w = { request_read_time(r), request_window(r).to };
         string_id name = set->endpoints.items[r->endpoint].name;
-        ok = ARRAY_PUSH(t->reads.list, (struct service){ w.from, w, r->reader, name }) &&
+        ok = ARRAY_PUSH(t->reads.list, (struct service){ w.from, w, r->reader, name, NULL }) &&
              (i >= set->kept.count ||
-              ARRAY_PUSH(t->writes.list, (struct service){ w.to, w, r->writer, name }));
+              ARRAY_PUSH(t->writes.list, (struct service){ w.to, w, r->writer, name, NULL }));
     }
     return ok;
 }
@@ -68,7 +69,8 @@ static bool add_legs(struct thread_requests *t, const struct served_set *set)
         struct service service = { leg->start,
                                    { leg->start, leg->end },
                                    leg->thread,
-                                   names[key_set_find(&paths, leg->path)] };
+                                   names[key_set_find(&paths, leg->path)],
+                                   leg };
         ok = leg->virtual_thread || ARRAY_PUSH(t->legs.list, service);
     }
     key_set_release(&paths);
@@ -122,12 +124,24 @@ static bool stayed_at_work(const struct evidence *e, thread_id thread, struct wi
     return true;
 }
 
+/* A task that its request has started, and goes on without, is background work. */
+static bool is_left_behind(const struct thread_requests *t, const struct evidence *e,
+                           const struct leg *task, uint64_t time)
+{
+    const struct service *parent = nearest(&t->legs, task->submitter, time, false);
+    if (!parent || parent->leg == task || parent->leg->path != task->path)
+        return false;
+    struct moment_range now =
+        timeline_within(&e->waits, task->submitter, (struct window){ time, time + 1 });
+    return now.next == now.end || wait_cause(e, now.end[-1].event) != CAUSE_PARK;
+}
+
 string_id endpoint_served_by(const struct thread_requests *t, const struct evidence *e,
                              thread_id thread, uint64_t time)
 {
     const struct service *leg = nearest(&t->legs, thread, time, false);
     if (leg)
-        return leg->endpoint;
+        return is_left_behind(t, e, leg->leg, time) ? 0 : leg->endpoint;
     const struct service *read = nearest(&t->reads, thread, time, false);
     if (read && stayed_at_work(e, thread, (struct window){ read->time, time }))
         return read->endpoint;

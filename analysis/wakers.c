@@ -16,8 +16,9 @@
 
 enum {
     MAX_HOPS = 4,
-    MINOR_PART = 5,      /* one part in so many of a wait */
-    HOLDS_FOLLOWED = 32, /* of those that share a wait; they stand for the rest */
+    SHORT_HOLD_NS = 20 * NS_PER_MS, /* may well have no sample */
+    MINOR_PART = 5,                 /* one part in so many of a wait */
+    HOLDS_FOLLOWED = 32,            /* of those that share a wait; they stand for the rest */
     STEPS_PER_REQUEST = 200 * 1000,
     STEPS_AT_LEAST = 5 * 1000 * 1000,
     STEPS_PER_EVENT = 2,
@@ -105,13 +106,15 @@ static void scale_since(struct follower *f, size_t first, uint64_t numerator, ui
         f->found.items[i].ns = scale_u64(f->found.items[i].ns, numerator, denominator);
 }
 
-static struct doing doing_of(const struct follower *f, const struct event *event, enum cause cause,
-                             uint64_t time, const struct trail *trail)
+static struct doing doing_of(const struct follower *f, const struct hold *hold,
+                             const struct event *event, enum cause cause, uint64_t time,
+                             const struct trail *trail)
 {
     return (struct doing){
         .relation = trail->relation,
         .cause = cause,
         .stack = event->stack,
+        .held_in = hold_place(f->evidence, hold, event->stack),
         .thread = event->thread,
         .endpoint = endpoint_served_by(&f->requests, f->evidence, event->thread, time),
         .attributes = event->attributes,
@@ -126,17 +129,17 @@ static void add_found(struct follower *f, uint64_t ns, struct doing root, const 
 }
 
 /* What nothing further explains of a wait stays with that wait. */
-static void add_wait(struct follower *f, const struct moment *wait, struct window w,
+static void add_wait(struct follower *f, const struct hold *hold, const struct moment *wait,
                      const struct trail *trail)
 {
     const struct evidence *e = f->evidence;
     const struct event *event = wait->event;
-    w = window_clip(w, event->time, event->duration);
+    struct window w = window_clip(hold->time, event->time, event->duration);
     uint64_t ns = unpaused(e, event->thread, w);
     if (!ns)
         return;
     struct doing doing =
-        doing_of(f, event, wait_cause(e, event), w.from + window_length(w) / 2, trail);
+        doing_of(f, hold, event, wait_cause(e, event), w.from + window_length(w) / 2, trail);
     size_t first = f->found.count;
     if (trail->hops < MAX_HOPS && is_wait_for_thread(e, event))
         follow(
@@ -161,15 +164,26 @@ static void add_hold(struct follower *f, const struct hold *hold, const struct t
     struct moment_range waits = timeline_within(&e->waits, hold->thread, hold->time);
     for (; waits.next != waits.end && budget_take(&f->budget); waits.next++)
         if (is_work(e, hold, waits.next->event) && !waits_for_work(e, waits.next->event))
-            add_wait(f, waits.next, hold->time, trail);
+            add_wait(f, hold, waits.next, trail);
     if (e->basis == BASIS_WALL)
         return;
     struct moment_range cpu = timeline_within(&e->cpu, hold->thread, hold->time);
     for (; cpu.next != cpu.end && budget_take(&f->budget); cpu.next++) {
         const struct event *event = cpu.next->event;
         if (is_work(e, hold, event))
-            add_found(f, event->weight, doing_of(f, event, CAUSE_CPU, event->time, trail), trail);
+            add_found(f, event->weight, doing_of(f, hold, event, CAUSE_CPU, event->time, trail),
+                      trail);
     }
+}
+
+/*
+ * Waits for work are thinned out, so a thread that was mostly free may show none. The work that it
+ * does show was then for others.
+ */
+static bool was_mostly_free(const struct follower *f, const struct hold *hold, uint64_t shown_ns)
+{
+    uint64_t ns = unpaused(f->evidence, hold->thread, hold->time);
+    return ns > SHORT_HOLD_NS && shown_ns < ns - ns / 3;
 }
 
 /*
@@ -190,6 +204,10 @@ static const struct moment *follow_link(struct follower *f, const struct moment 
     size_t first = f->found.count;
     hold.time.to = min_u64(released, w.to);
     add_hold(f, &hold, trail);
+    if (!hold.scope && was_mostly_free(f, &hold, found_since(f, first))) {
+        f->found.count = first;
+        hold.after = NULL;
+    }
     *cursor = hold.after ? hold.time.from : released - min_u64(released, found_since(f, first));
     return hold.after;
 }

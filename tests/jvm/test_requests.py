@@ -127,7 +127,7 @@ def test_three_causes_match_the_services_own_account(jdk, record_shop, workdir, 
     assert re.search(r"Waiting for I/O: [^:]* in shop\.Warehouse\.reserve", words)
     assert "The load generator (JMeter): 4,700 requests" in words
     if user == ROOT:
-        assert 'Released by thread "price-refresh" in shop.Prices.refresh' in words
+        assert 'The lock was held by thread "price-refresh" in shop.Prices.refresh' in words
 
     table = report["cpu_vs_wall"]
     methods = {row["name"]: row for row in table["methods"]}

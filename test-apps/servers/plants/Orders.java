@@ -41,14 +41,14 @@ public final class Orders implements App {
     private void place() throws SQLException {
         try (Connection connection = shop.getConnection();
                 Statement statement = connection.createStatement()) {
-            statement.execute(taking(PLANTED ? 22 : 2));
+            statement.execute(taking(PLANTED ? 50 : 2));
         }
     }
 
     private void monthlyReport(int id) throws SQLException {
         try (Connection connection = shop.getConnection();
                 Statement statement = connection.createStatement()) {
-            statement.execute(taking(Backends.planted(id, 2000)));
+            statement.execute(taking(Backends.planted(id, 3000)));
         }
     }
 

@@ -51,7 +51,7 @@ public final class Prices implements App {
         synchronized (MONITOR ? this : new Object()) {
             lock.lock();
             try {
-                Backends.url("rates", Backends.planted(id, 800)).openStream().close();
+                Backends.url("rates", Backends.planted(id, 1500)).openStream().close();
                 price++;
             } finally {
                 lock.unlock();

@@ -18,11 +18,11 @@ public final class Statements implements App {
         if (kind.equals("report"))
             print(id);
         else
-            Thread.sleep(PLANTED ? 24 : ms);
+            Thread.sleep(PLANTED ? 50 : ms);
     }
 
     private static void print(int id) throws IOException {
-        Backends.url("ledger", Backends.planted(id, 2000)).openStream().close();
+        Backends.url("ledger", Backends.planted(id, 3000)).openStream().close();
     }
 
     private static int reconcile() throws IOException {

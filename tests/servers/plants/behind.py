@@ -43,9 +43,9 @@ def behind_the_first_culprit(cause, frame, share):
 def held_lock(kind):
     waited = (ORDERS + r" waited .* for a lock, in plants\.Prices\.priceOf",)
     return Plant(
-        "Prices", with_burst("report", 1, orders=100), decoy="Sessions",
+        "Prices", with_burst("report", 1, orders=25), decoy="Sessions",
         surroundings=with_backends("rates", lock=kind),
-        names=(*waited, "The lock was held by " + REPORT + r".* <rates> in plants\.Prices\.reload:"),
+        names=(*waited, "lock was held by " + REPORT + r".* <rates> in plants\.Prices\.reload:"),
         names_without_root=(*waited, "Who held it was not recorded"),
         check=behind_the_first_culprit("io", "plants.Prices.reload", 0.5))
 
@@ -57,7 +57,7 @@ SLOW_EXPORT = r"<archive> in plants\.Thumbnails\.export:\d+"
 
 PLANTS = {
     "hikari-pool": Plant(
-        "Orders", with_burst("report", 3, orders=80), surroundings=with_database, decoy="audit",
+        "Orders", with_burst("report", 3, orders=40), surroundings=with_database, decoy="audit",
         names=(POOL_WAIT, "The pool was held by " + SLOW_QUERY),
         names_without_root=(POOL_WAIT, "in use by " + SLOW_QUERY),
         check=behind_the_first_culprit("io", "plants.Orders.monthlyReport", 0.3)),
@@ -77,7 +77,7 @@ PLANTS = {
         names=(ORDERS + r".* waited .* in plants\.Thumbnails\.thumbnail:\d+", SLOW_EXPORT),
         check=behind_the_first_culprit("io", "plants.Thumbnails.export", 0.5)),
     "no-free-worker": Plant(
-        "Statements", with_burst("report", 3, orders=80), decoy="reconcile",
+        "Statements", with_burst("report", 3, orders=40), decoy="reconcile",
         surroundings=with_backends("ledger", "bank", workers=4),
         names=(ORDERS + ".* waited .* for a free worker",
                "busy with " + REPORT + r".* <ledger> in plants\.Statements\.print:\d+"),
