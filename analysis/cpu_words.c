@@ -211,7 +211,8 @@ void say_quotas(struct wording *w)
         bool brief =
             t->ns > a->jvm_pauses.indexes[jvm].recorded_ns / MINOR_PART && !told_in_brief(w, t);
         say_quota(w, jvm);
-        say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = brief });
+        say_done(w, (struct finding){
+                        .kind = FINDING_HEADLINE, .brief = brief, .cause = CAUSE_RUNQUEUE });
         bool names_users = !others_used_quota(t) && has_enough_samples(w, &t->users);
         for (size_t i = 0; names_users && i < t->users.count; i++) {
             const struct cpu_user *user = &t->users.items[i];

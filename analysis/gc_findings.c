@@ -36,6 +36,18 @@ static void say_allocators(struct wording *w)
     }
 }
 
+static struct window longest_pause(const struct pause_index *index)
+{
+    struct window longest = { 0 };
+    for (size_t i = 0; i < index->count; i++) {
+        struct window pause =
+            window_clip(index->covered, index->pauses[i].from, window_length(index->pauses[i]));
+        if (window_length(pause) > window_length(longest))
+            longest = pause;
+    }
+    return longest;
+}
+
 static void say_jvm_pauses(struct wording *w, size_t jvm)
 {
     const struct profile *p = w->analysis->profile;
@@ -48,7 +60,8 @@ static void say_jvm_pauses(struct wording *w, size_t jvm)
     say(w, ": %s pause%s, %s in all (%s of the recording), the longest %s.",
         AS_COUNT(pauses->covered_count), plural(pauses->covered_count), AS_TIME(pauses->total_ns),
         share_text(pauses->total_ns, pauses->recorded_ns).text, AS_TIME(pauses->longest_ns));
-    say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
+    say_done(w, (struct finding){
+                    .kind = FINDING_HEADLINE, .brief = true, .when = longest_pause(pauses) });
 }
 
 static bool has_told_stop(const struct wording *w, uint32_t number)

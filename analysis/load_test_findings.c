@@ -15,7 +15,10 @@ static void say_request(struct wording *w, const struct logged_request *request)
         (double)(request->time - a->profile->start) / NS_PER_S, AS_TIME(request->duration),
         a->requests->gc.times_are_coarse ? "at most " : "", AS_TIME(request->pause_ns));
     say_done(
-        w, (struct finding){ .kind = FINDING_DETAIL, .cause = CAUSE_GC, .ns = request->pause_ns });
+        w, (struct finding){ .kind = FINDING_DETAIL,
+                             .cause = CAUSE_GC,
+                             .ns = request->pause_ns,
+                             .when = { request->time, end_of(request->time, request->duration) } });
 }
 
 static void say_slowest_overlapping(struct wording *w, const struct request_log *log)

@@ -1,18 +1,22 @@
-// Where a finding, a peer or a part of a waterfall leads: a selection, and the graph that shows it.
+// Follows a lead from a finding, a peer or a waterfall: makes its selection, and finds its graph.
 
-import { CAUSE_CPU, CAUSE_GC, CAUSES, causeOf } from "./data/causes";
+import { CAUSE_CPU, CAUSES, causeOf } from "./data/causes";
+import type { FlameNode } from "./data/flame-node";
 import { matchedWeight } from "./data/methods";
-import type { Finding } from "./data/model";
 import type { Page } from "./data/page";
 import { searchNames } from "./data/search";
-import { chosenRequests, findingChoice } from "./data/selection";
-import { NO_SELECTION, type State, wholeRange } from "./data/state";
+import type { State } from "./data/state";
+
+/** A frame in a lower row than this may be below the window. */
+const ROWS_IN_SIGHT = 16;
+const CALLERS_IN_SIGHT = 3;
 
 /** The views that may hold the evidence. Of each inner list, the first that the page has counts. */
 const VIEWS = {
   cpu: [["cpu", "wall"]],
   waits: [["offcpu", "wall", "lock"], ["unmounted"]],
   time: [["offcpu", "wall", "lock"], ["unmounted"], ["cpu"]],
+  wakers: [["wakers"]],
   allocations: [["alloc", "live"]],
   live: [["live", "alloc"]],
 };
@@ -24,16 +28,15 @@ export interface Lead {
   causes: number[];
 }
 
-export interface Link extends Lead {
-  label: string;
-  hint: string;
-}
-
 /** Graphs do not tell these causes from the broader ones. */
 const BROADER: Record<string, string> = { throttled: "runqueue", safepoint: "gc" };
 
 export function methodAt({ report, tree }: Page, node: number): string {
   return node ? report.names[tree.name[node]] : "";
+}
+
+export function looksIn({ looksAt }: Lead, view: string): boolean {
+  return VIEWS[looksAt].flat().includes(view);
 }
 
 /** Where to look for time of one cause. */
@@ -45,96 +48,77 @@ export function lookFor(cause: number): Omit<Lead, "choices"> {
 }
 
 /** The view and the cause under which most is found of what the lead selects and marks. */
-function bestGraph(page: Page, { choices, looksAt, causes }: Lead): Partial<State> {
+function bestGraph(page: Page, { choices, looksAt, causes }: Lead): Partial<State> | undefined {
   const views = VIEWS[looksAt].flatMap((ids) =>
     ids.flatMap((id) => page.views.filter((view) => view.id === id)).slice(0, 1),
   );
   const search = searchNames(page.report.names, choices.search ?? "");
+  // Countless virtual threads would outweigh the threads that a moment or a cause is about.
+  const compares = search || choices.requests || choices.subject || (choices.endpoint ?? -1) >= 0;
   for (const cause of causes) {
     const weights = views.map((view) => {
       if (cause >= 0 && !view.hasStates && view.id !== "unmounted") return 0;
-      const { main } = page.measureAfter({ ...choices, cause, view: view.id });
-      return search ? matchedWeight(page.tree, main.byStack, search.matches) : main.total;
+      const { main } = page.supposing({ ...choices, cause, view: view.id }, () => page.measure);
+      const weight = search ? matchedWeight(page.tree, main.byStack, search.matches) : main.total;
+      return compares ? weight : Math.sign(weight);
     });
     const most = Math.max(0, ...weights);
-    if (most > 0) return { view: views[weights.indexOf(most)].id, cause };
+    if (most > 0) return { ...choices, view: views[weights.indexOf(most)].id, cause };
   }
-  return { view: views[0]?.id ?? page.state.view, cause: causes[causes.length - 1] };
+  return undefined;
+}
+
+/** A lead can miss: the thread that it names stands for its pool, or no sample met its method. */
+function firstThatShows(page: Page, lead: Lead): Partial<State> {
+  const { choices, looksAt } = lead;
+  const [fallback] = page.views.filter(({ id }) => VIEWS[looksAt][0].includes(id));
+  const changed = (patch: Partial<State>) =>
+    bestGraph(page, { ...lead, choices: { ...choices, ...patch } });
+  return (
+    bestGraph(page, lead) ||
+    (choices.search && choices.lane && changed({ lane: "" })) ||
+    (choices.search && looksAt === "cpu" && bestGraph(page, { ...lead, looksAt: "time" })) ||
+    (choices.search && changed({ search: "" })) || {
+      ...choices,
+      view: fallback?.id ?? page.state.view,
+      cause: -1,
+    }
+  );
+}
+
+/** The outermost marked frame that is widest. */
+function widestMarked(root: FlameNode, matches: Uint8Array): FlameNode | undefined {
+  let widest: FlameNode | undefined;
+  const open = [root];
+  for (let node = open.pop(); node; node = open.pop()) {
+    if (node.total <= (widest?.total ?? root.total / 1000)) continue;
+    if (matches[node.name]) widest = node;
+    else open.push(...[...node.children()].sort((a, b) => a.total - b.total));
+  }
+  return widest;
+}
+
+/** A marked method that is deep in the graph is zoomed to; one that is scattered gets the table. */
+function bringIntoSight(page: Page): Partial<State> {
+  const { search, root, tree, measure } = page;
+  const widest = search && widestMarked(root, search.matches);
+  if (!search || (widest && widest.path().length <= ROWS_IN_SIGHT)) return {};
+  if (widest && 2 * widest.total >= matchedWeight(tree, measure.main.byStack, search.matches))
+    return {
+      zoom: widest
+        .path()
+        .slice(0, -CALLERS_IN_SIGHT)
+        .map(({ name }) => name),
+    };
+  return search.matches.includes(1) ? { table: "on", method: search.matches.indexOf(1) } : {};
 }
 
 export function follow(page: Page, lead: Lead): void {
-  page.update({ ...lead.choices, ...bestGraph(page, lead), method: -1, zoom: [] });
+  const patch = { ...firstThatShows(page, lead), method: -1, zoom: [] };
+  page.update({ ...patch, ...page.supposing(patch, () => bringIntoSight(page)) });
 }
 
 /** Scrolls as little as will show the top of the graph. */
 export function showGraph(): void {
   document.querySelector("#stacks .controls")?.scrollIntoView({ block: "nearest" });
-}
-
-/** The thread, the moment and the peer or file that a finding names. */
-function namedChoices({ thread, when, subject, endpoint }: Finding): Partial<State> {
-  return {
-    ...(thread > 0 && { lane: `thread${thread}` }),
-    ...(when && { range: wholeRange(...when) }),
-    ...(subject > 0 && { subject }),
-    ...(endpoint >= 0 && { series: 0, endpoint }),
-  };
-}
-
-/** The requests that a finding is about, if the page has any of them. */
-function requestChoices(page: Page, finding: Finding): Partial<State> | undefined {
-  const { series, kind, members } = finding;
-  const own = members?.request.length && findingChoice(page.report.findings.indexOf(finding));
-  const requests = own || (kind === "verdict" ? "gc" : finding.requests);
-  const has = chosenRequests(page.report.series[series], requests)?.length;
-  return has && kind !== "note" ? { series, requests } : undefined;
-}
-
-function mainLink(page: Page, finding: Finding): Link | undefined {
-  const { kind, cause, site, allocates } = finding;
-  const search = methodAt(page, site);
-  const named = namedChoices(finding);
-  const namesAny = site > 0 || Object.keys(named).length > 0;
-  const requests = kind === "cause" || !namesAny ? requestChoices(page, finding) : undefined;
-  if (!namesAny && (kind === "detail" || (kind !== "cause" && !requests))) return undefined;
-  const choices = { ...NO_SELECTION, ...(requests ?? named), search };
-  const link = { label: "Show", hint: "Select it, and mark it in the flame graph", choices };
-  if (allocates) return { ...link, looksAt: finding.isLive ? "live" : "allocations", causes: [-1] };
-  // A finding that is not of one cause has the first, which is CPU.
-  const hasCause = kind === "cause" || cause !== CAUSE_CPU;
-  return hasCause ? { ...link, ...lookFor(cause) } : { ...link, looksAt: "time", causes: [-1] };
-}
-
-/** What the requests or threads of a finding were waiting for, if that is other code. */
-function behindLink(page: Page, finding: Finding, main?: Link): Link | undefined {
-  const link = { label: "Behind it", causes: [-1] };
-  if (finding.kind === "cause" && finding.cause === CAUSE_GC && !finding.wakerSite) {
-    const top = page.report.findings.find(({ allocates, isLive }) => allocates && !isLive);
-    const choices = { ...NO_SELECTION, search: methodAt(page, top?.site ?? 0) };
-    return top && { ...link, hint: "What fills the heap", choices, looksAt: "allocations" };
-  }
-  const named = main?.choices.requests ? namedChoices(finding) : {};
-  if (!finding.wakerSite && !named.lane) return undefined;
-  const { lane = "", range = null } = named;
-  const blamed = finding.blames >= 0 && { series: 0, endpoint: finding.blames };
-  const search = methodAt(page, finding.wakerSite);
-  const choices = { ...NO_SELECTION, ...(blamed || { lane, range }), search };
-  return { ...link, hint: "The code that was waited for", choices, looksAt: "time" };
-}
-
-export function linksOf(page: Page, finding: Finding): Link[] {
-  if (!page.views.length) return [];
-  return page.cached(`links of ${page.report.findings.indexOf(finding)}`, [], () => {
-    const main = mainLink(page, finding);
-    return [main, behindLink(page, finding, main)].filter((link): link is Link => Boolean(link));
-  });
-}
-
-/** Whether the reader's choices are still those that a link made. */
-export function isFollowed({ state, view }: Page, { choices, causes, looksAt }: Lead): boolean {
-  const { cause: _, ...rest } = choices;
-  const same = Object.entries(rest).every(
-    ([key, value]) => `${state[key as keyof State]}` === `${value}`,
-  );
-  return same && causes.includes(state.cause) && VIEWS[looksAt].flat().includes(view.id);
 }

@@ -155,12 +155,12 @@ export class Page {
     );
   }
 
-  /** What the measure would be after a change, which is not made. */
-  measureAfter(patch: Partial<State>): Measure {
+  /** What `read` would give after a change, which is not made. */
+  supposing<T>(patch: Partial<State>, read: () => T): T {
     const { state } = this.store;
     this.store.state = { ...state, ...patch };
     try {
-      return this.measure;
+      return read();
     } finally {
       this.store.state = state;
     }

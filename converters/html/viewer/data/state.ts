@@ -20,6 +20,8 @@ export interface State {
   /** These narrow a graph of waits to one peer or file, unless 0, and to one cause, unless -1. */
   subject: number;
   cause: number;
+  /** The finding that made this selection, or -1. */
+  finding: number;
   /** The part of the timeline that is shown. */
   window: Range | null;
   /** The names from the graph's root to the frame that fills its width. */
@@ -61,6 +63,7 @@ export const NO_SELECTION = {
   endpoint: -1,
   subject: 0,
   cause: -1,
+  finding: -1,
 } as const;
 
 const DEFAULTS: State = {

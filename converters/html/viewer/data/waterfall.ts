@@ -1,5 +1,6 @@
 // One served request as rows: the queues and threads that it was in, and what its time there was.
 
+import { CAUSE_CPU, causeOf } from "./causes";
 import type { Report, Series, Stretches, Waterfalls } from "./model";
 import type { Range } from "./state";
 
@@ -125,6 +126,24 @@ function partAt(all: Waterfalls, i: number): Part {
   };
 }
 
+function without(bars: Range[], holes: Range[]): Range[] {
+  const cut = (all: Range[], [from, to]: Range) =>
+    all
+      .flatMap(([start, end]): Range[] => [
+        [start, Math.min(end, from)],
+        [Math.max(start, to), end],
+      ])
+      .filter(([start, end]) => start < end);
+  return holes.reduce(cut, bars);
+}
+
+/** A throttled thread's events show it as ready to run, and that time is the quota's. */
+function withoutThrottled(parts: Part[]): Part[] {
+  const holes = parts.find(({ cause }) => cause === causeOf("throttled"))?.bars ?? [];
+  const isReady = ({ cause }: Part) => cause === CAUSE_CPU || cause === causeOf("runqueue");
+  return parts.map((part) => (isReady(part) ? { ...part, bars: without(part.bars, holes) } : part));
+}
+
 function rowAt(all: Waterfalls, i: number): Row {
   const { rows } = all;
   return {
@@ -136,7 +155,9 @@ function rowAt(all: Waterfalls, i: number): Row {
     virtualThread: rows.virtualThread[i],
     joinedIn: placeAt(all, rows.joinedIn[i]),
     time: [rows.time[i], rows.time[i] + rows.duration[i]],
-    parts: indexes(rows.firstPart[i], rows.partCount[i]).map((part) => partAt(all, part)),
+    parts: withoutThrottled(
+      indexes(rows.firstPart[i], rows.partCount[i]).map((part) => partAt(all, part)),
+    ),
   };
 }
 

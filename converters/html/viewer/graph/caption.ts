@@ -1,9 +1,10 @@
 // What the reader must know about a selection before trusting the graph's figures.
 
-import { CAUSE_GC, CAUSES } from "../data/causes";
+import { CAUSE_CPU, CAUSE_GC, CAUSES, causeOf } from "../data/causes";
+import { matchedWeight } from "../data/methods";
 import type { Finding } from "../data/model";
 import type { Page } from "../data/page";
-import { isFollowed, linksOf } from "../evidence";
+import { shownFinding } from "../finding-links";
 import { formatCount, formatTime } from "../ui/units";
 
 /** A graph that is closer than this to its finding needs no word on the difference. */
@@ -22,31 +23,48 @@ function coverage(page: Page): string {
   if (kept >= all) return "";
   const which =
     field === "count" ? " They lean to the slow ones, so totals are not the endpoint's." : "";
-  return `The graph, lanes and peers cover only the ${formatCount(kept)} of these ${formatCount(all)} requests that were kept.${which}`;
+  return `The graph and the peers cover only the ${formatCount(kept)} of these ${formatCount(all)} requests that were kept.${which}`;
 }
 
-function difference(page: Page, { ns, cause, site, members, series }: Finding): string {
-  const { key } = CAUSES[cause];
-  if (key === "queue" && members)
-    return "A request has no stack in a queue. The graph shows what the threads were doing while these requests waited for them, once, however many waited.";
-  const shown = site ? page.ownWeights[page.tree.name[site]] : page.measure.main.total;
-  if (page.view.unit !== "ns" || Math.abs(shown - ns) <= SAME_WITHIN * ns) return "";
-  const figures = `The finding gives ${formatTime(ns)}, and the graph ${formatTime(shown)}.`;
-  if (cause === CAUSE_GC || key === "safepoint")
-    return `${figures} The finding counts all the time that lay in a stop. The graph has a thread that was already waiting under that wait.`;
-  if (page.state.cause >= 0 && page.state.cause !== cause)
-    return `${figures} The graph does not tell this cause from the rest of “${CAUSES[page.state.cause].label}”.`;
-  if (!site) return `${figures} The graph has all the code in this selection.`;
-  return series >= 0
-    ? `${figures} The finding leaves out GC pauses, and fits samples to the requests' measured time.`
-    : `${figures} The finding leaves out GC pauses.`;
+const IN_QUEUE =
+  "A request has no stack in a queue. The graph shows what the threads were doing while these " +
+  "requests waited for them, and counts that once, however many waited.";
+
+/** How the two are worked out differently. */
+function whyDifferent({ only, view }: Page, { cause, series, site, members }: Finding): string {
+  if (only && only.cause >= 0 && only.cause !== cause)
+    return `The graph does not tell this cause from the rest of “${CAUSES[only.cause].label}”.`;
+  if ((only?.cause ?? -1) < 0 && cause !== CAUSE_CPU && !site) return "The graph has all causes.";
+  if (series < 0) return "The finding counts all time in GC pauses under GC.";
+  if (cause === CAUSE_GC || cause === causeOf("safepoint"))
+    return "The finding counts all the time in a stop. The graph has a thread that was already waiting under that wait.";
+  if (members && cause === causeOf("runqueue"))
+    return "The graph has sampled waits and throttling, and no wait from before a thread took the request.";
+  if (members && !site && cause !== CAUSE_CPU)
+    return "The graph also has the methods that other findings name.";
+  if (view.id === "unmounted" && members)
+    return "In the graph, an unmount includes its wait for a carrier.";
+  if (view.id === "cpu")
+    return "The finding has the time that the waits leave, and the graph has the samples.";
+  return "The finding leaves out the JVM's stops, and fits samples to each request's measured time.";
+}
+
+/** A served request's finding is of one method. Any other is of a cause, in all its methods. */
+function difference(page: Page, finding: Finding): string {
+  const { kind, ns, site, members, requests, series } = finding;
+  const { measure, search, tree, view, report } = page;
+  const isOfTime = kind === "cause" && requests !== "open" && view.unit === "ns";
+  if (!isOfTime || (series < 0 && (!report.pauses.time.length || finding.thread))) return "";
+  const marked = search ? matchedWeight(tree, measure.main.byStack, search.matches) : 0;
+  const own = search && site ? page.ownWeights[tree.name[site]] : 0;
+  const shown = members && search ? own || marked : measure.main.total;
+  if ([shown, marked, own].some((figure) => Math.abs(figure - ns) <= SAME_WITHIN * ns)) return "";
+  return `The finding gives ${formatTime(ns)}, and the graph ${formatTime(shown)}. ${whyDifferent(page, finding)}`;
 }
 
 export function captionOf(page: Page): string {
-  const followed = page.report.findings.find((finding) => {
-    const [link] = finding.kind === "cause" ? linksOf(page, finding) : [];
-    return link && isFollowed(page, link);
-  });
-  const words = followed && followed.requests !== "open" && difference(page, followed);
+  const isQueue = page.findingOf(page.state.requests)?.cause === causeOf("queue");
+  const finding = shownFinding(page);
+  const words = isQueue ? IN_QUEUE : finding && difference(page, finding);
   return [coverage(page), words].filter(Boolean).join(" ");
 }

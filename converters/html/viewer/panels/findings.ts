@@ -3,9 +3,10 @@
 import { CAUSES } from "../data/causes";
 import type { Finding, StackText } from "../data/model";
 import type { Page } from "../data/page";
-import { follow, isFollowed, type Link, linksOf, showGraph } from "../evidence";
+import { follow, showGraph } from "../evidence";
+import { detailsOf, type Link, linksOf, shownFinding } from "../finding-links";
 import { nameText, rankCauses } from "../graph/describe";
-import { button, type Child, el, fill, sentence, setPressed } from "../ui/dom";
+import { button, type Child, el, fill, sentence } from "../ui/dom";
 import { formatCount, formatShare, formatTime, plural } from "../ui/units";
 import { slowSplits } from "./endpoints";
 
@@ -18,13 +19,6 @@ function stackList(heading: string, stack?: StackText): Child {
     el("li", i === stack.site ? "site" : "", ...nameText(name)),
   );
   return el("div", "stack", el("h3", "", heading), el("ol", "", ...frames));
-}
-
-/** The details that follow a finding, such as the threads of a deadlock, are a part of it. */
-function detailsOf(findings: Finding[], index: number): Finding[] {
-  if (findings[index].kind === "detail") return [];
-  const end = findings.findIndex(({ kind }, i) => i > index && kind !== "detail");
-  return findings.slice(index + 1, end < 0 ? undefined : end);
 }
 
 function stacksOf(page: Page, findings: Finding[]): Child[] {
@@ -85,7 +79,6 @@ class Row {
   readonly bearing = el("span", "bearing");
   private readonly stacks = el("div", "stacks-behind");
   private readonly opener: HTMLElement;
-  private readonly links: [Link, HTMLElement][];
   private readonly parts: Finding[];
 
   constructor(
@@ -101,11 +94,9 @@ class Row {
       .filter(Boolean).length;
     const toggle = () => page.update({ stacks: page.state.stacks === index ? -1 : index });
     this.opener = button(count > 1 ? "Stacks" : "Stack", "The code behind it", toggle, "link");
-    this.links = linksOf(page, finding).map((link) => [
-      link,
+    const controls = linksOf(page, finding).map((link) =>
       button(link.label, link.hint, () => this.show(link), "link"),
-    ]);
-    const controls = this.links.map(([, control]) => control);
+    );
     this.element = el(
       "div",
       `finding ${finding.kind}`,
@@ -123,6 +114,7 @@ class Row {
 
   private show(link: Link): void {
     follow(this.page, link);
+    if (link.choices.stacks !== undefined) return;
     const waterfall = document.querySelector(".waterfall:not([hidden])");
     showGraph();
     waterfall?.scrollIntoView({ block: "nearest" });
@@ -137,7 +129,7 @@ class Row {
       for (const site of this.stacks.querySelectorAll<HTMLElement>(".site"))
         site.parentElement?.scrollTo(0, site.offsetTop - 4 * site.offsetHeight);
     }
-    for (const [link, control] of this.links) setPressed(control, isFollowed(this.page, link));
+    this.element.classList.toggle("shown", shownFinding(this.page) === this.finding);
   }
 }
 

@@ -9,7 +9,7 @@ import { OpenRequests } from "./open-requests";
 import { WaitTable } from "./waits";
 
 /** A lower window opens with the headings alone, so that the flame graph is still in view. */
-const ROOMY_HEIGHT = 880;
+const ROOMY_HEIGHT = 780;
 
 function tab(label: string, choose: () => void) {
   const count = el("span", "count");

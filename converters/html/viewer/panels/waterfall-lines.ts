@@ -192,8 +192,18 @@ class Lines {
   }
 }
 
+/** Tasks that began while the request was in a queue are listed before that queue. */
+function queuesBesideRuns(rows: Row[]): Row[] {
+  const ordered = [...rows];
+  for (let i = 1; i < ordered.length; i++) {
+    const [before, row] = ordered.slice(i - 1, i + 1);
+    if (row.aside && !before.aside && isQueue(before.kind)) ordered.splice(i - 1, 2, row, before);
+  }
+  return ordered;
+}
+
 export function linesOf(page: Page, series: Series, request: number, rows: Row[]) {
   const lines = new Lines(page, series, request);
-  for (const row of rows) lines.addRow(row);
+  for (const row of queuesBesideRuns(rows)) lines.addRow(row);
   return lines.list;
 }

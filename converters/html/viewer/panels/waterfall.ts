@@ -51,7 +51,7 @@ function axis([from, to]: Range): HTMLElement {
   const power = 10 ** Math.floor(Math.log10(least));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
   const ticks: HTMLElement[] = [];
-  for (let ns = 0; ns < 0.95 * (to - from); ns += step)
+  for (let ns = 0; ns < 0.9 * (to - from); ns += step)
     ticks.push(el("span", { css: `left: ${(100 * ns) / (to - from)}%` }, formatRoundTime(ns)));
   return el("div", "line ticks", el("span", "track", ...ticks));
 }
