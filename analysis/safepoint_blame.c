@@ -103,13 +103,14 @@ static bool take_event(struct search *s, const struct event *event, bool may_be_
         struct safepoint_part *part = &index->parts[range.next - index->parts];
         if (may_be_late && part->kind == STOP_SYNC && !note_if_late(s, part, event))
             return false;
+        stack_id java_stack = stack_java_path(s->e->facts, event->stack) ? event->stack : 0;
         uint64_t middle = second_half(part->time).from;
         if (!may_be_late && part->kind == STOP_OPERATION && w.from <= middle && middle < w.to) {
             /* Several can be waiting, each for its own operation. That of the first to go is this.
              */
-            bool is_first = !part->stack || w.to < part->asked_until;
+            bool is_first = !part->thread || w.to < part->asked_until;
             part->thread = is_first ? event->thread : part->thread;
-            part->stack = is_first ? event->stack : part->stack;
+            part->stack = is_first ? java_stack : part->stack;
             part->asked_until = is_first ? w.to : part->asked_until;
         }
     }

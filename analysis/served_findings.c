@@ -31,15 +31,17 @@ static void culprit_done(struct wording *w, struct finding finding, size_t rank)
 static void say_culprits(struct wording *w, size_t first, bool is_slow)
 {
     const struct served_report *served = &w->analysis->served;
-    uint64_t rest[REQUEST_CAUSE_COUNT] = { 0 };
+    uint64_t rest[REST_COUNT] = { 0 };
     for (size_t i = first; i < served->culprits.list.count; i++) {
         const struct culprit *culprit = &served->culprits.list.items[i];
         if (is_slow && i < CULPRITS_LISTED && culprit->ns > served->gc.slow_ns / MINOR_PART)
             culprit_done(w, say_culprit(w, culprit), i);
+        else if (stop_at(&w->analysis->stops, culprit->stop)->kind == STOP_STALL)
+            rest[REST_STALLS] += culprit->ns;
         else
             rest[culprit->cause] += culprit->ns;
     }
-    say_rest(w, is_slow ? "The rest" : "Their time", rest, REQUEST_CAUSE_COUNT);
+    say_rest(w, is_slow ? "The rest" : "Their time", rest, REST_COUNT);
 }
 
 static void say_spikes(struct wording *w)

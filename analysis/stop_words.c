@@ -39,6 +39,48 @@ static void say_thread(struct wording *w, thread_id id)
         say(w, "thread %u", thread->tid);
 }
 
+static void say_top_allocator(struct wording *w)
+{
+    const struct analysis *a = w->analysis;
+    say(w, " %.300s allocated %s of all bytes.", place_name(w, a->allocators[0].stack),
+        share_text(a->allocators[0].bytes, a->allocated_bytes).text);
+}
+
+/* The causes in hotspot/share/gc/shared/gcCause.cpp that do not come from a full heap. */
+static bool is_asked_for(const char *cause)
+{
+    static const char *const prefixes[] = { "System.gc", "Heap ",    "Diagnostic",
+                                            "Jvmti",     "Metadata", "CodeCache" };
+    for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+        if (strncmp(cause, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+static void say_pause(struct wording *w, const struct stop *stop)
+{
+    const struct analysis *a = w->analysis;
+    const struct profile *p = a->profile;
+    if (!stop->count || p->jvms.count > 1)
+        return;
+    const char *cause = "";
+    for (size_t i = 0; i < p->pauses.count; i++) {
+        const struct gc_pause *pause = &p->pauses.items[i];
+        if (window_length(window_clip(stop->longest, pause->time, pause->duration)))
+            cause = profile_text(p, pause->cause);
+    }
+    if (stop->count == 1)
+        say(w, " There was one pause, of ");
+    else
+        say(w, " There were %s pauses, the longest ", AS_COUNT(stop->count));
+    say(w, "%s", AS_TIME(window_length(stop->longest)));
+    if (*cause && strcmp(cause, "unknown") != 0)
+        say(w, " (%.100s%s%.100s)", profile_text(p, p->collector), p->collector ? ", " : "", cause);
+    say(w, ".");
+    if (!is_asked_for(cause) && a->allocator_count && a->allocators[0].is_sure)
+        say_top_allocator(w);
+}
+
 static void say_stall(struct wording *w, const struct stop *stop)
 {
     const struct analysis *a = w->analysis;
@@ -46,8 +88,7 @@ static void say_stall(struct wording *w, const struct stop *stop)
     if (!stop->stack)
         return;
     if (a->allocator_count && stop->stack == a->allocators[0].stack)
-        say(w, " %.300s allocated %s of all bytes.", place_name(w, stop->stack),
-            share_text(a->allocators[0].bytes, a->allocated_bytes).text);
+        say_top_allocator(w);
     else
         say(w, " Of all threads' stalls, %s were in %.300s.",
             share_text(a->stops.most_stalled.ns, stop->total_ns).text, place_name(w, stop->stack));
@@ -109,10 +150,10 @@ static void say_operation(struct wording *w, const struct stop *stop)
     say(w, " The operation was %.100s", operation);
     if (purpose_of(operation))
         say(w, " (%s)", purpose_of(operation));
-    if (stop->stack) {
+    if (stop->thread) {
         say(w, ", asked for by ");
         say_thread(w, stop->thread);
-        if (stack_java_path(w->analysis->facts, stop->stack))
+        if (stop->stack)
             say(w, " in %.300s", place_name(w, stop->stack));
     }
     say(w, ".");
@@ -127,6 +168,8 @@ struct finding say_stop_details(struct wording *w, uint32_t number, struct findi
     if (number == STOP_GC_LOCKER)
         say(w, " The collector had to wait for native code to leave a JNI critical region "
                "(GCLocker), as in compression.");
+    else if (stop->kind == STOP_PAUSE)
+        say_pause(w, stop);
     else if (stop->kind == STOP_STALL)
         say_stall(w, stop);
     else if (stop->kind == STOP_SYNC)

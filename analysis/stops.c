@@ -5,10 +5,9 @@
 #include "profile/rules/marks.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
-    /* A collector's safepoint is longer than its pause, by clean-up and by waking the threads. */
-    AROUND_PAUSE_NS = 20 * NS_PER_MS,
     PARTS_PER_WAIT = 16, /* a wait that meets more is judged by its first */
 };
 
@@ -32,15 +31,16 @@ static void add_part(struct pause_index *index, struct safepoint_part part)
     index->part_count++;
 }
 
-/* A heap dump begins with a collection, so a pause alone does not make a safepoint the GC's. */
-static void add_safepoint(struct pause_index *index, const struct safepoint *safepoint)
+/* A safepoint with a pause is the collector's, but for the heap dumps and histograms that begin
+ * with one. */
+static void add_safepoint(struct pause_index *index, const struct profile *p,
+                          const struct safepoint *safepoint)
 {
     struct window at = { end_of(safepoint->time, safepoint->sync_ns),
                          end_of(safepoint->time, safepoint->duration) };
     add_part(index,
              (struct safepoint_part){ .time = { safepoint->time, at.from }, .kind = STOP_SYNC });
-    uint64_t pause_ns = pause_overlap(index, at);
-    if (!pause_ns || window_length(at) - pause_ns > max_u64(pause_ns, AROUND_PAUSE_NS))
+    if (!pause_overlap(index, at) || strstr(profile_text(p, safepoint->operation), "Heap"))
         add_part(index, (struct safepoint_part){ .time = at,
                                                  .kind = STOP_OPERATION,
                                                  .operation = safepoint->operation });
@@ -64,7 +64,7 @@ static bool index_safepoints(struct jvm_pauses *pauses, const struct profile *p)
     if (ok)
         qsort(sorted, count, sizeof *sorted, compare_u64);
     for (size_t i = 0; ok && i < count; i++)
-        add_safepoint(&pauses->indexes[sorted[i].jvm], &sorted[i]);
+        add_safepoint(&pauses->indexes[sorted[i].jvm], p, &sorted[i]);
     free(sorted);
     return ok;
 }
@@ -106,7 +106,7 @@ static bool count_parts(struct builder *b, struct pause_index *index)
             window_clip(index->covered, part->time.from, window_length(part->time));
         bool is_longest = count_stop(stop, time, window_length(time) - pause_overlap(index, time));
         stop->samples += part->samples;
-        if ((is_longest || !stop->stack) && !part->lacked_cpu) {
+        if (part->thread && (is_longest || !stop->thread) && !part->lacked_cpu) {
             stop->thread = part->thread;
             stop->stack = part->stack;
         }

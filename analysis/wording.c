@@ -175,8 +175,8 @@ void say_unknown_remedy(struct wording *w, enum basis basis, const char *noun)
 void say_rest(struct wording *w, const char *title, uint64_t *ns, size_t cause_count)
 {
     for (;;) {
-        enum cause most = 0;
-        for (enum cause cause = 0; cause < cause_count; cause++)
+        size_t most = 0;
+        for (size_t cause = 0; cause < cause_count; cause++)
             most = ns[cause] > ns[most] ? cause : most;
         if (!ns[most])
             break;
@@ -184,7 +184,8 @@ void say_rest(struct wording *w, const char *title, uint64_t *ns, size_t cause_c
             say(w, "%s: ", title);
         else
             say(w, ", ");
-        say(w, "%s %s", cause_label(most), AS_TIME(ns[most]));
+        say(w, "%s %s", most == REST_STALLS ? "allocation stalls" : cause_label(most),
+            AS_TIME(ns[most]));
         ns[most] = 0;
     }
     if (w->text.length) {

@@ -48,5 +48,11 @@ void say_unknown_remedy(struct wording *w, enum basis basis, const char *noun);
 /* Ends a FINDING_NOTE. */
 void note_done(struct wording *w, bool brief);
 
+/* In the list below, allocation stalls come after the causes, apart from the rest of CAUSE_GC. */
+enum {
+    REST_STALLS = REQUEST_CAUSE_COUNT,
+    REST_COUNT
+};
+
 /* One finding for these causes together, most first. It uses `ns` up. */
 void say_rest(struct wording *w, const char *title, uint64_t *ns, size_t cause_count);

@@ -188,7 +188,7 @@ int host_jvm_describe(JNIEnv *jni, struct error *err)
     read_property(jni, "java.version", jvm.release, sizeof jvm.release);
     jvm.collector = collector_of(&vs);
     hotspot_describe(&vs, jvm.java_version, &jvm.hotspot);
-    perf_data_find(&vs, &jvm.perf_data);
+    perf_data_find(&vs, jvm.java_version, &jvm.perf_data);
     if (jvm.hotspot.support >= SUPPORT_NAMES)
         jvm.asgct = (asgct_function *)dlsym(libjvm, "AsyncGetCallTrace");
     jvm.os_thread = vmstructs_field(&vs, "JavaThread::_osthread|Thread::_osthread");

@@ -26,6 +26,8 @@ static void send_reading(struct safepoint_watch *watch, struct stream_safepoint 
     (void)perf_data_safepoints(&host_jvm()->perf_data, &totals);
     reading->sync_total_ns = totals.sync_ns;
     reading->total_ns = totals.total_ns;
+    if (reading->reached && !reading->end)
+        reading->total_ns -= min_u64(reading->reached - reading->begin, reading->total_ns);
     struct memory mem = fault_guard_memory();
     safepoint_read_operation(&watch->variables, &mem, reading);
     (void)outbox_send_notice(watch->outbox, STREAM_SAFEPOINT, reading, sizeof *reading);

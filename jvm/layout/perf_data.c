@@ -4,9 +4,10 @@
 
 /* The names are from runtimeService.cpp in hotspot/share/services, and gc/shared/collectedHeap.cpp.
  */
-void perf_data_find(const struct vmstructs *vs, struct perf_data *out)
+void perf_data_find(const struct vmstructs *vs, uint32_t java_version, struct perf_data *out)
 {
-    *out = (struct perf_data){ 0 };
+    /* See what SafepointTracing::end, new in JDK 13, records in runtime/safepoint.cpp. */
+    *out = (struct perf_data){ .ticks_lack_sync = java_version >= 13 };
     uintptr_t address = vmstructs_static(vs, "PerfMemory::_prologue");
     struct hsperfdata counters = hsperfdata_in_memory(address ? *(const void **)address : NULL);
     out->safepoints = hsperfdata_number(&counters, "sun.rt.safepoints");
@@ -28,6 +29,7 @@ bool perf_data_safepoints(const struct perf_data *data, struct safepoint_totals 
     out->count = *data->safepoints;
     out->sync_ns = (uint64_t)((double)*data->sync_ticks * ns_per_tick);
     out->total_ns = (uint64_t)((double)*data->safepoint_ticks * ns_per_tick);
+    out->total_ns += data->ticks_lack_sync ? out->sync_ns : 0;
     return true;
 }
 

@@ -8,13 +8,14 @@
 struct perf_data {
     const volatile int64_t *safepoints, *safepoint_ticks, *sync_ticks, *ticks_per_second;
     struct perf_text cause, last_cause;
+    bool ticks_lack_sync; /* `safepoint_ticks` leaves out the time to get there */
 };
 
 struct safepoint_totals {
     uint64_t count, sync_ns, total_ns; /* the total includes the time to get there */
 };
 
-void perf_data_find(const struct vmstructs *vs, struct perf_data *out);
+void perf_data_find(const struct vmstructs *vs, uint32_t java_version, struct perf_data *out);
 /* Since the JVM began. False when it does not keep them. */
 bool perf_data_safepoints(const struct perf_data *data, struct safepoint_totals *out);
 /* The cause of the pause that is ending, or "". */

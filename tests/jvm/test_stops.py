@@ -32,6 +32,8 @@ def test_time_to_safepoint_is_the_logs_and_names_the_loop(jdk, start_app, everyt
     figure("time to safepoint", f"{late['ms']:.2f} ms, {logged:.2f} logged")
     assert late["ms"] == pytest.approx(logged, rel=0.1)
     assert (late["thread"], late["frame"]) == ("summer", "Stops.checksum")
+    operations = sum(stop["ms"] for stop in stops if stop["stop"] == "vm_operation")
+    assert result.json()["gc"]["safepoints"]["other_ms"] >= 0.9 * operations
     assert "ThreadDump" in [stop.get("operation") for stop in stops]
 
 

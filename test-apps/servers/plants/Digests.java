@@ -40,7 +40,7 @@ public final class Digests implements App {
 
     private static void forecastDemand() {
         for (;;) {
-            for (long end = System.nanoTime() + 20_000_000; System.nanoTime() < end;)
+            for (long end = System.nanoTime() + 10_000_000; System.nanoTime() < end;)
                 forecast++;
             LockSupport.parkNanos(40_000_000);
         }

@@ -10,6 +10,7 @@ import servers.App;
 public final class Exports implements App {
     private static final Object[] CATALOG = new Object[1_500_000];
     private static volatile Object page, row;
+    private static int next;
 
     public Exports() {
         for (int i = 0; i < CATALOG.length; i++)
@@ -28,8 +29,12 @@ public final class Exports implements App {
     }
 
     private static void formatRows(int rows) {
-        for (int i = 0; i < rows; i++)
+        for (int i = 0; i < rows; i++) {
             row = new byte[16_384];
+            // Survivors keep a generational collector's young collections from being quick.
+            for (int j = 0; j < 40; j++)
+                CATALOG[next = (next + 7919) % CATALOG.length] = new long[2];
+        }
     }
 
     private static void exportAll() {
