@@ -1,6 +1,7 @@
 #include "analysis/cpu_words.h"
 
 #include <math.h>
+#include <string.h>
 
 #define FULLY_BUSY 0.8
 
@@ -121,14 +122,23 @@ static const struct cpu_user *say_crowding(struct wording *w, const struct cpu_s
     return is_own ? say_users(w, &supply->crowding.users) : NULL;
 }
 
+static bool topic_has_said(const struct wording *w, const char *words)
+{
+    const struct finding *list = w->findings->list.items;
+    for (size_t i = w->findings->list.count; i-- > 0 && list[i].kind != FINDING_HEADLINE;)
+        if (strstr(list[i].text, words))
+            return true;
+    return false;
+}
+
 /* Wall samples cannot tell running from waiting to run, but the JVM's CPU clock can. */
 static const struct cpu_user *say_if_crowded(struct wording *w, const struct cpu_supply *supply)
 {
+    static const char LEAD[] = "Threads that were ready to run had a CPU for only";
     const struct crowding *c = &supply->crowding;
-    if (c->shares.busy < FULLY_BUSY || c->ns <= c->runnable_ns / 3)
+    if (c->shares.busy < FULLY_BUSY || c->ns <= c->runnable_ns / 3 || topic_has_said(w, LEAD))
         return NULL;
-    say(w, " Threads that were ready to run had a CPU for only %s of the time.",
-        share_text(c->runnable_ns - c->ns, c->runnable_ns).text);
+    say(w, " %s %s of the time.", LEAD, share_text(c->runnable_ns - c->ns, c->runnable_ns).text);
     return say_crowding(w, supply);
 }
 

@@ -180,6 +180,32 @@ static struct window after(const struct moment *wait, struct window w)
 }
 
 /*
+ * No thread reads or takes a request while the JVM is throttled. So where the charges from `first`
+ * on cannot tell why it waited during `w`, that is the reason.
+ */
+static void explain_by_throttling(struct request_splitter *s, size_t first, struct window w)
+{
+    const struct evidence *e = s->splitter.evidence;
+    uint64_t left = throttle_overlap(&e->throttles, (uint32_t)(s->pauses - e->pauses->indexes), w);
+    for (size_t i = first; left && i < s->charges.count; i++)
+        if (s->charges.items[i].cause == CAUSE_THROTTLED)
+            left -= min_u64(left, s->charges.items[i].piece.ns);
+    for (size_t i = first; left && i < s->charges.count; i++) {
+        struct charge *charge = &s->charges.items[i];
+        if (charge->cause != CAUSE_QUEUE || charge->reason != QUEUE_UNEXPLAINED)
+            continue;
+        uint64_t ns = min_u64(left, charge->piece.ns);
+        left -= ns;
+        if (ns == charge->piece.ns) {
+            *charge = plain_charge(CAUSE_THROTTLED, ns);
+        } else {
+            charge->piece.ns -= ns;
+            add_charge(s, plain_charge(CAUSE_THROTTLED, ns));
+        }
+    }
+}
+
+/*
  * The thread that took the request in the end speaks for its pool: had another been free, that one
  * would have taken it. Until it last waited for work, the request was with whoever then woke it.
  */
@@ -188,6 +214,7 @@ static void charge_queue(struct request_splitter *s, const struct step *step)
     const struct evidence *e = s->splitter.evidence;
     const struct moment *idle = last_free(s, step);
     struct window busy = after(idle, step->time);
+    size_t first = s->charges.count;
     if (idle) {
         thread_id waker = idle->event->waker;
         bool is_ours = thread_at(e->profile, waker)->is_java && pauses_of(e, waker) == s->pauses;
@@ -195,6 +222,7 @@ static void charge_queue(struct request_splitter *s, const struct step *step)
                       QUEUE_UNEXPLAINED);
     }
     charge_behind(s, step->leg.thread, busy, reason_for(e, step));
+    explain_by_throttling(s, first, step->time);
 }
 
 /* Gives what the follower has found from `first` on to one charge. */

@@ -49,9 +49,15 @@ class Cgroup:
         (self.folder / "pids.max").write_text(str(self._number("pids.current") + count))
 
     def allow_cpus(self, cpus):
-        """Sets a quota, with the default period of 100 ms."""
-        name = "cpu.max" if self.unified else "cpu.cfs_quota_us"
-        (self.folder / name).write_text(str(round(cpus * 100_000)))
+        """Sets a quota, and a weight so high that it is reached on a busy machine too."""
+        quota, weight = (("cpu.max", "cpu.weight") if self.unified else
+                         ("cpu.cfs_quota_us", "cpu.shares"))
+        (self.folder / quota).write_text(str(round(cpus * 100_000)))
+        (self.folder / weight).write_text("10000" if self.unified else "100000")
+
+    def take_in(self, pid):
+        """For another user's process, which could not enter through `wrapper`."""
+        (self._leaf / "cgroup.procs").write_text(str(pid))
 
     def leave_memory(self, size):
         """Cached files count as free, and nothing is swapped."""

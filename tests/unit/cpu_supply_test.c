@@ -98,6 +98,17 @@ static void wall_samples_that_ran_or_were_missed_are_throttled(void **state)
     assert_int_equal(a->served.tail_ns[CAUSE_SLEEP], MS(10));
 }
 
+static void a_request_that_lies_unread_in_a_throttle_is_throttled(void **state)
+{
+    struct scene *s = *state;
+    use_up_quota(s);
+    scene_event(s, EVENT_OFFCPU, serve(s, 1020, 1110), 1105, 5, ACTIVITY_NETWORK, QUERIES);
+    s->p->served[SERVED_SOCKET].kept.items[0].unread_ns = MS(85);
+    const struct analysis *a = scene_analyse(s);
+    assert_int_equal(a->served.tail_ns[CAUSE_THROTTLED], MS(70));
+    assert_int_equal(a->served.tail_ns[CAUSE_QUEUE], MS(15));
+}
+
 static void a_timed_call_keeps_throttling_in_its_run_queue_time(void **state)
 {
     struct scene *s = *state;
@@ -188,6 +199,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENE_TEST(run_queue_time_in_a_throttle_is_throttled),
         SCENE_TEST(wall_samples_that_ran_or_were_missed_are_throttled),
+        SCENE_TEST(a_request_that_lies_unread_in_a_throttle_is_throttled),
         SCENE_TEST(a_timed_call_keeps_throttling_in_its_run_queue_time),
         SCENE_TEST(a_quota_that_others_used_blames_no_thread),
         SCENE_TEST(busy_cpus_can_be_the_jvms_own_doing),
