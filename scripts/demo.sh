@@ -11,7 +11,6 @@ build=$(realpath "${BUILD:-build}")
 everytick=$build/bin/everytick
 jdk=${JAVA_HOME:+$JAVA_HOME/bin/}
 seconds=${DEMO_SECONDS:-10}
-most_orders=200000
 
 if [[ ! -x $everytick ]]; then
     echo "$everytick is not built; run 'make demo'" >&2
@@ -23,15 +22,16 @@ cd "$build/demo"
 
 # The service ends with its input, and so with this script, however that ends.
 coproc SHOP {
-    exec "${jdk}java" -XX:+UseSerialGC -Xms512m -Xmx512m -Xmn48m -Dshop.products=1200000 \
-        -cp classes shop.ShopServer gc lock io
+    exec "${jdk}java" -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp classes shop.Demo \
+        -XX:+UseSerialGC -Xms512m -Xmx512m -Xmn48m -Dshop.products=1200000 \
+        -cp classes shop.ShopServer gc io
 }
-pid=$SHOP_PID
 exec {from_shop}<&"${SHOP[0]}"
 
+# Leaves the rest of the awaited line in `answer`.
 await() {
     local word
-    while read -r -t $((seconds + 120)) -u "$from_shop" word _; do
+    while read -r -t $((seconds + 120)) -u "$from_shop" word answer; do
         [[ $word == "$1" ]] && return
     done
     echo "the demo's service stopped answering" >&2
@@ -39,7 +39,7 @@ await() {
 }
 
 load() {
-    echo "load $most_orders $1" >&"${SHOP[1]}"
+    echo "$1" >&"${SHOP[1]}"
     await DONE
 }
 
@@ -48,11 +48,12 @@ show_and_run() {
     "$everytick" "$@"
 }
 
-echo "A shop takes orders from four clients. About one order in a hundred is slow, for one of three"
-echo "reasons: a GC pause, a lock, or a late answer from its warehouse. Its CPU goes mostly to a"
-echo "fraud check, which is not one of them. Warming up, then recording for $seconds s."
+echo "A shop takes orders from four clients. A few orders are slow, for one of three reasons: a"
+echo "report holds a lock, the collector pauses, or the warehouse answers late. Its CPU goes mostly"
+echo "to a fraud check, which is not one of them. Warming up, then recording for $seconds s."
 echo
 await READY
+pid=$answer
 load 2
 show_and_run start -q -e all --span auto -f demo.jfr "$pid"
 load "$seconds"

@@ -7,6 +7,8 @@ import java.io.PrintWriter;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Paths;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -34,16 +36,22 @@ public final class Load {
         int start(Shop shop) throws Exception;
     }
 
-    private static final byte[] REQUEST =
-            "GET /order HTTP/1.1\r\nHost: localhost\r\n\r\n".getBytes(StandardCharsets.US_ASCII);
+    private static final String[] PATHS = {"/order", "/report"};
+    private static final byte[][] REQUESTS = {request(PATHS[0]), request(PATHS[1])};
 
     private final ExecutorService clients =
             Executors.newFixedThreadPool(Shop.CLIENTS, task -> Job.daemon("load-client", task));
     private final Queue<long[]> results = new ConcurrentLinkedQueue<>();
-    private final int port;
+    private final int port, ordersPerReport;
 
-    private Load(int port) {
+    Load(int port, int ordersPerReport) {
         this.port = port;
+        this.ordersPerReport = ordersPerReport;
+    }
+
+    private static byte[] request(String path) {
+        return ("GET " + path + " HTTP/1.1\r\nHost: localhost\r\n\r\n")
+                .getBytes(StandardCharsets.US_ASCII);
     }
 
     /** `causes` holds any of gc, lock and io. Never returns. */
@@ -51,8 +59,9 @@ public final class Load {
         try {
             Shop shop = new Shop(new HashSet<>(Arrays.asList(causes)));
             int port = server.start(shop);
-            Load load = new Load(port);
-            System.out.println("READY " + port);
+            Load load = new Load(port, Integer.MAX_VALUE);
+            Object pid = Files.readSymbolicLink(Paths.get("/proc/self"));
+            System.out.println("READY " + port + " " + pid);
             BufferedReader input = new BufferedReader(new InputStreamReader(System.in, "UTF-8"));
             for (String line; (line = input.readLine()) != null; ) {
                 String[] words = line.split(" ");
@@ -67,15 +76,16 @@ public final class Load {
         System.exit(0);
     }
 
-    private int run(int orders, int seconds) throws Exception {
-        AtomicInteger left = new AtomicInteger(orders);
+    int run(int orders, int seconds) throws Exception {
+        AtomicInteger sent = new AtomicInteger();
         long deadline = System.nanoTime() + seconds * 1_000_000_000L;
         Callable<Void> client = () -> {
             try (Socket socket = new Socket(InetAddress.getByName("127.0.0.1"), port)) {
                 BufferedReader answers = new BufferedReader(
                         new InputStreamReader(socket.getInputStream(), StandardCharsets.UTF_8));
-                while (System.nanoTime() - deadline < 0 && left.getAndDecrement() > 0) {
-                    order(socket, answers);
+                for (int n; System.nanoTime() - deadline < 0
+                        && (n = sent.incrementAndGet()) <= orders; ) {
+                    order(socket, answers, n % ordersPerReport == 0 ? 1 : 0);
                 }
             }
             return null;
@@ -87,9 +97,9 @@ public final class Load {
     }
 
     /** The JDK's HTTP clients would make more garbage than the service that they are to load. */
-    private void order(Socket socket, BufferedReader answers) throws IOException {
+    private void order(Socket socket, BufferedReader answers, int path) throws IOException {
         long start = System.currentTimeMillis();
-        socket.getOutputStream().write(REQUEST);
+        socket.getOutputStream().write(REQUESTS[path]);
         String line = answers.readLine();
         if (line == null || !line.startsWith("HTTP/1.1 200")) {
             throw new IOException("the shop answered " + line);
@@ -97,7 +107,7 @@ public final class Load {
         while (!answers.readLine().startsWith("order ")) {
             // The headers; the body is one line.
         }
-        results.add(new long[] {start, System.currentTimeMillis() - start});
+        results.add(new long[] {start, System.currentTimeMillis() - start, path});
     }
 
     private int writeResults() throws IOException {
@@ -106,7 +116,8 @@ public final class Load {
         try (PrintWriter out = new PrintWriter("requests.csv", "UTF-8")) {
             out.println("timeStamp,elapsed,label,responseCode,success");
             for (long[] result : finished) {
-                out.println(result[0] + "," + result[1] + ",GET /order,200,true");
+                out.println(result[0] + "," + result[1] + ",GET " + PATHS[(int) result[2]]
+                        + ",200,true");
             }
         }
         return finished.size();

@@ -56,6 +56,10 @@ public final class Shop {
         timings.mark(timing, Timings.Moment.END);
     }
 
+    public void report(Reply reply) throws IOException {
+        reply.send(Reports.stockValue(prices, warehouse, 2 * DELAY_MS));
+    }
+
     private boolean isDue(String cause, int order, int every, int phase) {
         return order % every == phase && causes.contains(cause);
     }

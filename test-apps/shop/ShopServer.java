@@ -46,6 +46,8 @@ public final class ShopServer implements HttpHandler {
         Load.drive(shop -> {
             HttpServer server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
             server.createContext("/order", new ShopServer(shop));
+            server.createContext("/report", exchange -> shop.report(
+                    text -> reply(exchange, text.getBytes(StandardCharsets.UTF_8))));
             server.setExecutor(workers());
             server.start();
             return server.getAddress().getPort();

@@ -2,6 +2,7 @@ package shop;
 
 import java.io.EOFException;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -12,14 +13,37 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 final class Warehouse {
     private final Queue<Socket> connections = new ConcurrentLinkedQueue<>();
 
+    /** The service runs in this JVM, unless -Dshop.warehouse gives its port. */
     Warehouse() throws IOException {
-        try (ServerSocket server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+        Integer port = Integer.getInteger("shop.warehouse");
+        InetAddress host = InetAddress.getLoopbackAddress();
+        try (ServerSocket own = port == null ? new ServerSocket(0, Shop.CLIENTS, host) : null) {
             for (int i = 0; i < Shop.CLIENTS; i++) {
-                connections.add(new Socket(server.getInetAddress(), server.getLocalPort()));
+                connections.add(new Socket(host, own == null ? port : own.getLocalPort()));
+            }
+            if (own != null) {
+                open(own);
+            }
+        }
+    }
+
+    /** The service's side: takes the shop's connections, and answers on each. */
+    static void open(ServerSocket server) {
+        try {
+            for (int i = 0; i < Shop.CLIENTS; i++) {
                 Socket accepted = server.accept();
                 Job.daemon("warehouse-" + i, () -> serve(accepted)).start();
             }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
+    }
+
+    void countStock(int millis) throws IOException {
+        Socket socket = connections.remove();
+        socket.getOutputStream().write(millis);
+        socket.getInputStream().read();
+        connections.add(socket);
     }
 
     /** `millis` is at most 255. */
