@@ -99,8 +99,9 @@ void say_causes(struct wording *w, const struct blame causes[CAUSE_COUNT],
         say_done(w, line->kind ? say_stop(w, stops, line->kind, finding)
                                : say_cause(w, &causes[line->cause], basis, finding));
     }
-    uint64_t rest[REQUEST_CAUSE_COUNT] = { 0 };
+    uint64_t rest[REST_COUNT] = { 0 };
     for (; rank < RANKED_CAUSES; rank++)
-        rest[ranked_as(lines[rank])] += lines[rank].ns;
-    say_rest(w, "The rest", rest, REQUEST_CAUSE_COUNT);
+        rest[lines[rank].kind == STOP_STALL ? (size_t)REST_STALLS : ranked_as(lines[rank])] +=
+            lines[rank].ns;
+    say_rest(w, "The rest", rest, REST_COUNT);
 }

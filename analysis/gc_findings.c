@@ -72,28 +72,59 @@ static bool has_told_stop(const struct wording *w, uint32_t number)
     return false;
 }
 
-/* The stops other than pauses, over the whole recording. */
+/* The figures of all stops of one kind together. */
+static struct stop sum_of_kind(const struct stops *stops, enum stop_kind kind)
+{
+    struct stop sum = { .kind = kind };
+    for (const struct stop *stop = stops->list.items; stop < stops->list.items + stops->list.count;
+         stop++) {
+        if (stop->kind != kind)
+            continue;
+        sum.count += stop->count;
+        sum.total_ns = end_of(sum.total_ns, stop->total_ns);
+        if (window_length(stop->longest) > window_length(sum.longest))
+            sum.longest = stop->longest;
+    }
+    return sum;
+}
+
+/* `sum` is the stop of this number, or holds it as its largest part. */
+static void say_stop_totals(struct wording *w, uint32_t number, const struct stop *sum, bool brief)
+{
+    const struct analysis *a = w->analysis;
+    const struct stop *stop = stop_at(&a->stops, number);
+    say(w, "%s: %s time%s, %s in all", stop_title(sum->kind), AS_COUNT(sum->count),
+        plural(sum->count), AS_TIME(sum->total_ns));
+    if (sum->kind == STOP_STALL)
+        say(w, ", over all threads");
+    else
+        say(w, " (%s of the recording)", share_text(sum->total_ns, a->pauses.recorded_ns).text);
+    say(w, ", the longest %s.", AS_TIME(window_length(sum->longest)));
+    struct finding finding = { .kind = FINDING_HEADLINE, .when = sum->longest };
+    bool is_news = !has_told_stop(w, number);
+    if (is_news && percent_of(stop->total_ns, sum->total_ns) < 90)
+        say(w, " The largest part is %s.", AS_TIME(stop->total_ns));
+    finding.brief = brief && is_news;
+    say_done(w, is_news || stop->operation ? say_stop_details(w, number, finding) : finding);
+}
+
+/* The stops other than pauses, over the whole recording. Time to safepoint is told once. */
 static void say_other_stops(struct wording *w)
 {
     const struct analysis *a = w->analysis;
+    bool told_sync = false;
     for (size_t i = 0, told = 0; i < a->stops.ranking.count && told < STOPS_LISTED; i++) {
         uint32_t number = a->stops.ranking.items[i].stop;
-        const struct stop *stop = stop_at(&a->stops, number);
-        bool is_much = stop->total_ns > a->pauses.recorded_ns / NOTABLE_PART;
-        if (stop->kind == STOP_PAUSE ||
-            (!is_much && window_length(stop->longest) < NOTABLE_STOP_NS))
+        struct stop sum = *stop_at(&a->stops, number);
+        if (sum.kind == STOP_PAUSE || (sum.kind == STOP_SYNC && told_sync))
             continue;
-        say(w, "%s: %s time%s, %s in all", stop_title(stop->kind), AS_COUNT(stop->count),
-            plural(stop->count), AS_TIME(stop->total_ns));
-        if (stop->kind == STOP_STALL)
-            say(w, ", over all threads");
-        else
-            say(w, " (%s of the recording)",
-                share_text(stop->total_ns, a->pauses.recorded_ns).text);
-        say(w, ", the longest %s.", AS_TIME(window_length(stop->longest)));
-        struct finding finding = { .kind = FINDING_HEADLINE, .when = stop->longest };
-        finding.brief = !told++ && !has_told_stop(w, number);
-        say_done(w, has_told_stop(w, number) ? finding : say_stop_details(w, number, finding));
+        if (sum.kind == STOP_SYNC) {
+            sum = sum_of_kind(&a->stops, STOP_SYNC);
+            told_sync = true;
+        }
+        if (sum.total_ns > a->pauses.recorded_ns / NOTABLE_PART ||
+            window_length(sum.longest) >= NOTABLE_STOP_NS)
+            say_stop_totals(w, number, &sum, told++ == 0);
     }
 }
 

@@ -10,6 +10,7 @@ enum {
     /* The last so many waits of a thread stand for all that it did while a request waited. */
     WAITS_PER_QUEUE = 128,
     WAITS_PER_QUEUE_ROUGHLY = 4,
+    WAKERS_PER_QUEUE = 32,
     /* From this length on, a wait for a carrier is charged to what the carrier was doing. */
     LONG_CARRIER_WAIT_NS = NS_PER_MS,
     /* An open request is wherever it spent most of this last stretch. */
@@ -205,6 +206,30 @@ static void explain_by_throttling(struct request_splitter *s, size_t first, stru
     }
 }
 
+/* The Java thread of the same JVM that ended a wait, or 0. */
+static thread_id java_waker(const struct request_splitter *s, const struct moment *wait)
+{
+    const struct evidence *e = s->splitter.evidence;
+    thread_id waker = wait->event->waker;
+    return thread_at(e->profile, waker)->is_java && pauses_of(e, waker) == s->pauses ? waker : 0;
+}
+
+/*
+ * Charges the time in which a request was with the thread that ended `idle`. After a backlog, idle
+ * workers wake one another in turn, so it may have been with the thread that woke that one.
+ */
+static void charge_wakers(struct request_splitter *s, const struct moment *idle, struct window w)
+{
+    for (int hops = s->roughly ? 0 : WAKERS_PER_QUEUE; idle; hops--) {
+        struct step with = { .leg = { .thread = java_waker(s, idle) }, .time = w };
+        idle = hops && with.leg.thread ? last_free(s, &with) : NULL;
+        idle = idle && java_waker(s, idle) ? idle : NULL;
+        struct window busy = after(idle, w);
+        charge_behind(s, with.leg.thread, busy, QUEUE_UNEXPLAINED);
+        w.to = busy.from;
+    }
+}
+
 /*
  * The thread that took the request in the end speaks for its pool: had another been free, that one
  * would have taken it. Until it last waited for work, the request was with whoever then woke it.
@@ -215,12 +240,8 @@ static void charge_queue(struct request_splitter *s, const struct step *step)
     const struct moment *idle = last_free(s, step);
     struct window busy = after(idle, step->time);
     size_t first = s->charges.count;
-    if (idle) {
-        thread_id waker = idle->event->waker;
-        bool is_ours = thread_at(e->profile, waker)->is_java && pauses_of(e, waker) == s->pauses;
-        charge_behind(s, is_ours ? waker : 0, (struct window){ step->time.from, busy.from },
-                      QUEUE_UNEXPLAINED);
-    }
+    if (idle)
+        charge_wakers(s, idle, (struct window){ step->time.from, busy.from });
     charge_behind(s, step->leg.thread, busy, reason_for(e, step));
     explain_by_throttling(s, first, step->time);
 }

@@ -174,6 +174,21 @@ static void stalls_make_gc_the_cause_and_blame_the_allocator(void **state)
                    "collector could free it. a.Export.format allocated 90% of all bytes.");
 }
 
+static void a_stalled_poller_holds_up_the_requests_of_workers_that_wake_each_other(void **state)
+{
+    struct scene *s = *state;
+    const char *idle = "java/lang/Thread.run;java/util/concurrent/ThreadPoolExecutor.getTask";
+    thread_id poller = scene_thread(s, "poller");
+    thread_id first = scene_thread(s, "first");
+    thread_id second = scene_thread(s, "second");
+    mark(s, waits(s, poller, 900, 300, ACTIVITY_GC, "a/Poller.run"), MARK_STALL);
+    waits(s, first, 0, 1200, ACTIVITY_PARK, idle)->waker = poller;
+    waits(s, second, 0, 1201, ACTIVITY_PARK, idle)->waker = first;
+    request(s, second, 1000, 205);
+    s->p->served[SERVED_SOCKET].kept.items[0].unread_ns = MS(201);
+    assert_int_equal(scene_analyse(s)->served.gc.stall_ns, MS(200));
+}
+
 /* Slow calls of 100 ms, of which the first few each hold a pause of 60 ms. */
 static enum gc_verdict verdict_on(struct scene *s, int calls, int paused)
 {
@@ -217,6 +232,7 @@ int main(void)
         SCENE_TEST(a_thread_that_lacked_a_cpu_is_not_accused_of_a_loop),
         SCENE_TEST(an_operation_is_named_with_the_code_that_asked_for_it),
         SCENE_TEST(stalls_make_gc_the_cause_and_blame_the_allocator),
+        SCENE_TEST(a_stalled_poller_holds_up_the_requests_of_workers_that_wake_each_other),
         SCENE_TEST(one_overlap_among_three_is_too_little_evidence),
         SCENE_TEST(so_are_two_of_twenty_one),
         SCENE_TEST(no_allocator_is_blamed_on_one_sample),
