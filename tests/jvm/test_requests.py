@@ -158,8 +158,10 @@ def test_only_the_programs_own_threads_are_busy(jdk, start_app, everytick):
     app = start_app(jdk, "Spin")
     report = everytick.json("-e", "cpu,wall", "-d", 1, app.pid)
     time = report["thread_time"]["ms_by_cause"]
-    assert "Spin.main" in report["thread_time"]["stack_by_cause"]["io"]["stack"]
-    assert time["park"] + time["sleep"] + time["unknown"] < time["io"] / 2, report["findings"]
+    guessed = [idle["frame"] for idle in report["thread_time"]["idle"] if "frame" in idle]
+    assert guessed == ["Spin.main"], "it only reads standard input"
+    waiting = time["park"] + time["sleep"] + time["io"] + time["unknown"]
+    assert waiting < report["recording"]["duration_ms"] / 2, report["findings"]
     spin, = (row for row in report["cpu_vs_wall"]["methods"] if row["name"] == "Spin.spin")
     assert spin["wall_ms"] == pytest.approx(report["recording"]["duration_ms"], rel=0.25)
 

@@ -16,18 +16,24 @@ import servers.App;
  */
 public final class Shipping implements App {
     private static final int IDLE_CONNECTIONS = 20;
+    private static final int WARM_UP_MESSAGES = 600;
     private static final byte[] PARCEL = new byte[20_000];
 
     private final ActiveMQConnectionFactory broker =
             new ActiveMQConnectionFactory(System.getProperty("broker"));
     private final Session session = openSession();
     private final MessageProducer producer = session.createProducer(session.createQueue("parcels"));
+    private volatile int packingMs;
 
     public Shipping() throws JMSException {
         producer.setDeliveryMode(DeliveryMode.NON_PERSISTENT);
-        consume("parcels", PLANTED ? 30 : 0);
+        consume("parcels");
         for (int i = 0; i < IDLE_CONNECTIONS; i++)
-            consume("recalls", 0);
+            consume("recalls");
+        // Until it is compiled, a send is slow enough to make requests queue for the session.
+        for (int i = 0; i < WARM_UP_MESSAGES; i++)
+            publish();
+        packingMs = PLANTED ? 30 : 0;
     }
 
     @Override
@@ -49,18 +55,18 @@ public final class Shipping implements App {
         return connection.createSession(false, Session.AUTO_ACKNOWLEDGE);
     }
 
-    private void consume(String queue, int ms) throws JMSException {
+    private void consume(String queue) throws JMSException {
         Session own = openSession();
         MessageConsumer consumer = own.createConsumer(own.createQueue(queue));
-        Thread thread = new Thread(() -> listen(consumer, ms), queue);
+        Thread thread = new Thread(() -> listen(consumer), queue);
         thread.setDaemon(true);
         thread.start();
     }
 
-    private static void listen(MessageConsumer consumer, int ms) {
+    private void listen(MessageConsumer consumer) {
         try {
             while (consumer.receive() != null)
-                Thread.sleep(ms);
+                Thread.sleep(packingMs);
         } catch (JMSException | InterruptedException e) {
             throw new IllegalStateException(e);
         }

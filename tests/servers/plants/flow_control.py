@@ -14,7 +14,7 @@ def with_broker(workdir, planted, user):
                             "broker": f"tcp://{address}?jms.producerWindowSize=100000"})
 
 
-CULPRIT = (r"GET /ship/\{id\}", "flow control", r"Shipping\.publish:43")
+CULPRIT = (r"GET /ship/\{id\}", "flow control", r"Shipping\.publish:49")
 
 PLANTS = {
     "flow-control": Plant("Shipping", steady(ship=60, orders=40), surroundings=with_broker,
