@@ -7,6 +7,7 @@
 #include "analysis/request_path.h"
 #include "common/search.h"
 #include "profile/id_table.h"
+#include "profile/spans.h"
 
 enum {
     WAITS_TO_CHECK = 16
@@ -71,10 +72,42 @@ static bool add_legs(struct thread_requests *t, const struct served_set *set)
                                    leg->thread,
                                    names[key_set_find(&paths, leg->path)],
                                    leg };
-        ok = leg->virtual_thread || ARRAY_PUSH(t->legs.list, service);
+        ok = ARRAY_PUSH(t->legs.list, service);
     }
     key_set_release(&paths);
     free(names);
+    return ok;
+}
+
+/*
+ * A virtual thread's leg stops on the carrier that it leaves, and goes on where it resumes. Of a
+ * virtual thread that had several legs, only the last is followed further.
+ */
+static bool add_unmounts(struct thread_requests *t, const struct profile *p)
+{
+    struct key_set threads = { 0 };
+    size_t legs = t->legs.list.count;
+    size_t *last = calloc(legs + 1, sizeof *last); /* an index, by a virtual thread's number */
+    bool ok = last != NULL;
+    for (size_t i = 0; ok && i < legs; i++) {
+        const struct leg *leg = t->legs.list.items[i].leg;
+        uint32_t jvm = thread_at(p, leg->thread)->jvm;
+        uint32_t number = key_set_add(&threads, hash_mix(hash_mix(0, jvm), leg->virtual_thread));
+        last[number] = i;
+        ok = number != 0;
+    }
+    for (size_t i = 0; ok && legs && i < p->spans->unmounts.count; i++) {
+        const struct unmount *u = &p->spans->unmounts.items[i];
+        uint32_t jvm = thread_at(p, u->left)->jvm;
+        uint32_t number = key_set_find(&threads, hash_mix(hash_mix(0, jvm), u->virtual_thread));
+        struct service resumed = t->legs.list.items[last[number]];
+        resumed.time = end_of(u->time, u->duration);
+        resumed.thread = u->resumed;
+        ok = ARRAY_PUSH(t->legs.list, (struct service){ .time = u->time, .thread = u->left }) &&
+             (!number || ARRAY_PUSH(t->legs.list, resumed));
+    }
+    key_set_release(&threads);
+    free(last);
     return ok;
 }
 
@@ -86,7 +119,8 @@ static void sort(struct services *s)
 
 bool thread_requests_build(struct thread_requests *t, const struct profile *p)
 {
-    if (!add_sockets(t, &p->served[SERVED_SOCKET]) || !add_legs(t, &p->served[SERVED_PROBE]))
+    if (!add_sockets(t, &p->served[SERVED_SOCKET]) || !add_legs(t, &p->served[SERVED_PROBE]) ||
+        !add_unmounts(t, p))
         return false;
     sort(&t->legs);
     sort(&t->reads);

@@ -122,9 +122,11 @@ const struct event_kind_info EVENT_KINDS[EVENT_KIND_COUNT] = {
         .engine = "sampler",
         .least_jdk = 21,
         .default_interval = 20 * NS_PER_MS,
+        .least_interval = NS_PER_MS,
         .has_activity = true,
         .label = "Virtual threads",
         .quantity = "virtual threads' time without a carrier",
+        .description = "waits of virtual threads; comes with wall and offcpu",
     },
 };
 

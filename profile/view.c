@@ -150,6 +150,11 @@ static int choose_tracks(struct view *v, const struct options *options, struct e
         else if (!wants_census)
             return no_such_event(p, event->name, err);
     }
+    /* Virtual threads' waits come with those of the other threads. */
+    const struct track *unmounted = profile_find_track(p, EVENT_UNMOUNTED);
+    for (size_t i = 0; unmounted && i < v->track_count; i++)
+        if (v->tracks[i]->kind == EVENT_WALL || v->tracks[i]->kind == EVENT_OFFCPU)
+            choose_track(v, unmounted);
     if (options->live && census)
         choose_track(v, census);
     for (size_t i = 0; (options->all_events || !options->event_count) && i < p->track_count; i++)

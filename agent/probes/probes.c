@@ -23,8 +23,8 @@ static size_t running_count;
 
 static bool is_wanted(enum event_kind kind, const struct settings *settings)
 {
-    if (kind == EVENT_UNMOUNTED)
-        return settings_want_unmounted(settings, host_jvm()->java_version);
+    if (kind == EVENT_UNMOUNTED && settings_want_unmounted(settings, host_jvm()->java_version))
+        return true;
     return kind == SPANS ? settings->span_count : settings->intervals[kind];
 }
 
@@ -37,7 +37,8 @@ int probes_start(JNIEnv *jni, const struct settings *settings, struct error *err
         int rc = row->probe->start(jni, settings, err);
         if (rc == 0)
             running[running_count++] = row->probe;
-        else if (row->kind != SPANS && settings->optional[row->kind])
+        else if (row->kind != SPANS &&
+                 (settings->optional[row->kind] || !settings->intervals[row->kind]))
             agent_warn("%s", err->message);
         else
             return rc;

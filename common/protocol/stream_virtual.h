@@ -3,7 +3,7 @@
 
 #include "common/protocol/settings.h"
 
-/* The sampler runs whenever waits are recorded, and has no setting of its own. */
+/* The sampler runs whenever waits are recorded, even if it was not asked for by name. */
 static inline bool settings_want_unmounted(const struct settings *settings, uint32_t java_version)
 {
     return java_version >= event_kind_info(EVENT_UNMOUNTED)->least_jdk &&

@@ -43,7 +43,8 @@ def test_pinning_is_named_with_its_frame_and_peer(jdk, start_app, everytick):
     backend = "127.0.0.1:" + order(app, "pin")
     report = everytick.json("-e", "all" if os.geteuid() == 0 else "wall", "-d", 1, app.pid)
     virtual = report["virtual_threads"]
-    assert 8 < virtual["queue_ms"] / report["recording"]["duration_ms"] < 11
+    # The pollers of JDK 25 are virtual threads too.
+    assert 8 < virtual["queue_ms"] / report["recording"]["duration_ms"] < 13 + os.cpu_count()
     holder = ("synchronized", "VirtualWaits.askUnderMonitor") if jdk.version < 24 else (
         "class_init", "VirtualWaits$Lazy.<clinit>")
     for place in (virtual["pinned"][0], virtual["carriers"][0]):
@@ -58,7 +59,7 @@ def test_pinning_is_named_with_its_frame_and_peer(jdk, start_app, everytick):
 def test_a_crowd_is_estimated_from_a_bounded_sample(jdk, start_app, everytick):
     app = start_app(jdk, "VirtualWaits", jvm_args=["-Dcrowd=20000"])
     order(app, "crowd")
-    report = everytick.json("-e", "wall", "-d", 1, app.pid)
+    report = everytick.json("-e", "unmounted", "-d", 1, app.pid)
     parked = threads_by_place(report, "waits")["VirtualWaits.awaitLatch", "park", None]
     assert 10000 < parked < 30000
     assert report["virtual_threads"]["samples"] < 6 * report["recording"]["duration_ms"]

@@ -200,7 +200,8 @@ def frozen_stacks(trial):
             trial.check_health(app)
         stacks = trial.stacks("-e", "unmounted")
         assert stacks.weight(r"^jdk/internal/vm/Continuation\.enter;.*FrozenStacks\.descend") > 0
-        assert stacks.share(r"^\[truncated\]") < 0.02, stacks.matching(r"^\[truncated\]")
+        # A thread that moves while it is read has no frames. One that holds still must have all.
+        assert stacks.share(r"^\[truncated\];\w") < 0.02, stacks.matching(r"^\[truncated\];\w")
 
 
 @scenario()

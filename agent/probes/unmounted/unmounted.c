@@ -17,6 +17,7 @@
 #include "agent/sampling/own_stack.h"
 #include "agent/sampling/sampling.h"
 
+#include <errno.h>
 #include <linux/tcp.h>
 #include <netinet/in.h>
 #include <poll.h>
@@ -136,7 +137,7 @@ static bool send_unmounted(struct round *r, const struct drawn_thread *drawn,
     }
     enum walk_end end = thread_view_walk(jni, view, &c.walk);
     bool held = thread_view_holds(jni, view);
-    bool is_done = (held && (end != WALK_BROKEN || drawn->socket >= 0)) || is_last_try;
+    bool is_done = (held && end != WALK_BROKEN) || is_last_try;
     if (is_done) {
         if (!held)
             c.walk.at.count = 0;
@@ -155,17 +156,19 @@ static bool send_unmounted(struct round *r, const struct drawn_thread *drawn,
 static void take(struct draw *draw, const struct drawn_thread *drawn)
 {
     struct round *r = (struct round *)draw;
-    for (int tries = 1;; tries++) {
-        struct thread_view view = thread_view_take(draw->jni, drawn->thread);
-        if (view.state == VIRTUAL_PINNED) {
-            send_pinned(r, drawn, &view);
-            return;
-        }
-        /* A thread that has left its poller's list is for the other draw to count. */
-        bool counts = drawn->socket < 0 ? view.state != VIRTUAL_MOUNTED
-                                        : view.state == VIRTUAL_PARKED && tries == 1;
-        if (!counts || send_unmounted(r, drawn, &view, tries == READ_TRIES))
-            return;
+    struct thread_view view = thread_view_take(draw->jni, drawn->thread);
+    if (view.state == VIRTUAL_PINNED) {
+        send_pinned(r, drawn, &view);
+        return;
+    }
+    /* A thread that has left its poller's list is for the other draw to count. */
+    if (drawn->socket >= 0 ? view.state != VIRTUAL_PARKED : view.state == VIRTUAL_MOUNTED)
+        return;
+    /* It counts even if it moves on before it is read, or short waits would be missed. */
+    for (int tries = 1; !send_unmounted(r, drawn, &view, tries == READ_TRIES); tries++) {
+        struct thread_view again = thread_view_take(draw->jni, drawn->thread);
+        if (drawn->socket < 0 && again.state != VIRTUAL_MOUNTED && again.state != VIRTUAL_PINNED)
+            view = again;
     }
 }
 
@@ -210,7 +213,9 @@ static uint64_t await_virtual_threads(JNIEnv *jni)
 
 static void sample(JNIEnv *jni, struct sampling *sampling)
 {
-    const uint64_t interval = event_kind_info(EVENT_UNMOUNTED)->default_interval;
+    uint64_t interval = sampling->settings->intervals[EVENT_UNMOUNTED];
+    if (!interval)
+        interval = event_kind_info(EVENT_UNMOUNTED)->default_interval;
     struct port_range ephemeral = { 0 };
     struct round r = { .time = await_virtual_threads(jni) };
     bool has_warned = false;
@@ -258,6 +263,8 @@ static void *run(void *unused)
 static int start(JNIEnv *jni, const struct settings *settings, struct error *err)
 {
     (void)jni, (void)settings;
+    if (host_jvm()->java_version < event_kind_info(EVENT_UNMOUNTED)->least_jdk)
+        return error_say(err, -ENOTSUP, "-e unmounted needs virtual threads, from JDK 21 on");
     return own_thread_start(&sampler, run, NULL, err);
 }
 
