@@ -4,8 +4,7 @@
 #include "analysis/spikes.h"
 #include "analysis/stop_words.h"
 #include "analysis/tail_verdict.h"
-
-#include <time.h>
+#include "common/text/date.h"
 
 enum {
     CULPRITS_LISTED = 6,
@@ -52,11 +51,9 @@ static void say_spikes(struct wording *w)
     for (size_t i = 0; i < count; i++) {
         const struct spike *spike = &spikes[i];
         uint64_t began = spike->when.from;
-        time_t second = (time_t)(began / NS_PER_S);
-        char clock[sizeof "23:59:59"];
-        strftime(clock, sizeof clock, "%T", gmtime_r(&second, &(struct tm){ 0 }));
-        say(w, "A spike at %s UTC, %s into the recording, caught %s of the slow requests. ", clock,
-            AS_TIME(began - min_u64(began, a->profile->start)), AS_COUNT(spike->count));
+        say(w, "A spike at %s, %s into the recording, caught %s of the slow requests. ",
+            utc_text(began).text, AS_TIME(began - min_u64(began, a->profile->start)),
+            AS_COUNT(spike->count));
         say(w, "The longest, %.300s, took %s, of which %s was %s.", name_of(w, spike->endpoint),
             AS_TIME(spike->longest_ns), share_text(spike->cause_ns, spike->longest_ns).text,
             cause_label(spike->cause));

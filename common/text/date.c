@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <time.h>
 
 #define NO_DAY UINT64_MAX
 
@@ -174,4 +175,14 @@ bool date_parse_local(const char *text, uint64_t *ns)
     }
     *ns = (uint64_t)seconds * NS_PER_S + date.ns % NS_PER_S;
     return seconds > 0 && seconds < UINT32_MAX;
+}
+
+struct clock_text utc_text(uint64_t ns)
+{
+    struct clock_text out = { "" };
+    time_t seconds = (time_t)(ns / NS_PER_S);
+    struct tm tm;
+    if (gmtime_r(&seconds, &tm))
+        strftime(out.text, sizeof out.text, "%F %T UTC", &tm);
+    return out;
 }

@@ -18,3 +18,10 @@ MUST_CHECK bool date_parse(const char *text, uint64_t near_ns, struct date *out)
 MUST_CHECK bool date_parse_local(const char *text, uint64_t *ns);
 /* Reads "Z", "UTC", "+02:00" or "GMT-5". Returns what follows it, or NULL. */
 const char *zone_parse(const char *text, int *offset_s);
+
+struct clock_text {
+    char text[40];
+};
+
+/* "2026-03-01 12:00:00 UTC" */
+struct clock_text utc_text(uint64_t ns);

@@ -1,4 +1,5 @@
 /* What a page says in words: what was measured, and how far to trust it. */
+#include "common/text/date.h"
 #include "converters/html/page.h"
 #include "profile/accounting.h"
 #include "profile/amount.h"
@@ -49,12 +50,9 @@ static json_t *describe_facts(struct html_page *page)
     if (p->jvm && p->jvms.count <= 1)
         add_fact(page, facts, "JVM %s%s%s", text_of(p, p->jvm), p->collector ? ", " : "",
                  text_of(p, p->collector));
-    time_t seconds = (time_t)(v->from / NS_PER_S);
-    struct tm utc;
-    char date[32];
-    if (p->end && gmtime_r(&seconds, &utc) && strftime(date, sizeof date, "%F %T UTC", &utc))
+    if (p->end)
         add_fact(page, facts, "%s from %s",
-                 amount(page->analysis->pauses.recorded_ns, UNIT_NS).text, date);
+                 amount(page->analysis->pauses.recorded_ns, UNIT_NS).text, utc_text(v->from).text);
     add_event_facts(page, facts);
     for (size_t i = 0; i < v->options->include.count; i++)
         add_fact(page, facts, "stacks with %s", clean(page, v->options->include.items[i]));

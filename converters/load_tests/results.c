@@ -77,13 +77,3 @@ bool whole_number_ns(const char *text, size_t length, uint64_t unit_ns, uint64_t
     }
     return length > 0 && !__builtin_mul_overflow(value, unit_ns, ns);
 }
-
-struct clock_text utc_text(uint64_t ns)
-{
-    struct clock_text out = { "" };
-    time_t seconds = (time_t)(ns / NS_PER_S);
-    struct tm tm;
-    if (gmtime_r(&seconds, &tm))
-        strftime(out.text, sizeof out.text, "%F %T UTC", &tm);
-    return out;
-}

@@ -3,6 +3,7 @@
 
 #include "common/array.h"
 #include "common/error.h"
+#include "common/text/date.h"
 
 /* One request, as its file gives it. */
 struct result {
@@ -54,10 +55,3 @@ struct line {
 bool results_next_line(const struct results *r, struct line *line);
 /* Reads a field that is all digits as so many of `unit_ns`. False too if that overflows. */
 MUST_CHECK bool whole_number_ns(const char *text, size_t length, uint64_t unit_ns, uint64_t *ns);
-
-struct clock_text {
-    char text[40];
-};
-
-/* "2026-03-01 14:05:09 UTC" */
-struct clock_text utc_text(uint64_t ns);

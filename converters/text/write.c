@@ -1,5 +1,6 @@
 /* The report for a terminal. */
 #include "analysis/report.h"
+#include "common/text/date.h"
 #include "converters/writers.h"
 #include "profile/accounting.h"
 #include "profile/amount.h"
@@ -45,11 +46,8 @@ static void write_heading(const struct view *v, FILE *out)
     if (p->collector)
         fprintf(out, ", collector %s", text_of(p, p->collector));
 
-    time_t start = (time_t)(p->start / NS_PER_S);
-    struct tm parts;
-    char date[64];
-    if (p->end && gmtime_r(&start, &parts) && strftime(date, sizeof date, "%F %T", &parts))
-        fprintf(out, "\n%s from %s UTC", duration(p->end - p->start).text, date);
+    if (p->end)
+        fprintf(out, "\n%s from %s", duration(p->end - p->start).text, utc_text(p->start).text);
     uint64_t recorded = profile_recorded_ns(p, p->start, p->end);
     if (recorded < p->end - p->start)
         fprintf(out, ", of which %s were recorded", duration(recorded).text);

@@ -28,7 +28,7 @@ def test_off_cpu_time_matches_the_threads_totals_across_files(any_jdk, start_app
     offcpu = report["events"]["offcpu"]
     assert offcpu["raised_interval"], "the waits were not sampled"
     assert exact > 200 * 5000
-    assert offcpu["total_ms"] == pytest.approx(exact, rel=0.01)
+    assert offcpu["total_ms"] == pytest.approx(exact, rel=0.01), report["recording"]["warnings"]
     assert sum(t["name"] == "feeder" for t in report["threads"]) == 1
 
 

@@ -77,7 +77,7 @@ static void a_rare_spike_is_told_with_its_time(void **state)
     serve(s, 0, 900, 30);
     serve(s, 617, 1, 900);
     scene_analyse(s);
-    const struct finding *spike = scene_says(s, "A spike at 12:01:01 UTC, 61.7 s into");
+    const struct finding *spike = scene_says(s, "A spike at 2026-03-01 12:01:01 UTC, 61.7 s");
     assert_non_null(strstr(spike->text, "GET /a, took 900 ms, of which 100% was I/O."));
     assert_int_equal(spike->when.from, SCENE_START + MS(61700));
     for (int i = 1; i < 5; i++)
