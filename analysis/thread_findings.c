@@ -172,7 +172,7 @@ void say_threads(struct wording *w)
         return;
     bool was_brief = w->brief;
     if (say_main_thread(w))
-        w->brief &= a->main_thread.busy_ns < time->busy_ns / 2;
+        w->brief &= a->main_thread.busy_ns < time->busy_ns / 3;
     if (time->busy_ns) {
         say(w, "%s thread%s spent %s%s", AS_COUNT(time->busy_threads), plural(time->busy_threads),
             AS_TIME(time->busy_ns), time->busy_threads > 1 ? " in all" : "");
