@@ -7,7 +7,7 @@ export interface MethodWeights {
   self: Float64Array;
   total: Float64Array;
   /** The total by tier: a method's are at `TIER_COUNT * name` and after, in `FrameType`'s order. */
-  tiers: Float64Array;
+  tiers(): Float64Array;
 }
 
 export const TIER_COUNT = FrameType.Inlined + 1;
@@ -21,14 +21,16 @@ export function methodWeights(
   const outermost = tree.outermost(nameCount);
   let self: Float64Array | undefined;
   const total = new Float64Array(nameCount);
-  const tiers = new Float64Array(TIER_COUNT * nameCount);
   const { name, type, leaves } = tree;
-  for (let node = 1; node < tree.size; node++) {
-    const weight = outermost[node] && tree.total(running, node);
-    if (!weight) continue;
-    total[name[node]] += weight;
-    if (type[node] < TIER_COUNT) tiers[TIER_COUNT * name[node] + type[node]] += weight;
-  }
+  for (let node = 1; node < tree.size; node++)
+    if (outermost[node]) total[name[node]] += tree.total(running, node);
+  const tiers = () => {
+    const sums = new Float64Array(TIER_COUNT * nameCount);
+    for (let node = 1; node < tree.size; node++)
+      if (outermost[node] && type[node] < TIER_COUNT)
+        sums[TIER_COUNT * name[node] + type[node]] += tree.total(running, node);
+    return sums;
+  };
   const sumSelf = () => {
     const sums = new Float64Array(nameCount);
     for (let stack = 1; stack < leaves.length; stack++) sums[name[leaves[stack]]] += byStack[stack];

@@ -52,7 +52,8 @@ export function tableFigures(page: Page): Figures {
       orElse(column("own", "Own", OWN_HINT, page.ownWeights), "–"),
       column("total", "Total", "With all that it calls", own.total),
     ];
-    return { columns, tiers: own.tiers.some(Boolean) ? own.tiers : undefined };
+    const tiers = own.tiers();
+    return { columns, tiers: tiers.some(Boolean) ? tiers : undefined };
   }
   const against = weigh(other.byStack);
   if (comparison === "cpu") {
