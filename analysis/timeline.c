@@ -10,14 +10,24 @@ enum {
     MOMENTS_TO_LOOK_BACK = 4
 };
 
-static void order_thread(struct moment *moments, size_t count)
+/*
+ * The waits for work that the kernel left out of a chunk are one event with a weight and no
+ * duration. Its time is only that of the chunk's end, when the thread may have been hard at work.
+ */
+static bool has_no_place(const struct track *track, const struct event *event)
+{
+    return track->kind == EVENT_OFFCPU && !event->duration;
+}
+
+static void order_thread(const struct track *track, struct moment *moments, size_t count)
 {
     sort_if_needed(moments, count, sizeof *moments, compare_u64);
     uint64_t end = 0;
     for (size_t i = 0; i < count; i++) {
         if (i + LOOK_AHEAD < count)
             __builtin_prefetch(moments[i + LOOK_AHEAD].event);
-        end = max_u64(end, end_of(moments[i].event->time, moments[i].event->duration));
+        if (!has_no_place(track, moments[i].event))
+            end = max_u64(end, end_of(moments[i].event->time, moments[i].event->duration));
         moments[i].end = end;
     }
 }
@@ -39,10 +49,11 @@ bool timeline_build(struct timeline *t, const struct profile *p, const struct tr
     for (size_t i = track->events.count; i-- > 0;) {
         const struct event *event = &track->events.items[i];
         /* `end` holds the start for as long as it takes to sort by it. */
-        t->moments[--starts[event->thread]] = (struct moment){ event->time, event, event };
+        t->moments[--starts[event->thread]] =
+            (struct moment){ has_no_place(track, event) ? 0 : event->time, event, event };
     }
     for (size_t thread = 0; thread < p->threads.count; thread++)
-        order_thread(t->moments + starts[thread], starts[thread + 1] - starts[thread]);
+        order_thread(track, t->moments + starts[thread], starts[thread + 1] - starts[thread]);
     return true;
 }
 
@@ -60,8 +71,9 @@ struct moment_range timeline_from(const struct timeline *t, thread_id thread, ui
         return (struct moment_range){ NULL, NULL };
     const struct moment *first = t->moments + t->thread_starts[thread];
     size_t count = t->thread_starts[thread + 1] - t->thread_starts[thread];
-    return (struct moment_range){ first + PARTITION_POINT(i, count, first[i].end < time),
-                                  first + count };
+    return (struct moment_range){
+        first + PARTITION_POINT(i, count, first[i].end < max_u64(time, 1)), first + count
+    };
 }
 
 struct moment_range timeline_within(const struct timeline *t, thread_id thread, struct window w)

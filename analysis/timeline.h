@@ -24,7 +24,7 @@ MUST_CHECK bool timeline_build(struct timeline *t, const struct profile *p,
                                const struct track *track);
 void timeline_release(struct timeline *t);
 
-/* Those of a thread's moments that end at or after `time`, in order. */
+/* Those of a thread's moments that end at or after `time`, in order; no wait without a duration. */
 struct moment_range {
     const struct moment *next, *end;
 };

@@ -126,8 +126,10 @@ def _check_planted(plant, outcome):
 def _check_healthy(outcome):
     """A busy machine can make any service slow, and then it is right to say so."""
     tail = outcome.report["served"]["tail"]
-    if tail.get("verdict") == "culprit" and tail["culprits"][0]["cause"] not in ("runqueue", "cpu"):
-        yield "a healthy service has a culprit"
+    if tail.get("verdict") == "culprit":
+        culprit = tail["culprits"][0]
+        if not {part["cause"] for part in [culprit, *culprit["behind"][:1]]} & {"runqueue", "cpu"}:
+            yield "a healthy service has a culprit"
     if outcome.report["served"]["open"].get("stuck"):
         yield "a healthy service has stuck requests"
 

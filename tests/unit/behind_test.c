@@ -320,6 +320,8 @@ static void a_queue_lies_with_every_thread_of_its_pool(void **state)
     waits(s, scene_thread(s, "batch-1"), 0, 2000, ACTIVITY_NETWORK, "a/Batch.run" READS);
     thread_id taker = scene_thread(s, "exec-4");
     waits(s, taker, 0, 500, ACTIVITY_SLEEP, PLACE SLEEPS);
+    /* The total of the idle waits that a chunk left out does not show it free at that time. */
+    waits(s, taker, 450, 450, ACTIVITY_PARK, IDLE)->weight = MS(30);
     serve(s, SERVED_SOCKET, ORDERS, taker, 100, 500)->unread_ns = MS(400);
     const struct culprit *culprit = culprit_of_orders(s, CAUSE_QUEUE);
     assert_int_equal(behind_in(s, culprit, "monthly"), MS(300));
