@@ -20,7 +20,7 @@ $(BUILD)/bench/page: $(BUILD)/obj/tests/bench/page.o $(BUILD)/obj/everytick.a
 
 # Writes the recordings that most browser tests open.
 test-apps: $(BUILD)/test-apps/page-scenes
-$(BUILD)/test-apps/page-scenes: $(BUILD)/obj/tests/browser/scenes.o $(BUILD)/obj/tests/unit/scene.o \
+$(BUILD)/test-apps/page-scenes: $(call objects,tests/browser/*.c) $(BUILD)/obj/tests/unit/scene.o \
 		$(filter-out %/main.o,$(RECORDER_OBJECTS))
 	$(call step,LINK,$@)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--gc-sections -o $@ $^ $(RECORDER_LIBS) -lcmocka

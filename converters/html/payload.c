@@ -14,8 +14,7 @@ __asm__(".pushsection .rodata\n"
 extern const char viewer_page[] __attribute__((visibility("hidden")));
 
 enum {
-
-    BASE64_BLOCK = 3 * 4096,
+    BLOCK_SIZE = 13 * 1024, /* bytes that make a whole number of digits */
 };
 
 /* Differences of numbers up to this size are still exact in JavaScript. */
@@ -125,18 +124,28 @@ void payload_append(struct payload *payload, json_t *array, json_t *value)
     payload->failed |= json_array_append_new(array, value) != 0;
 }
 
-static void write_base64(const uint8_t *bytes, size_t size, FILE *out)
+/* From '#' to '~', without the '<' that could end the element. */
+static char base91_digit(uint32_t value)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    char text[BASE64_BLOCK / 3 * 4];
+    return (char)('#' + value + ('#' + value >= '<'));
+}
+
+/*
+ * Two digits hold 13 bits, the low digit first, which makes a page 8% smaller than base64 would.
+ * Six bits or fewer at the end take one digit, so that no padding reads as a byte.
+ */
+static void write_base91(const uint8_t *bytes, size_t size, FILE *out)
+{
+    char text[BLOCK_SIZE / 13 * 16];
     size_t length = 0;
-    for (size_t at = 0; at < size; at += 3) {
-        size_t taken = min_u64(3, size - at);
-        uint32_t bits = 0;
-        for (size_t i = 0; i < taken; i++)
-            bits |= (uint32_t)bytes[at + i] << (16 - 8 * i);
-        for (size_t i = 0; i < 4; i++)
-            text[length++] = i <= taken ? digits[(bits >> (18 - 6 * i)) & 63] : '=';
+    uint32_t bits = 0;
+    unsigned count = 0;
+    for (size_t at = 0; at < size || count; bits >>= 13, count -= count < 13 ? count : 13) {
+        for (; at < size && count < 13; count += 8)
+            bits |= (uint32_t)bytes[at++] << count;
+        text[length++] = base91_digit((bits & 0x1fff) % 91);
+        if (count > 6)
+            text[length++] = base91_digit((bits & 0x1fff) / 91);
     }
     fwrite(text, 1, length, out);
 }
@@ -146,7 +155,7 @@ static void write_deflated(z_stream *z, const char *json, const struct payload *
 {
     const uint8_t *parts[] = { (const uint8_t *)json, payload->columns.items };
     const size_t sizes[] = { strlen(json) + 1, payload->columns.count };
-    uint8_t block[BASE64_BLOCK];
+    uint8_t block[BLOCK_SIZE];
     size_t next = 0;
     for (int rc = Z_OK; rc == Z_OK;) {
         z->next_out = block;
@@ -158,7 +167,7 @@ static void write_deflated(z_stream *z, const char *json, const struct payload *
             }
             rc = deflate(z, next == ARRAY_SIZE(parts) ? Z_FINISH : Z_NO_FLUSH);
         }
-        write_base64(block, sizeof block - z->avail_out, out);
+        write_base91(block, sizeof block - z->avail_out, out);
     }
 }
 

@@ -1,6 +1,7 @@
 /*
  * The data of a page: JSON, a NUL, and the columns of varints that the JSON points into, all
- * deflated. viewer/data/payload.ts reads it, and viewer/data/model.ts says what it holds.
+ * deflated, in base 91. viewer/data/payload.ts reads it, and viewer/data/model.ts says what it
+ * holds.
  */
 #pragma once
 

@@ -1,6 +1,7 @@
 /* Writes the page of a very large made-up profile to standard output, for page.js to time. */
 #include "converters/output.h"
-#include "profile/spans.h"
+#include "profile/served.h"
+#include "profile/totals.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,6 +19,8 @@ enum {
     WALL_PER_THREAD = 150,
     OFFCPU_PER_THREAD = 150,
     REQUESTS_PER_THREAD = 10,
+    ENDPOINTS = 40,
+    PEERS = 30,
     PAUSES = 120,
 };
 
@@ -89,6 +92,15 @@ static stack_id next_stack(struct maker *m)
     return m->stacks[m->used < STACKS ? m->used++ : skewed(m, STACKS)];
 }
 
+/* One piece of code always calls the same peer. */
+static attributes_id peer_of(struct maker *m, stack_id stack)
+{
+    char name[32];
+    snprintf(name, sizeof name, "10.0.0.%u:5432", stack % PEERS);
+    return profile_attributes(
+        m->p, (struct attributes){ { [ATTRIBUTE_PEER] = profile_string(m->p, name) } });
+}
+
 static void add_events(struct maker *m, enum event_kind kind, const char *name, uint64_t each)
 {
     static const uint8_t activities[] = { ACTIVITY_LOCK, ACTIVITY_PARK, ACTIVITY_NETWORK,
@@ -108,8 +120,34 @@ static void add_events(struct maker *m, enum event_kind kind, const char *name, 
                 event.weight = event.duration = NS_PER_MS + skewed(m, slot / 2 - NS_PER_MS);
                 event.activity = activities[below(m, kind == EVENT_WALL ? 5 : 4)];
             }
+            if (event.activity == ACTIVITY_NETWORK)
+                event.attributes = peer_of(m, event.stack);
             profile_add_event(m->p, track, &event);
         }
+}
+
+/* The request of a timed call. It first waits in a queue, for the thread that makes the call. */
+static void serve(struct maker *m, const struct span *call)
+{
+    struct served_set *set = &m->p->served[SERVED_PROBE];
+    char name[32];
+    snprintf(name, sizeof name, "GET /service%u/{id}", (unsigned)skewed(m, ENDPOINTS));
+    int endpoint = profile_endpoint(m->p, SERVED_PROBE, name);
+    uint64_t queued = call->time - min_u64(call->time - START, skewed(m, 20 * NS_PER_MS));
+    uint64_t end = call->time + call->duration;
+    struct request request = { .time = queued,
+                               .duration = end - queued,
+                               .path = set->kept.count + 1,
+                               .endpoint = (uint32_t)endpoint,
+                               .weight = 1,
+                               .reader = call->thread,
+                               .writer = call->thread };
+    struct leg leg = { request.path, queued, call->time, end, .thread = call->thread };
+    set->recorded = true;
+    if (endpoint < 0 || !ARRAY_PUSH(set->kept, request) || !ARRAY_PUSH(set->legs, leg))
+        m->p->out_of_memory = true;
+    else
+        span_method_count(&set->endpoints.items[endpoint], request.duration, 1);
 }
 
 static void add_requests(struct maker *m)
@@ -128,6 +166,7 @@ static void add_requests(struct maker *m)
         method->max_ns = max_u64(method->max_ns, span.duration);
         method->buckets[histogram_bucket(span.duration)]++;
         profile_add_span(m->p, &span);
+        serve(m, &span);
     }
 }
 

@@ -20,6 +20,9 @@ const SELECTIONS = {
   "wall, nearly all of the time": (run) => `view=wall&${range(run)}`,
   "wall, slow requests": (run) => `view=wall&requests=slow&${range(run)}`,
   "off-CPU, requests that met a pause": (run) => `view=offcpu&requests=gc&${range(run)}`,
+  "off-CPU, the busiest endpoints": (run) => `view=offcpu&endpoint=${run % 2}&${range(run)}`,
+  "off-CPU, one peer": (run) => `view=offcpu&subject=${1 + run}`,
+  "off-CPU, a finding and its waterfall": (run) => `view=offcpu&requests=finding0&${range(run)}`,
   "CPU against wall, with the table": (run) => `view=cpu-vs-wall&${range(run)}`,
 };
 

@@ -4,7 +4,7 @@
  */
 #include "converters/jfr/writer.h"
 #include "profile/cpu_load.h"
-#include "tests/unit/scene.h"
+#include "tests/browser/served_scenes.h"
 
 #include <stdio.h>
 
@@ -257,9 +257,17 @@ int main(void)
         const char *name;
         void (*build)(struct scene *);
     } scenes[] = {
-        { "waits.jfr", waits },   { "sampled.jfr", sampled }, { "computing.jfr", computing },
-        { "tabs.jfr", tabs },     { "large.jfr", large },     { "whole.jfr", whole },
-        { "flawed.jfr", flawed }, { "warned.jfr", warned },   { "stops.jfr", stops },
+        { "waits.jfr", waits },
+        { "sampled.jfr", sampled },
+        { "computing.jfr", computing },
+        { "tabs.jfr", tabs },
+        { "large.jfr", large },
+        { "whole.jfr", whole },
+        { "flawed.jfr", flawed },
+        { "warned.jfr", warned },
+        { "stops.jfr", stops },
+        { "served.jfr", scene_of_shop },
+        { "deadlock.jfr", scene_of_deadlock },
     };
     for (size_t i = 0; i < ARRAY_SIZE(scenes); i++)
         if (write_scene(scenes[i].name, scenes[i].build) < 0)

@@ -75,6 +75,10 @@ def test_tabs_and_trust(scenes, in_browser):
     in_browser("tabs")
 
 
+def test_findings_lead_to_waterfalls_and_peers(scenes, in_browser):
+    in_browser("evidence")
+
+
 def test_page_opens_in_firefox(scenes, everytick, workdir):
     everytick("convert", "waits.jfr", "-f", "waits.html")
     with open_in_firefox(workdir / "waits.html", workdir / "profile") as firefox:

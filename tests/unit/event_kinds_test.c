@@ -118,16 +118,17 @@ static void check_json(const struct event_kind_info *info, char *bytes, size_t s
     json_decref(root);
 }
 
-/* The page's data is in base64, deflated, and begins with JSON. */
+/* The page's data is in base 91, deflated, and begins with JSON. */
 static void check_html(const struct event_kind_info *info, char *bytes, size_t size)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     const char *text = strchr(strstr(bytes, "<script id=\"payload\""), '>') + 1;
     size = 0;
-    for (uint32_t bits = 0, count = 0; *text && strchr(digits, *text); text++) {
-        bits = bits << 6 | (uint32_t)(strchr(digits, *text) - digits);
-        if ((count += 6) >= 8)
-            bytes[size++] = (char)(bits >> (count -= 8));
+    for (uint32_t bits = 0, count = 0, i = 0; text[i] != '<'; i++) {
+        uint32_t digit = (uint32_t)(text[i] - '#' - (text[i] > '<'));
+        bits += (i % 2 ? 91 * digit : digit) << count;
+        count += i % 2 ? 13 : text[i + 1] == '<' ? 6 : 0;
+        for (; count >= 8; count -= 8, bits >>= 8)
+            bytes[size++] = (char)bits;
     }
     json_t *root = json_loads((const char *)inflated(bytes, &size), 0, NULL);
     const char *name, *unit;

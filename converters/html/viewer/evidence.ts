@@ -6,6 +6,7 @@ import { matchedWeight } from "./data/methods";
 import type { Page } from "./data/page";
 import { searchNames } from "./data/search";
 import type { State } from "./data/state";
+import { viewForCause } from "./data/views";
 
 /** A frame in a lower row than this may be below the window. */
 const ROWS_IN_SIGHT = 16;
@@ -113,8 +114,21 @@ function bringIntoSight(page: Page): Partial<State> {
   return search.matches.includes(1) ? { table: "on", method: search.matches.indexOf(1) } : {};
 }
 
+/** A thread that holds others up can look idle by itself, as one that sleeps in a loop does. */
+function unhidden(page: Page, choices: Partial<State>): Partial<State> {
+  const search = searchNames(page.report.names, choices.search ?? "");
+  if (!search || !choices.lane) return {};
+  const [busy, all] = [true, false].map((hideIdle) => {
+    const view = viewForCause(page.views) ?? page.state.view;
+    const { main } = page.supposing({ ...choices, view, hideIdle }, () => page.measure);
+    return matchedWeight(page.tree, main.byStack, search.matches);
+  });
+  return all > 2 * busy ? { hideIdle: false } : {};
+}
+
 export function follow(page: Page, lead: Lead): void {
-  const patch = { ...firstThatShows(page, lead), method: -1, zoom: [] };
+  const choices = { ...lead.choices, ...(lead.looksAt === "time" && unhidden(page, lead.choices)) };
+  const patch = { ...firstThatShows(page, { ...lead, choices }), method: -1, zoom: [] };
   page.update({ ...patch, ...page.supposing(patch, () => bringIntoSight(page)) });
 }
 

@@ -106,10 +106,11 @@ function behindLead(page: Page, finding: Finding): Lead | undefined {
     looksAt,
     causes: [-1],
   });
+  const hasView = (wanted: string) => page.views.some(({ id }) => id === wanted);
   const { lane = "" } = namedChoices(finding);
   if (cause === CAUSE_GC && (finding.allocates || !site)) {
     const top = [finding, ...page.report.findings].find((f) => f.allocates && !f.isLive);
-    return top && lead(top.site, "allocations");
+    return hasView("alloc") ? lead(top?.site ?? 0, "allocations") : undefined;
   }
   if (BEFALLING.includes(CAUSES[cause].key)) {
     const node = wakerSite || (isOfOthersCode(finding) ? site : 0);
@@ -119,9 +120,8 @@ function behindLead(page: Page, finding: Finding): Lead | undefined {
   // A queue's own stack is that of the threads ahead.
   if (thread && (wakerSite || CAUSES[cause].key === "queue"))
     return lead(wakerSite || site, "time", holder);
-  const hasWakers = page.views.some(({ id }) => id === "wakers");
   if (!wakerSite) return undefined;
-  return hasWakers
+  return hasView("wakers")
     ? lead(wakerSite, "wakers", requestChoices(page, finding))
     : lead(wakerSite, "time");
 }

@@ -25,10 +25,25 @@ const UNTIMED: Partial<Report> = {
   subjects: { name: [], isFile: new Int32Array(), caveat: "" },
 };
 
-async function inflate(base64: string): Promise<Uint8Array> {
-  const binary = atob(base64);
-  const packed = new Uint8Array(binary.length);
-  for (let i = 0; i < binary.length; i++) packed[i] = binary.charCodeAt(i);
+/** Undoes write_base91 of payload.c: the digits run from "#", and skip "<". */
+function fromBase91(text: string) {
+  const codes = new TextEncoder().encode(text);
+  const values = Uint8Array.from({ length: 256 }, (_, code) => code - (code > 60 ? 36 : 35));
+  const bytes = new Uint8Array(Math.ceil((codes.length * 13) / 16));
+  let [bits, count, size] = [0, 0, 0];
+  for (let i = 0; i < codes.length; i += 2) {
+    const isPair = i + 1 < codes.length;
+    bits |= (values[codes[i]] + (isPair ? 91 * values[codes[i + 1]] : 0)) << count;
+    for (count += isPair ? 13 : 6; count >= 8; count -= 8) {
+      bytes[size++] = bits;
+      bits >>>= 8;
+    }
+  }
+  return bytes.subarray(0, size);
+}
+
+async function inflate(text: string): Promise<Uint8Array> {
+  const packed = fromBase91(text);
   const stream = new DecompressionStream("deflate");
   const writer = stream.writable.getWriter();
   const [unpacked] = await Promise.all([
@@ -91,8 +106,8 @@ function restoreEvents({ first, time, duration, weight }: Track): void {
   }
 }
 
-export async function openPayload(base64: string): Promise<Report> {
-  const bytes = await inflate(base64);
+export async function openPayload(text: string): Promise<Report> {
+  const bytes = await inflate(text);
   const end = bytes.indexOf(0);
   const columns = bytes.subarray(end + 1);
   const written: Partial<Report> = JSON.parse(decodeText(bytes.subarray(0, end)), (_, value) =>
