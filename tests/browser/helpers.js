@@ -95,7 +95,7 @@ export function isInSight(page, selector) {
 }
 
 export function openTab(page) {
-  return page.textContent(".tab[aria-selected=true]");
+  return page.textContent("#stacks .tab[aria-selected=true]");
 }
 
 export async function exact(page, selector = "#total") {
