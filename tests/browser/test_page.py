@@ -83,7 +83,7 @@ def test_page_opens_in_firefox(scenes, everytick, workdir):
     everytick("convert", "waits.jfr", "-f", "waits.html")
     with open_in_firefox(workdir / "waits.html", workdir / "profile") as firefox:
         firefox.find("body[data-ready=true]")
-        assert firefox.text(".tab[aria-selected=true]") == "Off-CPU"
+        assert firefox.text("#stacks .tab[aria-selected=true]") == "Off-CPU"
         firefox.type("j")
         assert firefox.text(".chip").startswith("Request of 600 ms")
         firefox.point_at(".flame", 500, 66)
