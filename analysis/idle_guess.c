@@ -91,9 +91,27 @@ static bool find_habits(struct idle_guesses *g, const struct evidence *e)
             !stack_is_held_up(e->facts, event->stack) && !add_wait(g, event))
             return false;
     }
-    for (size_t i = 0; i < g->habits.count; i++)
-        g->habits.items[i].shape = wait_shape_of(e->profile, e->facts, g->habits.items[i].longest);
     return true;
+}
+
+/* A pool's threads share their chains of calls, so each chain is walked only once. */
+static bool find_shapes(struct idle_guesses *g, const struct profile *p)
+{
+    struct key_set paths = { 0 };
+    ARRAY_OF(struct wait_shape) shapes = { 0 }; /* by a path's number, less one */
+    bool ok = true;
+    for (size_t i = 0; ok && i < g->habits.count; i++) {
+        const struct event *wait = g->habits.items[i].longest;
+        uint32_t number =
+            key_set_add(&paths, hash_mix(stack_java_path(g->facts, wait->stack), wait->activity));
+        ok = number &&
+             (number <= shapes.count || ARRAY_PUSH(shapes, wait_shape_of(p, g->facts, wait)));
+        if (ok)
+            g->habits.items[i].shape = shapes.items[number - 1];
+    }
+    key_set_release(&paths);
+    free(shapes.items);
+    return ok;
 }
 
 /* Without `is_exact`, the thread may have passed the request on, and gone back to its input. */
@@ -286,7 +304,7 @@ struct idle_guesses *idle_guesses_new(const struct evidence *e)
     if (!g)
         return NULL;
     g->facts = e->facts;
-    if (find_habits(g, e)) {
+    if (find_habits(g, e) && find_shapes(g, e->profile)) {
         mark_requests(g, e);
         guess_each(g, e);
         if (keep_top_of_each_loop(g))

@@ -108,6 +108,15 @@ static const struct library_call *more_telling(const struct library_call *outer,
     return inner && (!outer || inner->rank >= outer->rank) ? inner : outer;
 }
 
+/* The rule that holds once `leaf` is called under the rule `outer`, which may be NULL. */
+static const struct idle_rule *idle_rule_below(const struct idle_rule *outer,
+                                               const struct frame_fact *leaf)
+{
+    if (leaf->idle && outer != &GIVEN_AS_IDLE)
+        return leaf->idle;
+    return outer && outer->runs_work && leaf->origin != ORIGIN_JDK ? NULL : outer;
+}
+
 static void learn_stack(struct stack_facts *facts, stack_id id)
 {
     stack_id parent = stack_parent(facts->profile, id);
@@ -128,12 +137,7 @@ static void learn_stack(struct stack_facts *facts, stack_id id)
         return;
     }
     fact->is_busy |= leaf->is_busy;
-    if (fact->is_busy)
-        fact->idle = NULL;
-    else if (leaf->idle && fact->idle != &GIVEN_AS_IDLE)
-        fact->idle = leaf->idle;
-    else if (fact->idle && fact->idle->runs_work && leaf->origin != ORIGIN_JDK)
-        fact->idle = NULL;
+    fact->idle = fact->is_busy ? NULL : idle_rule_below(fact->idle, leaf);
     offer_site(fact, id,
                leaf->origin == ORIGIN_JDK         ? SITE_JDK
                : leaf->origin == ORIGIN_FRAMEWORK ? SITE_FRAMEWORK
