@@ -82,8 +82,9 @@ static struct stop sum_of_kind(const struct stops *stops, enum stop_kind kind)
             continue;
         sum.count += stop->count;
         sum.total_ns = end_of(sum.total_ns, stop->total_ns);
-        if (window_length(stop->longest) > window_length(sum.longest))
+        if (stop->longest_ns > sum.longest_ns)
             sum.longest = stop->longest;
+        sum.longest_ns = max_u64(sum.longest_ns, stop->longest_ns);
     }
     return sum;
 }
@@ -99,7 +100,7 @@ static void say_stop_totals(struct wording *w, uint32_t number, const struct sto
         say(w, ", over all threads");
     else
         say(w, " (%s of the recording)", share_text(sum->total_ns, a->pauses.recorded_ns).text);
-    say(w, ", the longest %s.", AS_TIME(window_length(sum->longest)));
+    say(w, ", the longest %s.", AS_TIME(sum->longest_ns));
     struct finding finding = { .kind = FINDING_HEADLINE, .when = sum->longest };
     bool is_news = !has_told_stop(w, number);
     if (is_news && percent_of(stop->total_ns, sum->total_ns) < 90)
@@ -123,7 +124,7 @@ static void say_other_stops(struct wording *w)
             told_sync = true;
         }
         if (sum.total_ns > a->pauses.recorded_ns / NOTABLE_PART ||
-            window_length(sum.longest) >= NOTABLE_STOP_NS)
+            sum.longest_ns >= NOTABLE_STOP_NS)
             say_stop_totals(w, number, &sum, told++ == 0);
     }
 }

@@ -26,9 +26,8 @@ json_t *stops_json(const struct analysis *a)
     json_t *list = json_array();
     for (size_t i = 0; i < a->stops.ranking.count; i++) {
         const struct stop *stop = stop_at(&a->stops, a->stops.ranking.items[i].stop);
-        json_t *o =
-            json_pack("{so so so}", "count", json_count(stop->count), "ms", json_ms(stop->total_ns),
-                      "longest_ms", json_ms(window_length(stop->longest)));
+        json_t *o = json_pack("{so so so}", "count", json_count(stop->count), "ms",
+                              json_ms(stop->total_ns), "longest_ms", json_ms(stop->longest_ns));
         list = json_then(list, with_stop(o, a, a->stops.ranking.items[i].stop));
     }
     return list;

@@ -73,7 +73,7 @@ static void say_pause(struct wording *w, const struct stop *stop)
         say(w, " There was one pause, of ");
     else
         say(w, " There were %s pauses, the longest ", AS_COUNT(stop->count));
-    say(w, "%s", AS_TIME(window_length(stop->longest)));
+    say(w, "%s", AS_TIME(stop->longest_ns));
     if (*cause && strcmp(cause, "unknown") != 0)
         say(w, " (%.100s%s%.100s)", profile_text(p, p->collector), p->collector ? ", " : "", cause);
     say(w, ".");
@@ -83,15 +83,11 @@ static void say_pause(struct wording *w, const struct stop *stop)
 
 static void say_stall(struct wording *w, const struct stop *stop)
 {
-    const struct analysis *a = w->analysis;
     say(w, " The heap filled faster than the collector could free it.");
-    if (!stop->stack)
-        return;
-    if (a->allocator_count && stop->stack == a->allocators[0].stack)
+    if (stop->stack)
         say_top_allocator(w);
-    else
-        say(w, " Of all threads' stalls, %s were in %.300s.",
-            share_text(a->stops.most_stalled.ns, stop->total_ns).text, place_name(w, stop->stack));
+    else if (!profile_find_track(w->analysis->profile, EVENT_ALLOC))
+        say(w, " What filled it was not recorded; -e all tells.");
 }
 
 static void say_sync(struct wording *w, const struct stop *stop)
@@ -102,7 +98,7 @@ static void say_sync(struct wording *w, const struct stop *stop)
         return;
     }
     if (stop->stack && stop->samples >= SURE_SAMPLES) {
-        say(w, " The last to stop, up to %s late, was ", AS_TIME(window_length(stop->longest)));
+        say(w, " The last to stop, up to %s late, was ", AS_TIME(stop->longest_ns));
         say_thread(w, stop->thread);
         say(w, ", which ran without a safepoint poll in %.300s.", place_name(w, stop->stack));
         return;

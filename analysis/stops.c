@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum {
+    BEFORE_PAUSE_NS = 20 * NS_PER_MS,
     PARTS_PER_WAIT = 16, /* a wait that meets more is judged by its first */
 };
 
@@ -89,8 +90,9 @@ static bool count_stop(struct stop *stop, struct window time, uint64_t ns)
 {
     stop->count += ns != 0;
     stop->total_ns = end_of(stop->total_ns, ns);
-    if (!ns || window_length(time) <= window_length(stop->longest))
+    if (ns <= stop->longest_ns)
         return false;
+    stop->longest_ns = ns;
     stop->longest = time;
     return true;
 }
@@ -144,7 +146,6 @@ static bool merge_stalls(struct stops *stops)
 static bool count_stalls(struct stops *stops, const struct evidence *e)
 {
     const struct track *track = e->waits.track;
-    struct pieces pieces = { 0 };
     bool ok = true;
     for (size_t i = 0; ok && track && i < track->events.count; i++) {
         const struct event *wait = &track->events.items[i];
@@ -153,20 +154,17 @@ static bool count_stalls(struct stops *stops, const struct evidence *e)
             continue;
         const struct pause_index *pauses = pauses_of(e, wait->thread);
         struct window time = window_clip(pauses->covered, wait->time, wait->duration);
-        uint64_t ns = scale_u64(window_length(time) - pause_overlap(pauses, time), wait->weight,
-                                wait->duration);
+        uint64_t ns = window_length(time) - pause_overlap(pauses, time);
         if (!ns)
             continue;
-        count_stop(&stops->list.items[number], time, ns);
-        ok = ARRAY_PUSH(stops->stalled, time) &&
-             (number != STOP_STALL ||
-              pieces_add(&pieces, (struct piece){ ns, wait->stack, .cause = CAUSE_GC }));
+        struct stop *stop = &stops->list.items[number];
+        count_stop(stop, time, ns);
+        /* A short wait that was kept stands for others. */
+        if (wait->weight > wait->duration)
+            stop->total_ns = end_of(stop->total_ns,
+                                    scale_u64(ns, wait->weight - wait->duration, wait->duration));
+        ok = ARRAY_PUSH(stops->stalled, time);
     }
-    struct blame blame = { .ns = stop_at(stops, STOP_STALL)->total_ns };
-    ok = ok && (!blame.ns || blame_find(&blame, CAUSE_GC, &pieces, e->facts));
-    stops->most_stalled = (struct site_time){ blame.stack, blame.stack_ns, blame.focus };
-    stops->list.items[STOP_STALL].stack = blame.stack;
-    pieces_release(&pieces);
     return ok && merge_stalls(stops);
 }
 
@@ -253,8 +251,10 @@ uint32_t stop_of_wait(const struct evidence *e, const struct event *wait)
     }
     if (stop)
         return stop;
+    /* Whoever needs a collection also waits before its safepoint, for the JVM's thread to begin. */
+    struct window soon = { w.to, end_of(w.to, BEFORE_PAUSE_NS) };
     if (wait->activity == ACTIVITY_SAFEPOINT)
-        return STOP_OPERATION;
+        return pause_overlap(pauses, soon) ? STOP_PAUSE : STOP_OPERATION;
     return mostly_awaits_safepoints(e, pauses) ? STOP_SYNC : STOP_PAUSE;
 }
 

@@ -19,6 +19,7 @@ struct stop {
 
     /* Within the report's window. Each thread's stall counts, so these can exceed its length. */
     uint64_t count, total_ns;
+    uint64_t longest_ns; /* less any pause within it */
     struct window longest;
 };
 
@@ -39,7 +40,6 @@ struct stops {
     ARRAY_OF(struct stop_rank) ranking; /* those that happened, most time first */
     ARRAY_OF(struct window) stalled;    /* when any thread of any JVM was in a stall, in order */
     uint64_t *stalled_before;           /* [i]: the time in those before the i-th */
-    struct site_time most_stalled;      /* the method that spent longest in stalls */
 };
 
 /* How the time of CAUSE_GC in timed calls, or in all threads, divides among the kinds. */

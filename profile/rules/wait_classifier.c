@@ -88,7 +88,7 @@ static const struct rule RULES[] = {
     { ACTIVITY_UNKNOWN, EVIDENCE, .evidence = EVIDENCE_NO_SYSCALL },
     { ACTIVITY_GC, NATIVE,
       .prefixes = "GCLocker::stall GC_locker::stall GCLocker::jni_lock GC_locker::jni_lock "
-                  "GCLocker::enter_slow "
+                  "GCLocker::enter_slow GCLocker::block "
                   "ZPageAllocator::alloc_page_stall XPageAllocator::alloc_page_stall "
                   "ZPageAllocator::alloc_page "
                   "ShenandoahControlThread::handle_alloc_failure "

@@ -89,6 +89,9 @@ static void update_latest(struct stream_safepoint *s, const struct stream_safepo
 {
     s->time = max_u64(s->time, reading->time);
     s->reached = max_u64(s->reached, reading->reached);
+    /* Before JDK 13, and with no totals, only the time of the reading says when it was reached. */
+    if (!s->reached && !s->is_reached && reading->is_reached && !reading->sync_total_ns)
+        s->reached = reading->time;
     s->end = max_u64(s->end, reading->end);
     s->sync_total_ns = max_u64(s->sync_total_ns, reading->sync_total_ns);
     s->is_reached |= reading->is_reached;

@@ -85,6 +85,15 @@ static void old_jdks_give_the_sync_time_as_a_total_and_the_name_as_a_class(void 
     assert_event(r, 1, 1210, 4, 1, "");
 }
 
+static void old_jdks_without_totals_are_timed_by_the_readings(void **state)
+{
+    struct reader *r = *state;
+    READ(r, MS(1110), MS(1100), .is_reached = false);
+    READ(r, MS(1140), MS(1100), .is_reached = true);
+    READ(r, MS(1200), MS(1100), 0, MS(1150), .is_reached = true);
+    assert_event(r, 0, 1100, 50, 40, "");
+}
+
 static void one_that_outlasts_the_recording_counts_for_its_part(void **state)
 {
     struct reader *r = *state;
@@ -101,6 +110,7 @@ int main(void)
         READER_TEST(readings_of_one_safepoint_make_one_event),
         READER_TEST(totals_finish_one_that_the_next_has_replaced),
         READER_TEST(old_jdks_give_the_sync_time_as_a_total_and_the_name_as_a_class),
+        READER_TEST(old_jdks_without_totals_are_timed_by_the_readings),
         READER_TEST(one_that_outlasts_the_recording_counts_for_its_part),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

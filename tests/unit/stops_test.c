@@ -164,7 +164,7 @@ static void stalls_make_gc_the_cause_and_blame_the_allocator(void **state)
     assert_int_equal(s->a->spans.methods->gc.verdict, GC_MAIN_CAUSE);
     assert_int_equal(s->a->served.gc.verdict, GC_MAIN_CAUSE);
     assert_says(s, "Allocation stalls: 372 ms (93%).");
-    assert_says(s, "Of all threads' stalls, 100% were in a.Shop.order.");
+    assert_says(s, "could free it. What filled it was not recorded");
     assert_says(s, "GC is the main cause: allocation stalls took 93% of the slow requests' time");
 
     allocates(s, 90, "a/Export.format");
