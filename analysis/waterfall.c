@@ -54,10 +54,16 @@ static struct waterfall_part part_of(const struct builder *b, enum cause cause, 
                                     .subject = waited_on(b->e->profile, piece.attributes).name };
 }
 
+/* A method's waits are told apart by line and by what they are for. Its running is one part. */
 static uint64_t place_key(const struct builder *b, const struct waterfall_part *part)
 {
-    return hash_mix(hash_mix(0, key_pair(part->stop, part->doing)),
-                    key_pair(site_method(b->e->facts, part->stack), part->subject));
+    const struct stack_facts *facts = b->e->facts;
+    uint64_t key = hash_mix(hash_mix(0, key_pair(part->stop, part->doing)),
+                            key_pair(site_method(facts, part->stack), part->subject));
+    if (part->doing == CAUSE_CPU || !part->stack)
+        return key;
+    key = hash_mix(key, stack_leaf(b->e->profile, stack_site(facts, part->stack))->line);
+    return hash_mix(key, (uintptr_t)stack_waits_for(facts, part->stack));
 }
 
 static void add_draft(struct builder *b, struct waterfall_part part)

@@ -137,6 +137,18 @@ static void a_safepoint_has_a_row_for_reaching_it_and_one_for_its_work(void **st
     assert_parts_add_up(s);
 }
 
+static void a_write_and_an_fsync_in_one_method_are_two_parts(void **state)
+{
+    struct scene *s = *state;
+    thread_id t = scene_thread(s, "worker");
+    by_probe(s, 100, 400, t, t);
+    waits(s, t, 100, 200, ACTIVITY_DISK, "a/Log.add;java/io/FileOutputStream.write");
+    waits(s, t, 200, 400, ACTIVITY_DISK, "a/Log.add;java/io/FileDescriptor.sync");
+    scene_analyse(s);
+    assert_part(s, 0, 0, CAUSE_IO, 200, 400);
+    assert_part(s, 0, 1, CAUSE_IO, 100, 200);
+}
+
 static void only_the_slowest_have_one_and_those_of_each_endpoint(void **state)
 {
     enum {
@@ -185,6 +197,7 @@ int main(void)
         SCENE_TEST(a_fan_out_has_its_queue_its_slow_leg_and_one_aside),
         SCENE_TEST(an_unmount_ends_in_a_wait_for_a_carrier),
         SCENE_TEST(a_safepoint_has_a_row_for_reaching_it_and_one_for_its_work),
+        SCENE_TEST(a_write_and_an_fsync_in_one_method_are_two_parts),
         SCENE_TEST(only_the_slowest_have_one_and_those_of_each_endpoint),
         SCENE_TEST(the_requests_shares_add_up_to_each_culprit),
     };
