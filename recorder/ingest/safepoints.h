@@ -12,6 +12,6 @@ struct safepoint_log {
 };
 
 void safepoints_take(struct safepoint_log *log, struct open_chunk *chunk,
-                     const struct stream_safepoint *reading);
+                     const struct stream_safepoint *record);
 /* At the end of the recording: adds one that is still under way. */
 void safepoints_finish(struct safepoint_log *log, struct open_chunk *chunk);
