@@ -279,6 +279,17 @@ struct profile *session_chunk(const struct session *s)
     return ingest_chunk(s->ingest);
 }
 
+static void ask_for_deadlocks(struct session *s)
+{
+    if (s->agent.hello.capabilities & AGENT_FINDS_DEADLOCKS)
+        (void)agent_link_send(&s->agent.link, STREAM_FIND_DEADLOCKS, NULL, 0, -1);
+    else
+        profile_warn(session_chunk(s),
+                     "several threads have waited long for locks, but the JVM holds the agent of "
+                     "an older everytick, which cannot look for a deadlock; 'jcmd PID "
+                     "Thread.print' can");
+}
+
 enum session_state session_poll(struct session *s, uint64_t deadline)
 {
     uint64_t left_ms = (deadline - min_u64(deadline, monotonic_ns())) / NS_PER_MS + 1;
@@ -290,9 +301,8 @@ enum session_state session_poll(struct session *s, uint64_t deadline)
         freeze_watch_check(&s->freeze, s->jvm, s->agent.last_heard))
         ingest_note_stopped(s->ingest, s->freeze.running_at, s->freeze.frozen);
     cpu_watch_report(s->cpu, s->ingest, false);
-    if (!conversation_is_over(&s->agent) && s->agent.hello.capabilities & AGENT_FINDS_DEADLOCKS &&
-        ingest_suspects_deadlock(s->ingest, monotonic_ns()))
-        (void)agent_link_send(&s->agent.link, STREAM_FIND_DEADLOCKS, NULL, 0, -1);
+    if (!conversation_is_over(&s->agent) && ingest_suspects_deadlock(s->ingest, monotonic_ns()))
+        ask_for_deadlocks(s);
     return state_of(s);
 }
 
