@@ -9,10 +9,14 @@ static bool is_by(struct pinning pinning, const char *reason)
     return pinning.reason && strcmp(pinning.reason, reason) == 0;
 }
 
-static void say_holder(struct wording *w, struct pinning pinning)
+static void say_holder(struct wording *w, struct pinning pinning, stack_id stack)
 {
     if (!pinning.holder)
         return;
+    if (pinning.holder == stack_site(w->analysis->facts, stack) && is_by(pinning, "synchronized")) {
+        say(w, " by synchronized there");
+        return;
+    }
     struct report_options naming = {
         .dots = true, .normalize = true, .lines = true, .simple = w->analysis->options.report.simple
     };
@@ -29,7 +33,7 @@ bool say_pinned_clause(struct wording *w, enum cause cause, stack_id stack)
     struct pinning pinning = stack_pinning(w->analysis->profile, stack, cause);
     if (pinning.is_pinned) {
         say(w, ", pinned to its carrier");
-        say_holder(w, pinning);
+        say_holder(w, pinning, stack);
     }
     return pinning.is_pinned;
 }
@@ -49,7 +53,7 @@ void say_pinning(struct wording *w, enum cause cause, stack_id stack)
     if (!pinning.is_pinned)
         return;
     say(w, " Its virtual thread was pinned to its carrier");
-    say_holder(w, pinning);
+    say_holder(w, pinning, stack);
     say(w, ", so no other could run there.");
     say_pinning_fix(w, cause, stack);
 }

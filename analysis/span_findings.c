@@ -60,6 +60,13 @@ static void say_method(struct wording *w, const struct span_summary *s)
     if (!s->gc.slow)
         return;
     say_causes(w, s->tail, &s->tail_stops, s->gc.slow_ns, a->spans.basis);
+    uint64_t carrier_ns = min_u64(s->tail_carrier_ns, s->tail[CAUSE_UNMOUNTED].ns);
+    if (carrier_ns > s->gc.slow_ns / NOTABLE_PART) {
+        say(w,
+            "For %s of the time off a carrier, the wait was over and only a carrier was lacking.",
+            share_text(carrier_ns, s->tail[CAUSE_UNMOUNTED].ns).text);
+        say_done(w, (struct finding){ .kind = FINDING_DETAIL, .brief = true });
+    }
     /* The whole requests have had the verdict, and a part of them could only confuse it. */
     if (!w->told_served)
         say_verdict(w, &s->gc, s->p99_ns, "call");

@@ -48,6 +48,8 @@ static bool add_to_tail(struct span_summary *summary, struct pieces *tail,
     summary->tail_sampled_cpu_ns += weight * splitter->sampled_cpu_ns;
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
         summary->tail[cause].ns += weight * split->ns[cause];
+    for (size_t i = 0; span->virtual_thread && i < splitter->carrier_waits.count; i++)
+        summary->tail_carrier_ns += weight * window_length(splitter->carrier_waits.items[i].time);
     uint64_t stop_ns[STOP_KIND_COUNT] = { 0 };
     for (size_t i = 0; i < splitter->pieces.list.count; i++) {
         struct piece piece = splitter->pieces.list.items[i];

@@ -20,6 +20,8 @@ struct span_summary {
     struct stop_times tail_stops;   /* adds up to tail[CAUSE_GC].ns */
     struct behind_list behind[2];   /* what `tail` points to, for locks and parks */
     uint64_t tail_kept;
+    uint64_t
+        tail_carrier_ns; /* of its unmounted time: what is known to be the wait for a carrier */
     uint64_t tail_sampled_cpu_ns; /* what the CPU samples in the tail's calls add up to */
     uint64_t all_ns[CAUSE_COUNT]; /* the same division for all calls */
 };

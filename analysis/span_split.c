@@ -215,21 +215,23 @@ static thread_id carrier_between(thread_id resumed_on, thread_id left)
     return !resumed_on || resumed_on == left ? left : 0;
 }
 
+/* A timed call's unmount stays one piece, and a request's is its wait and then a queue. */
 static void add_unmount(struct splitter *s, const struct unmount *unmount, struct window away)
 {
     struct piece piece = { .stack = unmount->stack,
                            .cause =
                                s->of_request ? splitter_unmount_cause(s, unmount) : CAUSE_UNMOUNTED,
                            .attributes = unmount->attributes };
-    uint64_t queued_ns = s->of_request ? unmount_queued_ns(unmount) : 0;
-    uint64_t wait_ns = piece.cause == CAUSE_QUEUE ? 0 : unmount->duration - queued_ns;
+    uint64_t wait_ns =
+        piece.cause == CAUSE_QUEUE ? 0 : unmount->duration - unmount_queued_ns(unmount);
     struct window wait = window_clip(away, unmount->time, wait_ns);
     struct stretch queued = { { max_u64(away.from, wait.to), away.to }, unmount->resumed };
-    piece.ns = unpaused(s, wait);
+    struct piece queue = { .ns = unpaused(s, queued.time), .cause = CAUSE_QUEUE };
+    piece.ns = unpaused(s, s->of_request ? wait : away);
     add_piece(s, &s->pieces, piece);
-    piece = (struct piece){ .ns = unpaused(s, queued.time), .cause = CAUSE_QUEUE };
-    add_piece(s, &s->pieces, piece);
-    if (piece.ns && !ARRAY_PUSH(s->carrier_waits, queued))
+    if (s->of_request)
+        add_piece(s, &s->pieces, queue);
+    if (queue.ns && !ARRAY_PUSH(s->carrier_waits, queued))
         s->out_of_memory = true;
 }
 

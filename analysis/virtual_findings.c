@@ -137,7 +137,7 @@ static void say_pinned(struct wording *w, const struct virtual_places *pinned)
         "Pinned virtual threads kept their carriers from other work for %s:", AS_TIME(pinned->ns));
     say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
     for (size_t i = 0; i < min_u64(pinned->list.count, PLACES_LISTED); i++)
-        if (i == 0 || pinned->list.items[i].ns > pinned->ns / MINOR_PART)
+        if (i == 0 || pinned->list.items[i].ns > pinned->ns / NOTABLE_PART)
             say_wait(w, &pinned->list.items[i], pinned->ns, i);
 }
 

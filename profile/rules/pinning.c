@@ -2,6 +2,8 @@
 
 #include "profile/rules/marks.h"
 
+#include ""
+
 #include <string.h>
 
 static bool is_method(const struct profile *p, stack_id stack, const char *class, const char *name)
@@ -46,6 +48,19 @@ static const char *reason_of(const struct profile *p, stack_id stack)
                                                                  : NULL;
 }
 
+/* The JVM's own locks and the C library's hold up a carrier as any native call does. */
+static bool takes_native_lock(const struct profile *p, stack_id stack)
+{
+    for (; stack && !frame_is_java(stack_leaf(p, stack)); stack = stack_parent(p, stack)) {
+        const char *name = profile_text(p, stack_leaf(p, stack)->name);
+        if (starts_with(name, "Mutex::") || starts_with(name, "Monitor::") ||
+            starts_with(name, "pthread_mutex_") || starts_with(name, "pthread_rwlock_") ||
+            starts_with(name, "__lll_"))
+            return true;
+    }
+    return false;
+}
+
 /*
  * A carrier that waits for a monitor, or in Object.wait, is pinned by that monitor. From JDK 24 a
  * virtual thread unmounts for both (JEP 491).
@@ -54,7 +69,8 @@ static stack_id monitor_wait_site(const struct profile *p, stack_id stack, enum 
 {
     stack_id site = innermost_java(p, stack);
     bool waits = is_method(p, site, "java/lang/Object", "wait0");
-    if (!waits && (cause != CAUSE_LOCK || is_method(p, site, "jdk/internal/misc/Unsafe", "park")))
+    if (!waits && (cause != CAUSE_LOCK || takes_native_lock(p, stack) ||
+                   is_method(p, site, "jdk/internal/misc/Unsafe", "park")))
         return 0;
     while (waits && (is_method(p, site, "java/lang/Object", "wait0") ||
                      is_method(p, site, "java/lang/Object", "wait")))

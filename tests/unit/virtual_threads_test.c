@@ -128,12 +128,15 @@ static void an_unmount_is_its_wait_and_then_a_queue_behind_a_pinned_carrier(void
                                .runnable_at = AT(300) };
     assert_true(profile_add_unmount(s->p, &unmount));
     pin(s, carrier, 100, 1000);
+    scene_call(s, carrier, 100, 1000)->virtual_thread = 7;
     const struct served_report *served = &scene_analyse(s)->served;
     assert_int_equal(served->tail_ns[CAUSE_IO], MS(200));
     assert_int_equal(served->queue_ns[QUEUE_CARRIER], MS(800));
     assert_says(s, "waited 800 ms (80% of the tail) for a carrier thread. The carriers were busy");
     assert_says(s, "in a.Db.query, pinned to its carrier by synchronized in a.Cache.load.");
     assert_says(s, "waited 200 ms (20% of the tail) for 10.0.0.5:5432, in a.Db.query.");
+    assert_int_equal(s->a->spans.methods->tail[CAUSE_UNMOUNTED].ns, MS(1000));
+    assert_says(s, "For 80% of the time off a carrier, the wait was over");
 }
 
 static void a_pinned_wait_has_its_real_cause(void **state)
@@ -153,6 +156,8 @@ static void a_pinned_wait_has_its_real_cause(void **state)
     assert_true(stack_pinning(s->p, park, CAUSE_PARK).is_pinned);
     assert_int_equal(stack_pinning(s->p, park, CAUSE_PARK).holder, 0);
     assert_true(stack_pinning(s->p, scene_stack(s, CARRIES "a/A.get"), CAUSE_LOCK).is_pinned);
+    assert_false(
+        stack_pinning(s->p, scene_stack(s, CARRIES "a/A.get;Mutex::lock"), CAUSE_LOCK).is_pinned);
     assert_false(stack_pinning(s->p, scene_stack(s, "a/A.get"), CAUSE_LOCK).is_pinned);
     assert_false(stack_pinning(s->p, scene_stack(s, CARRIES "a/A.sync"), CAUSE_IO).is_pinned);
 }
