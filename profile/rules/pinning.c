@@ -2,8 +2,6 @@
 
 #include "profile/rules/marks.h"
 
-#include ""
-
 #include <string.h>
 
 static bool is_method(const struct profile *p, stack_id stack, const char *class, const char *name)
@@ -51,12 +49,13 @@ static const char *reason_of(const struct profile *p, stack_id stack)
 /* The JVM's own locks and the C library's hold up a carrier as any native call does. */
 static bool takes_native_lock(const struct profile *p, stack_id stack)
 {
+    static const char *const PREFIXES[] = { "Mutex::", "Monitor::", "pthread_mutex_",
+                                            "pthread_rwlock_", "__lll_" };
     for (; stack && !frame_is_java(stack_leaf(p, stack)); stack = stack_parent(p, stack)) {
         const char *name = profile_text(p, stack_leaf(p, stack)->name);
-        if (starts_with(name, "Mutex::") || starts_with(name, "Monitor::") ||
-            starts_with(name, "pthread_mutex_") || starts_with(name, "pthread_rwlock_") ||
-            starts_with(name, "__lll_"))
-            return true;
+        for (size_t i = 0; i < ARRAY_SIZE(PREFIXES); i++)
+            if (strncmp(name, PREFIXES[i], strlen(PREFIXES[i])) == 0)
+                return true;
     }
     return false;
 }
