@@ -120,6 +120,16 @@ int jvm_read_traits(const struct process *process, struct jvm_traits *out)
     return 0;
 }
 
+uint32_t jvm_java_version(const struct process *jvm)
+{
+    char text[16];
+    struct hsperfdata counters = jvm_read_counters(jvm);
+    perf_text_copy(hsperfdata_text(&counters, "java.property.java.vm.specification.version"), text,
+                   sizeof text);
+    jvm_free_counters(&counters);
+    return (uint32_t)strtoul(strncmp(text, "1.", 2) == 0 ? text + 2 : text, NULL, 10);
+}
+
 static void finish_description(struct jvm_description *out)
 {
     (void)text_make_printable(out->command, sizeof out->command, ONE_LINE);

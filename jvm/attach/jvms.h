@@ -29,6 +29,8 @@ struct jvm_traits {
 
 /* Any process may be examined. Returns 0 or -errno. */
 MUST_CHECK int jvm_read_traits(const struct process *process, struct jvm_traits *out);
+/* 8, 11, 17, ...; 0 for a JVM that publishes no counters. */
+uint32_t jvm_java_version(const struct process *jvm);
 /* Whether the VM is created, by its threads' names. Not every JVM gives its threads names. */
 bool jvm_has_last_thread(const struct process *jvm);
 /* A copy of its performance counters, empty if it publishes none, for jvm_free_counters. */

@@ -11,17 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* 0 for a JVM that publishes no counters. */
-static uint32_t java_version(const struct process *jvm)
-{
-    char text[16];
-    struct hsperfdata counters = jvm_read_counters(jvm);
-    perf_text_copy(hsperfdata_text(&counters, "java.property.java.vm.specification.version"), text,
-                   sizeof text);
-    jvm_free_counters(&counters);
-    return (uint32_t)strtoul(strncmp(text, "1.", 2) == 0 ? text + 2 : text, NULL, 10);
-}
-
 struct agents {
     const struct process *jvm;
     bool has_older;
@@ -51,7 +40,7 @@ static bool is_on(const struct process *jvm, const char *flag)
 
 static const char *find_reason(const struct process *jvm)
 {
-    uint32_t version = java_version(jvm);
+    uint32_t version = jvm_java_version(jvm);
     if (version >= HOTSPOT_KEEPS_CODE_SINCE)
         return NULL;
     struct agents agents = { .jvm = jvm };

@@ -42,6 +42,9 @@ static void print_own_events(const struct process *jvm)
 {
     struct jvm_traits traits;
     bool is_jdk8 = jvm && jvm_read_traits(jvm, &traits) == 0 && traits.is_jdk8;
+    uint32_t version = is_jdk8 ? 8 : jvm ? jvm_java_version(jvm) : 0;
+    char too_old[32];
+    (void)snprintf(too_old, sizeof too_old, ": this JVM is JDK %u", version);
     const char *absence[EVENT_KIND_COUNT] = { NULL };
     printf("Events, with their default intervals:\n");
     for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++) {
@@ -50,8 +53,8 @@ static void print_own_events(const struct process *jvm)
         struct error err;
         if (!info->description)
             continue;
-        if (is_jdk8 && info->least_jdk > 8)
-            absence[kind] = ": this JVM is JDK 8";
+        if (version && info->least_jdk > version)
+            absence[kind] = too_old;
         else if (plan_for(kind, info->name, &plan, &err) < 0)
             absence[kind] = " here; 'everytick doctor' says why";
         else
