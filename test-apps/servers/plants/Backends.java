@@ -5,6 +5,7 @@ import java.net.URL;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.atomic.AtomicInteger;
 import servers.App;
 
@@ -22,8 +23,10 @@ final class Backends {
 
     static ExecutorService pool(String name, int size) {
         AtomicInteger count = new AtomicInteger();
-        return Executors.newFixedThreadPool(size,
+        ThreadPoolExecutor pool = (ThreadPoolExecutor) Executors.newFixedThreadPool(size,
                 task -> new Thread(task, name + "-" + count.incrementAndGet()));
+        pool.prestartAllCoreThreads();
+        return pool;
     }
 
     static void repeat(String name, int threads, Callable<?> work) {
