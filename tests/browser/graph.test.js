@@ -82,6 +82,13 @@ pageTest("zoom has breadcrumbs, and survives reloading and going back", plain, a
   await page.waitForSelector(".crumbs button:text('Db.query')");
 });
 
+const narrowed = pageOf("narrowed", STACKS, "--app", "app.Tree");
+
+pageTest("--app says which frames do not fold", narrowed, async (page) => {
+  const names = [await nameAt(page, 1, 0.1), await nameAt(page, 2, 0.1)];
+  assert.deepEqual(names, ["java/lang/Thread.run ⋯ framework", "app/Tree.walk"]);
+});
+
 pageTest("search counts each stack once, and finds folded frames", plain, async (page) => {
   await page.keyboard.press("/");
   await page.keyboard.type("tree\\.(walk|visit)");

@@ -31,7 +31,7 @@ def test_a_brokers_flow_control_stands_out_among_idle_connections(stage, workdir
     with activemq.broker(workdir) as (broker, address):
         # With no window, the producer's messages hold up the broker's thread that reads them.
         start_app(harness.require_jdk(17), "plants.Shipping", classpath=classpath,
-                  jvm_args=["-Dplanted=true", f"-Dbroker=tcp://{address}"])
+                  jvm_args=["-Dplanted=true", "-Dproducers=1", f"-Dbroker=tcp://{address}"])
         everytick("-e", "cpu,wall", "-d", 2, "-f", "wall.jfr", broker.pid)
         everytick("-e", "offcpu", "-d", 2, "-f", "offcpu.jfr", broker.pid, user=ROOT)
     for file in ("wall.jfr", "offcpu.jfr"):

@@ -11,42 +11,46 @@ import org.apache.activemq.ActiveMQConnectionFactory;
 import servers.App;
 
 /**
- * Planted: a slow consumer lets a queue fill, so that the broker holds its producer back. Decoy:
- * twenty connections whose consumers wait for a message that never comes.
+ * Planted: large messages and a slow consumer fill a queue, so the broker holds the producer back.
+ * Decoy: twenty connections whose consumers wait for a message that never comes.
  */
 public final class Shipping implements App {
     private static final int IDLE_CONNECTIONS = 20;
-    private static final int WARM_UP_MESSAGES = 600;
-    private static final byte[] PARCEL = new byte[20_000];
+    private static final int WARM_UP_MESSAGES = 200;
+    private static final byte[] PARCEL = new byte[PLANTED ? 20_000 : 100];
 
     private final ActiveMQConnectionFactory broker =
             new ActiveMQConnectionFactory(System.getProperty("broker"));
-    private final Session session = openSession();
-    private final MessageProducer producer = session.createProducer(session.createQueue("parcels"));
+    // Requests that shared one session would queue for its lock on a busy machine.
+    private final Session[] sessions = new Session[Integer.getInteger("producers", 16)];
+    private final MessageProducer[] producers = new MessageProducer[sessions.length];
     private volatile int packingMs;
 
     public Shipping() throws JMSException {
-        producer.setDeliveryMode(DeliveryMode.NON_PERSISTENT);
+        for (int i = 0; i < sessions.length; i++) {
+            sessions[i] = openSession();
+            producers[i] = sessions[i].createProducer(sessions[i].createQueue("parcels"));
+            producers[i].setDeliveryMode(DeliveryMode.NON_PERSISTENT);
+        }
         consume("parcels");
         for (int i = 0; i < IDLE_CONNECTIONS; i++)
             consume("recalls");
-        // Until it is compiled, a send is slow enough to make requests queue for the session.
         for (int i = 0; i < WARM_UP_MESSAGES; i++)
-            publish();
+            publish(i % sessions.length);
         packingMs = PLANTED ? 30 : 0;
     }
 
     @Override
     public void handle(String kind, int id, int ms) throws Exception {
         if (kind.equals("ship"))
-            publish();
+            publish(id % sessions.length);
         Thread.sleep(ms);
     }
 
-    private void publish() throws JMSException {
-        BytesMessage message = session.createBytesMessage();
+    private void publish(int lane) throws JMSException {
+        BytesMessage message = sessions[lane].createBytesMessage();
         message.writeBytes(PARCEL);
-        producer.send(message);
+        producers[lane].send(message);
     }
 
     private Session openSession() throws JMSException {
