@@ -402,6 +402,10 @@ struct charge request_last_charge(struct request_splitter *s, bool find_behind)
     if (!s->path.steps.count)
         return best;
     struct step last = s->path.steps.items[0];
+    /* A JVM that is slow to answer lists its open requests after the events have ended. */
+    uint64_t end = s->splitter.evidence->profile->end;
+    if (end > last.time.from)
+        last.time.to = min_u64(last.time.to, end);
     last.time.from = last.time.to - min_u64(window_length(last.time), LATELY_NS);
     s->charges.count = 0;
     (void)charge_stops(s, last.time);
