@@ -134,7 +134,8 @@ pageTest("peers and files have the JSON's figures and stacks", "served.html", as
       assertNear([time, ...lengths][column] / 1e6, wanted, wanted / 100, name);
     });
   });
-  assert.equal(await page.locator(".histogram [title='100 ms to 300 ms: 10 waits']").count(), 2);
+  await page.hover(".histogram");
+  assert.deepEqual(await texts(page, ".tooltip .row span"), ["100 ms to 300 ms", "10"]);
   await page.keyboard.press("n");
   await page.keyboard.press("ArrowDown");
   await page.keyboard.press("Enter");

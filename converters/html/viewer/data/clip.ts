@@ -10,7 +10,7 @@ export function clipTrack(track: Track, selection: Selection): Track {
   for (let thread = 0; thread + 1 < first.length; thread++) {
     const stretches = selection.stretches(thread);
     let next = 0;
-    for (let i = track.first[thread]; i < track.first[thread + 1]; i++) {
+    for (let i = track.first[thread]; i < track.first[thread + 1] && next < stretches.length; i++) {
       const [start, length] = [track.time[i], track.duration[i]];
       while (next < stretches.length && stretches[next][1] <= start) next++;
       if (track.state[i] & IDLE) continue;

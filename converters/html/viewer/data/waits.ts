@@ -2,7 +2,7 @@
 
 import { causeOf } from "./causes";
 import { IDLE, type Report, type Track, type Unmounts } from "./model";
-import { bisect, type Selection } from "./selection";
+import type { Selection } from "./selection";
 import type { Range } from "./state";
 import { findTrack } from "./views";
 
@@ -13,6 +13,14 @@ const BUCKETS = 45 * STEPS;
 export const BAR_FLOORS = Array.from({ length: 14 }, (_, bar) =>
   bar ? (bar % 2 ? 1e4 : 3e3) * 10 ** Math.floor(bar / 2) : 0,
 );
+
+const float = new DataView(new ArrayBuffer(8));
+
+/** A double begins with its power of two, plus 1023, and the next six bits are the step in it. */
+function bucketOf(duration: number): number {
+  float.setFloat64(0, duration);
+  return Math.max(0, Math.min(BUCKETS - 1, (float.getUint32(0) >>> 14) - 1023 * STEPS));
+}
 
 export class Waits {
   /** Inside the selection. The other figures are of the whole waits that reach into it. */
@@ -32,18 +40,17 @@ export class Waits {
     this.count += count;
     this.max = Math.max(this.max, duration);
     this.isSampled ||= count > 1.001;
-    const power = Math.max(0, Math.floor(Math.log2(duration)));
-    const step = Math.max(0, Math.floor((duration / 2 ** power - 1) * STEPS));
-    this.buckets[Math.min(BUCKETS - 1, power * STEPS + step)] += count;
-    this.bars[bisect(0, BAR_FLOORS.length, (bar) => BAR_FLOORS[bar] > duration) - 1] += count;
+    this.buckets[bucketOf(duration)] += count;
+    let bar = BAR_FLOORS.length - 1;
+    while (BAR_FLOORS[bar] > duration) bar--;
+    this.bars[bar] += count;
   }
 
   percentile(share: number): number {
-    let below = 0;
-    const bucket = this.buckets.findIndex((count) => {
-      below += count;
-      return below >= share * this.count - 1e-6;
-    });
+    const { buckets } = this;
+    const rank = share * this.count - 1e-6;
+    let bucket = 0;
+    for (let below = buckets[0]; below < rank && bucket < BUCKETS - 1; ) below += buckets[++bucket];
     const middle = 2 ** Math.floor(bucket / STEPS) * (1 + ((bucket % STEPS) + 0.5) / STEPS);
     return Math.min(this.max, middle);
   }

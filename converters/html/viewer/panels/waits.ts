@@ -6,20 +6,35 @@ import { BAR_FLOORS, sumWaits, type Waits, waitTracks } from "../data/waits";
 import { follow, showGraph } from "../evidence";
 import { el, fill } from "../ui/dom";
 import { type Column, Table } from "../ui/table";
-import { formatCount, formatRoundTime, formatTime, plural } from "../ui/units";
+import { hideTooltip, showTooltip, tooltipRow } from "../ui/tooltip";
+import { formatCount, formatRoundTime, formatTime } from "../ui/units";
 
 const LISTED = 200;
+const BAR_WIDTH = 8;
 
+function describeBars({ bars }: Waits): HTMLElement[] {
+  return [...bars.entries()]
+    .filter(([, count]) => count > 0)
+    .map(([bar, count]) => {
+      const [from, to] = BAR_FLOORS.slice(bar, bar + 2).map(formatRoundTime);
+      return tooltipRow(`${from} ${to ? `to ${to}` : "or more"}`, formatCount(count));
+    });
+}
+
+/** One element, cut to the shape of the bars: a table can have hundreds of these. */
 function histogram(row: Waits): HTMLElement {
   const most = Math.max(...row.bars);
-  const columns = Array.from(row.bars, (count, bar) => {
-    const [from, to] = BAR_FLOORS.slice(bar, bar + 2).map(formatRoundTime);
-    const title = `${from} ${to ? `to ${to}` : "or more"}: ${plural(Math.round(count), "wait")}`;
-    const height = count ? Math.max(12, (100 * count) / most) : 0;
-    return el("i", { title, css: `--height: ${height}%` });
+  const corners = Array.from(row.bars, (count, bar) => {
+    const [left, right] = [bar * BAR_WIDTH, (bar + 1) * BAR_WIDTH - 1];
+    const top = Math.round(count ? Math.min(88, 100 - (100 * count) / most) : 100);
+    return `${left}px 100%, ${left}px ${top}%, ${right}px ${top}%, ${right}px 100%`;
   });
-  const css = `--colour: var(--${row.subject ? "io" : "runqueue"})`;
-  return el("span", { className: "histogram", css }, ...columns);
+  const css = `background: var(--${row.subject ? "io" : "runqueue"}); clip-path: polygon(${corners})`;
+  const element = el("span", "histogram", el("i", { css }));
+  element.onpointermove = ({ clientX, clientY }) =>
+    showTooltip(clientX, clientY, el("div", "name", "Waits, by length"), ...describeBars(row));
+  element.onpointerleave = hideTooltip;
+  return element;
 }
 
 /** `interval` is that of the wall samples that the figures come from, or 0. */
