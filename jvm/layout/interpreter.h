@@ -7,8 +7,8 @@
 struct interpreter_slots {
     int32_t sender_sp; /* the caller's sp, before the interpreter extended its frame */
     int32_t method;
-    int32_t locals;
     int32_t bcp; /* the bytecode pointer */
+    int32_t locals;
 };
 
 /* Each processor's folder in jvm/layout/arch supplies it. */

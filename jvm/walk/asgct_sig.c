@@ -23,7 +23,7 @@ static bool same_below_inlining(const struct walk *w, const struct asgct_trace *
     const struct asgct_frame *first = &trace->frames[trace->count - callers - 1];
     struct chain chain = w->at.first;
     for (jint i = 1; i <= callers; i++)
-        chain = chain_join(chain, chain_of(method_of(w, first + i)));
+        chain = chain_join(chain, chain_of(names_lineage(&w->namer, method_of(w, first + i))));
     return chain.hash == w->at.chain.hash &&
            method_of(w, first) ==
                peek_field(&w->namer.mem, w->at.first_nmethod, w->namer.vm->nmethod.method);
@@ -48,7 +48,7 @@ enum asgct_verdict asgct_compare(const struct walk *w, const struct asgct_trace 
     for (jint i = 0; i < trace->count; i++) {
         uintptr_t method = method_of(w, &trace->frames[i]);
         named &= method != 0;
-        chain = chain_join(chain, chain_of(method));
+        chain = chain_join(chain, chain_of(names_lineage(&w->namer, method)));
     }
     if (!named)
         return ASGCT_UNNAMED;

@@ -50,7 +50,7 @@ static bool holds_bcp(const struct method_info *info, uintptr_t bcp)
 
 static bool add_named(struct walk *w, uintptr_t method, const struct method_info *info, int64_t bci)
 {
-    w->at.chain = chain_join(w->at.chain, chain_of(method));
+    w->at.chain = chain_join(w->at.chain, chain_of(info->lineage));
     w->at.last_method = method;
     w->at.last_nmethod = 0;
     return walk_push(w, stream_java_frame(STREAM_FRAME_INTERPRETED, info->id, bci));

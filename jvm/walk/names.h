@@ -61,7 +61,8 @@ struct namer {
 
 struct method_info {
     uint64_t id;
-    uintptr_t code; /* its bytecodes */
+    uint64_t lineage; /* see names_lineage */
+    uintptr_t code;   /* its bytecodes */
     uint32_t code_size;
     bool is_native;
 };
@@ -76,9 +77,9 @@ struct site {
     struct chain chain;
 };
 
-static inline struct chain chain_of(uintptr_t method)
+static inline struct chain chain_of(uint64_t lineage)
 {
-    return (struct chain){ 1, (uint32_t)hash_mix(0, method) };
+    return (struct chain){ 1, (uint32_t)hash_mix(0, lineage) };
 }
 
 /* `callers` go below `callees`. */
@@ -89,6 +90,12 @@ static inline struct chain chain_join(struct chain callees, struct chain callers
     return (struct chain){ callees.depth + callers.depth, turned ^ callers.hash };
 }
 
+/*
+ * A number that all versions of a method share. A frame that was running when its class was
+ * redefined keeps the old Method, and AsyncGetCallTrace gives it the new one's id
+ * (check_methods_and_mark_as_obsolete in share/prims/jvmtiRedefineClasses.cpp).
+ */
+SIGNAL_SAFE uint64_t names_lineage(const struct namer *n, uintptr_t method);
 /* False when `method` does not point to a Method. */
 SIGNAL_SAFE bool names_inspect(const struct namer *n, uintptr_t method, struct method_info *out);
 /* The same, and sees to it that the recorder knows out->id. */

@@ -84,16 +84,35 @@ static uintptr_t pool_symbol(const struct namer *n, const struct method_parts *p
                   (struct field){ 0, sizeof(uintptr_t) });
 }
 
-static bool inspect(const struct namer *n, uintptr_t method, struct method_parts *parts,
-                    struct method_info *out)
+static bool find_parts(const struct namer *n, uintptr_t method, struct method_parts *parts)
 {
     const struct hotspot *vm = n->vm;
     parts->const_method = follow(n, method, vm->method.const_method);
     parts->pool = follow(n, parts->const_method, vm->method.pool);
     parts->class_name = follow(n, follow(n, parts->pool, vm->pool.holder), vm->pool.class_name);
-    if (!parts->class_name || !(parts->name = pool_symbol(n, parts, vm->method.name_index)))
+    return parts->class_name && (parts->name = pool_symbol(n, parts, vm->method.name_index));
+}
+
+/* There is one Symbol for each text. */
+static uint64_t lineage_of(const struct method_parts *parts)
+{
+    return parts->class_name << 20 ^ parts->name;
+}
+
+uint64_t names_lineage(const struct namer *n, uintptr_t method)
+{
+    struct method_parts parts;
+    return find_parts(n, method, &parts) ? lineage_of(&parts) : method;
+}
+
+static bool inspect(const struct namer *n, uintptr_t method, struct method_parts *parts,
+                    struct method_info *out)
+{
+    const struct hotspot *vm = n->vm;
+    if (!find_parts(n, method, parts))
         return false;
 
+    out->lineage = lineage_of(parts);
     out->code = parts->const_method + vm->method.code_offset;
     out->code_size = peek_field(&n->mem, parts->const_method, vm->method.code_size);
     out->is_native = peek_field(&n->mem, method, vm->method.access_flags) & ACC_NATIVE;
@@ -236,7 +255,7 @@ bool names_site(const struct namer *n, uintptr_t nmethod, struct pc_desc desc, s
             return false;
         whole &= result == DESCRIBED;
         record->frames[i] = stream_java_frame(STREAM_FRAME_JAVA, method.id, scopes[i].bci);
-        out->chain = chain_join(out->chain, chain_of(scopes[i].method));
+        out->chain = chain_join(out->chain, chain_of(method.lineage));
     }
     if (whole && n->names->send(STREAM_SITE, record, sizeof *record + count * sizeof(uint64_t)))
         seen_add(n->names, &n->names->sites, out->id,

@@ -78,4 +78,7 @@ def test_spans_still_time_the_servlet_alone(record):
     outcome = record("tomcat10-filter", "probes")
     span, = (span for span in outcome.report["spans"].values() if span["count"])
     assert span["count"] == len(outcome.requests)
+    # The workers were in their loop, which stays in the old code, when their class was rewritten.
+    walks = outcome.report["events"].values()
+    assert sum(walk["disagreed"] for walk in walks) < sum(walk["compared"] for walk in walks) / 10
     assert span["p50_ms"] < scenarios.USUAL_MS <= outcome.report["served"]["p50_ms"]
