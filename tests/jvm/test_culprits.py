@@ -13,7 +13,7 @@ pytestmark = pytest.mark.alone
 
 MUST_BE_NAMED = [
     "hikari-pool", "fan-out", "blocked-loop", "saturated-executor", "slow-fsync", "safepoint-loop",
-    "flow-control",
+    "zgc-stalls", "cpu-quota", "deadlock", "pinned", "flow-control",
 ]
 
 
