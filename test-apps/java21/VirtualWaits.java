@@ -123,6 +123,11 @@ public class VirtualWaits {
         return null;
     }
 
+    /** What a program sees that waits for its other threads to end. */
+    static int countThreads() {
+        return Thread.activeCount();
+    }
+
     /** Parks -Dcrowd threads. */
     static int crowd() throws Exception {
         CountDownLatch never = new CountDownLatch(1);

@@ -1,11 +1,12 @@
 """Virtual threads' waits outside spans. They all begin before the recording, and outlast it."""
 
 import os
+import time
 
 import pytest
 
 from harness import NOBODY
-from probing import ALLOW_AGENTS, CHECK_JNI, assert_undisturbed, order
+from probing import ALLOW_AGENTS, CHECK_JNI, assert_undisturbed, order, recording
 
 
 def threads_by_place(report, places):
@@ -63,3 +64,16 @@ def test_a_crowd_is_estimated_from_a_bounded_sample(jdk, start_app, everytick):
     parked = threads_by_place(report, "waits")["VirtualWaits.awaitLatch", "park", None]
     assert 10000 < parked < 30000
     assert report["virtual_threads"]["samples"] < 6 * report["recording"]["duration_ms"]
+
+
+@pytest.mark.jdks(since=21)
+def test_the_sampling_thread_is_not_among_the_programs(jdk, start_app, everytick, workdir):
+    app = start_app(jdk, "VirtualWaits", jvm_args=CHECK_JNI)
+    before = order(app, "countThreads")
+    with recording(everytick, app, workdir / "out.json", "-e", "unmounted"):
+        # The control thread is attached for a moment as a recording starts.
+        deadline = time.monotonic() + 10
+        while order(app, "countThreads") != before:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+    assert_undisturbed(app)

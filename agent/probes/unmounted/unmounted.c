@@ -241,6 +241,30 @@ static void sample(JNIEnv *jni, struct sampling *sampling)
     }
 }
 
+/*
+ * This thread stays attached, and by default it would join the group "main": attach_current_thread
+ * in prims/jni.cpp. A program that waits for Thread.activeCount() to fall would then wait for it.
+ */
+static JNIEnv *attach_to_system_group(void)
+{
+    const struct host_jvm *jvm = host_jvm();
+    JNIEnv *jni = host_jvm_attach();
+    jint count = 0;
+    jthreadGroup *groups = NULL;
+    if (!jni || (*jvm->jvmti)->GetTopThreadGroups(jvm->jvmti, &count, &groups) || count == 0)
+        return jni;
+    JavaVMAttachArgs args = { JNI_VERSION_1_6, AGENT_THREAD_NAME,
+                              (*jni)->NewGlobalRef(jni, groups[0]) };
+    probe_release(groups);
+    host_jvm_detach(jni);
+    /* A security manager may refuse. */
+    if ((*jvm->vm)->AttachCurrentThreadAsDaemon(jvm->vm, (void **)&jni, &args) != JNI_OK)
+        jni = host_jvm_attach();
+    if (jni)
+        (*jni)->DeleteGlobalRef(jni, args.group);
+    return jni;
+}
+
 static void *run(void *unused)
 {
     (void)unused;
@@ -249,7 +273,7 @@ static void *run(void *unused)
     if (!sampling)
         return NULL;
     threads_add_own(sampling->threads);
-    JNIEnv *jni = host_jvm_attach();
+    JNIEnv *jni = attach_to_system_group();
     if (jni && local_frame_for_many(jni))
         sample(jni, sampling);
     else if (!flags_jvm_is_exiting())
