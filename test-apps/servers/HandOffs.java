@@ -38,6 +38,7 @@ public final class HandOffs extends SimpleChannelInboundHandler<FullHttpRequest>
     private static final int DELAY_MS = 30;
     private static final ExecutorService POOL = Setup.pool("pool", 1);
     private static final ExecutorService STUCK = Setup.pool("stuck", 1);
+    private static final CompletableFuture<Runnable> EARLY = new CompletableFuture<>();
     private static final ForkJoinPool FORK_JOIN = new ForkJoinPool(2);
     private static final ScheduledExecutorService TIMER =
             Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "timer"));
@@ -90,6 +91,13 @@ public final class HandOffs extends SimpleChannelInboundHandler<FullHttpRequest>
                         reply.run();
                     });
             break;
+        case "early":
+            Thread initializer = new Thread(() -> new Early());
+            initializer.setDaemon(true);
+            initializer.start();
+            POOL.execute(EARLY.get());
+            POOL.execute(reply);
+            break;
         case "stuck":
             STUCK.execute(() -> {
                 System.out.println("STUCK");
@@ -121,6 +129,17 @@ public final class HandOffs extends SimpleChannelInboundHandler<FullHttpRequest>
         } catch (InterruptedException e) {
             throw new IllegalStateException(e);
         }
+    }
+
+    /** A task that is handed out by its class's initializer, which never ends. */
+    private static final class Early implements Runnable {
+        static {
+            EARLY.complete(new Early());
+            await(new CountDownLatch(1));
+        }
+
+        @Override
+        public void run() {}
     }
 
     private static final class ChooseProtocol extends ChannelInboundHandlerAdapter {

@@ -63,16 +63,17 @@ def serve(stage, start_app):
 
 def read_events(path):
     """Returns each endpoint's legs, and the unmounts. No endpoint has two requests that ended."""
-    tool = harness.installed_jdks()[-1].tool("jfr")
+    tool = max(harness.installed_jdks().values(), key=lambda jdk: jdk.version).tool("jfr")
     printed = harness.run([tool, "-J-XX:TieredStopAtLevel=1", "print", "--json", "--events",
                            "everytick.Request,everytick.RequestTask,everytick.Unmount", path])
     events = json.loads(printed.stdout)["recording"]["events"]
 
     def of(kind):
-        return [event["values"] for event in events if event["type"] == f"everytick.{kind}"]
+        found = [event["values"] for event in events if event["type"] == f"everytick.{kind}"]
+        return sorted(found, key=lambda values: values["startTime"])
 
-    return {request["endpoint"]["string"]: [leg for leg in of("RequestTask")
-                                            if leg["requestId"] == request["requestId"]]
+    return {request["endpoint"]: [leg for leg in of("RequestTask")
+                                  if leg["requestId"] == request["requestId"]]
             for request in of("Request")}, of("Unmount")
 
 
@@ -88,6 +89,7 @@ def test_each_hand_off_is_a_leg(jdk, serve, everytick, workdir):
     server.get("/pool")  # so that its worker is waiting in code from before the recording
     with recording(everytick, server.app, workdir / "out.jfr", "--span", "auto", user=NOBODY):
         server.get("/subclass/first")
+        server.get("/early")  # no hook may wait for a class to be initialized
         for name in routes:
             server.get(f"/{name}/17?secret=1")
     server.get("/pool")

@@ -63,6 +63,18 @@ static void *look_up(JNIEnv *jni, jclass class, const char *step)
     return probe_threw(jni) ? NULL : id;
 }
 
+/*
+ * An object can be in use while another thread still initializes its class, and a look-up would
+ * wait for that thread: jni_GetFieldID in prims/jni.cpp.
+ */
+static bool is_initialized(jclass class)
+{
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
+    jint status = 0;
+    return !(*jvmti)->GetClassStatus(jvmti, class, &status) &&
+           status & JVMTI_CLASS_STATUS_INITIALIZED;
+}
+
 static void *find_member(const struct object_reader *in, jclass class, const char *step)
 {
     JNIEnv *jni = in->jni;
@@ -71,7 +83,11 @@ static void *find_member(const struct object_reader *in, jclass class, const cha
         struct member *member = &in->objects->members[(start + i) % MEMBERS];
         if (member->step == step && (*jni)->IsSameObject(jni, member->class, class))
             return member->id;
-        if (member->is_taken || atomic_exchange(&member->is_taken, true))
+        if (member->is_taken)
+            continue;
+        if (!is_initialized(class))
+            return NULL;
+        if (atomic_exchange(&member->is_taken, true))
             continue;
         member->id = look_up(jni, class, step);
         member->class = (*jni)->NewWeakGlobalRef(jni, class);
@@ -79,7 +95,7 @@ static void *find_member(const struct object_reader *in, jclass class, const cha
             member->step = step;
         return member->id;
     }
-    return look_up(jni, class, step);
+    return is_initialized(class) ? look_up(jni, class, step) : NULL;
 }
 
 static jobject call_getter(JNIEnv *jni, jobject object, jmethodID method, const char *argument)
