@@ -193,7 +193,8 @@ def virtual_threads(trial):
 @scenario(since=21)
 def frozen_stacks(trial):
     """Unmounted virtual threads are read while they resume, and collections move their stacks."""
-    app = trial.jvm("FrozenStacks")
+    checked = trial.random.random() < 0.4
+    app = trial.jvm("FrozenStacks", checked=checked)
     for _ in trial.rounds():
         with trial.recording(app, trial.sampling(["wall"])):
             time.sleep(1)
@@ -202,6 +203,8 @@ def frozen_stacks(trial):
         assert stacks.weight(r"^jdk/internal/vm/Continuation\.enter;.*FrozenStacks\.descend") > 0
         # A thread that moves while it is read has no frames. One that holds still must have all.
         assert stacks.share(r"^\[truncated\];\w") < 0.02, stacks.matching(r"^\[truncated\];\w")
+        # Under -Xcheck:jni each read is a system call, and most of these threads move meanwhile.
+        assert checked or stacks.share(r"^\[truncated\]") < 0.05, stacks
 
 
 @scenario()
