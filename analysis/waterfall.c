@@ -155,10 +155,11 @@ static void offer_bar(const struct search *search, struct piece piece, struct wi
     if (!window_length(bar) || piece.cause != search->part->doing ||
         owner_of(search, piece) != search->part)
         return;
-    struct window *last =
-        search->part->bar_count ? &b->all->bars.items[b->all->bars.count - 1] : NULL;
-    if (last && bar.from >= last->from && bar.from <= end_of(last->to, b->duration / RESOLUTION))
-        last->to = max_u64(last->to, bar.to);
+    struct window *bars = b->all->bars.items;
+    size_t last = b->all->bars.count - 1;
+    if (search->part->bar_count && bar.from >= bars[last].from &&
+        bar.from <= end_of(bars[last].to, b->duration / RESOLUTION))
+        bars[last].to = max_u64(bars[last].to, bar.to);
     else if (ARRAY_PUSH(b->all->bars, bar))
         search->part->bar_count++;
     else
