@@ -1,11 +1,18 @@
 #!/bin/bash
-# Runs cmocka programs, shows the output of those that fail, and adds up their results.
+# Runs cmocka programs, one on each core, shows the output of those that fail, and adds up their
+# results.
 set -uo pipefail
+
+results=$(mktemp -d)
+trap 'rm -rf "$results"' EXIT
+# shellcheck disable=SC2016 # The inner shell expands these.
+printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" \
+    sh -c 'timeout 300 "$1" >"$0/${1##*/}" 2>&1; echo $? >"$0/${1##*/}.status"' "$results"
 
 passed=0 failed=0 skipped=0
 for program in "$@"; do
-    output=$(timeout 300 "$program" 2>&1)
-    status=$?
+    output=$(<"$results/${program##*/}")
+    status=$(<"$results/${program##*/}.status")
     ran=$(grep -c '\[ RUN      \]' <<<"$output")
     ok=$(grep -c '\[       OK \]' <<<"$output")
     skips=$(awk '/\[  SKIPPED \] [0-9]+ test/ { n += $4 } END { print n + 0 }' <<<"$output")
