@@ -18,8 +18,8 @@ FORMAT_2 = Path(__file__).parent / "data/format-2.jfr.gz"
 # Tomcat with -e all. Its client saw 300 replies, p50 85.9 ms and p99 406.9 ms, and 6 never came.
 SERVED = Path(__file__).parent / "data/format-2-served.jfr.gz"
 CHECKED_FROM = 32
-EVERY_TYPE = harness.REPO / "tests/fuzz/corpus/jfr/every-type.jfr"
-EVERY_SERVED_TYPE = harness.REPO / "tests/fuzz/corpus/jfr/served.jfr"
+EVERY_TYPE = [harness.REPO / f"tests/fuzz/corpus/jfr/{name}.jfr"
+              for name in ("every-type", "served", "stops")]
 
 
 def test_a_recording_of_format_1_opens_whole(everytick):
@@ -102,8 +102,8 @@ def resealed(chunk):
 
 def test_a_later_format_is_refused(everytick):
     data = bytearray(everytick("convert", "-", "-o", "jfr", input="a 1\n", text=False).stdout)
-    # everytick.Recording ends where the pools begin, and has 11 bytes from its formatVersion on.
-    version = int.from_bytes(data[16:24], "big") - 11
+    # everytick.Recording ends where the pools begin, and has 15 bytes from its formatVersion on.
+    version = int.from_bytes(data[16:24], "big") - 15
     assert data[version] == 2
     data[version] = 3
     assert "damaged" in everytick("convert", "-", input=bytes(data), status=3).stderr
@@ -122,9 +122,9 @@ def assert_jfr_prints_every_event(jdk, path):
 
 @pytest.mark.jdks(17, 25)
 def test_jfr_print_reads_every_type_that_we_write(jdk, everytick, workdir):
-    everytick("convert", EVERY_TYPE, EVERY_SERVED_TYPE, "-f", "all.jfr")
+    everytick("convert", *EVERY_TYPE, "-f", "all.jfr")
     counts, _ = assert_jfr_prints_every_event(jdk, workdir / "all.jfr")
-    assert len(counts) == 39
+    assert len(counts) == 43
     assert {name for name, count in counts.items() if not count} <= {"everytick.chunk.PausedJvm"}
 
 
@@ -182,7 +182,7 @@ def test_other_programs_find_our_totals(jdk, everytick, live_recording):
 
 @pytest.mark.jdks(17)
 def test_other_programs_find_the_types_and_names_that_they_need(jdk, everytick, workdir):
-    everytick("convert", EVERY_TYPE, "-f", "all.jfr")
+    everytick("convert", *EVERY_TYPE, "-f", "all.jfr")
     # grafana/jfr-parser refuses metadata that does not declare these.
     data = (workdir / "all.jfr").read_bytes()
     assert b"\x03\x05short" in data and b"\x03\x05float" in data
