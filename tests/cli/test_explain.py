@@ -8,7 +8,8 @@ import pytest
 @pytest.fixture
 def recording(any_jdk, start_app, everytick):
     app = start_app(any_jdk, "Spin")
-    said = everytick("-e", "cpu,wall", "-d", "500ms", "-f", "spin.jfr", app.pid).stderr
+    said = everytick("-e", "cpu,wall", "--busy", "Spin.main", "-d", "500ms", "-f", "spin.jfr",
+                     app.pid).stderr
     assert "in Spin.main" in said
     app.finish()
     return "spin.jfr"

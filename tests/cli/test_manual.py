@@ -13,7 +13,7 @@ COMMANDS = ["run", "start", "status", "dump", "stop", "convert", "diff", "explai
 
 
 def options_in(help_text):
-    rows = re.findall(r"^  (?:(-\w), |    )(--[a-z]+)", help_text, re.M)
+    rows = re.findall(r"^  (?:(-\w), |    )(--[a-z-]+)", help_text, re.M)
     return {name for row in rows for name in row if name}
 
 
@@ -55,7 +55,7 @@ def test_help_names_every_command_and_fits_a_terminal(everytick):
 
 def test_help_has_every_option_of_the_table(all_options):
     table = (harness.REPO / "common/options/table.c").read_text().split("OPTION_TABLE[] =")[1]
-    names = {f"--{name}" for name in re.findall(r'^    \{ "([a-z]+)", [0\']', table, re.M)}
+    names = {f"--{name}" for name in re.findall(r'^    \{ "([a-z-]+)", [0\']', table, re.M)}
     assert {option for option in all_options if len(option) > 2} == names | {"--version"}
 
 

@@ -24,8 +24,9 @@ def still_compiled(app):
     return compiled_methods(re.sub(r"(?m)^.* sun\.net\.httpserver\..*$", "", app.stderr))
 
 
-@pytest.mark.jdks(8, 11, 17, 21)
+@pytest.mark.jdks(8, 21)
 def test_auto_discards_little_of_tomcat(jdk, stage, workdir):
+    """JDK 11 takes the way of 8, and 17 that of 21. `make bench-first-span` runs all four."""
     cost = first_span.measure(stage, workdir, jdk, warm_up=6000)
     assert cost.compiled > 1500 and cost.discarded < 0.05 * cost.compiled
     assert set(cost.counts.values()) == {first_span.REQUESTS} and "served" in cost.counts
