@@ -52,7 +52,8 @@ def assert_first_culprit(report, cause):
     """Whole requests come first, and tell the same as the timed method."""
     tail = report["served"]["tail"]
     assert sum(tail["ms_by_cause"].values()) == pytest.approx(tail["total_ms"])
-    assert "requests served" in report["findings"][0]["text"]
+    first, second = (finding["text"] for finding in report["findings"][:2])
+    assert "of the tail)" in first and "requests served" in second
     # Workers that are all held up by the cause make a queue of it.
     culprit = tail["culprits"][0]
     assert culprit.get("threads_cause", culprit["cause"]) == cause, report["findings"]
