@@ -18,8 +18,14 @@ static bool took_long(const struct served_report *served)
     const struct latency *all = &served->latency;
     uint64_t mean = served->gc.slow ? served->gc.slow_ns / served->gc.slow : all->p99_ns;
     uint64_t excess = mean - min_u64(mean, all->p50_ns);
-    return mean >= SLOW_NS || excess >= EXCESS_NS || all->max_ns >= LONG_NS ||
-           (excess >= EXCESS_NS / 2 && mean / FAR_TIMES >= all->p50_ns);
+    if (mean >= SLOW_NS || all->max_ns >= LONG_NS)
+        return true;
+    /* A cause that costs less than a usual request takes may be what every request does. */
+    const struct culprits *culprits = &served->culprits;
+    if (culprits->list.count && served->gc.slow &&
+        culprits->list.items[0].ns / served->gc.slow < all->p50_ns)
+        return false;
+    return excess >= EXCESS_NS || (excess >= EXCESS_NS / 2 && mean / FAR_TIMES >= all->p50_ns);
 }
 
 bool client_waited_longer(const struct analysis *a, uint64_t p99_ns)

@@ -42,6 +42,20 @@ static void a_quick_tail_has_no_culprit_unless_it_is_asked_for(void **state)
     assert_int_equal(first_finding(s)->kind, FINDING_CAUSE);
 }
 
+static void what_every_request_does_is_no_culprit(void **state)
+{
+    struct scene *s = *state;
+    serve(s, 0, 200, 20);
+    for (int i = 200; i < 220; i++) {
+        thread_id t = scene_thread(s, "worker");
+        scene_request(s, "GET /a", t, 100 * i, 45);
+        scene_event(s, EVENT_OFFCPU, t, 100 * i, 19, ACTIVITY_NETWORK, QUERIES);
+        scene_event(s, EVENT_OFFCPU, t, 100 * i + 19, 13, ACTIVITY_RUNQUEUE, QUERIES);
+        scene_event(s, EVENT_OFFCPU, t, 100 * i + 32, 13, ACTIVITY_LOCK, LOCKED);
+    }
+    assert_int_equal(tail_verdict_of(scene_analyse(s)), TAIL_NO_CULPRIT);
+}
+
 static void a_service_that_is_always_slow_has_one(void **state)
 {
     struct scene *s = *state;
@@ -176,6 +190,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(a_quick_tail_has_no_culprit_unless_it_is_asked_for),
+        SCENE_TEST(what_every_request_does_is_no_culprit),
         SCENE_TEST(a_service_that_is_always_slow_has_one),
         SCENE_TEST(few_quick_requests_prove_nothing),
         SCENE_TEST(stuck_requests_are_never_called_healthy),
