@@ -20,17 +20,29 @@ export interface Weights {
 class Source {
   readonly main: Float64Array;
   readonly other?: Float64Array;
-  readonly parts: (Float64Array | undefined)[];
+  readonly byCause: (Float64Array | undefined)[];
+  /** By name: the child that is being gathered. It is empty between calls of `children`. */
+  readonly gathering: (FlameNode | undefined)[];
 
   constructor(
     readonly tree: StackTree,
     { main, other, parts = [] }: Weights,
     readonly reversed: boolean,
   ) {
-    const prepare = (byStack: Float64Array) => (reversed ? byStack : tree.run(byStack));
-    this.main = prepare(main);
-    this.other = other && prepare(other);
-    this.parts = parts.map((part) => part && prepare(part));
+    this.main = this.prepare(main);
+    this.other = other && this.prepare(other);
+    this.byCause = parts;
+    this.gathering = new Array(tree.nameLimit).fill(undefined);
+  }
+
+  private prepare(byStack: Float64Array): Float64Array {
+    return this.reversed ? byStack : this.tree.run(byStack);
+  }
+
+  /** Worked out only for the causes that are asked for. */
+  part(cause: number): Float64Array | undefined {
+    const part = this.byCause[cause];
+    return part && this.prepare(part);
   }
 
   carried(weights: Float64Array | undefined, carrier: number): number {
@@ -77,7 +89,6 @@ export class FlameNode {
     root.total = source.all(source.main);
     root.other = source.all(source.other);
     root.typeCache = FrameType.Mark;
-    root.partCache = source.parts.map((part) => source.all(part));
     return root;
   }
 
@@ -85,23 +96,26 @@ export class FlameNode {
   children(): FlameNode[] {
     if (this.childCache) return this.childCache;
     const { source } = this;
-    const { tree, reversed } = source;
-    const byName = new Map<number, FlameNode>();
+    const { tree, reversed, gathering } = source;
+    const found: FlameNode[] = [];
     this.visitChildren((member, carrier) => {
       const main = source.carried(source.main, carrier);
       const other = source.carried(source.other, carrier);
       if (!main && !other) return;
-      let child = byName.get(tree.name[member]);
+      const name = tree.name[member];
+      let child = gathering[name];
       if (!child) {
-        child = new FlameNode(this.source, this, tree.name[member]);
-        byName.set(child.name, child);
+        child = new FlameNode(source, this, name);
+        gathering[name] = child;
+        found.push(child);
       }
       child.members.push(member);
       if (reversed) child.carriers.push(carrier);
       child.total += main;
       child.other += other;
     });
-    this.childCache = [...byName.values()]
+    for (const { name } of found) gathering[name] = undefined;
+    this.childCache = found
       .filter((child) => child.total > 0)
       .sort((a, b) => b.total - a.total || a.name - b.name);
     return this.childCache;
@@ -113,9 +127,9 @@ export class FlameNode {
       for (const member of this.members)
         for (let child = firstChild[member]; child; child = nextSibling[child]) visit(child, child);
     } else if (this.parent) {
-      this.members.forEach((member, i) => {
-        if (parent[member]) visit(parent[member], this.carriers[i]);
-      });
+      const { members, carriers } = this;
+      for (let i = 0; i < members.length; i++)
+        if (parent[members[i]]) visit(parent[members[i]], carriers[i]);
     } else {
       for (let stack = 1; stack < leaves.length; stack++) visit(leaves[stack], stack);
     }
@@ -145,13 +159,17 @@ export class FlameNode {
     return this.typeCache;
   }
 
+  /** One cause's part of the total. */
+  part(cause: number): number {
+    const { source } = this;
+    const part = source.part(cause);
+    if (!part || !this.parent) return source.all(part);
+    return this.carriers.reduce((sum, carrier) => sum + source.carried(part, carrier), 0);
+  }
+
   /** The total, split by cause. */
   parts(): number[] {
-    this.partCache ??= this.source.parts.map((part) =>
-      part
-        ? this.carriers.reduce((sum, carrier) => sum + this.source.carried(part, carrier), 0)
-        : 0,
-    );
+    this.partCache ??= this.source.byCause.map((_, cause) => this.part(cause));
     return this.partCache;
   }
 

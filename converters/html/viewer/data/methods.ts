@@ -22,8 +22,7 @@ export function methodWeights(
   let self: Float64Array | undefined;
   const total = new Float64Array(nameCount);
   const { name, type, leaves } = tree;
-  for (let node = 1; node < tree.size; node++)
-    if (outermost[node]) total[name[node]] += tree.total(running, node);
+  tree.addByName(total, running, outermost);
   const tiers = () => {
     const sums = new Float64Array(TIER_COUNT * nameCount);
     for (let node = 1; node < tree.size; node++)

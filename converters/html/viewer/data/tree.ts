@@ -10,6 +10,8 @@ type Running = Float64Array;
 
 export class StackTree {
   readonly size: number;
+  /** Every name is below this. */
+  readonly nameLimit: number;
   readonly firstChild: Int32Array;
   readonly nextSibling: Int32Array;
   /** By node, places in the order: its own stacks begin, those below it begin, and those end. */
@@ -38,11 +40,14 @@ export class StackTree {
     );
     for (const leaf of leaves) below[leaf]++;
     const count = below.slice();
+    let highest = 0;
     for (let node = size - 1; node > 0; node--) {
+      highest = Math.max(highest, name[node]);
       nextSibling[node] = firstChild[parent[node]];
       firstChild[parent[node]] = node;
       count[parent[node]] += count[node];
     }
+    this.nameLimit = highest + 1;
     end[0] = below[0];
     for (let node = 1; node < size; node++) {
       start[node] = end[parent[node]];
@@ -73,6 +78,13 @@ export class StackTree {
 
   total(running: Running, node: number): number {
     return running[this.end[node]] - running[this.start[node]];
+  }
+
+  /** Adds the total of each marked node to the entry of its name. */
+  addByName(sums: Float64Array, running: Running, marks: Uint8Array): void {
+    const { size, name, start, end } = this;
+    for (let node = 1; node < size; node++)
+      if (marks[node]) sums[name[node]] += running[end[node]] - running[start[node]];
   }
 
   /** Marks the nodes whose name is in none of their callers, so that recursion counts once. */

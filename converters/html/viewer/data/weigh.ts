@@ -94,19 +94,21 @@ function weighStretch(
   let unfinished = -1;
   let i = start;
   for (; i < stop && time[i] < to; i++) {
-    const end = time[i] + duration[i];
+    const begin = time[i];
+    const end = begin + duration[i];
     if (end > to && unfinished < 0) unfinished = i;
-    if (time[i] < from && end <= from) continue;
+    if (begin < from && end <= from) continue;
     if (only && !isKept(track, i, only)) continue;
-    const whole = time[i] >= from && end <= to;
-    const share = whole ? 1 : (Math.min(end, to) - Math.max(time[i], from)) / duration[i];
+    const whole = begin >= from && end <= to;
+    const share = whole ? 1 : (Math.min(end, to) - Math.max(begin, from)) / duration[i];
+    const added = weight[i] * share;
     if (hideIdle && state[i] & IDLE) {
-      hidden += weight[i] * share;
+      hidden += added;
       continue;
     }
     const cause = state[i] & ~IDLE;
-    (targets[cause] ?? sums.target(cause))[stack[i]] += weight[i] * share;
-    byCause[cause] += weight[i] * share;
+    (targets[cause] ?? sums.target(cause))[stack[i]] += added;
+    byCause[cause] += added;
     if (count) samples += count[i] * share;
   }
   sums.samples += samples;

@@ -93,8 +93,7 @@ function diverging(position: (node: FlameNode) => number, low: string, high: str
  */
 export function byCpuShare(fewSamplesNs: number): Colouring {
   const share = (node: FlameNode) =>
-    (node.other + (fewSamplesNs * node.parts()[CAUSE_CPU]) / node.total) /
-    (node.total + fewSamplesNs);
+    (node.other + (fewSamplesNs * node.part(CAUSE_CPU)) / node.total) / (node.total + fewSamplesNs);
   return diverging((node) => 2 * share(node) - 1, "Waiting", "On CPU");
 }
 

@@ -89,15 +89,15 @@ export function requestRow(
   return row;
 }
 
+const ruler = el("canvas").getContext("2d");
+
 /** Each row is a grid of its own, so this tells them how wide the text of a column gets. */
 function fitColumn(list: HTMLElement, name: string, cells: (Element | null | undefined)[]): void {
-  const context = el("canvas").getContext("2d");
-  if (!context) return;
-  context.font = font(12);
+  if (!ruler) return;
+  ruler.font = font(12);
   // Digits of equal width can be a little wider than those that a canvas measures.
-  const widths = cells.map(
-    (cell) => context.measureText(`${cell?.textContent?.replace(/\d/g, "0")}`).width,
-  );
+  const texts = new Set(cells.map((cell) => `${cell?.textContent?.replace(/\d/g, "0")}`));
+  const widths = [...texts].map((text) => ruler.measureText(text).width);
   list.style.setProperty(`--${name}-width`, `${Math.ceil(Math.max(0, ...widths)) + 3}px`);
 }
 
