@@ -152,8 +152,10 @@ static void describe_threshold(const struct notes *n, uint64_t interval, const s
     uint64_t busy = accounting_busy_interval(n->accounting);
     uint64_t idle = n->accounting->raised_interval;
     bool holds = totals->exact && !is_mismatch(totals);
+    /* Any busy service gets so far, and every wait that can make a request slow is still kept. */
+    bool is_usual = holds && busy <= LONG_WAIT_NS;
     if (busy > interval)
-        note(n, true,
+        note(n, !is_usual,
              "A flood of waits raised the threshold to %s: %s shorter waits were "
              "sampled more thinly. Use a longer interval (-i) for an even one.",
              amount(busy, UNIT_NS).text, holds ? "totals hold, but" : "totals are estimates, as");

@@ -3,6 +3,9 @@
 
 #include "profile/profile.h"
 
+/* Waits this long are what makes a request slow, so a low rate is no reason to miss one. */
+#define LONG_WAIT_NS (10 * NS_PER_MS)
+
 /* `sentence` is clean text, and lasts for the call only. `warning` marks one that needs heeding. */
 typedef void note_sink(void *context, const char *sentence, bool warning);
 

@@ -1,9 +1,9 @@
 #include "recorder/session/wait_rate.h"
 
+#include "profile/accounting.h"
+
 #define WINDOW_NS (200 * NS_PER_MS)
 #define IDLE_SHARE 0.2 /* of the rate, when both kinds want more than their share */
-/* Waits this long are what makes a request slow, so a low rate is no reason to miss one. */
-#define LONG_WAIT_NS (10 * NS_PER_MS)
 
 void wait_rate_start(struct wait_rate *rate, uint64_t per_second, uint64_t least_ns, uint64_t now)
 {

@@ -11,7 +11,7 @@ import { FRAME_TYPES } from "./colours";
 import { CHANGES, type Column, type Figures, hasChange, tableFigures } from "./columns";
 import { beforeAndAfter } from "./describe";
 
-const PAGE_ROWS = 50;
+const PAGE_ROWS = 30;
 const NEIGHBOURS = 8;
 const SHORTEST_BAR = 0.05;
 

@@ -9,12 +9,14 @@ import type { Page } from "../data/page";
 import { mainPlace } from "../data/waterfall";
 import { causeRows, rankCauses } from "../graph/describe";
 import { button, type Child, el, fill, setPressed } from "../ui/dom";
-import { rove } from "../ui/focus";
+import { keepFocus, rove } from "../ui/focus";
 import { font } from "../ui/theme";
 import { hideTooltip, showTooltip } from "../ui/tooltip";
 import { formatMoment, formatShare, formatTime } from "../ui/units";
 
 const LISTED = 50;
+/** The rest are made once the last of these has come into view. */
+const LISTED_AT_FIRST = 15;
 const NAMED_THREADS = 3;
 
 /** Of a load generator's request, only the overlap with pauses is known. */
@@ -106,6 +108,16 @@ export class RequestList {
   private readonly list = el("div", "scroll");
   private readonly picker = el("select", { ariaLabel: "Requests to show" });
   private readonly summary = el("span", "quiet");
+  /** The requests whose list is wanted at its full length. */
+  private extended?: number[];
+  private readonly end = new IntersectionObserver((entries) => {
+    const { series } = this.page;
+    if (!series || !entries.some(({ isIntersecting }) => isIntersecting)) return;
+    const { scrollTop } = this.list;
+    this.extended = slowestRequests(this.page, series);
+    keepFocus(() => this.render());
+    this.list.scrollTop = scrollTop;
+  });
 
   constructor(private readonly page: Page) {
     const { series } = page.report;
@@ -126,11 +138,15 @@ export class RequestList {
     if (!series) return;
     const { range } = page.state;
     const slowest = slowestRequests(page, series);
-    const rows = page.cached("request rows", [slowest], () => {
-      const listed = slowest.slice(0, LISTED);
+    if (slowest.indexOf(page.request ?? -1) >= LISTED_AT_FIRST) this.extended = slowest;
+    const length = this.extended === slowest ? LISTED : LISTED_AT_FIRST;
+    const rows = page.cached("request rows", [slowest, length], () => {
+      const listed = slowest.slice(0, length);
       const made = listed.map((request) => {
         const moment = el("span", "number quiet", `at ${formatMoment(series.time[request], 1e7)}`);
-        return requestRow(page, series, request, series.duration[listed[0]], moment);
+        const row = requestRow(page, series, request, series.duration[listed[0]], moment);
+        row.id = `request-${request}`;
+        return row;
       });
       fill(
         this.list,
@@ -144,6 +160,8 @@ export class RequestList {
           made.map((row) => [...row.children].at(index)),
         );
       this.list.scrollTop = 0;
+      this.end.disconnect();
+      if (length < Math.min(LISTED, slowest.length)) this.end.observe(made[length - 1]);
       return made;
     });
     this.picker.selectedIndex = page.report.series.indexOf(series);
