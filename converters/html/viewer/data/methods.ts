@@ -21,15 +21,9 @@ export function methodWeights(
   const outermost = tree.outermost(nameCount);
   let self: Float64Array | undefined;
   const total = new Float64Array(nameCount);
-  const { name, type, leaves } = tree;
+  const { name, leaves } = tree;
   tree.addByName(total, running, outermost);
-  const tiers = () => {
-    const sums = new Float64Array(TIER_COUNT * nameCount);
-    for (let node = 1; node < tree.size; node++)
-      if (outermost[node] && type[node] < TIER_COUNT)
-        sums[TIER_COUNT * name[node] + type[node]] += tree.total(running, node);
-    return sums;
-  };
+  const tiers = () => tree.sumByTier(TIER_COUNT, nameCount, running, outermost);
   const sumSelf = () => {
     const sums = new Float64Array(nameCount);
     for (let stack = 1; stack < leaves.length; stack++) sums[name[leaves[stack]]] += byStack[stack];

@@ -30,15 +30,22 @@ function fromBase91(text: string) {
   const codes = new TextEncoder().encode(text);
   const values = Uint8Array.from({ length: 256 }, (_, code) => code - (code > 60 ? 36 : 35));
   const bytes = new Uint8Array(Math.ceil((codes.length * 13) / 16));
-  let [bits, count, size] = [0, 0, 0];
-  for (let i = 0; i < codes.length; i += 2) {
-    const isPair = i + 1 < codes.length;
-    bits |= (values[codes[i]] + (isPair ? 91 * values[codes[i + 1]] : 0)) << count;
-    for (count += isPair ? 13 : 6; count >= 8; count -= 8) {
-      bytes[size++] = bits;
-      bits >>>= 8;
-    }
+  let bits = 0;
+  let count = 0;
+  let size = 0;
+  const pairsEnd = codes.length & ~1;
+  for (let i = 0; i < pairsEnd; i += 2) {
+    bits |= (values[codes[i]] + 91 * values[codes[i + 1]]) << count;
+    // Thirteen more bits fill one byte or two. A second that is not full is written again.
+    bytes[size] = bits;
+    bytes[size + 1] = bits >>> 8;
+    const filled = (count + 13) >> 3;
+    size += filled;
+    bits >>>= 8 * filled;
+    count = (count + 13) & 7;
   }
+  if (pairsEnd < codes.length && count + 6 >= 8)
+    bytes[size++] = bits | (values[codes[pairsEnd]] << count);
   return bytes.subarray(0, size);
 }
 
@@ -55,7 +62,11 @@ async function inflate(text: string): Promise<Uint8Array> {
 }
 
 /** Varints can exceed 32 bits, so this multiplies where C would shift. */
-function readNumbers(bytes: Uint8Array, planes: number[], out: Float64Array): Float64Array {
+function readNumbers<T extends Float64Array | Int32Array>(
+  bytes: Uint8Array,
+  planes: number[],
+  out: T,
+): T {
   const next = Int32Array.from(planes);
   for (let i = 0; i < out.length; i++) {
     let byte = bytes[i];
@@ -87,8 +98,8 @@ function readColumn(columns: Uint8Array, reference: ColumnReference) {
   const { column, at, bytes, count, step, planes } = reference;
   const source = columns.subarray(at, at + bytes);
   if (column === "texts") return decodeText(source).split("\0", count);
+  if (column === "ids") return readNumbers(source, planes, new Int32Array(count));
   const numbers = readNumbers(source, planes, new Float64Array(count));
-  if (column === "ids") return new Int32Array(numbers);
   if (column === "rising") addUp(numbers);
   if (step > 1) for (let i = 0; i < count; i++) numbers[i] *= step;
   return numbers;

@@ -77,9 +77,11 @@ export function chosenRequests(
   if (!series || (!choice && (endpoint < 0 || !series.stretches))) return null;
   const marks = groupMarks(series, choice);
   if (choice && !marks) return series.time[Number(choice)] === undefined ? null : [Number(choice)];
-  return [...series.time.keys()].filter(
-    (request) => (!marks || marks[request] > 0) && isOfEndpoint(series, request, endpoint),
-  );
+  const chosen: number[] = [];
+  for (let request = 0; request < series.time.length; request++)
+    if ((!marks || marks[request] > 0) && isOfEndpoint(series, request, endpoint))
+      chosen.push(request);
+  return chosen;
 }
 
 /** A load generator does not know which thread served it. */

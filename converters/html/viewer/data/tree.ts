@@ -87,6 +87,16 @@ export class StackTree {
       if (marks[node]) sums[name[node]] += running[end[node]] - running[start[node]];
   }
 
+  /** The same, with an entry for each of a name's first `tiers` frame types. */
+  sumByTier(tiers: number, nameCount: number, running: Running, marks: Uint8Array): Float64Array {
+    const { size, name, type, start, end } = this;
+    const sums = new Float64Array(tiers * nameCount);
+    for (let node = 1; node < size; node++)
+      if (marks[node] && type[node] < tiers)
+        sums[tiers * name[node] + type[node]] += running[end[node]] - running[start[node]];
+    return sums;
+  }
+
   /** Marks the nodes whose name is in none of their callers, so that recursion counts once. */
   outermost(nameCount: number): Uint8Array {
     if (this.outermostCache) return this.outermostCache;

@@ -141,6 +141,8 @@ export class RequestList {
     if (slowest.indexOf(page.request ?? -1) >= LISTED_AT_FIRST) this.extended = slowest;
     const length = this.extended === slowest ? LISTED : LISTED_AT_FIRST;
     const rows = page.cached("request rows", [slowest, length], () => {
+      // Before the rows change, when this costs no layout.
+      this.list.scrollTop = 0;
       const listed = slowest.slice(0, length);
       const made = listed.map((request) => {
         const moment = el("span", "number quiet", `at ${formatMoment(series.time[request], 1e7)}`);
@@ -159,7 +161,6 @@ export class RequestList {
           name,
           made.map((row) => [...row.children].at(index)),
         );
-      this.list.scrollTop = 0;
       this.end.disconnect();
       if (length < Math.min(LISTED, slowest.length)) this.end.observe(made[length - 1]);
       return made;
