@@ -31,10 +31,14 @@ bool say_heap(struct wording *w, enum event_kind kind)
     uint64_t total;
     int count = allocators_find(top, &total, track, a->view, a->facts);
     w->failed |= count < 0;
-    say(w, "About %s %s%s", amount(total, UNIT_BYTES).text,
-        kind == EVENT_LIVE ? "of what was allocated during the recording stayed reachable"
-                           : "was allocated",
-        count > 0 ? ":" : ".");
+    bool is_live = kind == EVENT_LIVE;
+    if (total)
+        say(w, "About %s %s:", amount(total, UNIT_BYTES).text,
+            is_live ? "of what was allocated during the recording stayed reachable"
+                    : "was allocated");
+    else
+        say(w, is_live ? "None of the sampled objects stayed reachable."
+                       : "No allocation was sampled.");
     say_done(w, (struct finding){ .kind = FINDING_HEADLINE, .brief = true });
     for (int i = 0; i < count && (!i || top[i].bytes > total / MINOR_PART); i++)
         say_allocator(w, &top[i], total, kind, i == 0);

@@ -52,10 +52,17 @@ echo "A shop takes orders from four clients. A few orders are slow, for one of t
 echo "report holds a lock, the collector pauses, or the warehouse answers late. Its CPU goes mostly"
 echo "to a fraud check, which is not one of them. Warming up, then recording for $seconds s."
 echo
+events=(-e all)
+if ((EUID != 0)); then
+    events=(-e "cpu,wall" --engine timer)
+    [[ $("${jdk}javac" -version 2>&1) == "javac 1.8"* ]] || events[1]+=,alloc
+    echo "Without root, waits are estimated from samples. As root, this also tells who held the lock."
+    echo
+fi
 await READY
 pid=$answer
 load 2
-show_and_run start -q -e all --span auto -f demo.jfr "$pid"
+show_and_run start -q "${events[@]}" --span auto -f demo.jfr "$pid"
 load "$seconds"
 show_and_run stop -q "$pid"
 show_and_run convert -q demo.jfr --requests requests.csv -f demo.html

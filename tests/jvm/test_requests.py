@@ -174,7 +174,9 @@ def test_the_demo_needs_no_root(any_jdk, stage, workdir):
     (workdir / "build").chmod(0o777)
     (workdir / "build/bin").symlink_to(stage.everytick.parent)
     env = {"DEMO_SECONDS": 3, "JAVA_HOME": any_jdk.home, "BUILD": "build"}
-    output = harness.run([workdir / "scripts/demo.sh"], user=NOBODY, cwd=workdir, env=env).stdout
+    result = harness.run([workdir / "scripts/demo.sh"], user=NOBODY, cwd=workdir, env=env)
+    output = result.stdout
+    assert "everytick: warning" not in result.stderr
     assert re.search(r"doFilter: [\d,]+ calls, p50 ", output)
     page = Path(output.splitlines()[-1].removeprefix("The page: "))
     assert page.read_text().lower().startswith("<!doctype html>")
