@@ -140,13 +140,20 @@ static stack_id initializer_at(const struct timeline *t, const struct stack_fact
                                                                                      : 0;
 }
 
+static bool awaits_initializer(const struct timeline *t, thread_id thread, uint64_t time)
+{
+    struct moment_range range = timeline_from(t, thread, time);
+    return range.next != range.end && range.next->event->time <= time &&
+           range.next->event->activity == ACTIVITY_CLASS_INIT;
+}
+
 struct thread_list {
     ARRAY_OF(thread_id) ids;
 };
 
 /*
- * Sets the waker of `found`, or leaves it 0. A waker that the kernel saw is certain. Wall samples
- * show every thread, so there one is certain if no other was inside an initializer.
+ * Sets the waker of `found`, or leaves it 0. A waker that the kernel saw is certain, unless it was
+ * only a fellow waiter. Otherwise a thread is taken if no other was inside an initializer.
  */
 static void find_initializer(const struct timeline *t, const struct profile *p,
                              const struct stack_facts *facts, const struct thread_list *candidates,
@@ -154,7 +161,8 @@ static void find_initializer(const struct timeline *t, const struct profile *p,
 {
     const struct event *event = wait->event;
     uint64_t middle = end_of(event->time, event->duration / 2);
-    if (event_kind_info(t->track->kind)->shape != SHAPE_STRETCH) {
+    if (event_kind_info(t->track->kind)->shape != SHAPE_STRETCH &&
+        !awaits_initializer(t, wait->released_by->waker, middle)) {
         found->waker_stack = initializer_at(t, facts, wait->released_by->waker, middle);
         found->waker = found->waker_stack ? wait->released_by->waker : 0;
         return;

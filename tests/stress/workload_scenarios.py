@@ -129,8 +129,11 @@ def foreign_signal_handlers(trial):
 def timeouts(trial):
     """Timed connect, accept, select, sleep and a raw epoll_wait, under wall and off-CPU."""
     app = trial.jvm("Timeouts", flight_recorder=False)
+    # The perf engine cannot rule EINTR out: see "CPU engine" in docs/architecture.md.
+    engines = [engine for engine in trial.engines if engine != "perf"]
     for _ in trial.rounds():
-        trial.record_workloads(app, 1, events=["wall", *["offcpu"] * (os.geteuid() == 0)])
+        trial.record_workloads(app, 1, events=["wall", *["offcpu"] * (os.geteuid() == 0)],
+                               engine=trial.random.choice(engines))
 
 
 @scenario()
