@@ -53,8 +53,8 @@ export class MethodTable {
       [figures, search, sort, method, foldFramework, changes, this.limit],
       () => {
         const sorted = columns.find(({ id }) => id === sort.replace("-", "")) ?? columns[0];
-        const names = this.sortedNames(columns, sorted);
-        const shown = names.slice(0, this.limit);
+        const names = this.listedNames(columns, sorted);
+        const shown = this.firstOf(names, columns, sorted);
         if (!shown.includes(method) && columns.some(({ values }) => values[method]))
           shown.unshift(method);
         const more = () => {
@@ -92,20 +92,31 @@ export class MethodTable {
     return wanted && report.origins.includes(Origin.Application);
   }
 
-  private sortedNames(columns: Column[], sorted: Column): number[] {
+  private listedNames(columns: Column[], sorted: Column): number[] {
     const { report, search, state } = this.page;
     const { applicationOnly } = this;
     const listed = (name: number) =>
+      (!applicationOnly || report.origins[name] === Origin.Application) &&
       columns.some(({ values }) => values[name] !== 0) &&
       (!search || search.matches[name]) &&
-      (!report.diff || hasChange(columns, sorted, state.changes, name)) &&
-      (!applicationOnly || report.origins[name] === Origin.Application);
-    const names = [...report.names.keys()].filter(listed);
+      (!report.diff || hasChange(columns, sorted, state.changes, name));
+    const names: number[] = [];
+    for (let name = 0; name < report.names.length; name++) if (listed(name)) names.push(name);
+    return names;
+  }
+
+  /** The rows that are shown, in order. Only those that can be among them are sorted in full. */
+  private firstOf(names: number[], columns: Column[], sorted: Column): number[] {
+    const direction = this.page.state.sort.startsWith("-") ? -1 : 1;
+    const key = ({ values }: Column, name: number) => -direction * Math.abs(values[name]);
+    const keys = new Float64Array(names.length);
+    for (let i = 0; i < names.length; i++) keys[i] = key(sorted, names[i]);
+    const last = keys.sort()[this.limit - 1] ?? Infinity;
     const tieBreak = columns.find((column) => column !== sorted) ?? sorted;
-    const compare = ({ values }: Column, a: number, b: number) =>
-      Math.abs(values[b]) - Math.abs(values[a]);
-    const direction = state.sort.startsWith("-") ? -1 : 1;
-    return names.sort((a, b) => direction * (compare(sorted, a, b) || compare(tieBreak, a, b)));
+    return names
+      .filter((name) => key(sorted, name) <= last)
+      .sort((a, b) => key(sorted, a) - key(sorted, b) || key(tieBreak, a) - key(tieBreak, b))
+      .slice(0, this.limit);
   }
 
   private head({ columns, tiers }: Figures, sorted: Column): HTMLElement {
