@@ -81,14 +81,6 @@ static void on_peer(struct scene *s, struct event *wait, const char *peer)
         s->p, (struct attributes){ .values[ATTRIBUTE_PEER] = profile_string(s->p, peer) });
 }
 
-static void assert_says(const struct scene *s, const char *text)
-{
-    if (scene_finding(s, text))
-        return;
-    analysis_write_findings(s->a, stderr);
-    fail_msg("no finding says: %s", text);
-}
-
 static const struct culprit *culprit_of_orders(struct scene *s, enum cause cause)
 {
     const struct culprits *culprits = &scene_analyse(s)->served.culprits;
@@ -136,8 +128,8 @@ static void a_convoy_leads_back_to_the_long_holder(void **state)
     const struct culprit *culprit = culprit_of_orders(s, CAUSE_LOCK);
     assert_int_equal(behind_in(s, culprit, "reload"), MS(500 + 600 + 700));
     assert_int_equal(behind_in(s, culprit, "get"), MS(10 + 20));
-    assert_says(s, "for a lock, in a.Prices.get. The lock was held by GET /reload, which waited "
-                   "for 10.0.0.5:80 in a.Prices.reload.");
+    scene_says(s, "for a lock, in a.Prices.get. The lock was held by GET /reload, which waited "
+                  "for 10.0.0.5:80 in a.Prices.reload.");
 }
 
 /* The first waiter also wakes by its own timer, as a monitor's does. */
@@ -168,10 +160,10 @@ static void a_holder_that_waits_for_another_lock_is_followed_on(void **state)
     woken_by(s, waits(s, worker(s, ORDERS, 100, 602), 100, 601, ACTIVITY_LOCK, PRICE), outer,
              RELOAD);
     assert_int_equal(behind_in(s, culprit_of_orders(s, CAUSE_LOCK), "flush"), MS(500));
-    assert_says(s, "The lock was held by GET /reload in a.Prices.reload, which "
-                   "waited for a lock in a.Journal.add. "
-                   "The lock was held by thread \"flusher\", which waited for I/O in "
-                   "a.Journal.flush.");
+    scene_says(s, "The lock was held by GET /reload in a.Prices.reload, which "
+                  "waited for a lock in a.Journal.add. "
+                  "The lock was held by thread \"flusher\", which waited for I/O in "
+                  "a.Journal.flush.");
 }
 
 /* Three reports keep a connection each until 2000, while orders pass the fourth around. */
@@ -209,8 +201,8 @@ static void a_pools_wait_lies_with_all_its_holders_and_no_other_pools(void **sta
     const struct culprit *culprit = culprit_of_orders(s, CAUSE_PARK);
     assert_int_equal(behind_in(s, culprit, "monthly"), MS(750));
     assert_int_equal(behind_in(s, culprit, "scan"), 0);
-    assert_says(s, "for a pooled connection, in a.Orders.place. The pool was held by GET /report, "
-                   "which waited for 10.0.0.5:5432 in a.Reports.monthly (75% of the wait).");
+    scene_says(s, "for a pooled connection, in a.Orders.place. The pool was held by GET /report, "
+                  "which waited for 10.0.0.5:5432 in a.Reports.monthly (75% of the wait).");
 
     json_t *root = analysis_with_json(s->a, json_object());
     json_t *culprits = NULL;
@@ -235,8 +227,8 @@ static void wall_samples_show_a_pools_users_but_no_locks_holder(void **state)
     exhaust_pool(s, EVENT_WALL);
     scene_event(s, EVENT_WALL, worker(s, ORDERS, 100, 900), 100, 800, ACTIVITY_LOCK, PRICE);
     assert_int_equal(culprit_of_orders(s, CAUSE_LOCK)->behind.count, 0);
-    assert_says(s, "Meanwhile, pooled connections were in use by GET /report");
-    assert_says(s, "Who held it was not recorded");
+    scene_says(s, "Meanwhile, pooled connections were in use by GET /report");
+    scene_says(s, "Who held it was not recorded");
     assert_null(scene_finding(s, "held by"));
 }
 
@@ -256,9 +248,9 @@ static void sockets_and_wakers_find_the_slow_leg_of_a_fan_out(void **state)
     const struct culprit *culprit = culprit_of_orders(s, CAUSE_PARK);
     assert_int_equal(behind_in(s, culprit, "stock"), MS(479));
     assert_int_equal(behind_in(s, culprit, "track"), 0);
-    assert_says(s,
-                "for a future, in a.Orders.place. That wait was ended by thread \"call-2\", which "
-                "waited for 10.0.0.7:80 in a.Calls.stock.");
+    scene_says(s,
+               "for a future, in a.Orders.place. That wait was ended by thread \"call-2\", which "
+               "waited for 10.0.0.7:80 in a.Calls.stock.");
 }
 
 static void await_tasks(struct scene *s, enum event_kind kind)
@@ -278,8 +270,8 @@ static void await_tasks(struct scene *s, enum event_kind kind)
     if (kind == EVENT_WALL)
         scene_event(s, kind, t, 100, 500, ACTIVITY_PARK, PLACE JOINS);
     scene_analyse(s);
-    assert_says(s, "in a.Calls.stock. That was in the slowest of the tasks that a.Orders.place "
-                   "waited for.");
+    scene_says(s, "in a.Calls.stock. That was in the slowest of the tasks that a.Orders.place "
+                  "waited for.");
 }
 
 static void legs_tell_where_the_slowest_task_was_awaited(void **state)
@@ -327,8 +319,8 @@ static void a_queue_lies_with_every_thread_of_its_pool(void **state)
     assert_int_equal(behind_in(s, culprit, "monthly"), MS(300));
     assert_int_equal(behind_in(s, culprit, "run"), 0);
     assert_int_equal(culprit->threads_cause, CAUSE_IO);
-    assert_says(s, "for a free worker. The workers were busy with GET /report, which waited for "
-                   "I/O in a.Reports.monthly (75% of the wait).");
+    scene_says(s, "for a free worker. The workers were busy with GET /report, which waited for "
+                  "I/O in a.Reports.monthly (75% of the wait).");
 }
 
 static void a_backlogs_own_requests_come_second(void **state)
@@ -341,7 +333,7 @@ static void a_backlogs_own_requests_come_second(void **state)
     waits(s, t, 400, 1000, ACTIVITY_SLEEP, PLACE SLEEPS);
     serve(s, SERVED_SOCKET, ORDERS, t, 0, 1000)->unread_ns = MS(1000);
     scene_analyse(s);
-    assert_says(s, "a.Reports.monthly (40% of the wait). Another part went to GET /orders");
+    scene_says(s, "a.Reports.monthly (40% of the wait). Another part went to GET /orders");
 }
 
 static void two_executors_are_two_culprits(void **state)
@@ -358,9 +350,9 @@ static void two_executors_are_two_culprits(void **state)
         waits(s, pool, 0, 499, ACTIVITY_SLEEP, i ? "a/Mail.send" : "a/Pdf.render");
     }
     scene_analyse(s);
-    assert_says(s, "in an executor's queue, in a.Orders.place. The executor's threads were busy "
-                   "with other work on thread \"mail-1\", which slept in a.Mail.send.");
-    assert_says(s, "which slept in a.Pdf.render.");
+    scene_says(s, "in an executor's queue, in a.Orders.place. The executor's threads were busy "
+                  "with other work on thread \"mail-1\", which slept in a.Mail.send.");
+    scene_says(s, "which slept in a.Pdf.render.");
 }
 
 static void the_call_that_blocks_a_loop_is_named_with_its_endpoint(void **state)
@@ -370,8 +362,8 @@ static void the_call_that_blocks_a_loop_is_named_with_its_endpoint(void **state)
     waits(s, loop, 0, 500, ACTIVITY_NETWORK, LOOP "a/Geo.locate" READS);
     serve(s, SERVED_SOCKET, ORDERS, loop, 100, 501)->unread_ns = MS(400);
     scene_analyse(s);
-    assert_says(s, "The loop was blocked by GET /geo, which waited for I/O in a.Geo.locate.");
-    assert_says(s, "in a.Geo.locate. That call blocks an event loop");
+    scene_says(s, "The loop was blocked by GET /geo, which waited for I/O in a.Geo.locate.");
+    scene_says(s, "in a.Geo.locate. That call blocks an event loop");
 }
 
 static void a_task_that_no_reply_waits_for_has_no_endpoint(void **state)
@@ -385,7 +377,7 @@ static void a_task_that_no_reply_waits_for_has_no_endpoint(void **state)
     waits(s, task, 101, 598, ACTIVITY_SLEEP, RELOAD SLEEPS);
     woken_by(s, waits(s, t, 110, 598, ACTIVITY_LOCK, PRICE), task, RELOAD);
     scene_analyse(s);
-    assert_says(s, "The lock was held by thread \"refresher\"");
+    scene_says(s, "The lock was held by thread \"refresher\"");
 }
 
 static void a_stuck_request_is_told_who_uses_its_pool(void **state)
@@ -401,8 +393,8 @@ static void a_stuck_request_is_told_who_uses_its_pool(void **state)
     waits(s, t, 90000, 100000, ACTIVITY_PARK, PLACE BORROWS);
     waits(s, scene_thread(s, "batch"), 0, 100000, ACTIVITY_NETWORK, REPORT QUERIES);
     scene_analyse(s);
-    assert_says(s, "Meanwhile, pooled connections were in use by thread \"batch\", which waited "
-                   "for I/O in a.Reports.monthly.");
+    scene_says(s, "Meanwhile, pooled connections were in use by thread \"batch\", which waited "
+                  "for I/O in a.Reports.monthly.");
 }
 
 static void a_timed_method_gets_the_holder_too(void **state)
@@ -414,7 +406,7 @@ static void a_timed_method_gets_the_holder_too(void **state)
     scene_call(s, t, 100, 800);
     woken_by(s, waits(s, t, 100, 900, ACTIVITY_LOCK, PRICE), holder, RELOAD);
     scene_analyse(s);
-    assert_says(s, "The lock was held by thread \"refresher\", which slept in a.Prices.reload.");
+    scene_says(s, "The lock was held by thread \"refresher\", which slept in a.Prices.reload.");
 }
 
 /* Each request waits through a thousand hand-offs of a lock. */
@@ -430,7 +422,7 @@ static void the_work_is_bounded_and_says_so(void **state)
     for (int i = 0; i < 3000; i++)
         serve(s, SERVED_SOCKET, ORDERS, t, 0, 1001);
     assert_in_range(scene_analyse(s)->served.tail_cut_short, 1, 2999);
-    assert_says(s, "only partly followed");
+    scene_says(s, "only partly followed");
 }
 
 int main(void)

@@ -60,14 +60,6 @@ static void request(struct scene *s, thread_id thread, double at, double length)
     s->options.slow.ns = 1;
 }
 
-static void assert_says(const struct scene *s, const char *text)
-{
-    if (scene_finding(s, text))
-        return;
-    analysis_write_findings(s->a, stderr);
-    fail_msg("no finding says: %s", text);
-}
-
 /* One that takes 400 ms to reach, for a pause of 20 ms. Three threads run during the wait. */
 static void late_safepoint(struct scene *s, double at, thread_id late, thread_id other)
 {
@@ -88,9 +80,9 @@ static void time_to_safepoint_names_the_thread_and_the_loop(void **state)
     const struct served_report *served = &scene_analyse(s)->served;
     assert_int_equal(served->tail_ns[CAUSE_SAFEPOINT], MS(300));
     assert_int_equal(served->tail_ns[CAUSE_GC], MS(20));
-    assert_says(s, "GET /a waited 300 ms (94% of the tail) for the JVM to reach a safepoint. The "
-                   "last to stop, up to 400 ms late, was thread \"indexer\", which ran without a "
-                   "safepoint poll in a.Index.digest:7.");
+    scene_says(s, "GET /a waited 300 ms (94% of the tail) for the JVM to reach a safepoint. The "
+                  "last to stop, up to 400 ms late, was thread \"indexer\", which ran without a "
+                  "safepoint poll in a.Index.digest:7.");
 }
 
 static void the_late_threads_own_request_is_running(void **state)
@@ -115,9 +107,9 @@ static void a_timed_calls_wait_for_a_safepoint_is_not_called_gc(void **state)
     waits(s, worker, 1420, 380, ACTIVITY_SLEEP, ORDERS);
     const struct span_summary *method = scene_analyse(s)->spans.methods;
     assert_int_equal(method->tail[CAUSE_GC].ns, MS(420));
-    assert_says(s, "Time to safepoint: 400 ms (50%). The last to stop, up to 400 ms late");
-    assert_says(s, "Stopped for GC: 20.0 ms (2.5%)");
-    assert_says(s, "GC is only a small part");
+    scene_says(s, "Time to safepoint: 400 ms (50%). The last to stop, up to 400 ms late");
+    scene_says(s, "Stopped for GC: 20.0 ms (2.5%)");
+    scene_says(s, "GC is only a small part");
 }
 
 static void a_thread_that_lacked_a_cpu_is_not_accused_of_a_loop(void **state)
@@ -131,7 +123,7 @@ static void a_thread_that_lacked_a_cpu_is_not_accused_of_a_loop(void **state)
     waits(s, late, 990, 89, ACTIVITY_RUNQUEUE, "")->stack = stack;
     request(s, worker, 1000, 81);
     scene_analyse(s);
-    assert_says(s, "reach a safepoint. The last thread to stop was waiting for a CPU.");
+    scene_says(s, "reach a safepoint. The last thread to stop was waiting for a CPU.");
 }
 
 static void an_operation_is_named_with_the_code_that_asked_for_it(void **state)
@@ -146,9 +138,9 @@ static void an_operation_is_named_with_the_code_that_asked_for_it(void **state)
     mark(s, asks, "[safepoint]");
     request(s, worker, 1000, 3000);
     scene_analyse(s);
-    assert_says(s, "GET /a stopped 2.50 s (83% of the tail) at safepoints other than GC. The "
-                   "operation was HeapDumper (a heap dump), asked for by thread \"admin\" in "
-                   "a.Admin.dump.");
+    scene_says(s, "GET /a stopped 2.50 s (83% of the tail) at safepoints other than GC. The "
+                  "operation was HeapDumper (a heap dump), asked for by thread \"admin\" in "
+                  "a.Admin.dump.");
 }
 
 static void stalls_make_gc_the_cause_and_blame_the_allocator(void **state)
@@ -163,15 +155,15 @@ static void stalls_make_gc_the_cause_and_blame_the_allocator(void **state)
     scene_analyse(s);
     assert_int_equal(s->a->spans.methods->gc.verdict, GC_MAIN_CAUSE);
     assert_int_equal(s->a->served.gc.verdict, GC_MAIN_CAUSE);
-    assert_says(s, "Allocation stalls: 372 ms (93%).");
-    assert_says(s, "could free it. What filled it was not recorded");
-    assert_says(s, "GC is the main cause: allocation stalls took 93% of the slow requests' time");
+    scene_says(s, "Allocation stalls: 372 ms (93%).");
+    scene_says(s, "could free it. What filled it was not recorded");
+    scene_says(s, "GC is the main cause: allocation stalls took 93% of the slow requests' time");
 
     allocates(s, 90, "a/Export.format");
     allocates(s, 10, ORDERS);
     scene_analyse(s);
-    assert_says(s, "(93% of the tail) in allocation stalls. The heap filled faster than the "
-                   "collector could free it. a.Export.format allocated 90% of all bytes.");
+    scene_says(s, "(93% of the tail) in allocation stalls. The heap filled faster than the "
+                  "collector could free it. a.Export.format allocated 90% of all bytes.");
 }
 
 static void a_stalled_poller_holds_up_the_requests_of_workers_that_wake_each_other(void **state)
@@ -206,7 +198,7 @@ static void one_overlap_among_three_is_too_little_evidence(void **state)
 {
     struct scene *s = *state;
     assert_int_equal(verdict_on(s, 3, 1), GC_TOO_FEW);
-    assert_says(s, "too little evidence to say whether GC is a cause: 1 of 3 slow calls");
+    scene_says(s, "too little evidence to say whether GC is a cause: 1 of 3 slow calls");
     assert_null(scene_finding(s, "a.Cache.fill"));
 }
 
@@ -219,7 +211,7 @@ static void no_allocator_is_blamed_on_one_sample(void **state)
 {
     struct scene *s = *state;
     assert_int_equal(verdict_on(s, 21, 8), GC_A_CAUSE);
-    assert_says(s, "too few allocation samples to blame any code");
+    scene_says(s, "too few allocation samples to blame any code");
     assert_null(scene_finding(s, "a.Cache.fill"));
 }
 

@@ -58,14 +58,6 @@ static struct event *unmounted(struct scene *s, uint32_t threads, double at, enu
     return event;
 }
 
-static void assert_says(const struct scene *s, const char *text)
-{
-    if (scene_finding(s, text))
-        return;
-    analysis_write_findings(s->a, stderr);
-    fail_msg("no finding says: %s", text);
-}
-
 static void unmounted_waits_lead_when_they_are_longer_and_idle_ones_are_left_out(void **state)
 {
     struct scene *s = *state;
@@ -80,8 +72,8 @@ static void unmounted_waits_lead_when_they_are_longer_and_idle_ones_are_left_out
     assert_int_equal(a->virtual_threads.waits.ns, MS(80000));
     assert_int_equal(a->virtual_threads.idle_ns, MS(3000000));
     assert_ptr_equal(scene_finding(s, "Virtual threads spent 80.0 s"), a->findings.list.items);
-    assert_says(s, "waited 50.0 s (62%) for 10.0.0.5:5432, in a.Db.query.");
-    assert_says(s, "slept 30.0 s (38%), in a.Shop.order.");
+    scene_says(s, "waited 50.0 s (62%) for 10.0.0.5:5432, in a.Db.query.");
+    scene_says(s, "slept 30.0 s (38%), in a.Shop.order.");
 }
 
 static void too_few_samples_name_no_place(void **state)
@@ -89,7 +81,7 @@ static void too_few_samples_name_no_place(void **state)
     struct scene *s = *state;
     unmounted(s, 1, 0, ACTIVITY_SLEEP, SLEEPS);
     scene_analyse(s);
-    assert_says(s, "10 samples, too few to say where");
+    scene_says(s, "10 samples, too few to say where");
     assert_null(scene_finding(s, "a.Shop.order"));
 }
 
@@ -108,8 +100,8 @@ static void carriers_are_blamed_only_for_what_they_did_while_threads_waited(void
     assert_int_equal(time->carriers.list.count, 2);
     assert_int_equal(time->carriers.list.items[1].ns, MS(10000));
     assert_int_equal(time->pinned.ns, MS(15000));
-    assert_says(s, "For 75% of that, the thread on a carrier waited for 10.0.0.5:5432, in "
-                   "a.Db.query, pinned to its carrier by synchronized in a.Cache.load.");
+    scene_says(s, "For 75% of that, the thread on a carrier waited for 10.0.0.5:5432, in "
+                  "a.Db.query, pinned to its carrier by synchronized in a.Cache.load.");
 }
 
 static void an_unmount_is_its_wait_and_then_a_queue_behind_a_pinned_carrier(void **state)
@@ -132,11 +124,11 @@ static void an_unmount_is_its_wait_and_then_a_queue_behind_a_pinned_carrier(void
     const struct served_report *served = &scene_analyse(s)->served;
     assert_int_equal(served->tail_ns[CAUSE_IO], MS(200));
     assert_int_equal(served->queue_ns[QUEUE_CARRIER], MS(800));
-    assert_says(s, "waited 800 ms (80% of the tail) for a carrier thread. The carriers were busy");
-    assert_says(s, "in a.Db.query, pinned to its carrier by synchronized in a.Cache.load.");
-    assert_says(s, "waited 200 ms (20% of the tail) for 10.0.0.5:5432, in a.Db.query.");
+    scene_says(s, "waited 800 ms (80% of the tail) for a carrier thread. The carriers were busy");
+    scene_says(s, "in a.Db.query, pinned to its carrier by synchronized in a.Cache.load.");
+    scene_says(s, "waited 200 ms (20% of the tail) for 10.0.0.5:5432, in a.Db.query.");
     assert_int_equal(s->a->spans.methods->tail[CAUSE_UNMOUNTED].ns, MS(1000));
-    assert_says(s, "For 80% of the time off a carrier, the wait was over");
+    scene_says(s, "For 80% of the time off a carrier, the wait was over");
 }
 
 static void a_pinned_wait_has_its_real_cause(void **state)
