@@ -1,4 +1,14 @@
 # `make` builds build/bin/everytick and build/lib/libeverytick.so. `make help` lists the rest.
+ARCH := $(shell $(CC) -dumpmachine | cut -d- -f1)
+# `make ARCH=aarch64` on another processor cross-compiles, against the libraries in SYSROOT.
+ifeq ($(filter $(ARCH)-%,$(shell $(CC) -dumpmachine)),)
+BUILD ?= build/$(ARCH)
+SYSROOT ?= build/sysroot-$(ARCH)
+CROSS = $(ARCH)-linux-gnu-
+CC = $(CROSS)gcc --sysroot=$(abspath $(SYSROOT)) -B$(abspath $(SYSROOT))/usr/lib/$(ARCH)-linux-gnu
+AR = $(CROSS)ar
+LD = $(CROSS)ld
+endif
 BUILD ?= build
 VERSION := $(shell sed -n 's/.*EVERYTICK_VERSION "\(.*\)"/\1/p' common/base.h)
 # "8 HOME 11 HOME ...", oldest first.
@@ -14,14 +24,15 @@ WARNINGS := -Wall -Wextra $(if $(CI)$(filter 12,$(shell $(CC) -dumpversion 2>&1)
 # Said outright, so that Debian builds what Ubuntu does. A fortified longjmp may abort the JVM.
 HARDENING = -fstack-protector-strong -U_FORTIFY_SOURCE $(if $(filter %_sig.o,$@),,$(FORTIFY))
 FORTIFY = $(if $(filter -O2 -O3,$(CFLAGS)),-D_FORTIFY_SOURCE=2)
+# `char` is to be the same on every processor.
+CFLAGS_aarch64 = -fsigned-char
 ALL_CPPFLAGS = -D_GNU_SOURCE -DHASH_NONFATAL_OOM=1 -I. -isystem $(BUILD)/gen \
 	-isystem $(JAVA_HOME)/include -isystem $(JAVA_HOME)/include/linux $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(HARDENING) -fPIC -fvisibility=hidden \
-	-ffunction-sections -fdata-sections $(CFLAGS)
+	-ffunction-sections -fdata-sections $(CFLAGS_$(ARCH)) $(CFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(wildcard $(1))))
 # The C files at any depth of some folders, but for those of other processors.
-ARCH := $(shell $(CC) -dumpmachine | cut -d- -f1)
 c_files = $(sort $(shell find $(1) -name '*.c' \( ! -path '*/arch/*' -o -path '*/arch/$(ARCH)/*' \)))
 NATIVE_FILES := $(call c_files,native)
 AGENT_OBJECTS := $(call objects,$(call c_files,agent common jvm/layout jvm/walk jvm/bytecode) \
@@ -52,7 +63,8 @@ all: $(PACKAGES_CHECKED) $(RECORDER) $(AGENT)
 include $(wildcard mk/*.mk)
 
 $(PACKAGES_CHECKED): scripts/packages.txt
-	scripts/packages.sh check build
+	scripts/packages.sh check build $(CROSS:%=cross)
+	$(if $(CROSS),test -d $(SYSROOT) || scripts/sysroot.sh $(ARCH) $(SYSROOT))
 	mkdir -p $(@D) && touch $@
 
 $(RECORDER): $(RECORDER_OBJECTS)

@@ -10,6 +10,9 @@ enum {
 
 struct regs {
     uintptr_t pc, sp, fp;
+#if defined(__aarch64__)
+    uintptr_t lr; /* the link register of an interrupted frame; otherwise 0 */
+#endif
 };
 
 struct memory {

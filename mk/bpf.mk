@@ -1,10 +1,10 @@
 # The BPF programs are compiled once, for any kernel, and embedded in the recorder.
 CLANG ?= clang
-BPF_CFLAGS = -target bpf -std=gnu11 -O2 -g $(WARNINGS) -I. \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+BPF_CFLAGS = -target bpf -std=gnu11 -O2 -g $(WARNINGS) -I. -DKERNEL_ARCH_$(ARCH) $(SYSROOT:%=--sysroot=%) \
+	-idirafter $(SYSROOT)/usr/include/$(shell $(CC) -print-multiarch)
 
-$(BUILD)/obj/%.bpf.o: %.bpf.c $(wildcard native/bpf/kernel_*.h) native/kernel_record.h \
-		native/socket_event.h common/protocol/wait_target.h | $(PACKAGES_CHECKED)
+$(BUILD)/obj/%.bpf.o: %.bpf.c $(wildcard native/bpf/kernel_*.h native/bpf/arch/*/*.h) \
+		native/kernel_record.h native/socket_event.h common/protocol/wait_target.h | $(PACKAGES_CHECKED)
 	$(call step,BPF,$<)
 	$(CLANG) $(BPF_CFLAGS) -fdebug-compilation-dir=. -c -o $@.full $<
 	$(BPFTOOL) gen object $@ $@.full

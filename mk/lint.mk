@@ -2,7 +2,7 @@ SOURCE_FOLDERS = $(wildcard agent analysis common converters jvm native packagin
 	scripts test-apps tests)
 sources = $(sort $(shell find $(SOURCE_FOLDERS) -name '$(1)'))
 # One stamp for each file, so that only what changed is checked again.
-TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call sources,*.c))
+TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call c_files,$(SOURCE_FOLDERS)))
 LINTERS = lint-cycles lint-format lint-python lint-shell lint-web lint-signal-safety lint-tidy
 
 .PHONY: lint format $(LINTERS)

@@ -23,11 +23,20 @@ union socket_address {
     struct sockaddr_un local;
 };
 
+static bool call_polls(long number)
+{
+#ifdef SYS_poll /* aarch64 has none: libc's poll calls ppoll */
+    if (number == SYS_poll)
+        return true;
+#endif
+    return number == SYS_ppoll;
+}
+
 /* -1 if the call has none, or several. */
 static int descriptor_of(const struct memory *mem, long number, const uintptr_t arguments[2])
 {
     struct pollfd polled;
-    if (number == SYS_poll || number == SYS_ppoll)
+    if (call_polls(number))
         return (uint32_t)arguments[1] == 1 && memory_read(mem, arguments[0], &polled, sizeof polled)
                    ? polled.fd
                    : -1;

@@ -94,7 +94,7 @@ static bool is_asleep(struct wall *wall, struct capture *c, const struct positio
         char *pc = strrchr(text, ' ');
         char *sp = pc ? memrchr(text, ' ', pc - text) : NULL;
         if (sp)
-            *regs = (struct regs){ strtoul(pc, NULL, 16), strtoul(sp, NULL, 16), 0 };
+            *regs = (struct regs){ .pc = strtoul(pc, NULL, 16), .sp = strtoul(sp, NULL, 16) };
         struct sleeping_call call = { wall->threads, &wall->mem, &wall->ephemeral, tid, text };
         c->record->descriptor = sp ? descriptor_in_use(&call, &wall->target) : DESCRIPTOR_NONE;
         return sp != NULL;

@@ -33,7 +33,9 @@ static uintptr_t identifying_word(struct walk *w, uintptr_t address)
 
 struct regs caller_above(struct walk *w, uintptr_t end)
 {
-    return (struct regs){ identifying_word(w, end - WORD), end, stack_word(w, end - 2 * WORD) };
+    return (struct regs){ .pc = identifying_word(w, end - WORD),
+                          .sp = end,
+                          .fp = stack_word(w, end - 2 * WORD) };
 }
 
 struct anchor read_anchor(const struct hotspot *vm, const struct memory *mem, uintptr_t address)
@@ -243,8 +245,9 @@ static bool add_generated(struct walk *w, struct regs *regs, enum pc_origin orig
 /* An anchor with no pc has it just below its sp: make_walkable in cpu/x86/frame_x86.cpp. */
 static struct regs anchor_regs(struct walk *w, struct anchor anchor)
 {
-    return (struct regs){ anchor.pc ? anchor.pc : identifying_word(w, anchor.sp - WORD), anchor.sp,
-                          anchor.fp };
+    return (struct regs){ .pc = anchor.pc ? anchor.pc : identifying_word(w, anchor.sp - WORD),
+                          .sp = anchor.sp,
+                          .fp = anchor.fp };
 }
 
 /* At the stub through which native code calls Java. Gives the anchor of the Java frames below:

@@ -5,6 +5,8 @@
 
 #if defined(__x86_64__)
 #include "native/arch/x86_64/abi.h"
+#elif defined(__aarch64__)
+#include "native/arch/aarch64/abi.h"
 #else
 #error "there is no folder for this processor in native/arch"
 #endif

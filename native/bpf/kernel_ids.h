@@ -1,7 +1,7 @@
 /* For BPF programs: the ids by which threads and processes know themselves, in any namespace. */
 #pragma once
 
-#include "native/bpf/kernel_x86_64.h"
+#include "native/bpf/kernel_task.h"
 
 #include <linux/bpf.h>
 

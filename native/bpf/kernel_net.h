@@ -1,7 +1,7 @@
 /* The kernel's files and sockets, as far as the BPF programs read them. */
 #pragma once
 
-#include "native/bpf/kernel_x86_64.h"
+#include "native/bpf/kernel_task.h"
 
 #include <linux/bpf.h>
 

@@ -86,7 +86,7 @@ static __always_inline struct file *file_mapped_at(struct kernel_stack stack, st
 
 static __always_inline struct file *file_awaited(struct task_struct *task, struct pt_regs *regs)
 {
-    struct kernel_stack stack = { BPF_CORE_READ(task, thread.sp), address_of(regs) };
+    struct kernel_stack stack = { sleepers_sp(&task->thread), address_of(regs) };
     unsigned long call = call_number(regs);
     unsigned long arguments[4];
     call_arguments(regs, arguments);

@@ -138,9 +138,9 @@ static __always_inline void mark(struct task_struct *task)
     marks[pid % MARK_SLOTS] = pid;
 }
 
-static __always_inline void ask_current_for_stack(struct task_struct *task)
+static __always_inline void ask_current_for_stack(struct task_struct *task, int from_user_mode)
 {
-    if (in_syscall(user_regs(task)))
+    if (signal_may_interrupt(user_regs(task), from_user_mode))
         mark(task);
     else
         signal_current();
@@ -151,7 +151,7 @@ static __always_inline void describe(struct kernel_record *r, struct task_struct
 {
     __builtin_memset(r, 0, __builtin_offsetof(struct kernel_record, frames));
     struct pt_regs *regs = user_regs(task);
-    r->user.pc = regs->ip;
+    r->user.pc = user_pc(regs);
     r->user.sp = regs->sp;
     r->tid = tid;
     r->kind = kind;
@@ -180,8 +180,9 @@ static __always_inline void tick(void *context, __u64 source)
     r->weight = periods[source];
     r->source = source;
     set_frames(r, bpf_get_stack(context, r->frames, sizeof r->frames, 0));
+    int from_user_mode = r->frame_count == 0;
     bpf_ringbuf_submit(r, BPF_RB_NO_WAKEUP);
-    ask_current_for_stack(task);
+    ask_current_for_stack(task, from_user_mode);
 }
 
 SEC("perf_event")
@@ -202,12 +203,13 @@ int on_tracepoint(void *context)
     return 1;
 }
 
-static __always_inline int send_pending_signal(void)
+static __always_inline int send_pending_signal(int call_ends)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     __u32 pid = task->pid;
-    if ((__u32)task->tgid != target_tgid || marks[pid % MARK_SLOTS] != pid ||
-        in_syscall(user_regs(task)))
+    if ((__u32)task->tgid != target_tgid || marks[pid % MARK_SLOTS] != pid)
+        return 0;
+    if (call_ends ? call_will_restart(user_regs(task)) : signal_may_interrupt(user_regs(task), 0))
         return 0;
     marks[pid % MARK_SLOTS] = 0;
     signal_current();
@@ -217,14 +219,14 @@ static __always_inline int send_pending_signal(void)
 SEC("tp_btf/sys_exit")
 int on_syscall_exit(void *context __attribute__((unused)))
 {
-    return send_pending_signal();
+    return send_pending_signal(1);
 }
 
 /* A thread that was preempted, or waited for a page, resumes with no system call to end. */
 SEC("tp_btf/sched_exit_tp")
 int on_resume(void *context __attribute__((unused)))
 {
-    return send_pending_signal();
+    return send_pending_signal(0);
 }
 
 static __always_inline __u64 first_moment(struct task_struct *task)
@@ -361,11 +363,13 @@ int on_timer(void *context __attribute__((unused)))
 
 /*
  * A tracepoint's arguments are an array on the stack that the kernel is running on. The program's
- * own variables need not be: from Linux 6.13 it may have a private stack.
+ * own variables need not be: from Linux 6.13 it may have a private stack. The saved
+ * registers are at the top of the stack, whose size depends on how the kernel was built.
  */
 static __always_inline int on_stack_of(struct task_struct *task, const __u64 *arguments)
 {
-    return address_of(arguments) - (__u64)BPF_CORE_READ(task, stack) < KERNEL_STACK_SIZE;
+    __u64 bottom = (__u64)BPF_CORE_READ(task, stack);
+    return address_of(arguments) - bottom < address_of(user_regs(task)) - bottom;
 }
 
 /*
@@ -399,7 +403,7 @@ static __always_inline void describe_waker(struct kernel_record *r)
     }
     r->flags |= KERNEL_WAKER_OURS;
     r->waker.tid = inner_tid(waker);
-    r->waker.user.pc = user_regs(waker)->ip;
+    r->waker.user.pc = user_pc(user_regs(waker));
     r->waker.user.sp = user_regs(waker)->sp;
     mark(waker);
 }
@@ -481,7 +485,8 @@ static __always_inline void leave(struct task_struct *task, int preempted, __u64
 
     /* With no hook where it resumes, the signal must go now, before the wait's length is known. */
     if (!has_resume_hook && !end_time && !(state & TASK_INTERRUPTIBLE) &&
-        account->since - account->last_early_signal > threshold && !in_syscall(user_regs(task))) {
+        account->since - account->last_early_signal > threshold &&
+        !signal_may_interrupt(user_regs(task), 0)) {
         account->last_early_signal = account->since;
         signal_current();
     }

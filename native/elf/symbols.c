@@ -172,8 +172,9 @@ static bool add_stubs(function_table *table, Elf *elf, const char *section,
     if (!data)
         return true;
     const uint8_t *code = data->d_buf;
-    size_t size = plt_stub_size(code, data->d_size);
-    for (size_t at = 0; at + size <= data->d_size; at += size) {
+    struct plt_layout layout = plt_layout_of(code, data->d_size);
+    size_t size = layout.stub_size;
+    for (size_t at = layout.first_stub; at + size <= data->d_size; at += size) {
         struct function stub = { .start = plt_stub_slot(code + at, size, header.sh_addr + at) };
         const struct function *slot =
             bsearch(&stub, slots->items, slots->count, sizeof stub, compare_starts);

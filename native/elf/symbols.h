@@ -40,5 +40,10 @@ bool symbol_display_name(const char *raw, bool stub, char *out);
 
 /* Processor-specific: the address of the slot that the stub at `address` jumps through, or 0. */
 uint64_t plt_stub_slot(const uint8_t *code, size_t size, uint64_t address);
-/* Processor-specific: the size of each stub in a section of them. */
-size_t plt_stub_size(const uint8_t *code, size_t size);
+
+struct plt_layout {
+    size_t first_stub, stub_size;
+};
+
+/* Processor-specific: where the stubs are in a section of them. */
+struct plt_layout plt_layout_of(const uint8_t *code, size_t size);

@@ -1,8 +1,8 @@
 #include "native/perf/sampler.h"
 
+#include "native/arch/cpu.h"
 #include "native/process/background.h"
 
-#include <asm/perf_regs.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -18,6 +18,8 @@
 #define WATCHER_PERIOD_NS (15 * NS_PER_MS)
 
 enum {
+    SMALL_BUFFER = 16 << 10,
+    LARGE_BUFFER = 128 << 10,
     WATCHER_SHARE = 10 /* its listings take at most one part in this many of its time */
 };
 
@@ -76,7 +78,7 @@ static int open_event(struct perf_sampler *s, struct watch *w)
 {
     struct perf_event_attr attributes = perf_event_attributes(&s->event);
     attributes.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER;
-    attributes.sample_regs_user = 1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP;
+    attributes.sample_regs_user = PERF_SP_AND_PC;
     attributes.exclude_callchain_user = true;
     attributes.exclude_callchain_kernel = s->event.user_only;
     attributes.use_clockid = true;
@@ -200,7 +202,7 @@ int perf_sampler_new(const struct process *process, const struct perf_event *eve
                                 .stopping = PTHREAD_COND_INITIALIZER };
     s->page_size = sysconf(_SC_PAGESIZE);
     bool slow = event->counts_ns && event->period >= 5 * NS_PER_MS;
-    s->data_size = s->page_size * (slow ? 4 : 32);
+    s->data_size = max_u64(s->page_size, slow ? SMALL_BUFFER : LARGE_BUFFER);
     s->epoll = epoll_create1(EPOLL_CLOEXEC);
     int rc = s->epoll < 0 ? -errno : 0;
     if (rc == 0) {

@@ -13,5 +13,5 @@ SIGNAL_SAFE uintptr_t arch_recover_fp(const struct unwind_table *table, uintptr_
                                       const struct memory *mem, const struct regs *regs);
 /* Where the frame at `regs`, whose frame address is `cfa`, returns to. 0 when it cannot be known.
  */
-SIGNAL_SAFE uintptr_t arch_return_address(const struct memory *mem, const struct regs *regs,
-                                          uintptr_t cfa);
+SIGNAL_SAFE uintptr_t arch_return_address(const struct unwind_rule *rule, const struct memory *mem,
+                                          bool interrupted, const struct regs *regs, uintptr_t cfa);

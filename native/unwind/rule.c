@@ -30,7 +30,7 @@ static enum cfa_rule read_cfa(Dwarf_Frame *frame, struct unwind_rule *rule)
         return CFA_UNSUPPORTED;
     if (count == 1)
         return from_fp ? CFA_FP : CFA_SP;
-    if (!from_fp && arch_is_plt_expression(ops, count, &rule->extra))
+    if (!from_fp && arch_is_plt_expression(ops, count, rule))
         return CFA_PLT;
     bool adds = count == 3 && ops[2].atom == DW_OP_plus_uconst && ops[2].number <= UINT16_MAX;
     if (ops[1].atom != DW_OP_deref || (count != 2 && !adds))
@@ -66,15 +66,17 @@ struct unwind_rule unwind_rule_of(Dwarf_Frame *frame)
     int return_register = dwarf_frame_info(frame, NULL, NULL, &signal);
     if (signal)
         return (struct unwind_rule){ .cfa = CFA_SIGNAL };
+    if (return_register != DWARF_RETURN_ADDRESS)
+        return (struct unwind_rule){ .cfa = CFA_UNSUPPORTED };
     int32_t return_offset = 0;
     bool undefined = false;
-    if (read_saved(frame, return_register, &return_offset, &undefined) != FP_AT_CFA ||
-        !arch_follows_return_address(return_offset))
-        return (struct unwind_rule){ .cfa = undefined ? CFA_ROOT : CFA_UNSUPPORTED };
+    enum fp_rule saved = read_saved(frame, return_register, &return_offset, &undefined);
+    if (undefined)
+        return (struct unwind_rule){ .cfa = CFA_ROOT };
 
     struct unwind_rule rule = { 0 };
     rule.cfa = read_cfa(frame, &rule);
-    if (rule.cfa == CFA_UNSUPPORTED)
+    if (rule.cfa == CFA_UNSUPPORTED || !arch_note_return_address(&rule, saved, return_offset))
         return (struct unwind_rule){ .cfa = CFA_UNSUPPORTED };
     rule.fp = read_saved(frame, DWARF_FP, &rule.fp_offset, &undefined);
     /* At the `ret` of a function that realigned its stack, GCC leaves the old rule standing. */

@@ -15,7 +15,7 @@ enum {
     UNWIND_RULE_BITS = 32 - UNWIND_BUCKET_BITS
 };
 
-/* How to find the canonical frame address: the caller's sp, just above the return address. */
+/* How to find the canonical frame address: the caller's sp before its call. */
 enum cfa_rule {
     CFA_NO_RULE,
     CFA_SP,          /* sp + cfa_offset */
@@ -23,7 +23,7 @@ enum cfa_rule {
     CFA_AT_SP,       /* the word at sp + cfa_offset, plus `extra` */
     CFA_AT_FP,       /* the word at fp + cfa_offset, plus `extra`: the stack was realigned */
     CFA_PLT,         /* sp + cfa_offset, and a word more from byte `extra` of each entry */
-    CFA_SIGNAL,      /* a ucontext lies at sp */
+    CFA_SIGNAL,      /* a signal frame lies at sp */
     CFA_ROOT,        /* there is no caller */
     CFA_UNSUPPORTED, /* it depends on a register that we do not follow */
 };
@@ -39,6 +39,7 @@ enum fp_rule {
 struct unwind_rule {
     int32_t cfa_offset, fp_offset;
     uint8_t cfa, fp;
+    /* On aarch64, the return address is this many words below the frame address, or if 0, in lr. */
     uint16_t extra;
 };
 

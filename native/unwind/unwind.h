@@ -12,7 +12,7 @@ enum unwind_status {
 };
 
 /*
- * Steps from the frame at `regs`, whose sp always rises unless a signal frame is crossed. `bias`
+ * Steps from the frame at `regs`, whose sp rises unless that frame was interrupted. `bias`
  * is the library's load bias. `interrupted` says that regs->pc is the next instruction to run,
  * not a return address. With no table, or no rule for this pc, it follows the frame pointer.
  * regs->fp is 0 when it is not known.

@@ -5,7 +5,7 @@
 static enum unwind_status step_signal_frame(const struct memory *mem, struct regs *regs)
 {
     struct regs interrupted;
-    if (!context_read_regs(mem, regs->sp, &interrupted))
+    if (!context_read_regs(mem, regs->sp + SIGNAL_CONTEXT_OFFSET, &interrupted))
         return UNWIND_FAILED;
     *regs = interrupted;
     return UNWIND_INTERRUPTED;
@@ -66,7 +66,7 @@ enum unwind_status unwind_step(const struct unwind_table *table, uintptr_t bias,
         regs->fp = arch_recover_fp(table, bias, mem, regs);
 
     uintptr_t cfa = frame_address(&rule, mem, regs);
-    uintptr_t pc = cfa % WORD == 0 ? arch_return_address(mem, regs, cfa) : 0;
+    uintptr_t pc = cfa % WORD == 0 ? arch_return_address(&rule, mem, interrupted, regs, cfa) : 0;
     if (pc == 0)
         return UNWIND_FAILED;
     *regs = (struct regs){ .pc = pc, .sp = cfa, .fp = callers_fp(&rule, mem, regs, cfa) };

@@ -27,6 +27,8 @@ old_symbols() {
             if (name ~ /^(timer_|shm_|mq_|aio_|lio_)/) library = "librt.so.1"
             print library, version, name, ($0 ~ / DO /) ? "data" : "code"
         }' | sort -k3,3 -k2,2Vr | awk '!seen[$3]++'
+    # On aarch64 this is the loader's. With no version, it is found in whichever file has it.
+    echo libc.so.6 none __stack_chk_guard data
 }
 
 mkdir -p "$out"
@@ -37,7 +39,7 @@ for library in "${LIBRARIES[@]}"; do
             print ".section", ($4 == "data") ? ".data" : ".text"
             print ".globl", $3 "; .type", $3 ",", ($4 == "data") ? "%object" : "%function"
             print $3 ": .byte 0; .size", $3 ", 1"
-            names[$2] = names[$2] " " $3 ";"
+            if ($2 != "none") names[$2] = names[$2] " " $3 ";"
         }
         END { for (version in names) print version, "{" names[version], "};" >map }
     ' "$out/symbols.txt" |

@@ -1,13 +1,12 @@
 #include "recorder/ingest/kernel_samples.h"
 
+#include "native/arch/cpu.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     MAX_PENDING = 4096, /* for a thread that has our signal blocked */
-    /* A call that is restarted has its pc moved back: see handle_signal in
-     * arch/x86/kernel/signal.c. */
-    SYSCALL_SIZE = 2,
     /* The kernel's part in running a handler, in time on either side and in stack. */
     DELIVERY_NS = 30000,
     HANDLER_STACK_BYTES = 1 << 16,
@@ -160,10 +159,12 @@ static void release(struct kernel_samples *k, struct pending_sample *s)
     free(s);
 }
 
+/* A call that is restarted has its pc moved back: see signal.c in the kernel's arch/NAME/kernel. */
 static bool same_context(struct user_context recorded, struct user_context taken)
 {
     return recorded.sp == taken.sp &&
-           (recorded.pc == taken.pc || recorded.pc == taken.pc + SYSCALL_SIZE);
+           (recorded.pc == taken.pc || recorded.pc == taken.pc + SYSCALL_SIZE ||
+            (RESTART_MOVES_PC_EARLY && recorded.pc + SYSCALL_SIZE == taken.pc));
 }
 
 static bool inside_handler(const struct kernel_record *record, const struct taken_stack *taken)

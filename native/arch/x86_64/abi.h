@@ -10,4 +10,17 @@ enum {
     PLT_ENTRY_SIZE = 16,
     DWARF_FP = 6,
     DWARF_SP = 7,
+    DWARF_RETURN_ADDRESS = 16,
+    SIGNAL_CONTEXT_OFFSET = 0, /* of the ucontext from sp, when a handler has returned */
+    SYSCALL_SIZE = 2,
+    RESTART_MOVES_PC_EARLY = false, /* it moves as the signal is delivered: handle_signal */
 };
+
+/* PERF_REG_X86_SP and PERF_REG_X86_IP of asm/perf_regs.h. */
+#define PERF_SP_AND_PC (UINT64_C(1) << 7 | UINT64_C(1) << 8)
+
+/* Return addresses are not signed here. */
+SIGNAL_SAFE static inline uintptr_t strip_signature(uintptr_t address)
+{
+    return address;
+}

@@ -21,9 +21,6 @@ bool context_read_regs(const struct memory *mem, uintptr_t ucontext, struct regs
 
 bool context_after_syscall(const struct memory *mem, const void *ucontext)
 {
-    enum {
-        SYSCALL_SIZE = 2
-    };
     struct instruction in;
     return decode_at(mem, context_regs(ucontext).pc - SYSCALL_SIZE, &in) &&
            in.size == SYSCALL_SIZE && in.map == MAP_0F && in.opcode == OP_0F_SYSCALL;

@@ -28,7 +28,7 @@ uint64_t plt_stub_slot(const uint8_t *code, size_t size, uint64_t address)
     return address + at + in.size + (uint64_t)(int64_t)in.displacement;
 }
 
-size_t plt_stub_size(const uint8_t *code, size_t size)
+struct plt_layout plt_layout_of(const uint8_t *code, size_t size)
 {
     /* Without lazy binding or branch tracking, a stub is the jump and two bytes of padding. */
     enum {
@@ -39,5 +39,5 @@ size_t plt_stub_size(const uint8_t *code, size_t size)
     bool bare = decode_within(code, size, 0, &jump) && jumps_through_slot(&jump) &&
                 decode_within(code, size, jump.size, &next) && has_opcode(&next, OP_NOP) &&
                 jump.size + next.size == BARE_STUB_SIZE;
-    return bare ? BARE_STUB_SIZE : PLT_ENTRY_SIZE;
+    return (struct plt_layout){ 0, bare ? BARE_STUB_SIZE : PLT_ENTRY_SIZE };
 }

@@ -4,13 +4,14 @@
 
 #include <dwarf.h>
 
-bool arch_follows_return_address(int32_t offset)
+bool arch_note_return_address(struct unwind_rule *rule, enum fp_rule where, int32_t offset)
 {
-    return offset == -WORD;
+    (void)rule;
+    return where == FP_AT_CFA && offset == -WORD;
 }
 
 /* rsp + 8 + ((rip & 15) >= N) << 3, where byte N of each stub follows its push. */
-bool arch_is_plt_expression(const Dwarf_Op *ops, size_t count, uint16_t *extra)
+bool arch_is_plt_expression(const Dwarf_Op *ops, size_t count, struct unwind_rule *rule)
 {
     bool matches = count == 9 && ops[1].atom == DW_OP_breg16 && ops[2].atom == DW_OP_lit15 &&
                    ops[3].atom == DW_OP_and && ops[4].atom >= DW_OP_lit0 &&
@@ -18,7 +19,7 @@ bool arch_is_plt_expression(const Dwarf_Op *ops, size_t count, uint16_t *extra)
                    ops[6].atom == DW_OP_lit3 && ops[7].atom == DW_OP_shl &&
                    ops[8].atom == DW_OP_plus;
     if (matches)
-        *extra = (uint16_t)(ops[4].atom - DW_OP_lit0);
+        rule->extra = (uint16_t)(ops[4].atom - DW_OP_lit0);
     return matches;
 }
 

@@ -12,8 +12,11 @@ static const struct unwind_rule BY_FRAME_POINTER = { 2 * WORD, -2 * WORD, CFA_FP
 static const struct unwind_rule NOTHING_PUSHED = { WORD, 0, CFA_SP, FP_SAME, 0 };
 static const struct unwind_rule ONLY_FP_PUSHED = { 2 * WORD, 0, CFA_SP, FP_SAME, 0 };
 
-uintptr_t arch_return_address(const struct memory *mem, const struct regs *regs, uintptr_t cfa)
+uintptr_t arch_return_address(const struct unwind_rule *rule, const struct memory *mem,
+                              bool interrupted, const struct regs *regs, uintptr_t cfa)
 {
+    (void)rule;
+    (void)interrupted;
     uintptr_t pc = 0;
     if (cfa > regs->sp)
         (void)memory_word(mem, cfa - WORD, &pc);

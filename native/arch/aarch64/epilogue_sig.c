@@ -1,0 +1,139 @@
+#include "native/arch/aarch64/epilogue.h"
+
+#include "native/arch/aarch64/decode.h"
+
+enum {
+    MAX_INSTRUCTIONS = 512,
+    MAX_BRANCHES = 32,
+    MAX_UNTRIED = 8,
+};
+
+/* What the code ahead does with fp or lr. */
+enum fate {
+    UNTOUCHED,
+    OVERWRITTEN,
+    SAVED,    /* so it holds the caller's value now */
+    RELOADED, /* so that value is in `slot` now */
+};
+
+struct saved_register {
+    enum fate fate;
+    int32_t slot;
+};
+
+/* One way through the code. Offsets are from the starting sp, or with `from_fp`, from fp. */
+struct path {
+    uintptr_t pc;
+    int32_t sp;
+    bool from_fp;
+    struct saved_register fp, lr;
+};
+
+struct search {
+    uintptr_t seen[MAX_BRANCHES]; /* targets of branches, so that a loop is followed once */
+    struct path untried[MAX_UNTRIED];
+    uint32_t seen_count, untried_count;
+};
+
+static bool is_new_target(struct search *s, uintptr_t target)
+{
+    for (uint32_t i = 0; i < s->seen_count; i++) {
+        if (s->seen[i] == target)
+            return false;
+    }
+    if (s->seen_count == MAX_BRANCHES)
+        return false;
+    s->seen[s->seen_count++] = target;
+    return true;
+}
+
+/* False when lr is saved after a call: that call never returned, and this is the next function. */
+static bool follow_access(struct path *p, const struct stack_access *access)
+{
+    for (int i = 0; i < 2; i++) {
+        if (access->registers[i] != FP && access->registers[i] != LR)
+            continue;
+        struct saved_register *saved = access->registers[i] == FP ? &p->fp : &p->lr;
+        if (!access->loads && saved->fate == OVERWRITTEN)
+            return false;
+        if (saved->fate == UNTOUCHED || saved->fate == OVERWRITTEN)
+            *saved = (struct saved_register){ access->loads ? RELOADED : SAVED,
+                                              (int32_t)(p->sp + access->offset + i * WORD) };
+    }
+    p->sp += (int32_t)access->sp_change;
+    return true;
+}
+
+/* False when sp gets a value that is not known. */
+static bool follow_arithmetic(struct path *p, uint32_t in)
+{
+    if (bits(in, 0, 5) == FP && (in & 0xff0003e0) == 0x910003e0 && p->fp.fate == UNTOUCHED)
+        p->fp.fate = OVERWRITTEN; /* add fp, sp, n */
+    if (bits(in, 0, 5) != SP)
+        return true;
+    if ((in & 0xbf800000) != 0x91000000) /* not add or sub of a constant; perhaps of a register */
+        return (in & 0xbfe00000) != 0x8b200000 && (in & 0xff800000) != 0x92000000;
+
+    int32_t amount = (int32_t)(bits(in, 10, 12) << 12 * bits(in, 22, 1));
+    if (bits(in, 5, 5) == FP && p->fp.fate == UNTOUCHED && p->lr.fate != RELOADED) {
+        p->from_fp = true;
+        p->sp = 0;
+    } else if (bits(in, 5, 5) != SP) {
+        return false;
+    }
+    p->sp += bits(in, 30, 1) ? -amount : amount;
+    return true;
+}
+
+/* Moves past one instruction. False at a dead end. */
+static bool follow(struct search *s, struct path *p, uint32_t in)
+{
+    uintptr_t pc = p->pc;
+    p->pc = is_b(in) ? branch_target(in, pc) : pc + INSTRUCTION_SIZE;
+    if (is_b(in))
+        return is_new_target(s, p->pc);
+    if (is_br(in) || is_ret(in) || is_trap(in))
+        return false;
+    if (is_bl(in) || is_blr(in)) {
+        p->lr.fate = p->lr.fate == UNTOUCHED ? OVERWRITTEN : p->lr.fate;
+        return true;
+    }
+    uintptr_t target = conditional_target(in, pc);
+    if (target && s->untried_count < MAX_UNTRIED && is_new_target(s, target)) {
+        s->untried[s->untried_count] = *p;
+        s->untried[s->untried_count++].pc = target;
+    }
+    struct stack_access access;
+    return decode_stack_access(in, &access) ? follow_access(p, &access) : follow_arithmetic(p, in);
+}
+
+static struct unwind_rule rule_at_return(const struct path *p)
+{
+    int32_t lr_words = (p->sp - p->lr.slot) / WORD;
+    if (p->sp < 0 || p->lr.fate == OVERWRITTEN ||
+        (p->lr.fate == RELOADED && (lr_words <= 0 || lr_words > UINT16_MAX)))
+        return (struct unwind_rule){ .cfa = CFA_NO_RULE };
+    return (struct unwind_rule){ .cfa = p->from_fp ? CFA_FP : CFA_SP,
+                                 .cfa_offset = p->sp,
+                                 .fp = p->fp.fate == RELOADED ? FP_AT_CFA : FP_SAME,
+                                 .fp_offset = p->fp.slot - p->sp,
+                                 .extra = p->lr.fate == RELOADED ? (uint16_t)lr_words : 0 };
+}
+
+struct unwind_rule rule_from_epilogue(const struct memory *mem, uintptr_t pc, bool lr_is_live)
+{
+    struct search s;
+    s.seen_count = s.untried_count = 0;
+    struct path p = { .pc = pc, .lr.fate = lr_is_live ? UNTOUCHED : OVERWRITTEN };
+    for (int i = 0; i < MAX_INSTRUCTIONS; i++) {
+        uint32_t in = instruction_at(mem, p.pc);
+        if (is_ret(in) && rule_at_return(&p).cfa != CFA_NO_RULE)
+            return rule_at_return(&p);
+        if (follow(&s, &p, in))
+            continue;
+        if (s.untried_count == 0)
+            break;
+        p = s.untried[--s.untried_count];
+    }
+    return (struct unwind_rule){ .cfa = CFA_NO_RULE };
+}
