@@ -125,6 +125,8 @@ static enum look look(struct wall *wall, struct capture *c, struct thread_entry 
     if (*cpu_ns == 0 || (!asleep && !at->anchor.sp))
         return LOOK_MOVING;
 
+    /* Without these fences, aarch64 may read the stack before `at`, or after the check of it. */
+    atomic_thread_fence(memory_order_acquire);
     w->thread = at->thread;
     w->at = (struct walk_progress){ 0 };
     w->fingerprint->count = 0;
@@ -134,6 +136,7 @@ static enum look look(struct wall *wall, struct capture *c, struct thread_entry 
         at->thread &&
         peek_field(&w->namer.mem, at->thread, wall->stacks->jvm->hotspot.thread.pending_monitor);
 
+    atomic_thread_fence(memory_order_acquire);
     struct position after = position_of(wall, entry);
     bool held_still = asleep
                           ? thread_cpu_mark(tid) == *cpu_ns

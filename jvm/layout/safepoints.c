@@ -102,6 +102,7 @@ void safepoint_read_operation(const struct safepoint_variables *v, const struct 
         read_name(v, mem, out);
     else if (v->at[SAFEPOINT_OPERATION] && !out->end)
         read_methods(v, mem, out);
+    __atomic_thread_fence(__ATOMIC_ACQUIRE); /* the operation is read before the check of it */
     struct stream_safepoint after;
     safepoint_read_times(v, &after);
     if (after.begin != out->begin)

@@ -56,7 +56,9 @@ enum state {
 };
 
 struct account {
-    __u64 since;
+    /* The state, in the two bits below the time when it began. A waker on another CPU must see both
+     * change at once, and BPF has no memory barrier on every kernel that we support. */
+    volatile __u64 phase;
     __u64 totals[STATES];
     __u64 last_early_signal;
     __u64 last_short_wake; /* when it last ended another thread's short wait on a futex */
@@ -65,8 +67,22 @@ struct account {
     __u64 listed_since;
     __u32 listed_idle;
     __u32 tid;
-    __u32 state;
 };
+
+static __always_inline __u64 phase_of(__u64 since, enum state state)
+{
+    return since << 2 | state;
+}
+
+static __always_inline __u64 state_start(const struct account *account)
+{
+    return account->phase >> 2;
+}
+
+static __always_inline enum state state_of(const struct account *account)
+{
+    return account->phase & 3;
+}
 
 /* Allocated in advance: the scheduler's hooks are no place to ask for memory. */
 struct {
@@ -241,7 +257,8 @@ static __always_inline struct account *account_of(struct task_struct *task, enum
     struct account *account = bpf_map_lookup_elem(&accounts, &pid);
     if (account)
         return account;
-    struct account fresh = { .since = first_moment(task), .tid = inner_tid(task), .state = so_far };
+    struct account fresh = { .phase = phase_of(first_moment(task), so_far),
+                             .tid = inner_tid(task) };
     if (bpf_map_update_elem(&accounts, &pid, &fresh, BPF_NOEXIST) != 0)
         __sync_fetch_and_add(&lost_waits, 1);
     return bpf_map_lookup_elem(&accounts, &pid);
@@ -251,11 +268,10 @@ static __always_inline struct account *account_of(struct task_struct *task, enum
 static __always_inline __u64 change(struct account *account, enum state past, enum state next,
                                     __u64 now)
 {
-    __u64 length = now > account->since ? now - account->since : 0;
+    __u64 since = state_start(account);
+    __u64 length = now > since ? now - since : 0;
     account->totals[past] += length;
-    account->since += length;
-    __asm__ volatile("" ::: "memory");
-    account->state = next;
+    account->phase = phase_of(since + length, next);
     return length;
 }
 
@@ -283,7 +299,7 @@ static __always_inline struct kernel_record *keep_wait(struct task_struct *task,
     __u64 draw = bpf_get_prandom_u32();
     if ((draw * least) >> 32 >= length)
         return 0;
-    int idle = waits_for_work(task, account, account->since - length);
+    int idle = waits_for_work(task, account, state_start(account) - length);
     int is_first = idle && kind == KERNEL_BLOCKED && !account->idle_ns;
     if (idle && kind == KERNEL_BLOCKED)
         account->idle_ns += length > least ? length : least;
@@ -299,8 +315,8 @@ static __always_inline struct kernel_record *keep_wait(struct task_struct *task,
         return 0;
     }
     describe(r, task, account->tid, kind);
-    r->time = account->since;
-    r->since = account->since - length;
+    r->time = state_start(account);
+    r->since = state_start(account) - length;
     r->weight = length > least ? length : least;
     r->flags |= idle ? KERNEL_IDLE_SP : 0;
     r->idle_ns = account->idle_ns;
@@ -433,10 +449,11 @@ int on_waking(__u64 *arguments)
     struct task_struct *task = (void *)arguments[0];
     struct account *account = is_target(task) ? account_of(task, BLOCKED) : 0;
     /* A thread can be woken before it has gone to sleep. */
-    if (!account || account->state != BLOCKED)
+    if (!account || state_of(account) != BLOCKED)
         return 0;
     __u64 length = change(account, BLOCKED, QUEUED, recording_time());
-    __u64 least = length < threshold && may_end_long_hold(task, account->since) ? 0 : threshold;
+    __u64 least =
+        length < threshold && may_end_long_hold(task, state_start(account)) ? 0 : threshold;
     struct kernel_record *r = keep_wait(task, account, length, least, KERNEL_BLOCKED);
     if (r) {
         describe_sleep(r, task);
@@ -451,7 +468,7 @@ static __always_inline void describe_totals(struct kernel_record *r, struct task
                                             const struct account *account)
 {
     describe(r, task, account->tid, KERNEL_TOTALS);
-    r->time = account->since;
+    r->time = state_start(account);
     r->totals.cpu = account->totals[RUNNING];
     r->totals.blocked = account->totals[BLOCKED];
     r->totals.queued = account->totals[QUEUED];
@@ -485,9 +502,9 @@ static __always_inline void leave(struct task_struct *task, int preempted, __u64
 
     /* With no hook where it resumes, the signal must go now, before the wait's length is known. */
     if (!has_resume_hook && !end_time && !(state & TASK_INTERRUPTIBLE) &&
-        account->since - account->last_early_signal > threshold &&
+        state_start(account) - account->last_early_signal > threshold &&
         !signal_may_interrupt(user_regs(task), 0)) {
-        account->last_early_signal = account->since;
+        account->last_early_signal = state_start(account);
         signal_current();
     }
 }
@@ -542,13 +559,13 @@ int list_threads(struct bpf_iter__task *context)
     __u64 time = recording_time();
     key = task->pid;
     struct account *kept = bpf_map_lookup_elem(&accounts, &key);
-    struct account now = { .since = first_moment(task),
-                           .tid = inner_tid(task),
-                           .state = task->__state == TASK_RUNNING ? RUNNING : BLOCKED };
+    struct account now = { .phase = phase_of(first_moment(task),
+                                             task->__state == TASK_RUNNING ? RUNNING : BLOCKED),
+                           .tid = inner_tid(task) };
     if (kept)
         now = *kept;
-    __u64 since = now.since;
-    __u32 state = now.state;
+    __u64 since = state_start(&now);
+    __u32 state = state_of(&now);
     if (state == RUNNING)
         change(&now, RUNNING, RUNNING, time);
     else if (state == BLOCKED)
@@ -557,14 +574,14 @@ int list_threads(struct bpf_iter__task *context)
         change(&now, QUEUED, QUEUED, time);
     describe_totals(r, task, &now);
     bpf_seq_write(out, r, sizeof *r);
-    if (state == RUNNING || now.since == since)
+    if (state == RUNNING || state_start(&now) == since)
         return 0;
 
     describe(r, task, now.tid, state == BLOCKED ? KERNEL_BLOCKED : KERNEL_QUEUED);
     r->flags |= KERNEL_OPEN;
     r->since = since;
-    r->time = now.since;
-    r->weight = now.since - since;
+    r->time = state_start(&now);
+    r->weight = state_start(&now) - since;
     if (state == BLOCKED) {
         int idle = waits_for_work(task, &now, since);
         if (kept) {
