@@ -2,7 +2,10 @@
 ARCH := $(shell $(CC) -dumpmachine | cut -d- -f1)
 # `make ARCH=aarch64` on another processor cross-compiles, against the libraries in SYSROOT.
 ifeq ($(filter $(ARCH)-%,$(shell $(CC) -dumpmachine)),)
-BUILD ?= build/$(ARCH)
+ifndef BUILD
+BUILD = build/$(ARCH)
+DIST_FOLDER = build
+endif
 SYSROOT ?= build/sysroot-$(ARCH)
 CROSS = $(ARCH)-linux-gnu-
 CC = $(CROSS)gcc --sysroot=$(abspath $(SYSROOT)) -B$(abspath $(SYSROOT))/usr/lib/$(ARCH)-linux-gnu
@@ -33,7 +36,9 @@ ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(HARDENING) -fPIC -fvisibility=hidden \
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(wildcard $(1))))
 # The C files at any depth of some folders, but for those of other processors.
-c_files = $(sort $(shell find $(1) -name '*.c' \( ! -path '*/arch/*' -o -path '*/arch/$(ARCH)/*' \)))
+OTHER_ARCH_TESTS = $(filter-out \%_$(ARCH)_test.c,%_x86_64_test.c %_aarch64_test.c)
+c_files = $(sort $(filter-out $(OTHER_ARCH_TESTS), \
+	$(shell find $(1) -name '*.c' \( ! -path '*/arch/*' -o -path '*/arch/$(ARCH)/*' \))))
 NATIVE_FILES := $(call c_files,native)
 AGENT_OBJECTS := $(call objects,$(call c_files,agent common jvm/layout jvm/walk jvm/bytecode) \
 	$(filter %_sig.c,$(NATIVE_FILES)))
@@ -89,6 +94,7 @@ help:
 	echo 'make test       install what is missing, and run the tests'
 	echo 'make test-quick run the tests that need no JVM, in under two minutes'
 	echo 'make lint       run the linters; `make format` lays the code out'
+	echo 'make cross-check build, lint and test for aarch64; ARCH=aarch64 cross-compiles any build'
 	echo 'make sanitize   run the unit and format tests under ASan and UBSan'
 	echo 'make fuzz       fuzz each parser (FUZZ_SECONDS=$(FUZZ_SECONDS))'
 	echo 'make stress     try to harm JVMs (STRESS_MINUTES=$(STRESS_MINUTES), SEED=N)'

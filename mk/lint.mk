@@ -45,7 +45,7 @@ tidy = output=$$(clang-tidy --quiet $< -- $(1) 2>&1) && touch $@ || { printf '%s
 # The object brings the generated headers, and is remade when any header changes.
 $(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
 	$(call step,TIDY,$<)
-	$(call tidy,$(ALL_CPPFLAGS) -std=gnu11)
+	$(call tidy,$(ALL_CPPFLAGS) -std=gnu11 $(if $(CROSS),--target=$(CROSS:-=) --sysroot=$(SYSROOT)))
 
 $(BUILD)/tidy/%.bpf.ok: %.bpf.c $(RECORDER) .clang-tidy
 	$(call step,TIDY,$<)

@@ -1,6 +1,7 @@
 PREFIX ?= /usr/local
 ROOT = $(DESTDIR)$(PREFIX)
-DIST = everytick-$(VERSION)-linux-$(shell uname -m)
+DIST = everytick-$(VERSION)-linux-$(ARCH)
+DIST_FOLDER ?= $(BUILD)
 STATIC_LIBS = $(RECORDER_LIBS) -lelf -lzstd -llzma -lbz2 -lz
 
 # Lays the files out under $(1), with $(2) as the command. Each program finds the other by this layout.
@@ -15,7 +16,7 @@ define install_files
 	chmod -R u=rwX,go=rX '$(1)/share/doc/everytick'
 endef
 # Symbols stay, so that everytick's own frames have names in a profile.
-strip_debug = strip --strip-debug '$(1)/bin/everytick' '$(1)/lib/libeverytick.so'
+strip_debug = $(CROSS)strip --strip-debug '$(1)/bin/everytick' '$(1)/lib/libeverytick.so'
 
 .PHONY: install uninstall deb dist
 install: all
@@ -27,6 +28,7 @@ uninstall:
 		'$(ROOT)/share/man/man1/everytick.1' '$(ROOT)/share/bash-completion/completions/everytick'
 
 deb: all
+	$(if $(CROSS),$(error a .deb is built on its own processor; `make dist` cross-compiles))
 	scripts/packages.sh check package
 	rm -rf $(BUILD)/deb
 	$(call install_files,$(BUILD)/deb/debian/everytick/usr,$(RECORDER))
@@ -46,12 +48,12 @@ $(BUILD)/static/everytick: $(BUILD)/static/everytick.o
 	$(CC) $(LDFLAGS) -static-pie -Wl,-z,relro,-z,now,--gc-sections,-Map=$@.map -o $@ $< $(STATIC_LIBS)
 
 dist: all $(BUILD)/static/everytick
-	$(call step,TAR,$(BUILD)/$(DIST).tar.gz)
+	$(call step,TAR,$(DIST_FOLDER)/$(DIST).tar.gz)
 	rm -rf $(BUILD)/$(DIST)
 	$(call install_files,$(BUILD)/$(DIST),$(BUILD)/static/everytick)
 	$(call strip_debug,$(BUILD)/$(DIST))
 	install -D -m 644 -t $(BUILD)/$(DIST)/share/everytick $(BUILD)/static/everytick.o
 	packaging/notices.sh $(BUILD)/$(DIST)/share/doc/everytick $(BUILD)/static/everytick.map \
-		'$(STATIC_LIBS)'
+		'$(STATIC_LIBS)' $(if $(CROSS),$(SYSROOT))
 	tar -C $(BUILD) --sort=name --owner=0 --group=0 --numeric-owner --mode=u=rwX,go=rX \
-		-czf $(BUILD)/$(DIST).tar.gz $(DIST)
+		-czf $(DIST_FOLDER)/$(DIST).tar.gz $(DIST)

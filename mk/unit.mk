@@ -1,7 +1,8 @@
 # `make unit` builds and runs every tests/unit/NAME_test.c; `make unit UNIT=NAME` only that one.
 # Tests link against an archive, so each takes in only the objects that it uses.
 UNIT ?= *
-UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard $(UNIT:%=tests/unit/%_test.c)))
+UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%, \
+	$(filter-out $(OTHER_ARCH_TESTS),$(wildcard $(UNIT:%=tests/unit/%_test.c))))
 UNIT_HELPERS = $(call objects,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
 LIBRARY_OBJECTS = $(sort $(filter-out %/main.o,$(AGENT_OBJECTS) $(RECORDER_OBJECTS)))
 ARCHIVE = $(BUILD)/obj/everytick.a

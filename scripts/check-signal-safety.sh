@@ -11,7 +11,8 @@ set -euo pipefail
     { allowed[$2] = 1 }
     END {
         for (i = 1; i <= count; i++) {
-            if (!(names[i] in allowed)) {
+            # On aarch64, libgcc has a small routine for each atomic operation.
+            if (!(names[i] in allowed) && names[i] !~ /^__aarch64_(cas|swp|ld(add|clr|eor|set))[0-9]/) {
                 print calls[i], "is not known to be signal-safe"
                 failed = 1
             }

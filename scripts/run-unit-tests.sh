@@ -1,10 +1,12 @@
 #!/bin/bash
 # Runs cmocka programs, shows the output of those that fail, and adds up their results.
+# EMULATOR is the command that runs programs for another processor.
 set -uo pipefail
 
+read -ra emulator <<<"${EMULATOR:-}"
 passed=0 failed=0 skipped=0
 for program in "$@"; do
-    output=$(timeout 300 "$program" 2>&1)
+    output=$(timeout 300 "${emulator[@]}" "$program" 2>&1)
     status=$?
     ran=$(grep -c '\[ RUN      \]' <<<"$output")
     ok=$(grep -c '\[       OK \]' <<<"$output")

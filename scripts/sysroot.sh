@@ -18,7 +18,8 @@ apt_get() {
 
 # Also enters the package in a database of the folder's own, from which notices.sh names it.
 unpack() {
-    dpkg-deb --vextract "$1" "$root" | sed 's/^\.//' >"$state/dpkg/info/$(dpkg-deb -f "$1" Package).list"
+    dpkg-deb --vextract "$1" "$root" | sed '/\/$/d; s/^\.//' \
+        >"$state/dpkg/info/$(dpkg-deb -f "$1" Package).list"
     {
         dpkg-deb -f "$1" Package Source Version Architecture Maintainer Description
         printf 'Status: install ok installed\n\n'

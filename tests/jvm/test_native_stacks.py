@@ -16,7 +16,11 @@ static void inner(void) __asm__(INNER);
 static void outer(void) __asm__(OUTER);
 FRAME static void inner(void)
 {
+#ifdef __aarch64__
+    __asm__ volatile("mov x29, 1" ::: "x29");
+#else
     __asm__ volatile("mov $1, %%ebp" ::: "rbp");
+#endif
     for (int i = 0; i < 100000; i++)
         WORK;
 }

@@ -1,8 +1,10 @@
 /* The agent's parts that need no JVM: its ring, its reading of machine code, and its self-check. */
 #include "agent/transport/ring.h"
 #include "jvm/layout/hotspot.h"
+#if defined(__x86_64__)
 #include "jvm/walk/arch/x86_64/lookahead.h"
 #include "native/arch/x86_64/decode.h"
+#endif
 
 #include <pthread.h>
 #include <sched.h>
@@ -81,6 +83,7 @@ static void a_full_ring_refuses_stacks_before_other_records(void **state)
         bytes, sizeof(bytes) - 1                                                                   \
     }
 
+#if defined(__x86_64__)
 static void instructions_have_their_lengths(void **state)
 {
     (void)state;
@@ -134,6 +137,7 @@ static void a_stub_gives_the_same_caller_from_every_instruction(void **state)
         assert_int_equal(m.reg[RBP], 0xf0);
     }
 }
+#endif
 
 static void a_jvm_that_describes_nothing_gets_no_walker(void **state)
 {
@@ -149,8 +153,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_ring_keeps_each_producers_records_whole_and_in_order),
         cmocka_unit_test(a_full_ring_refuses_stacks_before_other_records),
+#if defined(__x86_64__)
         cmocka_unit_test(instructions_have_their_lengths),
         cmocka_unit_test(a_stub_gives_the_same_caller_from_every_instruction),
+#endif
         cmocka_unit_test(a_jvm_that_describes_nothing_gets_no_walker),
     };
     return cmocka_run_group_tests_name("agent", tests, NULL, NULL);

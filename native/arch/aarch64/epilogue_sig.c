@@ -24,8 +24,9 @@ struct saved_register {
 /* One way through the code. Offsets are from the starting sp, or with `from_fp`, from fp. */
 struct path {
     uintptr_t pc;
-    int32_t sp;
-    bool from_fp;
+    int32_t sp, new_fp;
+    bool from_fp, has_set_fp;
+    bool sp_lost; /* as after alloca, until sp is set from fp */
     struct saved_register fp, lr;
 };
 
@@ -54,7 +55,7 @@ static bool follow_access(struct path *p, const struct stack_access *access)
         if (access->registers[i] != FP && access->registers[i] != LR)
             continue;
         struct saved_register *saved = access->registers[i] == FP ? &p->fp : &p->lr;
-        if (!access->loads && saved->fate == OVERWRITTEN)
+        if (p->sp_lost || (!access->loads && saved->fate == OVERWRITTEN))
             return false;
         if (saved->fate == UNTOUCHED || saved->fate == OVERWRITTEN)
             *saved = (struct saved_register){ access->loads ? RELOADED : SAVED,
@@ -64,25 +65,29 @@ static bool follow_access(struct path *p, const struct stack_access *access)
     return true;
 }
 
-/* False when sp gets a value that is not known. */
-static bool follow_arithmetic(struct path *p, uint32_t in)
+static void follow_arithmetic(struct path *p, uint32_t in)
 {
-    if (bits(in, 0, 5) == FP && (in & 0xff0003e0) == 0x910003e0 && p->fp.fate == UNTOUCHED)
-        p->fp.fate = OVERWRITTEN; /* add fp, sp, n */
-    if (bits(in, 0, 5) != SP)
-        return true;
-    if ((in & 0xbf800000) != 0x91000000) /* not add or sub of a constant; perhaps of a register */
-        return (in & 0xbfe00000) != 0x8b200000 && (in & 0xff800000) != 0x92000000;
-
-    int32_t amount = (int32_t)(bits(in, 10, 12) << 12 * bits(in, 22, 1));
-    if (bits(in, 5, 5) == FP && p->fp.fate == UNTOUCHED && p->lr.fate != RELOADED) {
-        p->from_fp = true;
-        p->sp = 0;
-    } else if (bits(in, 5, 5) != SP) {
-        return false;
+    uint32_t to = bits(in, 0, 5);
+    uint32_t from = bits(in, 5, 5);
+    if ((in & 0xbf800000) != 0x91000000) { /* not add or sub of a constant */
+        bool of_register = (in & 0xbfe00000) == 0x8b200000;
+        bool aligns = (in & 0xff800000) == 0x92000000;
+        p->sp_lost |= to == SP && (of_register || aligns);
+        return;
     }
-    p->sp += bits(in, 30, 1) ? -amount : amount;
-    return true;
+    int32_t amount =
+        (int32_t)(bits(in, 10, 12) << 12 * bits(in, 22, 1)) * (bits(in, 30, 1) ? -1 : 1);
+    if (to == FP && from == SP && !p->sp_lost) {
+        p->has_set_fp = true;
+        p->new_fp = p->sp + amount;
+    } else if (to == SP && from == FP && (p->has_set_fp || p->fp.fate == UNTOUCHED)) {
+        p->from_fp |= !p->has_set_fp;
+        p->sp = p->new_fp + amount;
+        p->sp_lost = false;
+    } else if (to == SP) {
+        p->sp += amount;
+        p->sp_lost |= from != SP;
+    }
 }
 
 /* Moves past one instruction. False at a dead end. */
@@ -104,13 +109,16 @@ static bool follow(struct search *s, struct path *p, uint32_t in)
         s->untried[s->untried_count++].pc = target;
     }
     struct stack_access access;
-    return decode_stack_access(in, &access) ? follow_access(p, &access) : follow_arithmetic(p, in);
+    if (decode_stack_access(in, &access))
+        return follow_access(p, &access);
+    follow_arithmetic(p, in);
+    return true;
 }
 
 static struct unwind_rule rule_at_return(const struct path *p)
 {
     int32_t lr_words = (p->sp - p->lr.slot) / WORD;
-    if (p->sp < 0 || p->lr.fate == OVERWRITTEN ||
+    if (p->sp_lost || p->sp < 0 || p->lr.fate == OVERWRITTEN ||
         (p->lr.fate == RELOADED && (lr_words <= 0 || lr_words > UINT16_MAX)))
         return (struct unwind_rule){ .cfa = CFA_NO_RULE };
     return (struct unwind_rule){ .cfa = p->from_fp ? CFA_FP : CFA_SP,

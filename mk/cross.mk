@@ -1,0 +1,19 @@
+# `make cross-check` builds everything for aarch64, lints what only that processor compiles, and runs
+# its unit tests under qemu-user. The build is not optimized, which takes a third of the time.
+OWN_UNIT_TESTS = $(filter %_$(ARCH)_test,$(UNIT_TESTS))
+OWN_TIDY_STAMPS = $(foreach stamp,$(TIDY_STAMPS), \
+	$(if $(findstring /arch/,$(stamp))$(filter %.bpf.ok %_$(ARCH)_test.ok,$(stamp)),$(stamp)))
+
+.PHONY: cross-check check-own-processor
+cross-check:
+	scripts/packages.sh install cross
+	$(MAKE) $(PARALLEL) ARCH=aarch64 BUILD=$(BUILD)/cross-check CFLAGS=-O0 check-own-processor
+
+check-own-processor: all lint-signal-safety
+	$(MAKE) $(OWN_UNIT_TESTS) $(OWN_TIDY_STAMPS)
+	scripts/run-unit-tests.sh $(OWN_UNIT_TESTS)
+
+ifneq ($(CROSS),)
+# The emulated processor signs return addresses, by the algorithm that is quick to emulate.
+export EMULATOR = qemu-$(ARCH) -cpu max,pauth-impdef=on -L $(SYSROOT)
+endif
