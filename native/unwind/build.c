@@ -1,5 +1,6 @@
 #include "native/unwind/build.h"
 
+#include "native/arch/cpu.h"
 #include "native/elf/elf_file.h"
 #include "native/process/background.h"
 #include "native/unwind/arch_rule.h"
@@ -14,7 +15,6 @@
 #include <sys/stat.h>
 
 enum {
-    ENTRY_POINT_SIZE = 42,
     FUNCTIONS_PER_BATCH = 256,
     FUNCTIONS_WORTH_A_THREAD = 2048,
     MAX_RANGES = 8 << 20,

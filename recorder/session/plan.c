@@ -1,5 +1,6 @@
 #include "recorder/session/plan.h"
 
+#include "native/arch/cpu.h"
 #include "native/bpf/tracer.h"
 
 #include <errno.h>
@@ -216,10 +217,11 @@ static int check_signalling(struct planner *p)
     /* Nothing but the version tells whether CPU timers wait for the return to user mode. */
     struct utsname system;
     if ((uses_producer(p->plan, PRODUCER_SAMPLER) || uses_engine(p->plan, ENGINE_TIMER)) &&
-        uname(&system) == 0 && strverscmp(system.release, "5.9") < 0)
+        uname(&system) == 0 && strverscmp(system.release, LINUX_WITH_SAFE_TIMERS) < 0)
         (void)error_say(
             next_note(p->plan), 0,
-            "before Linux 5.9, a sample of a running thread can make its next system "
+            "before Linux " LINUX_WITH_SAFE_TIMERS
+            ", a sample of a running thread can make its next system "
             "call fail with EINTR; native code that does not retry needs a newer kernel");
     return 0;
 }

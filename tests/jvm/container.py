@@ -19,6 +19,8 @@ MOUNT_FLAGS = {"ro": 1, "noexec": 8, "remount": 32, "bind": 4096, "rec": 16384, 
 DETACH = 2
 CALLS = {"pivot_root": 155, "perf_event_open": 298, "bpf": 321, "pidfd_send_signal": 424,
          "openat2": 437}
+if os.uname().machine == "aarch64":
+    CALLS |= {"pivot_root": 41, "perf_event_open": 241, "bpf": 280}
 SET_DEATH_SIGNAL, SET_SECCOMP, SET_NO_NEW_PRIVILEGES = 1, 22, 38
 FIRST_MAPPED_ID = 200000
 

@@ -10,6 +10,7 @@ enum {
     STACK_ALIGNMENT = 16,
     RED_ZONE = 0, /* a signal handler may overwrite anything below sp */
     PLT_ENTRY_SIZE = 16,
+    ENTRY_POINT_SIZE = 56, /* of an old glibc's _start */
     DWARF_FP = 29,
     DWARF_SP = 31,
     DWARF_RETURN_ADDRESS = 30,
@@ -18,6 +19,9 @@ enum {
     SYSCALL_SIZE = INSTRUCTION_SIZE,
     RESTART_MOVES_PC_EARLY = true, /* before a thread stops for a signal: do_signal, there too */
 };
+
+/* The first Linux whose CPU timers wait for user mode: commit a68773bd32d9. */
+#define LINUX_WITH_SAFE_TIMERS "5.16"
 
 /* PERF_REG_ARM64_SP and PERF_REG_ARM64_PC of asm/perf_regs.h. */
 #define PERF_SP_AND_PC (UINT64_C(1) << 31 | UINT64_C(1) << 32)

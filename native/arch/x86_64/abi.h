@@ -8,6 +8,7 @@ enum {
     STACK_ALIGNMENT = 16, /* of sp before a call */
     RED_ZONE = 128,       /* bytes below sp that no signal handler overwrites */
     PLT_ENTRY_SIZE = 16,
+    ENTRY_POINT_SIZE = 42, /* of an old glibc's _start */
     DWARF_FP = 6,
     DWARF_SP = 7,
     DWARF_RETURN_ADDRESS = 16,
@@ -15,6 +16,9 @@ enum {
     SYSCALL_SIZE = 2,
     RESTART_MOVES_PC_EARLY = false, /* it moves as the signal is delivered: handle_signal */
 };
+
+/* The first Linux whose CPU timers wait for user mode: CONFIG_POSIX_CPU_TIMERS_TASK_WORK. */
+#define LINUX_WITH_SAFE_TIMERS "5.9"
 
 /* PERF_REG_X86_SP and PERF_REG_X86_IP of asm/perf_regs.h. */
 #define PERF_SP_AND_PC (UINT64_C(1) << 7 | UINT64_C(1) << 8)

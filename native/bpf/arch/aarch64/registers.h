@@ -92,7 +92,7 @@ static inline int is_svc_at(__u64 address)
 }
 
 /*
- * Twice, only the thread's code shows that it is in a call. From Linux 6.6, el0_svc in
+ * Twice, only the thread's code shows that it is in a call. In newer kernels, el0_svc in
  * arch/arm64/kernel/entry-common.c allows interrupts before the call's number is noted. And
  * do_signal in signal.c forgets the number, and moves the pc back for a restart, before it looks
  * for signals or stops the thread; a handler would then turn the restart into EINTR.
