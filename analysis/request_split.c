@@ -10,6 +10,7 @@ enum {
     /* The last so many waits of a thread stand for all that it did while a request waited. */
     WAITS_PER_QUEUE = 128,
     WAITS_PER_QUEUE_ROUGHLY = 4,
+    WAKERS_PER_QUEUE = 32,
     /* From this length on, a wait for a carrier is charged to what the carrier was doing. */
     LONG_CARRIER_WAIT_NS = NS_PER_MS,
     /* An open request is wherever it spent most of this last stretch. */
@@ -180,6 +181,56 @@ static struct window after(const struct moment *wait, struct window w)
 }
 
 /*
+ * No thread reads or takes a request while the JVM is throttled. So where the charges from `first`
+ * on cannot tell why it waited during `w`, that is the reason.
+ */
+static void explain_by_throttling(struct request_splitter *s, size_t first, struct window w)
+{
+    const struct evidence *e = s->splitter.evidence;
+    uint64_t left = throttle_overlap(&e->throttles, (uint32_t)(s->pauses - e->pauses->indexes), w);
+    for (size_t i = first; left && i < s->charges.count; i++)
+        if (s->charges.items[i].cause == CAUSE_THROTTLED)
+            left -= min_u64(left, s->charges.items[i].piece.ns);
+    for (size_t i = first; left && i < s->charges.count; i++) {
+        struct charge *charge = &s->charges.items[i];
+        if (charge->cause != CAUSE_QUEUE || charge->reason != QUEUE_UNEXPLAINED)
+            continue;
+        uint64_t ns = min_u64(left, charge->piece.ns);
+        left -= ns;
+        if (ns == charge->piece.ns) {
+            *charge = plain_charge(CAUSE_THROTTLED, ns);
+        } else {
+            charge->piece.ns -= ns;
+            add_charge(s, plain_charge(CAUSE_THROTTLED, ns));
+        }
+    }
+}
+
+/* The Java thread of the same JVM that ended a wait, or 0. */
+static thread_id java_waker(const struct request_splitter *s, const struct moment *wait)
+{
+    const struct evidence *e = s->splitter.evidence;
+    thread_id waker = wait->event->waker;
+    return thread_at(e->profile, waker)->is_java && pauses_of(e, waker) == s->pauses ? waker : 0;
+}
+
+/*
+ * Charges the time in which a request was with the thread that ended `idle`. After a backlog, idle
+ * workers wake one another in turn, so it may have been with the thread that woke that one.
+ */
+static void charge_wakers(struct request_splitter *s, const struct moment *idle, struct window w)
+{
+    for (int hops = s->roughly ? 0 : WAKERS_PER_QUEUE; idle; hops--) {
+        struct step with = { .leg = { .thread = java_waker(s, idle) }, .time = w };
+        idle = hops && with.leg.thread ? last_free(s, &with) : NULL;
+        idle = idle && java_waker(s, idle) ? idle : NULL;
+        struct window busy = after(idle, w);
+        charge_behind(s, with.leg.thread, busy, QUEUE_UNEXPLAINED);
+        w.to = busy.from;
+    }
+}
+
+/*
  * The thread that took the request in the end speaks for its pool: had another been free, that one
  * would have taken it. Until it last waited for work, the request was with whoever then woke it.
  */
@@ -188,13 +239,11 @@ static void charge_queue(struct request_splitter *s, const struct step *step)
     const struct evidence *e = s->splitter.evidence;
     const struct moment *idle = last_free(s, step);
     struct window busy = after(idle, step->time);
-    if (idle) {
-        thread_id waker = idle->event->waker;
-        bool is_ours = thread_at(e->profile, waker)->is_java && pauses_of(e, waker) == s->pauses;
-        charge_behind(s, is_ours ? waker : 0, (struct window){ step->time.from, busy.from },
-                      QUEUE_UNEXPLAINED);
-    }
+    size_t first = s->charges.count;
+    if (idle)
+        charge_wakers(s, idle, (struct window){ step->time.from, busy.from });
     charge_behind(s, step->leg.thread, busy, reason_for(e, step));
+    explain_by_throttling(s, first, step->time);
 }
 
 /* Gives what the follower has found from `first` on to one charge. */
@@ -280,8 +329,12 @@ static void charge_step(struct request_splitter *s, struct step *step, bool find
         add_charge(s, plain_charge(CAUSE_SLEEP, unpaused(s, step->time)));
     else
         add_charge(s, unfollowed_charge(unpaused(s, step->time)));
-    for (size_t i = step->first_charge; i < s->charges.count; i++)
-        s->charges.items[i].joined = step->joined;
+    for (size_t i = step->first_charge; i < s->charges.count; i++) {
+        struct charge *charge = &s->charges.items[i];
+        charge->joined = step->joined;
+        if (charge->reason == QUEUE_EXECUTOR)
+            charge->executor = pool_name_hash(s->splitter.evidence->profile, step->leg.thread);
+    }
     if (find_behind && is_run)
         find_holders(s, step, first_stretch);
     else if (find_behind && is_queue)

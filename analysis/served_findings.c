@@ -4,8 +4,7 @@
 #include "analysis/spikes.h"
 #include "analysis/stop_words.h"
 #include "analysis/tail_verdict.h"
-
-#include <time.h>
+#include "common/text/date.h"
 
 enum {
     CULPRITS_LISTED = 6,
@@ -31,15 +30,17 @@ static void culprit_done(struct wording *w, struct finding finding, size_t rank)
 static void say_culprits(struct wording *w, size_t first, bool is_slow)
 {
     const struct served_report *served = &w->analysis->served;
-    uint64_t rest[REQUEST_CAUSE_COUNT] = { 0 };
+    uint64_t rest[REST_COUNT] = { 0 };
     for (size_t i = first; i < served->culprits.list.count; i++) {
         const struct culprit *culprit = &served->culprits.list.items[i];
         if (is_slow && i < CULPRITS_LISTED && culprit->ns > served->gc.slow_ns / MINOR_PART)
             culprit_done(w, say_culprit(w, culprit), i);
+        else if (stop_at(&w->analysis->stops, culprit->stop)->kind == STOP_STALL)
+            rest[REST_STALLS] += culprit->ns;
         else
             rest[culprit->cause] += culprit->ns;
     }
-    say_rest(w, is_slow ? "The rest" : "Their time", rest, REQUEST_CAUSE_COUNT);
+    say_rest(w, is_slow ? "The rest" : "Their time", rest, REST_COUNT);
 }
 
 static void say_spikes(struct wording *w)
@@ -50,11 +51,9 @@ static void say_spikes(struct wording *w)
     for (size_t i = 0; i < count; i++) {
         const struct spike *spike = &spikes[i];
         uint64_t began = spike->when.from;
-        time_t second = (time_t)(began / NS_PER_S);
-        char clock[sizeof "23:59:59"];
-        strftime(clock, sizeof clock, "%T", gmtime_r(&second, &(struct tm){ 0 }));
-        say(w, "A spike at %s UTC, %s into the recording, caught %s of the slow requests. ", clock,
-            AS_TIME(began - min_u64(began, a->profile->start)), AS_COUNT(spike->count));
+        say(w, "A spike at %s, %s into the recording, caught %s of the slow requests. ",
+            utc_text(began).text, AS_TIME(began - min_u64(began, a->profile->start)),
+            AS_COUNT(spike->count));
         say(w, "The longest, %.300s, took %s, of which %s was %s.", name_of(w, spike->endpoint),
             AS_TIME(spike->longest_ns), share_text(spike->cause_ns, spike->longest_ns).text,
             cause_label(spike->cause));

@@ -5,10 +5,10 @@
 #include "profile/rules/marks.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
-    /* A collector's safepoint is longer than its pause, by clean-up and by waking the threads. */
-    AROUND_PAUSE_NS = 20 * NS_PER_MS,
+    BEFORE_PAUSE_NS = 20 * NS_PER_MS,
     PARTS_PER_WAIT = 16, /* a wait that meets more is judged by its first */
 };
 
@@ -32,15 +32,16 @@ static void add_part(struct pause_index *index, struct safepoint_part part)
     index->part_count++;
 }
 
-/* A heap dump begins with a collection, so a pause alone does not make a safepoint the GC's. */
-static void add_safepoint(struct pause_index *index, const struct safepoint *safepoint)
+/* A safepoint with a pause is the collector's, but for the heap dumps and histograms that begin
+ * with one. */
+static void add_safepoint(struct pause_index *index, const struct profile *p,
+                          const struct safepoint *safepoint)
 {
     struct window at = { end_of(safepoint->time, safepoint->sync_ns),
                          end_of(safepoint->time, safepoint->duration) };
     add_part(index,
              (struct safepoint_part){ .time = { safepoint->time, at.from }, .kind = STOP_SYNC });
-    uint64_t pause_ns = pause_overlap(index, at);
-    if (!pause_ns || window_length(at) - pause_ns > max_u64(pause_ns, AROUND_PAUSE_NS))
+    if (!pause_overlap(index, at) || strstr(profile_text(p, safepoint->operation), "Heap"))
         add_part(index, (struct safepoint_part){ .time = at,
                                                  .kind = STOP_OPERATION,
                                                  .operation = safepoint->operation });
@@ -64,7 +65,7 @@ static bool index_safepoints(struct jvm_pauses *pauses, const struct profile *p)
     if (ok)
         qsort(sorted, count, sizeof *sorted, compare_u64);
     for (size_t i = 0; ok && i < count; i++)
-        add_safepoint(&pauses->indexes[sorted[i].jvm], &sorted[i]);
+        add_safepoint(&pauses->indexes[sorted[i].jvm], p, &sorted[i]);
     free(sorted);
     return ok;
 }
@@ -89,8 +90,9 @@ static bool count_stop(struct stop *stop, struct window time, uint64_t ns)
 {
     stop->count += ns != 0;
     stop->total_ns = end_of(stop->total_ns, ns);
-    if (!ns || window_length(time) <= window_length(stop->longest))
+    if (ns <= stop->longest_ns)
         return false;
+    stop->longest_ns = ns;
     stop->longest = time;
     return true;
 }
@@ -106,7 +108,7 @@ static bool count_parts(struct builder *b, struct pause_index *index)
             window_clip(index->covered, part->time.from, window_length(part->time));
         bool is_longest = count_stop(stop, time, window_length(time) - pause_overlap(index, time));
         stop->samples += part->samples;
-        if ((is_longest || !stop->stack) && !part->lacked_cpu) {
+        if (part->thread && (is_longest || !stop->thread) && !part->lacked_cpu) {
             stop->thread = part->thread;
             stop->stack = part->stack;
         }
@@ -144,7 +146,6 @@ static bool merge_stalls(struct stops *stops)
 static bool count_stalls(struct stops *stops, const struct evidence *e)
 {
     const struct track *track = e->waits.track;
-    struct pieces pieces = { 0 };
     bool ok = true;
     for (size_t i = 0; ok && track && i < track->events.count; i++) {
         const struct event *wait = &track->events.items[i];
@@ -153,20 +154,17 @@ static bool count_stalls(struct stops *stops, const struct evidence *e)
             continue;
         const struct pause_index *pauses = pauses_of(e, wait->thread);
         struct window time = window_clip(pauses->covered, wait->time, wait->duration);
-        uint64_t ns = scale_u64(window_length(time) - pause_overlap(pauses, time), wait->weight,
-                                wait->duration);
+        uint64_t ns = window_length(time) - pause_overlap(pauses, time);
         if (!ns)
             continue;
-        count_stop(&stops->list.items[number], time, ns);
-        ok = ARRAY_PUSH(stops->stalled, time) &&
-             (number != STOP_STALL ||
-              pieces_add(&pieces, (struct piece){ ns, wait->stack, .cause = CAUSE_GC }));
+        struct stop *stop = &stops->list.items[number];
+        count_stop(stop, time, ns);
+        /* A short wait that was kept stands for others. */
+        if (wait->weight > wait->duration)
+            stop->total_ns = end_of(stop->total_ns,
+                                    scale_u64(ns, wait->weight - wait->duration, wait->duration));
+        ok = ARRAY_PUSH(stops->stalled, time);
     }
-    struct blame blame = { .ns = stop_at(stops, STOP_STALL)->total_ns };
-    ok = ok && (!blame.ns || blame_find(&blame, CAUSE_GC, &pieces, e->facts));
-    stops->most_stalled = (struct site_time){ blame.stack, blame.stack_ns, blame.focus };
-    stops->list.items[STOP_STALL].stack = blame.stack;
-    pieces_release(&pieces);
     return ok && merge_stalls(stops);
 }
 
@@ -253,8 +251,10 @@ uint32_t stop_of_wait(const struct evidence *e, const struct event *wait)
     }
     if (stop)
         return stop;
+    /* Whoever needs a collection also waits before its safepoint, for the JVM's thread to begin. */
+    struct window soon = { w.to, end_of(w.to, BEFORE_PAUSE_NS) };
     if (wait->activity == ACTIVITY_SAFEPOINT)
-        return STOP_OPERATION;
+        return pause_overlap(pauses, soon) ? STOP_PAUSE : STOP_OPERATION;
     return mostly_awaits_safepoints(e, pauses) ? STOP_SYNC : STOP_PAUSE;
 }
 

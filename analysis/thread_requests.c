@@ -7,6 +7,7 @@
 #include "analysis/request_path.h"
 #include "common/search.h"
 #include "profile/id_table.h"
+#include "profile/spans.h"
 
 enum {
     WAITS_TO_CHECK = 16
@@ -18,6 +19,7 @@ struct service {
     struct window during;
     thread_id thread;
     string_id endpoint;
+    const struct leg *leg; /* NULL for a socket's */
 };
 
 static int compare_services(const void *left, const void *right)
@@ -46,9 +48,9 @@ static bool add_sockets(struct thread_requests *t, const struct served_set *set)
         const struct request *r = request_at(set, i);
         struct window w = { request_read_time(r), request_window(r).to };
         string_id name = set->endpoints.items[r->endpoint].name;
-        ok = ARRAY_PUSH(t->reads.list, (struct service){ w.from, w, r->reader, name }) &&
+        ok = ARRAY_PUSH(t->reads.list, (struct service){ w.from, w, r->reader, name, NULL }) &&
              (i >= set->kept.count ||
-              ARRAY_PUSH(t->writes.list, (struct service){ w.to, w, r->writer, name }));
+              ARRAY_PUSH(t->writes.list, (struct service){ w.to, w, r->writer, name, NULL }));
     }
     return ok;
 }
@@ -68,11 +70,44 @@ static bool add_legs(struct thread_requests *t, const struct served_set *set)
         struct service service = { leg->start,
                                    { leg->start, leg->end },
                                    leg->thread,
-                                   names[key_set_find(&paths, leg->path)] };
-        ok = leg->virtual_thread || ARRAY_PUSH(t->legs.list, service);
+                                   names[key_set_find(&paths, leg->path)],
+                                   leg };
+        ok = ARRAY_PUSH(t->legs.list, service);
     }
     key_set_release(&paths);
     free(names);
+    return ok;
+}
+
+/*
+ * A virtual thread's leg stops on the carrier that it leaves, and goes on where it resumes. Of a
+ * virtual thread that had several legs, only the last is followed further.
+ */
+static bool add_unmounts(struct thread_requests *t, const struct profile *p)
+{
+    struct key_set threads = { 0 };
+    size_t legs = t->legs.list.count;
+    size_t *last = calloc(legs + 1, sizeof *last); /* an index, by a virtual thread's number */
+    bool ok = last != NULL;
+    for (size_t i = 0; ok && i < legs; i++) {
+        const struct leg *leg = t->legs.list.items[i].leg;
+        uint32_t jvm = thread_at(p, leg->thread)->jvm;
+        uint32_t number = key_set_add(&threads, hash_mix(hash_mix(0, jvm), leg->virtual_thread));
+        last[number] = i;
+        ok = number != 0;
+    }
+    for (size_t i = 0; ok && legs && i < p->spans->unmounts.count; i++) {
+        const struct unmount *u = &p->spans->unmounts.items[i];
+        uint32_t jvm = thread_at(p, u->left)->jvm;
+        uint32_t number = key_set_find(&threads, hash_mix(hash_mix(0, jvm), u->virtual_thread));
+        struct service resumed = t->legs.list.items[last[number]];
+        resumed.time = end_of(u->time, u->duration);
+        resumed.thread = u->resumed;
+        ok = ARRAY_PUSH(t->legs.list, (struct service){ .time = u->time, .thread = u->left }) &&
+             (!number || ARRAY_PUSH(t->legs.list, resumed));
+    }
+    key_set_release(&threads);
+    free(last);
     return ok;
 }
 
@@ -84,7 +119,8 @@ static void sort(struct services *s)
 
 bool thread_requests_build(struct thread_requests *t, const struct profile *p)
 {
-    if (!add_sockets(t, &p->served[SERVED_SOCKET]) || !add_legs(t, &p->served[SERVED_PROBE]))
+    if (!add_sockets(t, &p->served[SERVED_SOCKET]) || !add_legs(t, &p->served[SERVED_PROBE]) ||
+        !add_unmounts(t, p))
         return false;
     sort(&t->legs);
     sort(&t->reads);
@@ -122,12 +158,24 @@ static bool stayed_at_work(const struct evidence *e, thread_id thread, struct wi
     return true;
 }
 
+/* A task that its request has started, and goes on without, is background work. */
+static bool is_left_behind(const struct thread_requests *t, const struct evidence *e,
+                           const struct leg *task, uint64_t time)
+{
+    const struct service *parent = nearest(&t->legs, task->submitter, time, false);
+    if (!parent || parent->leg == task || parent->leg->path != task->path)
+        return false;
+    struct moment_range now =
+        timeline_within(&e->waits, task->submitter, (struct window){ time, time + 1 });
+    return now.next == now.end || wait_cause(e, now.end[-1].event) != CAUSE_PARK;
+}
+
 string_id endpoint_served_by(const struct thread_requests *t, const struct evidence *e,
                              thread_id thread, uint64_t time)
 {
     const struct service *leg = nearest(&t->legs, thread, time, false);
     if (leg)
-        return leg->endpoint;
+        return is_left_behind(t, e, leg->leg, time) ? 0 : leg->endpoint;
     const struct service *read = nearest(&t->reads, thread, time, false);
     if (read && stayed_at_work(e, thread, (struct window){ read->time, time }))
         return read->endpoint;

@@ -46,6 +46,20 @@ static const char *reason_of(const struct profile *p, stack_id stack)
                                                                  : NULL;
 }
 
+/* The JVM's own locks and the C library's hold up a carrier as any native call does. */
+static bool takes_native_lock(const struct profile *p, stack_id stack)
+{
+    static const char *const PREFIXES[] = { "Mutex::", "Monitor::", "pthread_mutex_",
+                                            "pthread_rwlock_", "__lll_" };
+    for (; stack && !frame_is_java(stack_leaf(p, stack)); stack = stack_parent(p, stack)) {
+        const char *name = profile_text(p, stack_leaf(p, stack)->name);
+        for (size_t i = 0; i < ARRAY_SIZE(PREFIXES); i++)
+            if (strncmp(name, PREFIXES[i], strlen(PREFIXES[i])) == 0)
+                return true;
+    }
+    return false;
+}
+
 /*
  * A carrier that waits for a monitor, or in Object.wait, is pinned by that monitor. From JDK 24 a
  * virtual thread unmounts for both (JEP 491).
@@ -54,7 +68,8 @@ static stack_id monitor_wait_site(const struct profile *p, stack_id stack, enum 
 {
     stack_id site = innermost_java(p, stack);
     bool waits = is_method(p, site, "java/lang/Object", "wait0");
-    if (!waits && (cause != CAUSE_LOCK || is_method(p, site, "jdk/internal/misc/Unsafe", "park")))
+    if (!waits && (cause != CAUSE_LOCK || takes_native_lock(p, stack) ||
+                   is_method(p, site, "jdk/internal/misc/Unsafe", "park")))
         return 0;
     while (waits && (is_method(p, site, "java/lang/Object", "wait0") ||
                      is_method(p, site, "java/lang/Object", "wait")))

@@ -28,8 +28,8 @@ def test_each_wait_has_its_cause_place_and_peer(jdk, start_app, everytick):
                            ("VirtualWaits.askBackend", "io", backend): 20,
                            ("VirtualWaits.takeLock", "lock", None): 10}.items():
         assert 0.7 * threads - late < waits[place] < 1.2 * threads, waits
-    assert virtual["idle_ms"] / length > 0.7 * 13
-    assert not any("awaitRequest" in str(place) for place in waits)
+    assert virtual["idle_ms"] / length > 0.7 * 19
+    assert not {"VirtualWaits.awaitRequest", "VirtualWaits.consume"} & {place[0] for place in waits}
     assert virtual["pinned_ms"] < length
     assert "VirtualWaits.nap" in next(finding["text"] for finding in report["findings"]
                                       if "slept" in finding["text"])
@@ -43,7 +43,8 @@ def test_pinning_is_named_with_its_frame_and_peer(jdk, start_app, everytick):
     backend = "127.0.0.1:" + order(app, "pin")
     report = everytick.json("-e", "all" if os.geteuid() == 0 else "wall", "-d", 1, app.pid)
     virtual = report["virtual_threads"]
-    assert 8 < virtual["queue_ms"] / report["recording"]["duration_ms"] < 11
+    # The pollers of JDK 25 are virtual threads too.
+    assert 8 < virtual["queue_ms"] / report["recording"]["duration_ms"] < 13 + os.cpu_count()
     holder = ("synchronized", "VirtualWaits.askUnderMonitor") if jdk.version < 24 else (
         "class_init", "VirtualWaits$Lazy.<clinit>")
     for place in (virtual["pinned"][0], virtual["carriers"][0]):
@@ -58,7 +59,7 @@ def test_pinning_is_named_with_its_frame_and_peer(jdk, start_app, everytick):
 def test_a_crowd_is_estimated_from_a_bounded_sample(jdk, start_app, everytick):
     app = start_app(jdk, "VirtualWaits", jvm_args=["-Dcrowd=20000"])
     order(app, "crowd")
-    report = everytick.json("-e", "wall", "-d", 1, app.pid)
+    report = everytick.json("-e", "unmounted", "-d", 1, app.pid)
     parked = threads_by_place(report, "waits")["VirtualWaits.awaitLatch", "park", None]
     assert 10000 < parked < 30000
     assert report["virtual_threads"]["samples"] < 6 * report["recording"]["duration_ms"]
