@@ -4,7 +4,7 @@
  * Each processor's header supplies the numbers of the calls, and these:
  *   user_pc(regs)                where the thread entered the kernel
  *   sleepers_sp(thread)          where its kernel stack ended when it left the CPU
- *   call_number(regs), call_arguments(regs, first_four)
+ *   call_number(regs), call_arguments(regs, first_four), call_polls(call)
  *   in_syscall(regs)             whether a call is under way, or about to be restarted
  *   signal_may_interrupt(regs, from_user_mode)
  *                                for the current thread: whether a signal now could cause EINTR
@@ -24,11 +24,6 @@ static inline int in_send(const struct pt_regs *regs)
 {
     unsigned long call = call_number(regs);
     return call == CALL_WRITE || call == CALL_WRITEV || call == CALL_SENDTO || call == CALL_SENDMSG;
-}
-
-static inline int call_polls(unsigned long call)
-{
-    return call == CALL_POLL || call == CALL_PPOLL;
 }
 
 /* Whether its first argument is the descriptor that it may wait for. */

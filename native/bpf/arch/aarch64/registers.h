@@ -30,7 +30,6 @@ enum {
     CALL_PWRITEV = 70,
     CALL_SENDFILE = 71,
     CALL_PPOLL = 73,
-    CALL_POLL = CALL_PPOLL, /* there is no poll: libc's calls ppoll */
     CALL_FSYNC = 82,
     CALL_FDATASYNC = 83,
     CALL_SYNC_FILE_RANGE = 84,
@@ -57,6 +56,12 @@ static inline void call_arguments(const struct pt_regs *regs, unsigned long firs
     first_four[1] = regs->regs[1];
     first_four[2] = regs->regs[2];
     first_four[3] = regs->regs[3];
+}
+
+/* There is no poll: libc's calls ppoll. */
+static inline int call_polls(unsigned long call)
+{
+    return call == CALL_PPOLL;
 }
 
 static inline unsigned long user_pc(const struct pt_regs *regs)

@@ -54,6 +54,11 @@ static inline void call_arguments(const struct pt_regs *regs, unsigned long firs
     first_four[3] = regs->r10;
 }
 
+static inline int call_polls(unsigned long call)
+{
+    return call == CALL_POLL || call == CALL_PPOLL;
+}
+
 static inline unsigned long user_pc(const struct pt_regs *regs)
 {
     return regs->ip;
