@@ -242,6 +242,11 @@ static void describe_walks(const struct notes *n, enum event_kind kind)
         note(n, percent_of(a->disagreed, a->compared) >= NOTABLE_SHARE,
              "Both walkers finished %s stacks, and disagreed on %s.", number(a->compared).text,
              number(a->disagreed).text);
+    if (a->sites_checked)
+        note(n, false,
+             "Inlining was checked against the JVM's own records at %s places in compiled code, "
+             "and differed at %s.",
+             number(a->sites_checked).text, number(a->sites_misread).text);
     if (a->coarse && percent_of(a->coarse, n->sums.samples) < NOTABLE_SHARE)
         note(n, false, "Under %.0f%% of samples are in code compiled before attach.",
              NOTABLE_SHARE);

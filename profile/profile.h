@@ -151,6 +151,9 @@ struct accounting {
     uint64_t incomplete; /* stacks that do not reach their thread's root */
     uint64_t coarse;     /* samples in code compiled before attach, whose inlining is coarse */
     uint64_t compared, disagreed; /* samples that both walkers finished */
+    /* Places in compiled code that were checked against the JVM's own account of its inlining. A
+     * recording keeps these in one of its tracks. */
+    uint64_t sites_checked, sites_misread;
     struct {
         uint64_t seen, recovered;
     } walk_errors[WALK_ERROR_COUNT];

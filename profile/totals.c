@@ -13,6 +13,8 @@ void accounting_add(struct accounting *sum, const struct accounting *more)
     sum->coarse += more->coarse;
     sum->compared += more->compared;
     sum->disagreed += more->disagreed;
+    sum->sites_checked += more->sites_checked;
+    sum->sites_misread += more->sites_misread;
     sum->process_cpu_ns += more->process_cpu_ns;
     if (sum->busy_interval || more->busy_interval)
         sum->busy_interval = max_u64(accounting_busy_interval(sum), accounting_busy_interval(more));

@@ -153,6 +153,7 @@ enum stream_frame_kind {
     STREAM_FRAME_SITE,        /* a site's id */
     STREAM_FRAME_INTERPRETED, /* a method's id, then 16 bits of bytecode index */
     STREAM_FRAME_JAVA,        /* likewise, of unknown tier; method 0 has no known name */
+    STREAM_FRAME_INLINED,     /* likewise, inlined in the next frame */
 };
 
 enum {
@@ -259,4 +260,6 @@ struct stream_totals {
     uint64_t last_drop;
     uint64_t wall_dropped;
     uint64_t records_dropped; /* pauses, and the names of threads and stubs */
+    /* Places in compiled code that were checked against the JVM's inline records. */
+    uint64_t sites_checked, sites_misread;
 };

@@ -24,7 +24,7 @@
     X(tlabSize) X(totalTime) X(truncated) X(type) X(unreadTime) X(value) X(virtualThreadId) \
     X(waker) X(wakerStackTrace) X(walker) X(weight) X(weightOfCopies) \
     X(appPatterns) X(busyPatterns) X(idlePatterns) X(launched) \
-    X(operation) X(safepoint) X(safepointId) \
+    X(operation) X(safepoint) X(safepointId) X(sitesChecked) X(sitesMisread) \
     X(busyTime) X(cgroup) X(cpus) X(cycle) X(holder) X(inCycle) X(lockClass) X(monitor) X(quota) \
     X(quotaPeriod) X(stolenTime)
 

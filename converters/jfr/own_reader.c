@@ -122,6 +122,8 @@ static void read_accounting(void *context, const struct record *e)
         .coarse = number_of(e, F_coarse),
         .compared = number_of(e, F_compared),
         .disagreed = number_of(e, F_disagreed),
+        .sites_checked = number_of(e, F_sitesChecked),
+        .sites_misread = number_of(e, F_sitesMisread),
         .process_cpu_ns = number_of(e, F_processCpuTime),
         .raised_interval = number_of(e, F_raisedInterval),
         .busy_interval = number_of(e, F_busyInterval),

@@ -134,7 +134,8 @@ static void put_accounting(const struct output *o, const struct track *track)
     uint64_t key = use_track_name(o->pools, profile_text(o->p, track->name));
     size_t start = begin_event(o->b, T_TRACK + o->scope);
     PUT_VALUES(o->b, o->now, key, track->interval, a->known, a->incomplete, a->coarse, a->compared,
-               a->disagreed, a->process_cpu_ns, a->raised_interval, a->busy_interval);
+               a->disagreed, a->process_cpu_ns, a->raised_interval, a->busy_interval,
+               a->sites_checked, a->sites_misread);
     put_string(o->b, event_kind_info(track->kind)->name);
     put_string(o->b, profile_text(o->p, track->engine));
     end_event(o->b, start);

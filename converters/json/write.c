@@ -60,6 +60,10 @@ static json_t *with_accounting(json_t *o, struct profile *p, const struct track 
         o = json_with(o, "unsampled_cpu_ms", json_ms(sums.unsampled_ns));
         o = json_with(o, "excess_cpu_ms", json_ms(sums.excess_ns));
     }
+    if (a->sites_checked) {
+        o = json_with(o, "sites_checked", json_count(a->sites_checked));
+        o = json_with(o, "sites_misread", json_count(a->sites_misread));
+    }
     if (a->raised_interval)
         o = json_with(o, "raised_interval", json_count(a->raised_interval));
     if (a->busy_interval)

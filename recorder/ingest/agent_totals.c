@@ -17,6 +17,17 @@ static void take_samplers(struct stream_totals *counted, struct open_chunk *chun
             gain_since(&counted->wall_dropped, now->wall_dropped);
 }
 
+/* The check belongs to no one event, so the first keeps its counts. */
+static void take_inline_check(struct stream_totals *counted, struct profile *p,
+                              const struct stream_totals *now)
+{
+    if (p->track_count == 0)
+        return;
+    struct accounting *a = &p->tracks[0].accounting;
+    a->sites_checked += gain_since(&counted->sites_checked, now->sites_checked);
+    a->sites_misread += gain_since(&counted->sites_misread, now->sites_misread);
+}
+
 void agent_totals_take(struct agent_totals *totals, struct open_chunk *chunk,
                        const struct stream_totals *now, uint64_t pause_ns)
 {
@@ -27,6 +38,7 @@ void agent_totals_take(struct agent_totals *totals, struct open_chunk *chunk,
     counted->time = now->time;
     counted->has_safepoints = now->has_safepoints;
     take_samplers(counted, chunk, now);
+    take_inline_check(counted, chunk->profile, now);
 
     struct profile *p = chunk->profile;
     uint64_t explained = min_u64(now->safepoint_ns, now->safepoint_sync_ns + pause_ns);

@@ -136,6 +136,8 @@ static stack_id resolve(struct stack_resolver *r, stack_id parent, uint64_t word
         return push_java(r, parent, word, FRAME_INTERPRETED);
     case STREAM_FRAME_JAVA:
         return push_java(r, parent, word, FRAME_JAVA);
+    case STREAM_FRAME_INLINED:
+        return push_java(r, parent, word, FRAME_INLINED);
     case KERNEL_FRAME:
         return push_kernel(r, parent, word);
     default:

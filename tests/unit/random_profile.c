@@ -76,8 +76,9 @@ static void grow_track(struct profile *p, uint64_t *seed, struct track *track, s
     a->lost[below(seed, LOSS_COUNT)] += below(seed, 9);
     a->walk_errors[below(seed, WALK_ERROR_COUNT)].seen += below(seed, 9);
     a->walk_errors[below(seed, WALK_ERROR_COUNT)].recovered += below(seed, 9);
-    uint64_t *totals[] = { &a->incomplete,     &a->coarse,          &a->compared,     &a->disagreed,
-                           &a->process_cpu_ns, &a->raised_interval, &a->busy_interval };
+    uint64_t *totals[] = { &a->incomplete,    &a->coarse,         &a->compared,
+                           &a->disagreed,     &a->process_cpu_ns, &a->raised_interval,
+                           &a->busy_interval, &a->sites_checked,  &a->sites_misread };
     for (size_t i = 0; i < ARRAY_SIZE(totals); i++)
         *totals[i] += below(seed, 1000);
     while (events--) {
@@ -244,7 +245,8 @@ static void dump_track(FILE *out, const struct profile *p, const struct track *t
     const struct accounting *a = &t->accounting;
     fprintf(out, "track %s %s", profile_text(p, t->name), profile_text(p, t->engine));
     DUMP(out, t->kind, t->interval, a->known, a->incomplete, a->coarse, a->compared, a->disagreed,
-         a->process_cpu_ns, a->raised_interval, a->busy_interval);
+         a->process_cpu_ns, a->raised_interval, a->busy_interval, a->sites_checked,
+         a->sites_misread);
     dump_numbers(out, a->lost, LOSS_COUNT);
     for (size_t i = 0; i < WALK_ERROR_COUNT; i++)
         DUMP(out, a->walk_errors[i].seen, a->walk_errors[i].recovered);

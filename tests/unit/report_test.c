@@ -168,6 +168,8 @@ static void samples_are_accounted_for(void **state)
         .coarse = 45,
         .compared = 80,
         .disagreed = 1,
+        .sites_checked = 12,
+        .sites_misread = 2,
         .walk_errors[WALK_GC_ACTIVE] = { 7, 6 },
         .process_cpu_ns = NS_PER_S,
     };
@@ -181,6 +183,8 @@ static void samples_are_accounted_for(void **state)
     assert_json_is(s, "events/cpu/lost", "10");
     assert_json_is(s, "events/cpu/incomplete", "3");
     assert_json_is(s, "events/cpu/disagreed", "1");
+    assert_text_has(s, "at 12 places in compiled code, and differed at 2");
+    assert_json_is(s, "events/cpu/sites_misread", "2");
     assert_json_is(s, "events/cpu/unsampled_cpu_ms", "100");
     assert_json_is(s, "events/cpu/walk_errors",
                    "{\"ticks_GC_active\":{\"seen\":7,\"recovered\":6}}");
