@@ -34,6 +34,7 @@ enum frame_type {
     FRAME_KERNEL,
     FRAME_CLASS, /* the allocated or locked class, as a leaf: "java.lang.String", "byte[]" */
     FRAME_MARK,  /* our own remark, named with its brackets: "[truncated]", "[GC pause]" */
+    FRAME_NATIVE_INLINED, /* a native function that the compiler copied into its caller */
     FRAME_TYPE_COUNT
 };
 

@@ -314,10 +314,12 @@ const char *const FRAME_TYPE_NAMES[FRAME_TYPE_KEYS] = {
 
 /* jfrconv shows no class for a "Native" frame, so a Java method of unknown tier is not one. */
 const struct stored_frame_type STORED_FRAME_TYPES[FRAME_TYPE_COUNT] = {
-    [FRAME_INTERPRETED] = { 0, 0 }, [FRAME_C2] = { 1, 0 },         [FRAME_INLINED] = { 2, 0 },
-    [FRAME_NATIVE] = { 3, 0 },      [FRAME_CPP] = { 4, 0 },        [FRAME_KERNEL] = { 5, 0 },
-    [FRAME_C1] = { 6, 0 },          [FRAME_JAVA] = { 1, 1 << 16 }, [FRAME_STUB] = { 3, 2 << 16 },
-    [FRAME_CLASS] = { 3, 3 << 16 }, [FRAME_MARK] = { 3, 4 << 16 },
+    [FRAME_INTERPRETED] = { 0, 0 }, [FRAME_C2] = { 1, 0 },
+    [FRAME_INLINED] = { 2, 0 },     [FRAME_NATIVE] = { 3, 0 },
+    [FRAME_CPP] = { 4, 0 },         [FRAME_KERNEL] = { 5, 0 },
+    [FRAME_C1] = { 6, 0 },          [FRAME_JAVA] = { 1, 1 << 16 },
+    [FRAME_STUB] = { 3, 2 << 16 },  [FRAME_CLASS] = { 3, 3 << 16 },
+    [FRAME_MARK] = { 3, 4 << 16 },  [FRAME_NATIVE_INLINED] = { 3, 5 << 16 },
 };
 
 enum type_id type_of_kind(enum event_kind kind)
