@@ -1,6 +1,8 @@
 # `make replay-fixtures` saves walks of real JVMs, which a unit test replays with no JVM.
 # The linker puts the test's own functions between the walker and memory.
 REPLAY_LIBRARY = $(BUILD)/replay/libcapture.so
+# Those with long-term support, and one of each other layout.
+REPLAY_JDKS ?= 8 11 17 21 24 25 27
 
 $(BUILD)/unit/replay_$(ARCH)_test: UNIT_FLAGS = -Wl,--wrap=memory_load_guarded
 
@@ -11,4 +13,4 @@ $(REPLAY_LIBRARY): $(BUILD)/obj/tests/replay/capture.o $(BUILD)/obj/everytick.a
 
 .PHONY: replay-fixtures
 replay-fixtures: $(REPLAY_LIBRARY) test-apps
-	tests/replay/capture.sh $(REPLAY_LIBRARY) $(BUILD)/test-apps tests/replay/$(ARCH)
+	tests/replay/capture.sh $(REPLAY_LIBRARY) $(BUILD)/test-apps tests/replay/$(ARCH) $(REPLAY_JDKS)

@@ -2,10 +2,13 @@
 # Finds and installs the JDKs that the tests run on.
 #   jdks.sh list      prints "VERSION HOME" for each one found, oldest first
 #   jdks.sh install   installs those that are missing, as far as this machine allows
+# Versions may follow either; by default, those with long-term support, which every test runs on.
 # EVERYTICK_JDK_17=/some/home names one outright.
 set -euo pipefail
 
 VERSIONS=(8 11 17 21 25)
+(($# < 2)) || VERSIONS=("${@:2}")
+FIRST_FROM_SID=26 # conda-forge has none so new
 SYSTEM_FOLDER=/opt/everytick-jdks
 USER_FOLDER=${XDG_CACHE_HOME:-${HOME:-/nonexistent}/.cache}/everytick/jdks
 
@@ -26,7 +29,7 @@ home_of() {
         echo "$variable is set to ${!variable}, which is not a JDK $1" >&2
         return 1
     fi
-    for home in /usr/lib/jvm/*"$1"* {"$SYSTEM_FOLDER","$USER_FOLDER"}/"$1"{/lib/jvm,}; do
+    for home in /usr/lib/jvm/*"$1"* {"$SYSTEM_FOLDER","$USER_FOLDER"}/"$1"{/lib/jvm,/jdk,}; do
         [[ $(version_of "$home") == "$1" ]] && realpath "$home" && return
     done
     return 0
@@ -43,6 +46,9 @@ list() {
 install_one() {
     local folder=$USER_FOLDER/$1 package=openjdk-$1-jdk-headless
     ((EUID != 0)) || folder=$SYSTEM_FOLDER/$1
+    if (($1 >= FIRST_FROM_SID)); then
+        "$(dirname "$0")/sid-jdk.sh" "$folder" "$1" && return
+    fi
     "$(dirname "$0")/conda-create.sh" "$folder" "openjdk=$1" && return
     if "$(dirname "$0")/packages.sh" available "$package"; then
         "$(dirname "$0")/packages.sh" add "$package"
@@ -63,7 +69,7 @@ install() {
 case ${1:-} in
 list | install) "$1" ;;
 *)
-    echo "usage: $0 list|install" >&2
+    echo "usage: $0 list|install [VERSION...]" >&2
     exit 2
     ;;
 esac

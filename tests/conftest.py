@@ -19,7 +19,7 @@ import harness  # noqa: E402
 
 
 def pytest_addoption(parser):
-    parser.addoption("--jdk", metavar="8,21", help="run only on these JDKs",
+    parser.addoption("--jdk", metavar="8,21", help="run only on these JDKs, of any release",
                      type=lambda text: [int(version) for version in text.split(",")])
 
 
@@ -30,9 +30,14 @@ def pytest_configure():
 def pytest_generate_tests(metafunc):
     if "jdk" not in metafunc.fixturenames:
         return
-    versions = harness.JDK_VERSIONS
+    others = sorted(set(metafunc.config.getoption("--jdk") or []) - set(harness.JDK_VERSIONS))
+    versions = [*harness.JDK_VERSIONS, *others]
     if marker := metafunc.definition.get_closest_marker("jdks"):
-        versions = [v for v in marker.args or versions if v >= marker.kwargs.get("since", 0)]
+        if marker.args:
+            # What is tested on the newest of the usual JDKs is also tested on later ones.
+            newest = harness.JDK_VERSIONS[-1]
+            versions = [*marker.args, *(v for v in others if v > newest and newest in marker.args)]
+        versions = [v for v in versions if v >= marker.kwargs.get("since", 0)]
     metafunc.parametrize("jdk", versions, indirect=True, ids=lambda version: f"jdk{version}")
 
 
@@ -74,7 +79,8 @@ def any_jdk(request):
     """One JDK, for tests to which the version does not matter: 17 if it is there."""
     version = (request.config.getoption("--jdk") or [17])[-1]
     jdks = harness.installed_jdks()
-    return harness.require_jdk(version if version in jdks else max(jdks, default=version))
+    is_missing = version in harness.JDK_VERSIONS and version not in jdks
+    return harness.require_jdk(max(jdks, default=version) if is_missing else version)
 
 
 @pytest.fixture(scope="session")

@@ -49,16 +49,20 @@ class Jdk:
 
 
 @functools.cache
-def installed_jdks():
-    listing = subprocess.check_output([REPO / "scripts/jdks.sh", "list"], text=True)
+def installed_jdks(*versions):
+    """Of these versions, or by default of JDK_VERSIONS."""
+    listing = subprocess.check_output([REPO / "scripts/jdks.sh", "list", *map(str, versions)],
+                                      text=True)
     rows = (line.split(" ", 1) for line in listing.splitlines())
     return {int(version): Jdk(int(version), Path(home)) for version, home in rows}
 
 
 def require_jdk(version):
-    if version not in installed_jdks():
-        pytest.skip(f"no JDK {version}: run `make setup`, or set EVERYTICK_JDK_{version}")
-    return installed_jdks()[version]
+    jdks = installed_jdks() if version in JDK_VERSIONS else installed_jdks(version)
+    if version not in jdks:
+        pytest.skip(f"no JDK {version}: run `scripts/jdks.sh install {version}`, or set "
+                    f"EVERYTICK_JDK_{version}")
+    return jdks[version]
 
 
 def require_root():

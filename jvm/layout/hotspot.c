@@ -52,6 +52,12 @@ static uintptr_t need_word(struct search *s, uintptr_t base, const char *names)
     return field.width == 4 ? *(const uint32_t *)base : *(const uintptr_t *)base;
 }
 
+/* Of a 32-bit member. */
+static struct field upper_half(struct field field)
+{
+    return (struct field){ field.offset + 2, 2 };
+}
+
 static void describe_names(struct search *s, struct hotspot *vm)
 {
     vm->method.const_method = need(s, "Method::_constMethod");
@@ -66,7 +72,10 @@ static void describe_names(struct search *s, struct hotspot *vm)
     vm->pool.holder = need(s, "ConstantPool::_pool_holder");
     vm->pool.class_name = need(s, "Klass::_name");
     vm->pool.entries_offset = need_size(s, "ConstantPool");
-    vm->symbol.length = need(s, "Symbol::_length");
+    /* JDK 12 to 14 keep the length above the count of references: extract_length in their
+     * share/oops/symbol.hpp. */
+    struct field counted = vmstructs_field(s->vs, "Symbol::_length_and_refcount");
+    vm->symbol.length = counted.width ? upper_half(counted) : need(s, "Symbol::_length");
     vm->symbol.body = need(s, "Symbol::_body");
 
     /* A random number that a symbol keeps for life. Where it shares a word with the count of
@@ -74,7 +83,7 @@ static void describe_names(struct search *s, struct hotspot *vm)
     vm->symbol.hash = vmstructs_field(s->vs, "Symbol::_identity_hash");
     struct field packed = vmstructs_field(s->vs, "Symbol::_hash_and_refcount");
     if (packed.width)
-        vm->symbol.hash = (struct field){ packed.offset + 2, 2 };
+        vm->symbol.hash = upper_half(packed);
 }
 
 static void add_heap(struct search *s, struct hotspot *vm, uintptr_t heap)
@@ -146,7 +155,8 @@ static void describe_frames(struct search *s, struct hotspot *vm)
         vm->nmethod.verified_entry_offset = need(s, "nmethod::_verified_entry_offset");
     vm->nmethod.deopt_handler =
         need_address(s, "CompiledMethod::_deopt_handler_begin",
-                     "nmethod::_deopt_handler_offset|nmethod::_deoptimize_offset");
+                     "nmethod::_deopt_handler_entry_offset|nmethod::_deopt_handler_offset|"
+                     "nmethod::_deoptimize_offset");
     vm->nmethod.deopt_mh_handler = (struct blob_address){
         vmstructs_field(s->vs, "CompiledMethod::_deopt_mh_handler_begin"),
         vmstructs_field(s->vs, "nmethod::_deopt_mh_handler_offset|nmethod::_deoptimize_mh_offset"),
@@ -162,17 +172,24 @@ static void describe_debug_information(struct search *s, struct hotspot *vm)
     vm->nmethod.scopes =
         need_address(s, "CompiledMethod::_scopes_data_begin", "nmethod::_scopes_data_offset");
 
-    /* JDK 25 keeps this outside the code cache, with the scopes after the PcDescs, and the metadata
-     * after the relocations in another block: its share/code/nmethod.hpp. */
+    /* From JDK 23 this is outside the code cache, with the scopes after the PcDescs:
+     * scopes_pcs_end in its share/code/nmethod.hpp. */
     vm->nmethod.immutable_data = vmstructs_field(s->vs, "nmethod::_immutable_data");
     vm->nmethod.pcs_end_offset = vm->nmethod.immutable_data.width
                                      ? vm->nmethod.scopes.offset
                                      : need(s, "nmethod::_dependencies_offset");
+
+    /* metadata_begin in the same file. Its offset counts from the nmethod, but in JDK 23 and 24
+     * from the nmethod's data section. From JDK 25 it follows the relocations, in a block of their
+     * own. */
     vm->nmethod.mutable_data = vmstructs_field(s->vs, "CodeBlob::_mutable_data");
-    if (vm->nmethod.mutable_data.width)
-        vm->nmethod.relocation_size = need(s, "CodeBlob::_relocation_size");
-    else
-        vm->nmethod.metadata_offset = need(s, "nmethod::_metadata_offset");
+    if (vm->nmethod.mutable_data.width) {
+        vm->nmethod.section_offset = need(s, "CodeBlob::_relocation_size");
+        return;
+    }
+    vm->nmethod.metadata_offset = need(s, "nmethod::_metadata_offset");
+    if (vm->nmethod.immutable_data.width)
+        vm->nmethod.section_offset = need(s, "CodeBlob::_data_offset");
 }
 
 void hotspot_describe(const struct vmstructs *vs, uint32_t version, struct hotspot *out)

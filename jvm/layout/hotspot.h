@@ -66,7 +66,8 @@ struct hotspot {
             verified_entry_offset;
         struct blob_address deopt_handler, deopt_mh_handler, scopes;
         struct field pcs_offset, pcs_end_offset, metadata_offset;
-        struct field immutable_data, mutable_data, relocation_size;
+        struct field immutable_data, mutable_data;
+        struct field section_offset; /* where metadata_offset counts from */
     } nmethod;
     struct {
         struct field pc_offset, scope_offset;

@@ -106,10 +106,11 @@ struct pc_desc nmethod_find_pc(const struct hotspot *vm, const struct memory *me
 
 static uintptr_t metadata_of(const struct hotspot *vm, const struct memory *mem, uintptr_t nmethod)
 {
-    if (vm->nmethod.mutable_data.width)
-        return peek_field(mem, nmethod, vm->nmethod.mutable_data) +
-               peek_field(mem, nmethod, vm->nmethod.relocation_size);
-    return nmethod + peek_field(mem, nmethod, vm->nmethod.metadata_offset);
+    uintptr_t block = vm->nmethod.mutable_data.width
+                          ? peek_field(mem, nmethod, vm->nmethod.mutable_data)
+                          : nmethod;
+    return block + peek_field(mem, nmethod, vm->nmethod.section_offset) +
+           peek_field(mem, nmethod, vm->nmethod.metadata_offset);
 }
 
 size_t nmethod_scopes(const struct hotspot *vm, const struct memory *mem, uintptr_t nmethod,

@@ -1,5 +1,6 @@
 #!/bin/bash
-# Makes the fixtures of the replay test from every installed JDK: capture.sh LIBRARY CLASSES FOLDER
+# Makes the fixtures of the replay test from the installed JDKs:
+# capture.sh LIBRARY CLASSES FOLDER [VERSION...]
 set -euo pipefail
 
 library=$(realpath "$1")
@@ -10,7 +11,7 @@ for method in compiled viaInterface callsNative calledBack callsStubsAndThrows '
 done
 flags+=("${commands[@]/#/-XX:CompileCommand=}")
 
-"$(dirname "$0")/../../scripts/jdks.sh" list | while read -r version home; do
+"$(dirname "$0")/../../scripts/jdks.sh" list "${@:4}" | while read -r version home; do
     for compiler in c1=-XX:TieredStopAtLevel=1 c2=-XX:-TieredCompilation; do
         "$home/bin/java" "${flags[@]}" "${compiler#*=}" -cp "$2" Stepped "$library" "$version" \
             "$3/jdk$version-${compiler%%=*}.gz" </dev/null
