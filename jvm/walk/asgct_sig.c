@@ -1,10 +1,10 @@
 #include "jvm/walk/asgct.h"
 
-/* Up to JDK 25, an id points to a slot that holds its Method and is never freed:
- * resolve_jmethod_id in share/oops/method.hpp. */
+#include "jvm/walk/method_id.h"
+
 static uintptr_t method_of(const struct walk *w, const struct asgct_frame *frame)
 {
-    return frame->method ? peek(&w->namer.mem, (uintptr_t)frame->method) : 0;
+    return method_of_id(w->namer.vm, &w->namer.mem, frame->method);
 }
 
 uintptr_t asgct_last_method(const struct walk *w, const struct asgct_trace *trace)

@@ -9,6 +9,7 @@
 
 #include "agent/probes/natives.h"
 #include "agent/sampling/fault_guard.h"
+#include "agent/sampling/id_index.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -57,14 +58,14 @@ void JNICALL park_hook_on_bind(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jme
 }
 
 /*
- * A jmethodID points to a pointer to its Method, and a native Method is followed by the address of
+ * A native Method is followed by the address of
  * its function: native_function_addr in oops/method.hpp. NULL when that cannot be read.
  */
 static void *bound_function(void)
 {
     struct memory mem = fault_guard_memory();
     uint32_t method_size = vmstructs_size(&host_jvm()->structs, "Method");
-    uintptr_t method = method_size ? peek(&mem, (uintptr_t)state.park) : 0;
+    uintptr_t method = method_size ? id_index_resolve(state.park) : 0;
     void *address = method ? (void *)peek(&mem, method + method_size) : NULL;
     Dl_info library;
     return address && dladdr(address, &library) ? address : NULL;

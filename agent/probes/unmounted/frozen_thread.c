@@ -2,6 +2,7 @@
 
 #include "agent/probes/unmounted/jdk_fields.h"
 #include "agent/sampling/fault_guard.h"
+#include "agent/sampling/id_index.h"
 #include "jvm/walk/frozen.h"
 
 enum {
@@ -84,8 +85,7 @@ bool frozen_threads_prepare(JNIEnv *jni)
         (!jdk_field_id(jni, &chunk_bottom) && !jdk_field_id(jni, &chunk_arguments)))
         return false;
     struct namer namer = { .vm = &jvm->hotspot, .mem = fault_guard_memory() };
-    layout.stack_offset =
-        frozen_stack_offset(&jvm->structs, &namer, peek(&namer.mem, (uintptr_t)method));
+    layout.stack_offset = frozen_stack_offset(&jvm->structs, &namer, id_index_resolve(method));
     return layout.stack_offset;
 }
 
