@@ -21,10 +21,13 @@ static void find_class_layout(const struct vmstructs *vs, struct monitor_layout 
         vmstructs_static(vs, "CompressedKlassPointers::_shift|CompressedKlassPointers::"
                              "_narrow_klass._shift|Universe::_narrow_klass._shift");
     out->klass = vmstructs_field(vs, "oopDesc::_metadata._klass");
-    out->narrow_klass = vmstructs_field(vs, "oopDesc::_metadata._compressed_klass");
+    out->narrow_klass =
+        vmstructs_field(vs, "oopDesc::_compressed_klass|oopDesc::_metadata._compressed_klass");
     out->klass_base = base ? *(const uintptr_t *)base : 0;
     out->klass_shift = shift ? *(const uint32_t *)shift : 0;
-    out->compressed_klass = vmstructs_flag(vs, "UseCompressedClassPointers") == VM_FLAG_ON;
+    /* JDK 27 has neither the wide pointer nor the flag. */
+    out->compressed_klass =
+        !out->klass.width || vmstructs_flag(vs, "UseCompressedClassPointers") == VM_FLAG_ON;
     out->compact_headers = vmstructs_flag(vs, "UseCompactObjectHeaders") == VM_FLAG_ON;
     out->monitor_table = vmstructs_flag(vs, "UseObjectMonitorTable") == VM_FLAG_ON;
 }
