@@ -1,6 +1,6 @@
 /*
  * Every list is a ConcurrentHashMap. Its table is read at every nth bin from a random one, so each
- * entry has one chance in n. The fields are those of java.base in JDK 21 to 25.
+ * entry has one chance in n. The fields are those of java.base in JDK 21 to 27.
  */
 #include "agent/probes/unmounted/thread_lists.h"
 
@@ -59,16 +59,30 @@ static struct jdk_field flock_threads =
     JDK_FIELD(CLASS("jdk.internal.misc.ThreadFlock"), "threads", SET_TYPE);
 static struct jdk_class virtual_class = { .name = "java.lang.VirtualThread" };
 
-/* JDK 21 has the pollers in static fields, and later ones in an object. */
+/* JDK 21 has the pollers in static fields, and later ones in an object. From JDK 27 its class
+ * depends on jdk.pollerMode; the one with a poller for each carrier is not read. */
 static struct jdk_class poller_class = { .name = "sun.nio.ch.Poller" };
-static struct jdk_class pollers_class = { .name = "sun.nio.ch.Poller$Pollers" };
 static struct jdk_field static_readers = JDK_FIELD(&poller_class, "READ_POLLERS", "[" POLLER_TYPE);
 static struct jdk_field static_writers = JDK_FIELD(&poller_class, "WRITE_POLLERS", "[" POLLER_TYPE);
 static struct jdk_field all_pollers =
     JDK_FIELD(&poller_class, "POLLERS", "Lsun/nio/ch/Poller$Pollers;");
-static struct jdk_field readers = JDK_FIELD(&pollers_class, "readPollers", "[" POLLER_TYPE);
-static struct jdk_field writers = JDK_FIELD(&pollers_class, "writePollers", "[" POLLER_TYPE);
-static struct jdk_field master = JDK_FIELD(&pollers_class, "masterPoller", POLLER_TYPE);
+static struct jdk_field poller_group =
+    JDK_FIELD(&poller_class, "POLLER_GROUP", "Lsun/nio/ch/Poller$PollerGroup;");
+
+#define POLLERS_IN(static_field, class)                                                            \
+    {                                                                                              \
+        (static_field), JDK_FIELD(CLASS(class), "readPollers", "[" POLLER_TYPE),                   \
+            JDK_FIELD(CLASS(class), "writePollers", "[" POLLER_TYPE),                              \
+            JDK_FIELD(CLASS(class), "masterPoller", POLLER_TYPE)                                   \
+    }
+static struct poller_fields {
+    struct jdk_field *holder;
+    struct jdk_field readers, writers, master;
+} poller_fields[] = {
+    POLLERS_IN(&all_pollers, "sun.nio.ch.Poller$Pollers"),
+    POLLERS_IN(&poller_group, "sun.nio.ch.Poller$VThreadsPollerGroup"),
+    POLLERS_IN(&poller_group, "sun.nio.ch.Poller$SystemThreadsPollerGroup"),
+};
 static struct jdk_field poller_map = JDK_FIELD(&poller_class, "map", "Ljava/util/Map;");
 static struct jdk_field integer_value = JDK_FIELD(CLASS("java.lang.Integer"), "value", "I");
 
@@ -221,17 +235,22 @@ static void visit_pollers(struct visit visit, jobjectArray pollers)
 bool draw_from_pollers(struct draw *draw)
 {
     JNIEnv *jni = draw->jni;
-    jobject all = jdk_static_object(jni, &all_pollers);
-    jobject reading =
-        all ? jdk_object(jni, all, &readers) : jdk_static_object(jni, &static_readers);
-    jobject writing =
-        all ? jdk_object(jni, all, &writers) : jdk_static_object(jni, &static_writers);
+    jobject reading = jdk_static_object(jni, &static_readers);
+    jobject writing = jdk_static_object(jni, &static_writers);
+    jobject master = NULL;
+    for (size_t i = 0; i < ARRAY_SIZE(poller_fields) && !reading; i++) {
+        struct poller_fields *fields = &poller_fields[i];
+        jobject all = jdk_static_object(jni, fields->holder);
+        reading = jdk_object(jni, all, &fields->readers);
+        writing = jdk_object(jni, all, &fields->writers);
+        master = jdk_object(jni, all, &fields->master);
+    }
     if (!reading || !writing || !jdk_field_id(jni, &poller_map))
         return false;
     struct visit visit = { .draw = draw, .take_entry = take_polling_thread, .stands_for = 1 };
     visit_pollers(visit, writing);
     visit.wants_to_read = true;
     visit_pollers(visit, reading);
-    visit_map(visit, jdk_object(jni, jdk_object(jni, all, &master), &poller_map));
+    visit_map(visit, jdk_object(jni, master, &poller_map));
     return true;
 }
