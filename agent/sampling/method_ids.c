@@ -2,6 +2,7 @@
 
 #include "agent/runtime/flags.h"
 #include "agent/runtime/host_jvm.h"
+#include "agent/sampling/id_index.h"
 #include "common/options/options.h"
 
 #define ALLOWED_NS (300 * NS_PER_MS)
@@ -29,6 +30,8 @@ void method_ids_create(jclass class, bool essential)
     jmethodID *methods;
     if ((*jvmti)->GetClassMethods(jvmti, class, &count, &methods) != JVMTI_ERROR_NONE)
         return;
+    if (count > 0)
+        id_index_add_class(class, methods[0]);
     (void)(*jvmti)->Deallocate(jvmti, (unsigned char *)methods);
     spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
     id_count += count;

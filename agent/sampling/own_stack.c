@@ -1,13 +1,14 @@
 #include "agent/sampling/own_stack.h"
 
 #include "agent/sampling/fault_guard.h"
+#include "agent/sampling/id_index.h"
 #include "agent/sampling/sampling.h"
 
 static enum walk_end push_frames(struct walk *w, const jvmtiFrameInfo *frames, uint32_t count)
 {
     for (uint32_t i = 0; i < count && i < w->max_depth; i++) {
         struct method_info method;
-        uintptr_t address = peek(&w->namer.mem, (uintptr_t)frames[i].method);
+        uintptr_t address = method_of_id(w->namer.vm, &w->namer.mem, frames[i].method);
         if (!names_method(&w->namer, address, &method))
             method.id = 0;
         walk_push(w, stream_java_frame(STREAM_FRAME_JAVA, method.id, frames[i].location));
@@ -24,6 +25,10 @@ static enum walk_end walk_own(struct walk *w)
 bool agent_send_with_frames(const jvmtiFrameInfo *frames, uint32_t count, uint32_t type,
                             const void *body, size_t size)
 {
+    /* This can wait for a safepoint, so it comes before a buffer is taken. */
+    for (uint32_t i = 0; frames && i < count && method_ids_are_numbers(&host_jvm()->hotspot); i++)
+        (void)id_index_resolve(frames[i].method);
+
     struct sampling *s = sampling_enter();
     if (!s)
         return false;
