@@ -4,12 +4,14 @@ REPLAY_LIBRARY = $(BUILD)/replay/libcapture.so
 # Those with long-term support, and one of each other layout.
 REPLAY_JDKS ?= 8 11 17 21 24 25 27
 
-$(BUILD)/unit/replay_$(ARCH)_test: UNIT_FLAGS = -Wl,--wrap=memory_load_guarded
+$(BUILD)/unit/replay_test: UNIT_FLAGS = -Wl,--wrap=memory_load_guarded
 
-$(REPLAY_LIBRARY): $(BUILD)/obj/tests/replay/capture.o $(BUILD)/obj/everytick.a
+$(REPLAY_LIBRARY): $(call objects,tests/replay/capture.c tests/replay/arch/$(ARCH)/*.c) \
+		$(BUILD)/obj/everytick.a
 	$(call step,LINK,$@)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,--gc-sections \
-		-Wl,--wrap=memory_load_guarded,--wrap=unwind_find_rule -o $@ $^ $(RECORDER_LIBS) -ldl
+		-Wl,--wrap=memory_load_guarded,--wrap=unwind_find_rule,--wrap=openat \
+		-o $@ $^ $(RECORDER_LIBS) -ldl
 
 .PHONY: replay-fixtures
 replay-fixtures: $(REPLAY_LIBRARY) test-apps

@@ -142,8 +142,10 @@ static void describe_frames(struct search *s, struct hotspot *vm)
     vm->anchor.pc = need(s, "JavaFrameAnchor::_last_Java_pc");
     vm->anchor.fp = need(s, "JavaFrameAnchor::_last_Java_fp");
     vm->anchor.in_call_wrapper = need(s, "JavaCallWrapper::_anchor");
-    const char *slot = "frame::entry_frame_call_wrapper_offset";
-    require(s, vmstructs_constant(s->vs, slot, &vm->call_wrapper_slot), slot);
+    /* Not every processor's vmStructs has it. */
+    if (!vmstructs_constant(s->vs, "frame::entry_frame_call_wrapper_offset",
+                            &vm->call_wrapper_slot))
+        vm->call_wrapper_slot = CALL_WRAPPER_SLOT;
 
     vm->nmethod.method = need(s, "nmethod::_method|CompiledMethod::_method");
     vm->nmethod.compile_id = need(s, "nmethod::_compile_id");

@@ -3,6 +3,12 @@
 
 #include "common/base.h"
 
+#if defined(__x86_64__)
+#include "jvm/layout/arch/x86_64/frame.h"
+#elif defined(__aarch64__)
+#include "jvm/layout/arch/aarch64/frame.h"
+#endif
+
 /* In words from the frame pointer. */
 struct interpreter_slots {
     int32_t sender_sp; /* the caller's sp, before the interpreter extended its frame */

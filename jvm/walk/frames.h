@@ -5,7 +5,8 @@
 #include "native/arch/cpu.h"
 
 /* A frame ends with its caller's frame pointer and the return address, and a frame pointer points
- * at that pair: link_offset, return_addr_offset and sender_sp_offset in cpu/x86/frame_x86.hpp. */
+ * at that pair: link_offset, return_addr_offset and sender_sp_offset in cpu/x86/frame_x86.hpp and
+ * cpu/aarch64/frame_aarch64.hpp. */
 enum {
     FRAME_LINK_BYTES = 2 * WORD
 };

@@ -33,7 +33,7 @@ static uintptr_t identifying_word(struct walk *w, uintptr_t address)
 
 struct regs caller_above(struct walk *w, uintptr_t end)
 {
-    return (struct regs){ .pc = identifying_word(w, end - WORD),
+    return (struct regs){ .pc = strip_signature(identifying_word(w, end - WORD)),
                           .sp = end,
                           .fp = stack_word(w, end - 2 * WORD) };
 }
@@ -64,6 +64,12 @@ bool add_entered_method(struct walk *w, uintptr_t method)
     return names_method(&w->namer, method, &info) && add_named(w, method, &info, -1);
 }
 
+static bool may_overlap_caller(struct walk *w, uintptr_t fp)
+{
+    return INTERPRETED_FRAMES_OVERLAP &&
+           in_interpreter(w->namer.vm, strip_signature(stack_word(w, fp + WORD)));
+}
+
 bool add_interpreted(struct walk *w, struct regs *regs, uintptr_t live_bcp)
 {
     const struct hotspot *vm = w->namer.vm;
@@ -75,7 +81,7 @@ bool add_interpreted(struct walk *w, struct regs *regs, uintptr_t live_bcp)
     uintptr_t bcp = identifying_word(w, slot_address(fp, vm->interpreter_slots.bcp));
     uintptr_t sender_sp = stack_word(w, slot_address(fp, vm->interpreter_slots.sender_sp));
     struct method_info info;
-    if (sender_sp <= fp || !names_method(&w->namer, method, &info))
+    if ((sender_sp <= fp && !may_overlap_caller(w, fp)) || !names_method(&w->namer, method, &info))
         return false;
 
     /* During a collection, JDK 8 keeps an index in place of the pointer: frame::gc_prologue in its
@@ -245,9 +251,8 @@ static bool add_generated(struct walk *w, struct regs *regs, enum pc_origin orig
 /* An anchor with no pc has it just below its sp: make_walkable in cpu/x86/frame_x86.cpp. */
 static struct regs anchor_regs(struct walk *w, struct anchor anchor)
 {
-    return (struct regs){ .pc = anchor.pc ? anchor.pc : identifying_word(w, anchor.sp - WORD),
-                          .sp = anchor.sp,
-                          .fp = anchor.fp };
+    uintptr_t pc = anchor.pc ? anchor.pc : identifying_word(w, anchor.sp - WORD);
+    return (struct regs){ .pc = strip_signature(pc), .sp = anchor.sp, .fp = anchor.fp };
 }
 
 /* At the stub through which native code calls Java. Gives the anchor of the Java frames below:

@@ -1,8 +1,8 @@
 /*
  * This follows StackChunkFrameStream::next, in JDK 21's
  * share/runtime/stackChunkFrameStream.inline.hpp and cpu/x86/stackChunkFrameStream_x86.inline.hpp.
- * Frozen frames are laid out as live ones, but an interpreted frame's pointers into the stack have
- * become counts of words.
+ * aarch64's is the same. Frozen frames are laid out as live ones, but an interpreted frame's
+ * pointers into the stack have become counts of words.
  */
 #include "jvm/walk/frozen.h"
 
@@ -17,6 +17,11 @@ uint32_t frozen_stack_offset(const struct vmstructs *vs, const struct namer *n, 
     uintptr_t klass = peek_field(&n->mem, pool, vm->pool.holder);
     int64_t size = peek_signed(&n->mem, klass, vmstructs_field(vs, "Klass::_layout_helper"));
     return size > 0 ? (uint32_t)size / WORD * WORD : 0;
+}
+
+static uintptr_t return_address(struct walk *w, uintptr_t address)
+{
+    return strip_signature(stack_word(w, address));
 }
 
 static uintptr_t relative_to(struct walk *w, uintptr_t base, int slot)
@@ -35,7 +40,7 @@ static bool step_interpreted(struct walk *w, struct regs *regs, uintptr_t end)
     if (fp <= regs->fp || fp >= end || !add_frozen_interpreted(w, fp))
         return false;
     bool is_last = relative_to(w, fp, slots->locals) + WORD >= end;
-    *regs = (struct regs){ .pc = stack_word(w, fp + WORD),
+    *regs = (struct regs){ .pc = return_address(w, fp + WORD),
                            .sp = is_last ? end : relative_to(w, fp, slots->sender_sp),
                            .fp = fp };
     return true;
@@ -46,7 +51,7 @@ static bool step_compiled(struct walk *w, struct regs *regs, uintptr_t end)
     uintptr_t sp = add_frozen_compiled(w, regs);
     if (!sp)
         return false;
-    *regs = (struct regs){ .pc = stack_word(w, sp - WORD),
+    *regs = (struct regs){ .pc = return_address(w, sp - WORD),
                            .sp = sp + FRAME_LINK_BYTES >= end ? end : sp,
                            .fp = sp - FRAME_LINK_BYTES };
     return true;
@@ -54,7 +59,7 @@ static bool step_compiled(struct walk *w, struct regs *regs, uintptr_t end)
 
 enum walk_end walk_frozen(struct walk *w, struct frozen_frames frames)
 {
-    struct regs regs = { .pc = stack_word(w, frames.sp - WORD),
+    struct regs regs = { .pc = return_address(w, frames.sp - WORD),
                          .sp = frames.sp,
                          .fp = frames.sp - FRAME_LINK_BYTES };
     while (regs.sp < frames.end) {

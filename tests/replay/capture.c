@@ -1,19 +1,18 @@
 /*
- * Makes the fixtures that tests/unit/replay_x86_64_test.c replays. It is the JNI library of
- * test-apps/Stepped.java: it sets the trap flag, runs the walker after each instruction, and saves
- * what that read.
+ * Makes the fixtures that tests/unit/replay_test.c replays. It is the JNI library of
+ * test-apps/Stepped.java: it runs the walker before each instruction, and saves what that read.
  *
  * The true stacks owe nothing to the walker. The Java depth comes from the marks that the program
  * stores, and from where the JVM says that each method's code is. The native frames come from
  * watching each call and return.
  */
 #include "native/elf/modules.h"
+#include "tests/replay/stepper.h"
 #include "tests/unit/saved_walk.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <jni.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -22,13 +21,11 @@
 #include <zlib.h>
 
 enum {
-    TRAP_FLAG = 0x100,
     FIRST_LONG_FIELD = 16, /* after the object's header */
     INLINED_DEPTH = 4,
     VIA_JNI_DEPTH = 8,
     MAX_LOG = 1 << 20,
     MAX_STEPS = 1 << 13,
-    LONGEST_CALL = 8,
     LIBRARY_STRIDE = 13, /* the JVM's and libc's code is long, so only some steps there are saved */
 };
 
@@ -54,9 +51,7 @@ static struct {
 
 static struct {
     size_t count;
-    struct {
-        uintptr_t slot, return_address;
-    } calls[SAVED_MAX_FRAMES];
+    struct regs callers[SAVED_MAX_FRAMES]; /* as they will be on return */
 } shadow;
 
 static uint64_t *add_line(enum saved_line kind, const uint64_t *numbers, size_t count)
@@ -69,9 +64,21 @@ static uint64_t *add_line(enum saved_line kind, const uint64_t *numbers, size_t 
     return memcpy(&lines[used - count], numbers, count * sizeof *numbers);
 }
 
+/* A write to a pipe fails where a load would fault. qemu-user has no process_vm_readv. */
+static struct guarded_word load(uintptr_t address)
+{
+    static int ends[2];
+    if (!ends[1] && pipe(ends) != 0)
+        abort();
+    struct guarded_word word = { 0 };
+    word.ok = write(ends[1], (const void *)address, WORD) == WORD &&
+              read(ends[0], &word.value, WORD) == WORD;
+    return word;
+}
+
 static void save_word(uintptr_t address)
 {
-    struct guarded_word now = memory_load_by_syscall(address);
+    struct guarded_word now = load(address);
     struct saved_word *saved = saved_word_at(&process, address);
     if (!now.ok || (saved->address && saved->value == now.value))
         return;
@@ -85,7 +92,15 @@ struct guarded_word __wrap_memory_load_guarded(uintptr_t address)
     save_word(address - address % WORD);
     if (address % WORD)
         save_word(address - address % WORD + WORD);
-    return memory_load_by_syscall(address);
+    return load(address);
+}
+
+/* qemu-user shows the emulated program's mappings only under their whole path. */
+int __real_openat(int folder, const char *path, int flags);
+
+int __wrap_openat(int folder, const char *path, int flags)
+{
+    return __real_openat(folder, strcmp(path, "maps") == 0 ? "/proc/self/maps" : path, flags);
 }
 
 struct unwind_rule __real_unwind_find_rule(const struct unwind_table *table, uint64_t address);
@@ -108,7 +123,9 @@ struct unwind_rule __wrap_unwind_find_rule(const struct unwind_table *table, uin
 
 static uint64_t field_of(uintptr_t base, struct field field)
 {
-    return peek_field(&(struct memory){ .by_syscall = true }, base, field);
+    uint64_t value = 0;
+    memcpy(&value, (const char *)base + field.offset, field.width);
+    return value;
 }
 
 static const struct walk_library *library_of(uintptr_t pc)
@@ -163,28 +180,24 @@ static void note_entry(uintptr_t pc)
         segment.entered_at = segment.count;
 }
 
-/* Returns whether the last instruction was a call. */
-static bool follow_calls(struct regs now)
+static void follow_calls(struct regs now, const ucontext_t *caller)
 {
-    static struct regs last;
-    while (shadow.count > 0 && shadow.calls[shadow.count - 1].slot < now.sp)
-        shadow.count--;
-    uintptr_t top = *(const uintptr_t *)now.sp;
-    bool called = now.sp == last.sp - WORD && top - last.pc - 1 < LONGEST_CALL && top != now.pc;
-    if (called && shadow.count < ARRAY_SIZE(shadow.calls)) {
-        shadow.calls[shadow.count].slot = now.sp;
-        shadow.calls[shadow.count++].return_address = top;
+    for (; shadow.count > 0; shadow.count--) {
+        const struct regs *last = &shadow.callers[shadow.count - 1];
+        /* A callee that has no frame shares its caller's sp, unless a call pushes its address. */
+        if (now.sp < last->sp || (now.sp == last->sp && now.pc != last->pc && library_of(last->pc)))
+            break;
     }
-    last = now;
-    return called;
+    if (caller && shadow.count < ARRAY_SIZE(shadow.callers))
+        shadow.callers[shadow.count++] = context_regs(caller);
 }
 
 static void save_registers(const greg_t *now)
 {
-    greg_t *saved = process.context.uc_mcontext.gregs;
-    uint64_t line[2 * NGREG];
+    greg_t *saved = saved_registers(&process.context);
+    uint64_t line[2 * SAVED_REGISTER_COUNT];
     size_t count = 0;
-    for (int i = 0; i <= REG_RIP; i++) {
+    for (int i = 0; i < SAVED_REGISTER_COUNT; i++) {
         if (saved[i] != now[i]) {
             line[count++] = i;
             line[count++] = saved[i] = now[i];
@@ -193,23 +206,24 @@ static void save_registers(const greg_t *now)
     add_line(SAVED_REGISTER, line, count);
 }
 
-static void save_walk(enum saved_line kind, const greg_t *registers)
+static void save_walk(enum saved_line kind, ucontext_t *context)
 {
     struct walk walk;
-    save_registers(registers);
+    save_registers(saved_registers(context));
     (void)saved_walk(&process, kind, &walk);
 
+    uintptr_t pc = context_regs(context).pc;
     uint64_t line[3 + SAVED_MAX_FRAMES] = { 0 };
     size_t count = 2;
-    if (library_of(registers[REG_RIP]))
-        line[count++] = registers[REG_RIP];
+    if (library_of(pc))
+        line[count++] = pc;
     for (size_t i = shadow.count - (kind == SAVED_PARKED); i > 0; i--) {
-        if (library_of(shadow.calls[i - 1].return_address))
-            line[count++] = shadow.calls[i - 1].return_address - 1;
+        if (library_of(shadow.callers[i - 1].pc))
+            line[count++] = shadow.callers[i - 1].pc - 1;
     }
     if (segment.count == MAX_STEPS)
         abort();
-    segment.steps[segment.count].pc = registers[REG_RIP];
+    segment.steps[segment.count].pc = pc;
     segment.steps[segment.count++].depths = add_line(kind, line, count);
 }
 
@@ -228,32 +242,23 @@ static bool is_worth_saving(uintptr_t pc)
     return true;
 }
 
-static void on_step(int number, siginfo_t *info, void *ucontext)
+static bool on_step(ucontext_t *context, ucontext_t *caller)
 {
-    (void)number;
-    (void)info;
-    greg_t *registers = ((ucontext_t *)ucontext)->uc_mcontext.gregs;
-    struct regs now = context_regs(ucontext);
-    bool called = follow_calls(now);
+    struct regs now = context_regs(context);
+    follow_calls(now, caller);
     bool is_over = segment.from != 0 && *mark == 0;
-    registers[REG_EFL] = is_over ? registers[REG_EFL] & ~TRAP_FLAG : registers[REG_EFL] | TRAP_FLAG;
     if ((uint64_t)*mark != segment.from)
         end_segment(*mark);
     if (segment.from == 0)
-        return;
+        return !is_over;
 
     note_entry(now.pc);
     if (is_worth_saving(now.pc))
-        save_walk(SAVED_INTERRUPTED, registers);
+        save_walk(SAVED_INTERRUPTED, context);
     /* A native call stands for a system call in which the caller sleeps. */
-    uintptr_t return_address = *(const uintptr_t *)now.sp;
-    if (called && library_of(return_address) && segment.from == VIA_JNI_DEPTH) {
-        gregset_t caller;
-        memcpy(caller, registers, sizeof caller);
-        caller[REG_RIP] = (greg_t)return_address;
-        caller[REG_RSP] += WORD;
+    if (caller && library_of(context_regs(caller).pc) && segment.from == VIA_JNI_DEPTH)
         save_walk(SAVED_PARKED, caller);
-    }
+    return true;
 }
 
 static bool accept_record(uint32_t type, const void *body, size_t size)
@@ -338,9 +343,7 @@ JNIEXPORT void JNICALL Java_Stepped_follow(JNIEnv *jni, jclass class)
 {
     (void)jni;
     (void)class;
-    sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = on_step, .sa_flags = SA_SIGINFO },
-              NULL);
-    __asm__ volatile("int3" ::: "memory");
+    stepper_start(on_step);
 }
 
 JNIEXPORT void JNICALL Java_Stepped_viaJni(JNIEnv *jni, jclass class)

@@ -15,7 +15,7 @@ enum saved_line {
     SAVED_THREAD = 'T',   /* the JavaThread, and the end of its stack */
     SAVED_LIBRARY = 'L',  /* start, end, bias */
     SAVED_RULE = 'U',     /* a library's index, a file address, and its unwind rule as two words */
-    SAVED_REGISTER = 'R', /* pairs of an index in ucontext's gregs, and a value */
+    SAVED_REGISTER = 'R', /* pairs of an index in saved_registers, and a value */
     SAVED_WORD = 'W',     /* address, value */
     /* A walk, and its true answer: the least and the greatest Java depth that it may have, and then
      * its native frames, leaf first. The first kind is a signal's, and the second a sleeper's. */
@@ -29,6 +29,22 @@ enum {
     SAVED_MAX_WORDS = 1 << 15,
     STEPPED_DEPTH = 10
 };
+
+/* A context's general registers, sp and pc, which lie side by side. */
+#if defined(__x86_64__)
+#define SAVED_FOLDER "tests/replay/x86_64"
+#define SAVED_REGISTER_COUNT (REG_RIP + 1)
+#define SAVED_REGISTERS_OFFSET offsetof(ucontext_t, uc_mcontext.gregs)
+#elif defined(__aarch64__)
+#define SAVED_FOLDER "tests/replay/aarch64"
+#define SAVED_REGISTER_COUNT 33
+#define SAVED_REGISTERS_OFFSET offsetof(ucontext_t, uc_mcontext.regs)
+#endif
+
+static inline greg_t *saved_registers(ucontext_t *context)
+{
+    return (greg_t *)((char *)context + SAVED_REGISTERS_OFFSET);
+}
 
 /* The methods of test-apps/Stepped.java, outermost first. */
 extern const char *const STEPPED_METHODS[STEPPED_DEPTH];

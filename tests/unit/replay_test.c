@@ -229,7 +229,7 @@ static void replay_all(void (*check)(const struct line *truth), void (*finish)(v
 {
     glob_t files;
     failures = 0;
-    assert_int_equal(glob("tests/replay/x86_64/*.gz", 0, NULL, &files), 0);
+    assert_int_equal(glob(SAVED_FOLDER "/*.gz", 0, NULL, &files), 0);
     assert_true(files.gl_pathc >= 10);
     for (size_t i = 0; i < files.gl_pathc; i++) {
         gzFile file = gzopen(fixture = files.gl_pathv[i], "rb");
@@ -239,7 +239,7 @@ static void replay_all(void (*check)(const struct line *truth), void (*finish)(v
         for (line_number = 1; read_line(file, &line); line_number++) {
             const uint64_t *n = line.numbers;
             for (size_t k = 0; line.kind == SAVED_REGISTER && k < line.count; k += 2)
-                process.context.uc_mcontext.gregs[n[k]] = (greg_t)n[k + 1];
+                saved_registers(&process.context)[n[k]] = (greg_t)n[k + 1];
             if (line.kind == SAVED_WORD)
                 *saved_word_at(&process, n[0]) = (struct saved_word){ n[0], n[1] };
             if (line.kind == SAVED_INTERRUPTED || line.kind == SAVED_PARKED)
