@@ -151,7 +151,11 @@ static void branch_if(const struct lookahead *la, struct machine *m, uintptr_t t
     uint64_t bit = hash_mix(0, m->pc) % 256;
     met[bit / 64] ^= UINT64_C(1) << (bit % 64);
     bool met_before = !(met[bit / 64] >> (bit % 64) & 1);
-    if (met_before && target > m->pc && target < la->code_high)
+    /* JDK 8 resets sp only for an exception from a method handle, which is rare:
+     * generate_unwind_exception in its cpu/aarch64/vm/c1_Runtime1_aarch64.cpp. */
+    bool skips_reset = target == m->pc + INSTRUCTION_SIZE &&
+                       instruction_at(la->mem, m->pc) == (0x91000000 | FP << 5 | SP);
+    if (skips_reset || (met_before && target > m->pc && target < la->code_high))
         m->pc = target;
 }
 
