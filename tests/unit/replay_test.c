@@ -227,10 +227,14 @@ static void load_process(gzFile file)
 /* Calls `check` for each saved walk with the memory as it was, and `finish` after each fixture. */
 static void replay_all(void (*check)(const struct line *truth), void (*finish)(void))
 {
+    if (strip_signature(SAVED_SIGNATURE_BIT) != 0) {
+        print_message("this processor has no pointer authentication\n");
+        skip();
+    }
     glob_t files;
     failures = 0;
     assert_int_equal(glob(SAVED_FOLDER "/*.gz", 0, NULL, &files), 0);
-    assert_true(files.gl_pathc >= 10);
+    assert_true(files.gl_pathc >= SAVED_FIXTURES);
     for (size_t i = 0; i < files.gl_pathc; i++) {
         gzFile file = gzopen(fixture = files.gl_pathv[i], "rb");
         load_process(file);

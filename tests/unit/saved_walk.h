@@ -30,13 +30,18 @@ enum {
     STEPPED_DEPTH = 10
 };
 
-/* A context's general registers, sp and pc, which lie side by side. */
+/* A context's general registers, sp and pc lie side by side. The signature's bit is one that the
+ * fixtures' return addresses may have. */
 #if defined(__x86_64__)
 #define SAVED_FOLDER "tests/replay/x86_64"
+#define SAVED_FIXTURES 10
+#define SAVED_SIGNATURE_BIT 0
 #define SAVED_REGISTER_COUNT (REG_RIP + 1)
 #define SAVED_REGISTERS_OFFSET offsetof(ucontext_t, uc_mcontext.gregs)
 #elif defined(__aarch64__)
 #define SAVED_FOLDER "tests/replay/aarch64"
+#define SAVED_FIXTURES 8
+#define SAVED_SIGNATURE_BIT (UINT64_C(1) << 54)
 #define SAVED_REGISTER_COUNT 33
 #define SAVED_REGISTERS_OFFSET offsetof(ucontext_t, uc_mcontext.regs)
 #endif

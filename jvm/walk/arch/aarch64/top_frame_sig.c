@@ -124,7 +124,7 @@ static bool try_link_or_lr(struct top_frame *t, const struct lookahead *la)
     uintptr_t lr = live_lr(t);
     if (lr != linked.pc && !lookahead_covers(la, lr) && guess_java_caller(t, frameless_caller(t)))
         return true;
-    return guess_java_caller(t, linked);
+    return !w->met_frozen && guess_java_caller(t, linked);
 }
 
 bool arch_walk_from_stub(struct top_frame *t, struct blob blob)
@@ -246,6 +246,9 @@ bool arch_walk_from_interpreter(struct top_frame *t)
     struct regs regs = t->regs;
     if ((!m.left_frame || regs.sp == regs.fp) && try_exit(t, &m, end))
         return true;
+    /* That guess was right, and ended at a virtual thread's frozen frames. */
+    if (w->met_frozen)
+        return false;
     /* A collector's barrier links a frame of its own for a while. */
     if (m.left_frame && end == AHEAD_DISPATCH)
         regs.fp = m.reg[FP];
