@@ -63,7 +63,7 @@ static bool analyse_events(struct analysis *a)
               stops_build(&a->stops, &a->jvm_pauses, &e) && served_report_build(&a->served, &e) &&
               span_report_build(&a->spans, &e) && analyse_threads(a, &e) &&
               method_table_build(&a->methods, &e) && wait_table_build(&a->waits, &e) &&
-              virtual_time_build(&a->virtual_threads, &e) &&
+              ratio_table_build(&a->ratios, &e) && virtual_time_build(&a->virtual_threads, &e) &&
               deadlock_report_build(&a->deadlocks, &e, &a->served) && find_allocators(a);
     if (ok && a->requests)
         request_log_meet_stops(a->requests, &a->pauses, &e);
@@ -127,6 +127,7 @@ void analysis_free(struct analysis *a)
     cpu_supplies_release(&a->cpu);
     deadlock_report_release(&a->deadlocks);
     method_table_release(&a->methods);
+    ratio_table_release(&a->ratios);
     wait_table_release(&a->waits);
     served_report_release(&a->served);
     span_report_release(&a->spans);

@@ -10,6 +10,7 @@
 #include "analysis/findings.h"
 #include "analysis/idle_guess.h"
 #include "analysis/methods.h"
+#include "analysis/ratios.h"
 #include "analysis/requests.h"
 #include "analysis/served_report.h"
 #include "analysis/span_report.h"
@@ -30,6 +31,7 @@ struct analysis {
     struct served_report served;
     struct span_report spans;
     struct method_table methods;
+    struct ratio_table ratios;
     struct idle_guesses *idle;
     struct thread_time threads;
     struct thread_time main_thread; /* empty unless `run` launched the JVM */

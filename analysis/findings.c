@@ -5,6 +5,7 @@
 #include "analysis/heap_findings.h"
 #include "analysis/hint_findings.h"
 #include "analysis/load_test_findings.h"
+#include "analysis/ratio_findings.h"
 #include "analysis/served_findings.h"
 #include "analysis/span_findings.h"
 #include "analysis/thread_findings.h"
@@ -37,14 +38,18 @@ bool findings_build(struct findings *findings, const struct analysis *a)
     bool has_time = a->threads.busy_ns || a->threads.idle_ns;
     if (!has_time && !say_heap(&w, EVENT_LIVE) && !a->spans.method_count)
         say_heap(&w, EVENT_ALLOC);
+    if (!has_time)
+        say_ratios(&w);
     say_time(&w);
     if (a->requests)
         say_requests(&w, a->requests);
     say_pauses(&w);
     w.brief = true;
     say_quotas(&w);
-    if (has_time)
+    if (has_time) {
+        say_ratios(&w);
         say_heap(&w, EVENT_LIVE);
+    }
     say_unmatched_hints(&w);
     return !w.failed && a->profile->out_of_memory == was_short;
 }

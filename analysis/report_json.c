@@ -9,6 +9,7 @@
 #include "converters/json/build.h"
 #include "profile/text_clean.h"
 
+#include "analysis/ratio_json.h"
 #include "analysis/stop_json.h"
 
 #include <math.h>
@@ -370,7 +371,7 @@ json_t *analysis_with_json(const struct analysis *a, json_t *root)
         root = json_with(root, "main_thread", thread_time_json(a, &a->main_thread));
     if (!wait_table_is_empty(&a->waits))
         root = json_with(root, "waits", wait_table_json(&a->waits, a->view));
-    root = with_virtual_threads(root, a);
+    root = with_ratios(with_virtual_threads(root, a), a);
     if (a->methods.known)
         root = json_with(root, "cpu_vs_wall", methods_json(a));
     return a->allocator_count ? json_with(root, "allocators", allocators_json(a)) : root;

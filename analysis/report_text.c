@@ -150,7 +150,7 @@ static void write_methods(const struct analysis *a, FILE *out)
 void analysis_write_sections(const struct analysis *a, FILE *out)
 {
     if (a->threads.basis != BASIS_CPU || a->spans.method_count || a->requests ||
-        a->served.latency.count || a->served.open_count) {
+        a->served.latency.count || a->served.open_count || a->ratios.pair_count) {
         fputc('\n', out);
         write_findings(a, false, out);
     }

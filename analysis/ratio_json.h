@@ -1,0 +1,9 @@
+/* The key `ratios`: docs/perf-events.md describes it. */
+#pragma once
+
+#include "analysis/analysis.h"
+
+#include <jansson.h>
+
+/* Adds it, if two perf events were recorded. It takes over `root` as json_with does. */
+json_t *with_ratios(json_t *root, const struct analysis *a);
