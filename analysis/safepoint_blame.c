@@ -41,7 +41,8 @@ static bool is_unsafe(const struct profile *p, stack_id stack)
     bool in_jvm = false;
     for (; stack && !frame_is_java(stack_leaf(p, stack)); stack = stack_parent(p, stack)) {
         const struct frame *frame = stack_leaf(p, stack);
-        if (frame->type != FRAME_MARK && strstr(profile_text(p, frame->name), "Safepoint"))
+        if (frame->type != FRAME_MARK && frame->type != FRAME_NATIVE_INLINED &&
+            strstr(profile_text(p, frame->name), "Safepoint"))
             return false;
         in_jvm |= strcmp(profile_text(p, frame->owner), "libjvm.so") == 0;
     }

@@ -66,7 +66,7 @@ static const char *suffix(const struct frame *frame, const struct report_options
 {
     static const char *const suffixes[FRAME_TYPE_COUNT] = {
         [FRAME_INTERPRETED] = "_[0]", [FRAME_C1] = "_[1]",     [FRAME_C2] = "_[j]",
-        [FRAME_INLINED] = "_[i]",     [FRAME_KERNEL] = "_[k]",
+        [FRAME_INLINED] = "_[i]",     [FRAME_KERNEL] = "_[k]", [FRAME_NATIVE_INLINED] = "_[i]",
     };
     bool shown = options->annotate || frame->type == FRAME_KERNEL;
     return shown && suffixes[frame->type] ? suffixes[frame->type] : "";

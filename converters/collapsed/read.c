@@ -104,8 +104,12 @@ static const char *method_dot(struct slice name, bool known_java)
 static frame_id parse_frame(struct profile *p, struct slice name)
 {
     struct frame frame = { .type = take_suffix(&name) };
+    /* A Java method has a dot after its class; a native function, only after its library. */
+    if (frame.type == FRAME_INLINED &&
+        (!memchr(name.at, '.', name.length) || memchr(name.at, '`', name.length)))
+        frame.type = FRAME_NATIVE_INLINED;
     bool bracketed = name.at[0] == '[' && name.at[name.length - 1] == ']';
-    const char *dot = bracketed || frame.type == FRAME_KERNEL
+    const char *dot = bracketed || frame.type == FRAME_KERNEL || frame.type == FRAME_NATIVE_INLINED
                           ? NULL
                           : method_dot(name, frame.type != FRAME_TYPE_COUNT);
     if (frame.type == FRAME_TYPE_COUNT)

@@ -12,3 +12,5 @@
 bool stack_ends_in_mark(const struct profile *p, stack_id stack, const char *mark);
 /* The mark that goes before the last one, for a wait in these native frames; or NULL. */
 const char *stop_detail_mark(const struct profile *p, stack_id stack, enum activity activity);
+/* The stack without the inlined native functions that it ends in. */
+stack_id stack_without_inlined(const struct profile *p, stack_id stack);

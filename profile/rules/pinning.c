@@ -52,6 +52,8 @@ static bool takes_native_lock(const struct profile *p, stack_id stack)
     static const char *const PREFIXES[] = { "Mutex::", "Monitor::", "pthread_mutex_",
                                             "pthread_rwlock_", "__lll_" };
     for (; stack && !frame_is_java(stack_leaf(p, stack)); stack = stack_parent(p, stack)) {
+        if (stack_leaf(p, stack)->type == FRAME_NATIVE_INLINED)
+            continue;
         const char *name = profile_text(p, stack_leaf(p, stack)->name);
         for (size_t i = 0; i < ARRAY_SIZE(PREFIXES); i++)
             if (strncmp(name, PREFIXES[i], strlen(PREFIXES[i])) == 0)

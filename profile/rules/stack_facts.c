@@ -5,6 +5,7 @@
 #include "profile/rules/hints.h"
 #include "profile/rules/idle_rules.h"
 #include "profile/rules/lock_classes.h"
+#include "profile/rules/marks.h"
 #include "profile/rules/wait_classifier.h"
 
 #include <string.h>
@@ -85,7 +86,7 @@ static bool learn_frames(struct stack_facts *facts)
         if (frame_is_java(frame)) {
             learn_java_frame(fact, p, frame);
             learn_library_calls(fact, p, frame);
-        } else {
+        } else if (frame->type != FRAME_NATIVE_INLINED) {
             fact->takes_jvm_lock = function_takes_jvm_lock(profile_text(p, frame->name));
         }
     }
@@ -130,7 +131,7 @@ static void learn_stack(struct stack_facts *facts, stack_id id)
                                                             : SITE_NONE;
         /* Any Java method can run into one of the JVM's own locks, and none is to blame for it. */
         if (leaf->takes_jvm_lock && !fact->in_jvm_lock && parent)
-            fact->site = parent;
+            fact->site = stack_without_inlined(facts->profile, parent);
         fact->in_jvm_lock |= leaf->takes_jvm_lock;
         if (!fact->in_jvm_lock)
             offer_site(fact, id, kind);

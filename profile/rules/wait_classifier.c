@@ -237,6 +237,9 @@ static stack_id read_native_frames(struct wait_classifier *c, stack_id stack, si
     bool callee_waits = false;
     bool unnamed_jvm = false;
     for (; stack && !frame_is_java(stack_leaf(p, stack)); stack = stack_parent(p, stack)) {
+        /* The cause of a wait must not depend on whether debug information is installed. */
+        if (stack_leaf(p, stack)->type == FRAME_NATIVE_INLINED)
+            continue;
         struct frame_verdict verdict = verdict_on(c, stack_frame_id(p, stack));
         *best = min_u64(*best, verdict.first_rule);
         if (verdict.initializes_class && callee_waits)

@@ -1,6 +1,7 @@
 #include "recorder/ingest/kernel_samples.h"
 
 #include "native/arch/cpu.h"
+#include "profile/rules/marks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -197,7 +198,7 @@ static bool match_unblocking(struct kernel_samples *k, struct pending_sample *s,
     struct user_context user = s->record.user;
     if (!taken->stack || !user.pc)
         return false;
-    string_id function = stack_leaf(p, taken->stack)->name;
+    string_id function = stack_leaf(p, stack_without_inlined(p, taken->stack))->name;
     if (!(s->record.flags & KERNEL_LIBC_BLOCKING) &&
         (strcmp(profile_text(p, function), "pthread_create") != 0 ||
          taken->user.sp - user.sp > LIBC_STACK_BYTES))
@@ -207,7 +208,7 @@ static bool match_unblocking(struct kernel_samples *k, struct pending_sample *s,
     stack_id alone = stack_with_native(k->stacks, 0, user.pc);
     s->match = MATCHED;
     s->own = *taken;
-    if (alone && stack_leaf(p, alone)->name != function)
+    if (alone && stack_leaf(p, stack_without_inlined(p, alone))->name != function)
         s->own.stack =
             user.sp > taken->user.sp ? alone : stack_with_native(k->stacks, taken->stack, user.pc);
     return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/protocol/stream.h"
+#include "native/dwarf/source_frames.h"
 #include "recorder/session/plan.h"
 
 /* Names for addresses, which are good until the next call. Each may return NULL. */
@@ -9,6 +10,8 @@ struct address_names {
     void *context;
     const char *(*native)(void *context, uint64_t address, const char **library, bool *is_cpp);
     const char *(*kernel)(void *context, uint64_t address);
+    /* May itself be NULL. */
+    const struct source_frames *(*source)(void *context, uint64_t address);
 };
 
 /* Everything that it points to must outlive the ingest. */

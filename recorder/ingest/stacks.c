@@ -98,6 +98,22 @@ static stack_id push_site(struct stack_resolver *r, stack_id stack, uint64_t id)
     return stack;
 }
 
+/* Pushes a native function with its line, and then those that are inlined into it there. */
+static stack_id push_with_inlined(struct stack_resolver *r, stack_id stack, struct frame frame,
+                                  const struct source_frames *source)
+{
+    frame.line = source->lines[0];
+    stack = push(r, stack, frame);
+    frame.type = FRAME_NATIVE_INLINED;
+    const char *name = source->names;
+    for (uint32_t i = 1; i <= source->inlined_count; i++, name += strlen(name) + 1) {
+        frame.name = profile_string(r->chunk->profile, name);
+        frame.line = source->lines[i];
+        stack = push(r, stack, frame);
+    }
+    return stack;
+}
+
 static stack_id push_native(struct stack_resolver *r, stack_id parent, uint64_t address)
 {
     if (address == 0)
@@ -108,7 +124,12 @@ static stack_id push_native(struct stack_resolver *r, stack_id parent, uint64_t 
     const char *name = names->native(names->context, address, &library, &is_cpp);
     if (!name && !library)
         return stack_with_mark(r->chunk->profile, parent, "[unknown]");
-    return push_named(r, parent, is_cpp ? FRAME_CPP : FRAME_NATIVE, library, name ? name : library);
+    struct frame frame = { .owner = library ? profile_string(r->chunk->profile, library) : 0,
+                           .name = profile_string(r->chunk->profile, name ? name : library),
+                           .type = is_cpp ? FRAME_CPP : FRAME_NATIVE };
+    const struct source_frames *source =
+        name && names->source ? names->source(names->context, address) : NULL;
+    return source ? push_with_inlined(r, parent, frame, source) : push(r, parent, frame);
 }
 
 static stack_id push_kernel(struct stack_resolver *r, stack_id parent, uint64_t address)

@@ -16,8 +16,9 @@ void virtual_samples_release(struct virtual_samples *v)
 
 static bool is_polling(const struct profile *p, stack_id stack)
 {
-    for (int depth = 0; stack && depth < POLLER_DEPTH; depth++, stack = stack_parent(p, stack)) {
+    for (int depth = 0; stack && depth < POLLER_DEPTH; stack = stack_parent(p, stack)) {
         const struct frame *frame = stack_leaf(p, stack);
+        depth += frame->type != FRAME_NATIVE_INLINED;
         if (strcmp(profile_text(p, frame->owner), "sun/nio/ch/Poller") == 0 &&
             strcmp(profile_text(p, frame->name), "poll") == 0)
             return true;

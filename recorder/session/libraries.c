@@ -1,6 +1,7 @@
 #include "recorder/session/libraries.h"
 
 #include "common/text/text.h"
+#include "native/dwarf/debug_info.h"
 #include "native/elf/kallsyms.h"
 #include "native/elf/modules.h"
 #include "native/process/background.h"
@@ -27,6 +28,7 @@ enum {
 struct libraries {
     struct agent_link *link;
     struct module_map *modules;
+    struct debug_info *debug;
     uint32_t first_unsent; /* ids only rise */
     bool changed;
     uint64_t changed_at, checked_at, read_at, read_cost;
@@ -49,6 +51,8 @@ int libraries_new(const struct process *jvm, struct agent_link *link, struct lib
     }
     l->link = link;
     int rc = module_map_new(jvm, &l->modules, err);
+    if (rc == 0 && !(l->debug = debug_info_new(l->modules)))
+        rc = error_set(err, -ENOMEM, "cannot list the JVM's libraries");
     if (rc < 0)
         libraries_free(l);
     else
@@ -63,6 +67,7 @@ void libraries_free(struct libraries *l)
     background_wait(&l->kernel_loading);
     late_tables_free(l->late);
     kallsyms_free(l->kernel);
+    debug_info_free(l->debug);
     module_map_free(l->modules);
     free(l);
 }
@@ -126,8 +131,10 @@ bool libraries_update(struct libraries *l)
     }
     read_mappings(l, ROUTINE_PAUSE_NS, SHARE_ROUTINE);
     take_late_tables(l);
+    bool has_late_replies = debug_info_poll(l->debug);
     if (!l->changed)
-        return false;
+        return has_late_replies;
+    debug_info_drop_unloaded(l->debug);
     l->changed = false;
     l->changed_at = now;
     tell_agent(l);
@@ -175,14 +182,21 @@ static const char *name_native(void *libraries, uint64_t address, const char **l
     return named ? symbol.name : NULL;
 }
 
+static const struct source_frames *find_source(void *libraries, uint64_t address)
+{
+    return debug_info_find(((struct libraries *)libraries)->debug, address);
+}
+
 struct address_names libraries_names(struct libraries *l)
 {
-    return (struct address_names){ l, name_native, name_kernel };
+    return (struct address_names){ l, name_native, name_kernel, find_source };
 }
 
 void libraries_report(struct libraries *l, struct profile *profile)
 {
     for (const char *warning; (warning = module_map_take_warning(l->modules));)
+        profile_warn(profile, "%s", warning);
+    for (const char *warning; (warning = debug_info_take_warning(l->debug));)
         profile_warn(profile, "%s", warning);
     if (l->slow.length)
         profile_warn(profile,

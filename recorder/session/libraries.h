@@ -12,7 +12,10 @@ MUST_CHECK int libraries_new(const struct process *jvm, struct agent_link *link,
                              struct libraries **out, struct error *err);
 /* Accepts NULL. */
 void libraries_free(struct libraries *l);
-/* Looks at the JVM's libraries when that is due, and tells the agent. True after a change. */
+/*
+ * Looks at the JVM's libraries when that is due, and tells the agent. True when an address may have
+ * other names than before.
+ */
 bool libraries_update(struct libraries *l);
 /* Begins to load the kernel's names, on another thread. */
 void libraries_expect_kernel(struct libraries *l);

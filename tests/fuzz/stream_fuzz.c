@@ -72,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                            .hello = &hello,
                                            .depth = 4,
                                            .recording_id = 1,
-                                           .names = { NULL, name_native, name_kernel } });
+                                           .names = { NULL, name_native, name_kernel, NULL } });
     struct profile *whole = profile_new();
     struct merger *merger = merger_new(whole);
     struct stream_moment ready = { .time = monotonic_ns() };

@@ -182,6 +182,38 @@ def test_a_debug_file_by_build_id_in_the_jvms_own_root(any_jdk, start_app, plugi
     assert_complete(profile, r"inner|libsplit", CALLERS + "outer;inner")
 
 
+INLINING = """\
+static volatile long sink;
+static inline __attribute__((always_inline)) void step(void) {
+    for (int i = 0; i < 100000; i++) sink++;
+}
+static inline __attribute__((always_inline)) void pass(void) {
+    step();
+}
+__attribute__((noinline)) void work(void) {
+    pass();
+}
+void plugin_work(void) { work(); sink++; }
+"""
+
+
+@pytest.mark.parametrize("compiler, user", [("cc", ROOT), ("clang", NOBODY)])
+def test_inlined_functions_and_lines(any_jdk, start_app, everytick, workdir, compiler, user):
+    """The DWARF is compressed, and in a debug file."""
+    library, debug = workdir / "libinlining.so", workdir / "libinlining.debug"
+    run([compiler, "-O2", "-g", "-shared", "-fPIC", "-xc", "-", "-o", library], input=INLINING)
+    run(["objcopy", "--only-keep-debug", "--compress-debug-sections", library, debug])
+    run(["objcopy", "--strip-debug", f"--add-gnu-debuglink={debug}", library])
+    app = start_app(any_jdk, "Plugins", user=NOBODY)
+    obey(app, f"load {library}")
+    app.send("run 60000")
+    everytick("-d", 1, "-i", "1ms", "-f", "out.jfr", app.pid, user=user)
+    profile = everytick.collapsed("convert", "-a", "--lines", "out.jfr")
+    # On a busy machine, the first samples can come before the DWARF is read.
+    assert_complete(profile, r"plugin_work",
+                    r";plugin_work:11;work:9;pass:6_\[i\];step:3_\[i\](;|$)", 0.5)
+
+
 def test_cpp_and_rust_names_and_the_vdso(any_jdk, start_app, plugin, profile_of):
     library = plugin("mixed", outer="_ZN4shop5Queue4pushIiEEvT_.isra.0",
                      inner="_ZN4shop5clock3now17h5b1d7e4c9a0f2638E",

@@ -40,15 +40,16 @@ struct rig *rig_new(void)
     plan->source_count = 2;
     r->hello = (struct stream_hello){ .java_version = 21, .jvm = "21.0.1", .collector = "G1" };
     r->start = monotonic_ns();
-    r->ingest = ingest_new(&(struct ingest_setup){ .plan = plan,
-                                                   .hello = &r->hello,
-                                                   .depth = 2048,
-                                                   .pid = 42,
-                                                   .jvm_started = 1,
-                                                   .recording_id = 77,
-                                                   .command = "Shop",
-                                                   .epoch_offset_ns = RIG_EPOCH - r->start,
-                                                   .names = { r, name_native, name_kernel } });
+    r->ingest =
+        ingest_new(&(struct ingest_setup){ .plan = plan,
+                                           .hello = &r->hello,
+                                           .depth = 2048,
+                                           .pid = 42,
+                                           .jvm_started = 1,
+                                           .recording_id = 77,
+                                           .command = "Shop",
+                                           .epoch_offset_ns = RIG_EPOCH - r->start,
+                                           .names = { r, name_native, name_kernel, NULL } });
     if (!rig_take(r, STREAM_READY, &(struct stream_moment){ .time = r->start },
                   sizeof(struct stream_moment)))
         abort();

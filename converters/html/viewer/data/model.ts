@@ -15,6 +15,7 @@ export enum FrameType {
   Kernel,
   Class,
   Mark,
+  NativeInlined,
   Folded,
   Count,
 }

@@ -19,6 +19,7 @@ export const FRAME_TYPES = [
   { colour: "kernel", label: "Kernel" },
   { colour: "class", label: "Class" },
   { colour: "mark", label: "Remark" },
+  { colour: "native-inlined", label: "Inlined native" },
   { colour: "folded", label: "Folded" },
 ];
 

@@ -81,7 +81,8 @@ export function causeRows(
 export function describeFrame(page: Page, node: FlameNode): Child[] {
   const share = (weight: number) => formatShare(weight, node.total);
   // A diff has merged the tiers, and no longer knows their shares.
-  const typed = !page.report.diff && node.mainType() < FrameType.Mark;
+  const isCode = node.mainType() !== FrameType.Mark && node.mainType() !== FrameType.Folded;
+  const typed = !page.report.diff && isCode;
   const types = typed ? node.types() : [];
   const typeRows = types.map(([type, weight]) =>
     tooltipRow(swatch(FRAME_TYPES[type].colour, FRAME_TYPES[type].label), share(weight)),
