@@ -1,6 +1,6 @@
 # `make cross-check` builds everything for aarch64, lints what only that processor compiles, and runs
 # its unit tests under qemu-user. The build is not optimized, which takes a third of the time.
-OWN_UNIT_TESTS = $(filter %_$(ARCH)_test,$(UNIT_TESTS))
+OWN_UNIT_TESTS = $(filter %_$(ARCH)_test %/replay_test,$(UNIT_TESTS))
 OWN_TIDY_STAMPS = $(foreach stamp,$(TIDY_STAMPS), \
 	$(if $(findstring /arch/,$(stamp))$(filter %.bpf.ok %_$(ARCH)_test.ok,$(stamp)),$(stamp)))
 

@@ -94,9 +94,10 @@ static bool try_stubs_jump(struct top_frame *t, const struct lookahead *la, cons
 {
     uintptr_t sp = m->reg[SP];
     uintptr_t fp = m->reg[FP];
-    /* With its frame still linked, it jumps within itself, as into an unrolled loop. */
+    /* It may jump with its frame still linked, as into an unrolled loop. */
     if (fp == sp)
-        return false;
+        return guess_java_caller(t, caller_at(lookahead_load(la, m, fp + WORD),
+                                              fp + FRAME_LINK_BYTES, lookahead_load(la, m, fp)));
     /* A call into the interpreter extends the caller's frame, and sets the expression stack to its
      * new end: gen_c2i_adapter in cpu/aarch64/sharedRuntime_aarch64.cpp. */
     uintptr_t sender_sp = m->reg[sender_sp_register(t)];
