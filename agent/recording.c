@@ -1,6 +1,9 @@
 #include "agent/recording.h"
 
+#include "agent/checks/inline_check.h"
+#include "agent/checks/self_test.h"
 #include "agent/deadlocks/deadlocks.h"
+#include "agent/fallback/fallback.h"
 #include "agent/probes/probes.h"
 #include "agent/runtime/flags.h"
 #include "agent/runtime/resources.h"
@@ -129,19 +132,25 @@ static void on_prepared(void *recording)
     threads_add_own(((struct recording *)recording)->sampling.threads);
 }
 
-static void warn_of_missing_support(const struct host_jvm *jvm)
+static void warn_of_missing_support(const struct host_jvm *jvm, const struct settings *settings)
 {
-    static const char *const effects[] = {
-        [SUPPORT_NONE] = "stacks have no Java frames",
-        [SUPPORT_NAMES] = "Java frames come from AsyncGetCallTrace alone, and waits have none",
-        [SUPPORT_WALKING] = "inlined frames and lines of compiled code are missing",
-    };
-    if (jvm->hotspot.support < SUPPORT_INLINING)
+    if (jvm->hotspot.support == SUPPORT_INLINING)
+        return;
+    const char *effect =
+        !fallback_is_needed(settings) || (!jvm->asgct && jvm->hotspot.support == SUPPORT_WALKING)
+            ? "inlined frames and lines of compiled code are missing"
+        : !jvm->asgct ? "running threads have no Java frames"
+        : jvm->hotspot.support == SUPPORT_WALKING
+            ? "running threads' Java frames come from AsyncGetCallTrace, and other stacks lack "
+              "inlined frames"
+            : "Java frames come from AsyncGetCallTrace and JVMTI, and more stacks are incomplete";
+    if (jvm->failed_self_test)
+        agent_warn("everytick's walker misread a known stack in this JVM, so %s; a newer everytick "
+                   "may support it",
+                   effect);
+    else
         agent_warn("this JVM does not describe %s, so %s; a newer everytick may support it",
-                   jvm->hotspot.missing, effects[jvm->hotspot.support]);
-    if (!jvm->os_thread.width || !jvm->os_thread_id.width)
-        agent_warn("this JVM does not describe its threads' ids, so those that began before the "
-                   "recording have no Java frames; a newer everytick may support it");
+                   jvm->hotspot.missing, effect);
 }
 
 /* Gets the memory and the thread that sampling needs, before anything in the JVM is changed. */
@@ -175,11 +184,15 @@ static int prepare(struct recording *r, JNIEnv *jni, struct error *err)
     if ((rc = handler_install((int)settings->signal)) < 0)
         return error_set(err, rc, "cannot handle signal %u; choose another with --signal",
                          settings->signal);
+    self_test_run(jni);
+    inline_check_reset();
     gate_open(&sampling_gate, &r->sampling);
-    warn_of_missing_support(jvm);
+    warn_of_missing_support(jvm, settings);
     deadlocks_prepare(jni);
     threads_add_own(r->sampling.threads);
     r->events_started = true;
+    if (fallback_is_needed(settings) && (rc = fallback_start(err)) < 0)
+        return rc;
     if ((rc = jvm_events_start(&r->sampling, jni, err)) < 0)
         return rc;
     if ((rc = probes_start(jni, settings, err)) < 0)
@@ -189,6 +202,8 @@ static int prepare(struct recording *r, JNIEnv *jni, struct error *err)
     bool ids_essential = method_ids_are_essential(settings);
     if (ids_essential)
         method_ids_create_all(jni, true);
+    if (fallback_is_needed(settings))
+        fallback_replay_code();
     flags_set(FLAG_PREPARED);
     if (!ids_essential && settings->walker == WALKER_AUTO)
         method_ids_create_all(jni, false);
@@ -295,6 +310,7 @@ static void stop(struct recording *r)
     probes_stop(jni);
     if (jni)
         jvm_events_stop(&r->sampling, jni);
+    fallback_stop(jni);
     host_jvm_detach(jni);
 }
 

@@ -15,7 +15,7 @@ static _Atomic uint64_t drops[DROP_KINDS], event_drops[EVENT_KIND_COUNT];
 
 static bool send_with_stack(JNIEnv *jni, enum probe_type type, const void *body, size_t size)
 {
-    return virtual_thread_current(jni) ? virtual_thread_send(type, body, size)
+    return virtual_thread_current(jni) ? agent_send_with_jvmti_stack(type, body, size)
                                        : agent_send_with_stack(type, body, size);
 }
 

@@ -1,8 +1,5 @@
 #include "agent/probes/virtual_threads.h"
 
-#include "agent/sampling/own_stack.h"
-
-#include <stdlib.h>
 #include <string.h>
 
 /* From prims/jvmti.xml. Headers before JDK 21 do not name them. */
@@ -89,21 +86,6 @@ uint64_t virtual_threads_count(JNIEnv *jni, uint64_t least)
     uint64_t count = may_be_many ? count_in_containers(jni) : 0;
     (*jni)->PopLocalFrame(jni, NULL);
     return count >= least ? count : 0;
-}
-
-bool virtual_thread_send(enum probe_type type, const void *body, size_t size)
-{
-    jvmtiEnv *jvmti = host_jvm()->jvmti;
-    jint count = 0, room = (jint)agent_stack_depth() + 1;
-    jvmtiFrameInfo *frames = malloc((size_t)room * sizeof *frames);
-    jthread thread = NULL;
-    (*jvmti)->GetCurrentThread(jvmti, &thread);
-    bool has_frames = frames && host_jvm()->hotspot.support >= SUPPORT_NAMES &&
-                      !(*jvmti)->GetStackTrace(jvmti, thread, 0, room, frames, &count) && count > 0;
-    bool sent = has_frames ? agent_send_with_frames(frames, (uint32_t)count, type, body, size)
-                           : agent_send_with_stack(type, body, size);
-    free(frames);
-    return sent;
 }
 
 static void release_event(jvmtiExtensionEventInfo *event)

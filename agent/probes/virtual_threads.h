@@ -15,8 +15,6 @@ uint64_t virtual_thread_id(JNIEnv *jni, jthread virtual_thread);
 uint64_t virtual_thread_current(JNIEnv *jni);
 /* About how many threads there are, most of them virtual; or 0 if fewer than `least`. */
 uint64_t virtual_threads_count(JNIEnv *jni, uint64_t least);
-/* As agent_send_with_stack, on a virtual thread, whose callers may be frozen in the heap. */
-bool virtual_thread_send(enum probe_type type, const void *body, size_t size);
 
 /* Runs on the carrier. */
 typedef void JNICALL mount_callback(jvmtiEnv *jvmti, JNIEnv *jni, jthread virtual_thread);

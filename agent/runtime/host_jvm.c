@@ -154,6 +154,17 @@ static uint32_t java_version(void)
     return version;
 }
 
+/* "OpenJDK 64-Bit Server VM" or "Java HotSpot(TM) 64-Bit Server VM". */
+static bool is_named_hotspot(void)
+{
+    char *name;
+    if ((*jvm.jvmti)->GetSystemProperty(jvm.jvmti, "java.vm.name", &name))
+        return false;
+    bool is_hotspot = strstr(name, "OpenJDK") || strstr(name, "HotSpot");
+    (void)(*jvm.jvmti)->Deallocate(jvm.jvmti, (unsigned char *)name);
+    return is_hotspot;
+}
+
 static int find_thread_fields(JNIEnv *jni, struct error *err)
 {
     jclass class = (*jni)->FindClass(jni, "java/lang/Thread");
@@ -176,7 +187,7 @@ int host_jvm_describe(JNIEnv *jni, struct error *err)
         return 0;
     struct vmstructs vs;
     void *libjvm = open_libjvm();
-    if (!libjvm || !vmstructs_open(libjvm, &vs))
+    if (!libjvm || (!vmstructs_open(libjvm, &vs) && !is_named_hotspot()))
         return error_say(err, -ENOTSUP,
                          "this JVM is not HotSpot; everytick needs HotSpot 8 or later");
     int rc = find_thread_fields(jni, err);
@@ -189,8 +200,7 @@ int host_jvm_describe(JNIEnv *jni, struct error *err)
     jvm.collector = collector_of(&vs);
     hotspot_describe(&vs, jvm.java_version, &jvm.hotspot);
     perf_data_find(&vs, jvm.java_version, &jvm.perf_data);
-    if (jvm.hotspot.support >= SUPPORT_NAMES)
-        jvm.asgct = (asgct_function *)dlsym(libjvm, "AsyncGetCallTrace");
+    jvm.asgct = (asgct_function *)dlsym(libjvm, "AsyncGetCallTrace");
     jvm.os_thread = vmstructs_field(&vs, "JavaThread::_osthread|Thread::_osthread");
     jvm.os_thread_id = vmstructs_field(&vs, "OSThread::_thread_id");
     jvm.checks_jni = vmstructs_flag(&vs, "CheckJNICalls") == VM_FLAG_ON;
@@ -200,6 +210,19 @@ int host_jvm_describe(JNIEnv *jni, struct error *err)
     jvm.always_precise = between_safepoints == VM_FLAG_ON || (jvm.preloaded && !jvm.never_precise);
     jvm.described = true;
     return 0;
+}
+
+void host_jvm_distrust_walker(void)
+{
+    jvm.failed_self_test = true;
+    jvm.hotspot.support = jvm.hotspot.support == SUPPORT_INLINING ? SUPPORT_WALKING : SUPPORT_NONE;
+    if (jvm.hotspot.support < SUPPORT_WALKING)
+        jvm.hotspot.heap_count = 0;
+}
+
+void host_jvm_distrust_thread_ids(void)
+{
+    jvm.os_thread = jvm.os_thread_id = (struct field){ 0 };
 }
 
 bool host_jvm_holds(const void *address)

@@ -21,6 +21,7 @@ struct host_jvm {
     const char *collector;  /* "G1", "ZGC", ...; "" when unknown */
     struct vmstructs structs;
     struct hotspot hotspot;
+    bool failed_self_test; /* which has lowered hotspot.support */
     struct perf_data perf_data;
     asgct_function *asgct;
     jfieldID thread_pointer, thread_id; /* java.lang.Thread's eetop and tid */
@@ -38,6 +39,10 @@ void host_jvm_set(JavaVM *vm, bool preloaded);
 MUST_CHECK int host_jvm_connect(const jvmtiEventCallbacks *callbacks, struct error *err);
 /* Once, on an attached thread. */
 MUST_CHECK int host_jvm_describe(JNIEnv *jni, struct error *err);
+/* For the self-test, while no stack is being taken. Lowers hotspot.support by a step. */
+void host_jvm_distrust_walker(void);
+/* Likewise. Empties os_thread and os_thread_id. */
+void host_jvm_distrust_thread_ids(void);
 /* Whether an address lies in libjvm.so. */
 bool host_jvm_holds(const void *address);
 

@@ -1,5 +1,6 @@
 #include "agent/sampling/handler.h"
 
+#include "agent/fallback/fallback.h"
 #include "agent/sampling/fault_guard.h"
 #include "agent/sampling/sampling.h"
 #include "common/options/options.h"
@@ -47,15 +48,25 @@ static jint call_asgct(const struct capture *c, struct asgct_trace *trace, void 
     return trace->count;
 }
 
-/* Keeps the native frames on top, and puts AsyncGetCallTrace's in place of the rest. */
-static void use_trace(struct capture *c, const struct asgct_trace *trace)
+static struct asgct_trace empty_trace(const struct capture *c)
 {
-    struct walk *w = &c->walk;
+    return (struct asgct_trace){ (JNIEnv *)(c->walk.thread + c->pool->jvm->env_offset), 0,
+                                 c->slot->trace };
+}
+
+static void keep_native_top(struct walk *w)
+{
     uint32_t kept = 0;
     while (kept < w->at.count && stream_frame_kind(w->frames[kept]) <= STREAM_FRAME_STUB)
         kept++;
     w->at.count = kept;
-    asgct_append(w, trace);
+}
+
+/* Keeps the native frames on top, and puts AsyncGetCallTrace's in place of the rest. */
+static void use_trace(struct capture *c, const struct asgct_trace *trace)
+{
+    keep_native_top(&c->walk);
+    asgct_append(&c->walk, trace);
 }
 
 /* AsyncGetCallTrace does not say when it stops early, but a thread's root seldom changes. */
@@ -66,8 +77,6 @@ static enum walk_end judge_trace(const struct capture *c, const struct thread_en
         return WALK_TOO_DEEP;
     if (asgct_may_skip_frozen(&c->walk, trace))
         return WALK_BROKEN;
-    if (c->pool->jvm->hotspot.support < SUPPORT_WALKING)
-        return WALK_WHOLE;
     uintptr_t root = asgct_last_method(&c->walk, trace);
     return root && root == entry->root_method ? WALK_WHOLE : WALK_BROKEN;
 }
@@ -79,8 +88,7 @@ static enum walk_end reconcile(struct capture *c, const struct thread_entry *ent
 {
     struct stream_stack *record = c->record;
     struct walk *w = &c->walk;
-    struct asgct_trace trace = { (JNIEnv *)(w->thread + c->pool->jvm->env_offset), 0,
-                                 c->slot->trace };
+    struct asgct_trace trace = empty_trace(c);
 
     if (call_asgct(c, &trace, ucontext) <= 0) {
         record->asgct = (uint8_t)min_u64(-(int64_t)trace.count, STACK_ASGCT_FAULT);
@@ -109,6 +117,24 @@ static enum walk_end reconcile(struct capture *c, const struct thread_entry *ent
         return end;
     use_trace(c, &trace);
     return judge_trace(c, entry, &trace);
+}
+
+/* Takes AsyncGetCallTrace's frames, unless our walk, which ended in `end`, got further. */
+static enum walk_end fall_back(struct fallback *f, struct capture *c, enum walk_end end,
+                               void *ucontext)
+{
+    struct walk *w = &c->walk;
+    struct asgct_trace trace = empty_trace(c);
+    if (call_asgct(c, &trace, ucontext) <= 0) {
+        c->record->asgct = (uint8_t)min_u64(-(int64_t)trace.count, STACK_ASGCT_FAULT);
+        c->record->flags |= end != WALK_BROKEN ? STACK_RECOVERED : 0;
+        return end;
+    }
+    if ((uint32_t)trace.count < w->at.chain.depth)
+        return end;
+    struct regs regs = context_regs(ucontext);
+    keep_native_top(w);
+    return fallback_append(f, w, &trace, &regs);
 }
 
 /* With these blocked, a fault would end the process instead of reaching our guard. */
@@ -141,14 +167,21 @@ static void take_stack(const struct settings *settings, struct capture *c,
     if (is_java && end == WALK_WHOLE && w->at.chain.depth > 0)
         entry->root_method = walk_last_method(w);
 
-    uint32_t walker =
-        c->pool->jvm->hotspot.support < SUPPORT_WALKING ? WALKER_ASGCT : settings->walker;
     /* Under -Xcheck:jni there never is a guard, and the call is made without. */
-    bool may_call = !w->namer.mem.by_syscall || (c->pool->jvm->checks_jni && may_fault(ucontext));
-    if (is_java && c->pool->jvm->asgct && may_call && walker != WALKER_VM &&
-        (walker != WALKER_AUTO || end != WALK_WHOLE ||
-         claim_check(settings, c, entry, ucontext, now)))
+    bool may_call = is_java && c->pool->jvm->asgct &&
+                    (!w->namer.mem.by_syscall || (c->pool->jvm->checks_jni && may_fault(ucontext)));
+    struct fallback *f = fallback_enter();
+    if (f) {
+        if (fallback_correct_leaf(f, w, context_regs(ucontext).pc))
+            end = WALK_BROKEN;
+        if (may_call)
+            end = fall_back(f, c, end, ucontext);
+        fallback_leave();
+    } else if (may_call && settings->walker != WALKER_VM &&
+               (settings->walker != WALKER_AUTO || end != WALK_WHOLE ||
+                claim_check(settings, c, entry, ucontext, now))) {
         end = reconcile(c, entry, end, ucontext, settings->walker == WALKER_ASGCT);
+    }
     capture_note_end(c, end);
     if (is_java &&
         peek_field(&w->namer.mem, w->thread, c->pool->jvm->hotspot.thread.pending_monitor))

@@ -1,10 +1,15 @@
 #include "agent/sampling/jvm_events.h"
 
+#include "agent/checks/inline_check.h"
+#include "agent/fallback/fallback.h"
+#include "agent/fallback/thread_ids.h"
+#include "agent/runtime/flags.h"
 #include "agent/sampling/fault_guard.h"
 #include "agent/sampling/method_ids.h"
 #include "common/options/options.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const jvmtiEvent RECORDED[] = {
@@ -98,20 +103,33 @@ static void JNICALL on_thread_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread self)
     (void)clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
-/* A thread that was there before its events were on may end at any moment. */
-static void adopt_thread(struct sampling *s, JNIEnv *jni, jthread object)
+/* A thread that was there before its events were on may end at any moment. `tid` is 0 unless it is
+ * known already. Returns false if the thread lives, and its tid cannot be found. */
+static bool adopt_thread(struct sampling *s, JNIEnv *jni, jthread object, uint32_t tid)
 {
     struct java_thread thread = inspect_thread(jni, object);
     struct memory mem = fault_guard_memory();
-    uint32_t tid = java_thread_tid(host_jvm(), &mem, thread.address);
-    bool alive = tid && (uintptr_t)(*jni)->GetLongField(jni, object, host_jvm()->thread_pointer) ==
-                            thread.address;
-    struct thread_entry *entry = alive ? threads_add(s->threads, tid) : NULL;
+    tid = tid ? tid : java_thread_tid(host_jvm(), &mem, thread.address);
+    bool alive = thread.address && (uintptr_t)(*jni)->GetLongField(
+                                       jni, object, host_jvm()->thread_pointer) == thread.address;
+    struct thread_entry *entry = alive && tid ? threads_add(s->threads, tid) : NULL;
     if (entry) {
         threads_adopt(s->threads, entry, thread.address);
         name_thread(s, entry, tid, &thread);
     }
     release_thread(&thread);
+    return tid || !alive;
+}
+
+/* Returns how many had no tid. */
+static int adopt_listed(struct sampling *s, JNIEnv *jni, const jthread *threads, jint count)
+{
+    uint32_t *tids = host_jvm()->os_thread_id.width ? NULL : thread_ids_by_clock(threads, count);
+    int unknown = 0;
+    for (jint i = 0; i < count; i++)
+        unknown += !adopt_thread(s, jni, threads[i], tids ? tids[i] : 0);
+    free(tids);
+    return unknown;
 }
 
 static void adopt_threads(struct sampling *s, JNIEnv *jni)
@@ -122,8 +140,12 @@ static void adopt_threads(struct sampling *s, JNIEnv *jni)
     if (!local_frame_for_many(jni))
         return;
     if ((*jvmti)->GetAllThreads(jvmti, &count, &threads) == JVMTI_ERROR_NONE) {
-        for (jint i = 0; i < count; i++)
-            adopt_thread(s, jni, threads[i]);
+        int unknown = adopt_listed(s, jni, threads, count);
+        if (unknown && !host_jvm()->os_thread_id.width && !flags_get(FLAG_PREPARED))
+            agent_warn("%d threads that began before the recording have no Java frames, because "
+                       "this JVM does not describe its threads' ids; a newer everytick may "
+                       "support it",
+                       unknown);
         (void)(*jvmti)->Deallocate(jvmti, (unsigned char *)threads);
     } else {
         agent_warn("the JVM was too short of memory to list its threads, so their stacks are cut "
@@ -138,6 +160,7 @@ static void JNICALL on_stub(jvmtiEnv *jvmti, const char *name, const void *addre
     enum {
         MAX_NAME_SIZE = 128
     };
+    fallback_add_stub(address, size, name);
     struct sampling *s = sampling_enter();
     if (!s)
         return;
@@ -154,7 +177,9 @@ static void JNICALL on_stub(jvmtiEnv *jvmti, const char *name, const void *addre
 static void JNICALL on_compiled(jvmtiEnv *jvmti, jmethodID method, jint size, const void *code,
                                 jint map_size, const jvmtiAddrLocationMap *map, const void *info)
 {
-    (void)jvmti, (void)method, (void)size, (void)map_size, (void)map, (void)info;
+    (void)jvmti, (void)method, (void)map_size, (void)map;
+    fallback_add_code(code, size, info);
+    inline_check_sample(code, info);
     struct sampling *s =
         host_jvm()->always_precise || host_jvm()->never_precise ? NULL : sampling_enter();
     if (!s)
@@ -175,13 +200,13 @@ static void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
 
 static void JNICALL on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class)
 {
-    (void)jvmti, (void)jni, (void)thread;
+    (void)jvmti, (void)thread;
     struct sampling *s = sampling_enter();
     if (!s)
         return;
     bool essential = method_ids_are_essential(s->settings);
     sampling_leave();
-    method_ids_create(class, essential);
+    method_ids_create(jni, class, essential);
 }
 
 static void JNICALL on_pause_start(jvmtiEnv *jvmti)

@@ -1,5 +1,6 @@
 #include "agent/sampling/method_ids.h"
 
+#include "agent/fallback/fallback.h"
 #include "agent/runtime/flags.h"
 #include "agent/runtime/host_jvm.h"
 #include "agent/sampling/id_index.h"
@@ -12,7 +13,7 @@ static _Atomic uint64_t spent_ns, id_count;
 
 bool method_ids_are_essential(const struct settings *settings)
 {
-    return settings->walker == WALKER_ASGCT || host_jvm()->hotspot.support < SUPPORT_WALKING;
+    return settings->walker == WALKER_ASGCT || fallback_is_needed(settings);
 }
 
 static bool allowed(bool essential)
@@ -20,7 +21,7 @@ static bool allowed(bool essential)
     return essential || (spent_ns < ALLOWED_NS && id_count < ALLOWED_IDS);
 }
 
-void method_ids_create(jclass class, bool essential)
+void method_ids_create(JNIEnv *jni, jclass class, bool essential)
 {
     if (!allowed(essential))
         return;
@@ -32,6 +33,7 @@ void method_ids_create(jclass class, bool essential)
         return;
     if (count > 0)
         id_index_add_class(class, methods[0]);
+    fallback_add_class(jni, class, methods, count);
     (void)(*jvmti)->Deallocate(jvmti, (unsigned char *)methods);
     spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
     id_count += count;
@@ -49,7 +51,7 @@ void method_ids_create_all(JNIEnv *jni, bool essential)
         uint64_t made_before = atomic_exchange(&id_count, 0);
         spent_ns = 0;
         for (jint i = 0; i < count && allowed(essential) && !flags_get(FLAG_STOP_WANTED); i++)
-            method_ids_create(classes[i], essential);
+            method_ids_create(jni, classes[i], essential);
         id_count = max_u64(id_count, made_before);
         (void)(*jvmti)->Deallocate(jvmti, (unsigned char *)classes);
     }

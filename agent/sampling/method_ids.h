@@ -11,5 +11,5 @@
 
 /* Whether Java frames will come from AsyncGetCallTrace alone, so that no allowance applies. */
 bool method_ids_are_essential(const struct settings *settings);
-void method_ids_create(jclass class, bool essential);
+void method_ids_create(JNIEnv *jni, jclass class, bool essential);
 void method_ids_create_all(JNIEnv *jni, bool essential);

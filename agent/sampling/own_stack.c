@@ -1,11 +1,20 @@
 #include "agent/sampling/own_stack.h"
 
+#include "agent/fallback/fallback.h"
 #include "agent/sampling/fault_guard.h"
 #include "agent/sampling/id_index.h"
 #include "agent/sampling/sampling.h"
 
+#include <stdlib.h>
+
 static enum walk_end push_frames(struct walk *w, const jvmtiFrameInfo *frames, uint32_t count)
 {
+    struct fallback *f = fallback_enter();
+    if (f) {
+        enum walk_end end = fallback_push_all(f, w, frames, count);
+        fallback_leave();
+        return end;
+    }
     for (uint32_t i = 0; i < count && i < w->max_depth; i++) {
         struct method_info method;
         uintptr_t address = method_of_id(w->namer.vm, &w->namer.mem, frames[i].method);
@@ -51,12 +60,8 @@ bool agent_send_with_frames(const jvmtiFrameInfo *frames, uint32_t count, uint32
     return sent;
 }
 
-bool agent_send_with_stack(uint32_t type, const void *body, size_t size)
-{
-    return agent_send_with_frames(NULL, 0, type, body, size);
-}
-
-uint32_t agent_stack_depth(void)
+/* 0 between recordings. */
+static uint32_t stack_depth(void)
 {
     const struct sampling *s = sampling_enter();
     if (!s)
@@ -64,4 +69,26 @@ uint32_t agent_stack_depth(void)
     uint32_t depth = s->settings->depth;
     sampling_leave();
     return depth;
+}
+
+bool agent_send_with_jvmti_stack(uint32_t type, const void *body, size_t size)
+{
+    jvmtiEnv *jvmti = host_jvm()->jvmti;
+    jint count = 0, room = (jint)stack_depth() + 1;
+    jvmtiFrameInfo *frames = malloc((size_t)room * sizeof *frames);
+    jthread thread = NULL;
+    (*jvmti)->GetCurrentThread(jvmti, &thread);
+    bool has_frames =
+        frames && !(*jvmti)->GetStackTrace(jvmti, thread, 0, room, frames, &count) && count > 0;
+    bool sent =
+        agent_send_with_frames(has_frames ? frames : NULL, (uint32_t)count, type, body, size);
+    free(frames);
+    return sent;
+}
+
+bool agent_send_with_stack(uint32_t type, const void *body, size_t size)
+{
+    return host_jvm()->hotspot.support < SUPPORT_WALKING
+               ? agent_send_with_jvmti_stack(type, body, size)
+               : agent_send_with_frames(NULL, 0, type, body, size);
 }

@@ -9,8 +9,8 @@
 #include <jvmti.h>
 
 bool agent_send_with_stack(uint32_t type, const void *body, size_t size);
-/* With frames that JVMTI gave. More than agent_stack_depth of them mark the stack as too deep. */
+/* With the stack that JVMTI gives, which on a virtual thread has the callers frozen in the heap. */
+bool agent_send_with_jvmti_stack(uint32_t type, const void *body, size_t size);
+/* With frames that JVMTI gave. More than a stack keeps mark it as too deep. */
 bool agent_send_with_frames(const jvmtiFrameInfo *frames, uint32_t count, uint32_t type,
                             const void *body, size_t size);
-/* The most frames that a stack keeps; 0 between recordings. */
-uint32_t agent_stack_depth(void);

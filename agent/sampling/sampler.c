@@ -1,5 +1,6 @@
 #include "agent/sampling/sampler.h"
 
+#include "agent/checks/inline_check.h"
 #include "agent/runtime/flags.h"
 #include "agent/sampling/fault_guard.h"
 #include "agent/sampling/handler.h"
@@ -36,6 +37,7 @@ struct sampler {
 
 static void send_totals(struct sampler *s)
 {
+    struct inline_check_counts sites = inline_check_counts();
     struct stream_totals totals = {
         .time = monotonic_ns(),
         .process_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - s->cpu_at_start,
@@ -44,6 +46,8 @@ static void send_totals(struct sampler *s)
         .last_drop = s->sampling->stacks->last_drop,
         .wall_dropped = s->wall.dropped,
         .records_dropped = s->outbox->notices_dropped,
+        .sites_checked = sites.checked,
+        .sites_misread = sites.misread,
     };
     struct safepoint_totals now;
     if (perf_data_safepoints(&s->jvm->perf_data, &now)) {
@@ -158,6 +162,7 @@ static void *run(void *sampler)
             flush(s);
         wanted = sleep_until(s, sampling_is_on() ? min_u64(wall_due, due) : due);
     }
+    sleepers_release(&s->wall.sleepers);
     return NULL;
 }
 

@@ -132,6 +132,11 @@ static enum look look(struct wall *wall, struct capture *c, struct thread_entry 
     w->fingerprint->count = 0;
     w->fingerprint->hash = 0;
     enum walk_end end = walk_parked(w, regs.pc ? &regs : NULL);
+    /* During a pause JVMTI would not answer, so it is asked at the next look. */
+    uintptr_t unwalked = w->namer.vm->support < SUPPORT_WALKING ? entry->java_thread : 0;
+    bool is_put_off = unwalked && atomic_load(&wall->stacks->pause_start);
+    if (unwalked && !is_put_off)
+        end = sleepers_walk(&wall->sleepers, w, unwalked);
     bool wants_monitor =
         at->thread &&
         peek_field(&w->namer.mem, at->thread, wall->stacks->jvm->hotspot.thread.pending_monitor);
@@ -144,6 +149,7 @@ static enum look look(struct wall *wall, struct capture *c, struct thread_entry 
                                 fingerprint_matches(wall, w->fingerprint) && end != WALK_BROKEN;
     if (!held_still)
         return LOOK_MOVING;
+    *cpu_ns += is_put_off; /* it will seem to have run */
     capture_note_end(c, w->at.count || at->thread ? end : WALK_BROKEN);
     c->record->flags |= (wants_monitor ? STACK_WANTS_MONITOR : 0) | (asleep ? 0 : STACK_AWAKE);
     c->record->pc = regs.pc;
@@ -299,6 +305,7 @@ void wall_sample(struct wall *wall, uint64_t time)
         if (!idle || its_turn || in_pause || !anchor_stands(wall, entry))
             sample_thread(wall, entry, time, !idle || its_turn);
     }
+    sleepers_end_pass(&wall->sleepers);
 }
 
 void wall_snapshot(struct wall *wall)
@@ -324,4 +331,5 @@ void wall_snapshot(struct wall *wall)
         if (ring_used(&wall->stacks->outbox->ring) > wall->stacks->outbox->ring.size / 2)
             usleep(1000);
     }
+    sleepers_end_pass(&wall->sleepers);
 }

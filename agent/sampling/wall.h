@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "agent/fallback/sleepers.h"
 #include "agent/sampling/capture.h"
 #include "agent/sampling/descriptors.h"
 #include "agent/sampling/threads.h"
@@ -18,7 +19,8 @@ struct wall {
     struct capture_pool *stacks;
     uint64_t dropped;
     uint32_t next_idle; /* where the round of idle threads goes on */
-    struct memory mem;  /* for the pass that is under way */
+    struct sleepers sleepers;
+    struct memory mem; /* for the pass that is under way */
     struct port_range ephemeral;
     struct wait_target target; /* of the thread that was last looked at */
 };

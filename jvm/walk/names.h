@@ -100,6 +100,13 @@ SIGNAL_SAFE uint64_t names_lineage(const struct namer *n, uintptr_t method);
 SIGNAL_SAFE bool names_inspect(const struct namer *n, uintptr_t method, struct method_info *out);
 /* The same, and sees to it that the recorder knows out->id. */
 SIGNAL_SAFE bool names_method(const struct namer *n, uintptr_t method, struct method_info *out);
+/* Whether `method` points to a Method of this name. It needs only n->vm and n->mem. */
+SIGNAL_SAFE bool names_is_called(const struct namer *n, uintptr_t method, const char *name);
+/* Whether the recorder knows a method's id. */
+SIGNAL_SAFE bool names_has_sent(const struct namer *n, uint64_t id);
+/* Describes a method to the recorder. False when the record was dropped. */
+SIGNAL_SAFE bool names_send_method(const struct namer *n, const struct stream_method *record,
+                                   size_t size);
 /* The site whose entry is exactly at `pc`, if that has been described. */
 SIGNAL_SAFE bool names_known_site(const struct namer *n, uintptr_t nmethod, uintptr_t pc,
                                   struct site *out);

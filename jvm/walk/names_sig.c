@@ -1,5 +1,7 @@
 #include "jvm/walk/names.h"
 
+#include <string.h>
+
 enum {
     ACC_NATIVE = 0x100, /* the JVM specification, 4.6 */
     HAS_LINE_TABLE = 1, /* _has_linenumber_table in share/oops/constMethod.hpp */
@@ -139,6 +141,28 @@ static uint16_t copy_symbol(const struct namer *n, uintptr_t symbol, char *to)
     return memory_read(&n->mem, symbol + n->vm->symbol.body.offset, to, size) ? size : 0;
 }
 
+bool names_is_called(const struct namer *n, uintptr_t method, const char *name)
+{
+    struct method_parts parts;
+    char text[MAX_SYMBOL_SIZE];
+    size_t size = strnlen(name, sizeof text);
+    return find_parts(n, method, &parts) && copy_symbol(n, parts.name, text) == size &&
+           memcmp(text, name, size) == 0;
+}
+
+bool names_has_sent(const struct namer *n, uint64_t id)
+{
+    return seen_find(&n->names->methods, id) != 0;
+}
+
+bool names_send_method(const struct namer *n, const struct stream_method *record, size_t size)
+{
+    bool sent = n->names->send(STREAM_METHOD, record, size);
+    if (sent)
+        seen_add(n->names, &n->names->methods, record->id, 1);
+    return sent;
+}
+
 /* The line table follows the bytecodes (share/oops/constMethod.hpp). Its size is not recorded, so
  * the rest of the ConstMethod is copied with it. */
 static uint16_t copy_lines(const struct namer *n, uintptr_t const_method,
@@ -164,7 +188,7 @@ static enum described describe_method(const struct namer *n, uintptr_t method,
     struct method_parts parts;
     if (!inspect(n, method, &parts, out))
         return UNREADABLE;
-    if (seen_find(&n->names->methods, out->id))
+    if (names_has_sent(n, out->id))
         return DESCRIBED;
 
     struct stream_method *record = (void *)n->scratch->method;
@@ -179,10 +203,7 @@ static enum described describe_method(const struct namer *n, uintptr_t method,
         return UNREADABLE;
     text += record->lines_size = copy_lines(n, parts.const_method, out, text);
 
-    if (!n->names->send(STREAM_METHOD, record, text - (char *)record))
-        return DROPPED;
-    seen_add(n->names, &n->names->methods, out->id, 1);
-    return DESCRIBED;
+    return names_send_method(n, record, text - (char *)record) ? DESCRIBED : DROPPED;
 }
 
 bool names_method(const struct namer *n, uintptr_t method, struct method_info *out)

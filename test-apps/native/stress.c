@@ -152,7 +152,8 @@ static bool is_named(JNIEnv *env, const char *text, jstring name)
     return same;
 }
 
-NATIVE(jboolean, hideField, jstring type, jstring field)
+/* A member of vmStructs' entry for a field, made writable; or NULL if there is no such field. */
+static uintptr_t *field_member(JNIEnv *env, jstring type, jstring field, const char *member)
 {
     uintptr_t page = (uintptr_t)getpagesize();
     for (uintptr_t entry = jvm_word("gHotSpotVMStructs");;
@@ -160,11 +161,35 @@ NATIVE(jboolean, hideField, jstring type, jstring field)
         const char **type_name = (void *)(entry + jvm_word("gHotSpotVMStructEntryTypeNameOffset"));
         const char **name = (void *)(entry + jvm_word("gHotSpotVMStructEntryFieldNameOffset"));
         if (!*type_name)
-            return false;
+            return NULL;
         if (is_named(env, *type_name, type) && is_named(env, *name, field)) {
-            mprotect((void *)((uintptr_t)name & -page), page, PROT_READ | PROT_WRITE);
-            *name = "_renamed";
-            return true;
+            uintptr_t address = entry + jvm_word(member);
+            mprotect((void *)(address & -page), page, PROT_READ | PROT_WRITE);
+            return (uintptr_t *)address;
         }
     }
+}
+
+NATIVE(jboolean, hideField, jstring type, jstring field)
+{
+    uintptr_t *name = field_member(env, type, field, "gHotSpotVMStructEntryFieldNameOffset");
+    if (name)
+        *name = (uintptr_t) "_renamed";
+    return name != NULL;
+}
+
+NATIVE(jboolean, redirectField, jstring type, jstring field, jstring to_type, jstring to_field)
+{
+    uintptr_t *offset = field_member(env, type, field, "gHotSpotVMStructEntryOffsetOffset");
+    uintptr_t *other = field_member(env, to_type, to_field, "gHotSpotVMStructEntryOffsetOffset");
+    if (offset && other)
+        *offset = *other;
+    return offset && other;
+}
+
+NATIVE(void, hideAllFields)
+{
+    *(void **)dlsym(RTLD_DEFAULT, "gHotSpotVMStructs") = NULL;
+    *(void **)dlsym(RTLD_DEFAULT, "gHotSpotVMTypes") = NULL;
+    *(void **)dlsym(RTLD_DEFAULT, "gHotSpotVMIntConstants") = NULL;
 }

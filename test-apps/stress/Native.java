@@ -25,6 +25,11 @@ class Native {
 
     static native boolean hideField(String type, String field);
 
+    /** Gives the first field the offset of the second. */
+    static native boolean redirectField(String type, String field, String toType, String toField);
+
+    static native void hideAllFields();
+
     static native void installHandlers();
 
     /** Returns what went wrong, or null. */

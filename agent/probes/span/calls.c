@@ -5,6 +5,7 @@
 #include "agent/probes/tally.h"
 #include "agent/probes/virtual_threads.h"
 #include "agent/runtime/own_thread.h"
+#include "agent/sampling/own_stack.h"
 #include "common/rate_limit.h"
 #include "jvm/bytecode/rewrite.h"
 
@@ -99,7 +100,7 @@ static void send_virtual(const struct caller *caller, enum probe_type type)
                                     .carrier = caller->tid };
     if (type == PROBE_UNMOUNT) {
         if (rate_limit_take(&calls.unmount_stacks) &&
-            virtual_thread_send(type, &record, sizeof record))
+            agent_send_with_jvmti_stack(type, &record, sizeof record))
             return;
         probe_count_drop(DROP_UNMOUNT_STACK);
     }
