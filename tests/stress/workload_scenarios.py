@@ -217,13 +217,16 @@ def unknown_layout(trial):
               "JavaFrameAnchor::_last_Java_sp", "CodeBlob::_frame_size", "CodeHeap::_segmap",
               "Method::_constMethod", "ConstMethod::_constants", "nmethod::_comp_level"]
     pair = ",".join(trial.random.sample(fields, 2))
-    for hidden in [*fields, pair]:
-        app = trial.jvm("HiddenFields", flags=[f"-Dhidden={hidden}"], flight_recorder=False,
-                        watch=False)
+    for hidden in [*fields, pair, "all"]:
+        app = trial.jvm("HiddenFields", "ClassChurn", flags=[f"-Dhidden={hidden}"],
+                        flight_recorder=False, watch=False)
         result = trial.everytick(*trial.sampling(["cpu"], walker="auto"), "-d", "300ms",
                                  "-o", "json", app.pid)
         report = trial.count(result.stdout)
-        assert report["recording"]["warnings"], f"no warning without {hidden}"
+        # The threads' clocks give their ids, so nothing is lost without that field.
+        if hidden != "OSThread::_thread_id":
+            assert report["recording"]["warnings"], f"no warning without {hidden}"
+        assert "ClassChurn.step" in result.stdout, f"no Java frame without {hidden}"
         assert report["events"]["cpu"]["samples"] > 0, f"no sample without {hidden}"
         trial.finish(app)
 
