@@ -36,13 +36,13 @@ static uint32_t with_offset(uint32_t in, int width, size_t bytes)
 static void run_copy(mcontext_t *machine, uint32_t in)
 {
     copied_from = machine->pc;
-    if (conditional_target(in, copied_from)) {
-        bool tests_bit = (in & 0x7e000000) == 0x36000000;
-        in = with_offset(in, tests_bit ? 14 : 19, offsetof(struct copy, taken));
-    } else if (loads_literal(in)) {
+    if (loads_literal(in)) {
         uintptr_t literal = copied_from + signed_bits(in, 5, 19) * INSTRUCTION_SIZE;
         memcpy(copy->literal, (const void *)literal, sizeof copy->literal);
         in = with_offset(in, 19, offsetof(struct copy, literal));
+    } else if (conditional_target(in, copied_from)) {
+        bool tests_bit = (in & 0x7e000000) == 0x36000000;
+        in = with_offset(in, tests_bit ? 14 : 19, offsetof(struct copy, taken));
     }
     copy->instruction = in;
     copy->next = copy->taken = BRK;
