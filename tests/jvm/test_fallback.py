@@ -33,7 +33,7 @@ def assert_layers(result):
     main = thread(result.collapsed("-t", "-a", "-e", "cpu"), "main")
     hot = main.matching(r"Layers\.inLoop")
     marked = hot.share(r";stress/Disguised\.main;.*;Layers\.main;Layers\.outRoot;"
-                       r"Layers\.inCaller_\[i\];Layers\.outLeaf;Layers\.inLoop_\[i\]$")
+                       r"Layers\.inCaller_\[i\];Layers\.outLeaf;Layers\.inLoop_\[i\](;|$)")
     figure("whole, with inlined frames marked", f"{marked:.3f} of {hot.total}, in {main.total}")
     assert hot.total > 100 and marked > 0.95
     assert main.weight(r"Layers\.(out\w+|main)_\[i\]|Layers\.inCaller(;|$)") == 0

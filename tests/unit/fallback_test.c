@@ -47,8 +47,8 @@ static void add_code(struct code_table *table, uintptr_t start, const char *lett
 static void assert_marks(const struct code_table *table, uintptr_t pc, uintptr_t first_word,
                          uintptr_t second_word, const char *expected)
 {
-    struct asgct_frame trace[8];
-    uint64_t frames[8];
+    struct asgct_frame trace[8] = { 0 };
+    uint64_t frames[8] = { 0 };
     size_t count = strlen(expected);
     for (size_t i = 0; i < count; i++) {
         char letter = (char)(expected[i] | ' ');
