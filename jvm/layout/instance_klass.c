@@ -230,14 +230,14 @@ static uintptr_t slot_at(const address_list *slots, uint16_t index)
 }
 
 /*
- * In JDK 8 a Class entry is the Klass, or until it is resolved its name plus 1 (CPSlot in
+ * Up to JDK 9 a Class entry is the Klass, or until it is resolved its name plus 1 (CPSlot in
  * oops/constantPool.hpp). Later, its upper half is the index of the name (klass_slot_at).
  */
 static uintptr_t class_entry_name(const struct klass_layout *layout, const address_list *slots,
                                   uint16_t index)
 {
     uintptr_t slot = slot_at(slots, index);
-    if (layout->vm->version > 8)
+    if (layout->vm->version > 9)
         return slot_at(slots, slot >> 16);
     return slot & 1 ? slot - 1 : peek_field(&layout->mem, slot, layout->vm->pool.class_name);
 }
