@@ -6,6 +6,7 @@
  * stores, and from where the JVM says that each method's code is. The native frames come from
  * watching each call and return.
  */
+#include "jvm/walk/method_id.h"
 #include "native/elf/modules.h"
 #include "tests/replay/stepper.h"
 #include "tests/unit/saved_walk.h"
@@ -22,6 +23,7 @@
 
 enum {
     FIRST_LONG_FIELD = 16, /* after the object's header */
+    FIRST_LONG_FIELD_IF_COMPACT = 8,
     INLINED_DEPTH = 4,
     VIA_JNI_DEPTH = 8,
     MAX_LOG = 1 << 20,
@@ -292,8 +294,20 @@ static void load_libraries(void)
     }
 }
 
-static void find_methods(JNIEnv *jni, jclass class, jclass callee)
+static uintptr_t klass_of(const struct vmstructs *vs, jclass class)
 {
+    const int32_t *offset = (void *)vmstructs_static(vs, "java_lang_Class::_klass_offset");
+    return *(const uintptr_t *)(*(const uintptr_t *)class + *offset);
+}
+
+static void find_methods(JNIEnv *jni, const struct vmstructs *vs, jclass class, jclass callee)
+{
+    static _Atomic uint64_t slots[METHOD_ID_INDEX_SLOTS];
+    const struct memory mem = { .by_syscall = true };
+    method_id_index_use(
+        &(struct method_id_index){ vmstructs_field(vs, "InstanceKlass::_methods_jmethod_ids"),
+                                   vmstructs_field(vs, "InstanceKlass::_methods"),
+                                   vmstructs_field(vs, "ConstMethod::_method_idnum"), slots });
     static const char *const signatures[STEPPED_DEPTH] = {
         [0] = "([Ljava/lang/String;)V", [5] = "(IIIIIIID)V"
     };
@@ -303,7 +317,9 @@ static void find_methods(JNIEnv *jni, jclass class, jclass callee)
         jmethodID id = strcmp(name, "viaInterface") == 0
                            ? (*jni)->GetMethodID(jni, callee, name, signature)
                            : (*jni)->GetStaticMethodID(jni, class, name, signature);
-        methods[i] = *(const uintptr_t *)id;
+        method_id_index_add(&mem, klass_of(vs, strcmp(name, "viaInterface") == 0 ? callee : class),
+                            id);
+        methods[i] = method_of_id(&process.vm, &mem, id);
     }
     called_back = (*jni)->GetStaticMethodID(jni, class, "calledBack", "()V");
 }
@@ -326,8 +342,10 @@ JNIEXPORT void JNICALL Java_Stepped_prepare(JNIEnv *jni, jclass class, jobject p
     hotspot_describe(&vs, version, &process.vm);
     method_code = vmstructs_field(&vs, "Method::_code");
     method_interpreter_entry = vmstructs_field(&vs, "Method::_i2i_entry");
-    mark = (volatile int64_t *)(*(char **)position + FIRST_LONG_FIELD);
-    find_methods(jni, class, callee);
+    bool is_compact = vmstructs_flag(&vs, "UseCompactObjectHeaders") == VM_FLAG_ON;
+    mark = (volatile int64_t *)(*(char **)position +
+                                (is_compact ? FIRST_LONG_FIELD_IF_COMPACT : FIRST_LONG_FIELD));
+    find_methods(jni, &vs, class, callee);
 
     process.names.send = accept_record;
     process.thread = current_java_thread(jni);
