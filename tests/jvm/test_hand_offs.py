@@ -63,7 +63,7 @@ def serve(stage, start_app):
 
 def read_events(path):
     """Returns each endpoint's legs, and the unmounts. No endpoint has two requests that ended."""
-    tool = harness.installed_jdks()[-1].tool("jfr")
+    tool = max(harness.installed_jdks().values(), key=lambda jdk: jdk.version).tool("jfr")
     printed = harness.run([tool, "-J-XX:TieredStopAtLevel=1", "print", "--json", "--events",
                            "everytick.Request,everytick.RequestTask,everytick.Unmount", path])
     events = json.loads(printed.stdout)["recording"]["events"]
