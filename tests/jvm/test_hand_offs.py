@@ -69,10 +69,11 @@ def read_events(path):
     events = json.loads(printed.stdout)["recording"]["events"]
 
     def of(kind):
-        return [event["values"] for event in events if event["type"] == f"everytick.{kind}"]
+        found = [event["values"] for event in events if event["type"] == f"everytick.{kind}"]
+        return sorted(found, key=lambda values: values["startTime"])
 
-    return {request["endpoint"]["string"]: [leg for leg in of("RequestTask")
-                                            if leg["requestId"] == request["requestId"]]
+    return {request["endpoint"]: [leg for leg in of("RequestTask")
+                                  if leg["requestId"] == request["requestId"]]
             for request in of("Request")}, of("Unmount")
 
 
