@@ -91,13 +91,15 @@ void code_table_add_method(struct code_table *table, uintptr_t start, size_t siz
     pthread_mutex_lock(&table->lock);
     cover(table, start, start + size);
     bool fits = method && table->count < MAX_COMPILED_METHODS && table->bytes < MAX_BYTES;
-    struct compiled_method *unused = fits ? insert(table, method) : method;
+    struct compiled_method *unused = fits ? insert(table, method) : NULL;
     if (!fits && !table->warned)
         agent_warn("some inlined frames are not marked as such, because the JVM is short of "
                    "memory, or has too much compiled code");
     table->warned |= !fits;
     pthread_mutex_unlock(&table->lock);
 
+    if (!fits)
+        free(method);
     if (!unused || !table->wait_for_readers())
         return;
     for (struct compiled_method *next; unused; unused = next) {

@@ -89,7 +89,7 @@ static bool name_method(struct method_table *table, struct named_class *class, j
  * JVM's own name for it has a '+': GetClassSignature in share/prims/jvmti.xml. */
 static struct named_class *new_class(JNIEnv *jni, jclass class, const char *signature)
 {
-    size_t size = min_u64(strlen(signature) - strlen("L;"), MAX_SYMBOL_SIZE);
+    size_t size = strnlen(signature + 1, MAX_SYMBOL_SIZE) - 1;
     struct named_class *named = malloc(sizeof *named + size);
     jweak reference = named ? (*jni)->NewWeakGlobalRef(jni, class) : NULL;
     if (!reference) {
