@@ -107,7 +107,7 @@ static pid_t only_child(void)
 static void each_function_has_the_line_of_its_call(void **state)
 {
     (void)state;
-    const char *warning;
+    const char *warning = "";
     const struct source_frames *frames = find(t.address, &warning);
     assert_non_null(frames);
     assert_int_equal(frames->inlined_count, 2);
@@ -124,7 +124,7 @@ static void each_function_has_the_line_of_its_call(void **state)
 static void a_stuck_worker_is_not_waited_for(void **state)
 {
     (void)state;
-    const char *warning;
+    const char *warning = "";
     assert_non_null(find(t.address, &warning));
     pid_t worker = only_child();
     assert_int_equal(kill(worker, SIGSTOP), 0);
@@ -147,7 +147,7 @@ static void a_damaged_file_gives_a_warning(void **state)
     static const char junk[32] = "neither DWARF nor zlib";
     off_t at = (off_t)(section(".debug_info").sh_offset + sizeof(Elf64_Chdr));
     assert_int_equal(pwrite(t.fd, junk, sizeof junk, at), sizeof junk);
-    const char *warning;
+    const char *warning = "";
     assert_null(find(t.address, &warning));
     assert_non_null(strstr(warning, "damaged"));
 }
@@ -160,7 +160,7 @@ static void a_huge_file_is_not_read(void **state)
     uint64_t size = UINT64_C(3) << 30;
     off_t at = (off_t)(header.sh_offset + offsetof(Elf64_Chdr, ch_size));
     assert_int_equal(pwrite(t.fd, &size, sizeof size, at), sizeof size);
-    const char *warning;
+    const char *warning = "";
     assert_null(find(t.address, &warning));
     assert_non_null(strstr(warning, "too little memory"));
 }
