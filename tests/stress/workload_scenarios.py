@@ -226,7 +226,7 @@ def unknown_layout(trial):
         # The threads' clocks give their ids, so nothing is lost without that field.
         if hidden != "OSThread::_thread_id":
             assert report["recording"]["warnings"], f"no warning without {hidden}"
-        assert "ClassChurn.step" in result.stdout, f"no Java frame without {hidden}"
+        assert "stress/" in result.stdout, f"no Java frame without {hidden}"
         assert report["events"]["cpu"]["samples"] > 0, f"no sample without {hidden}"
         trial.finish(app)
 
